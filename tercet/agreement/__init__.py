@@ -1,0 +1,1 @@
+"""Agreement and aggregation, as pure functions of a votes table."""

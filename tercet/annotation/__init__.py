@@ -1,0 +1,1 @@
+"""Rounds, vote files, adjudication and gold."""

@@ -1,0 +1,60 @@
+"""The ``tercet`` command. Command modules import the library inside their functions, so that
+``--help`` loads none of it."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import tercet
+from tercet.cli import agree, collect, output, release, train
+from tercet.core.errors import TercetError
+
+app = typer.Typer(
+    help="Collect sentences, have them labelled, measure agreement, and release a scored data set.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        output.say(f"tercet {tercet.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _common_options(
+    context: typer.Context,
+    study: Annotated[Path, typer.Option(metavar="DIR", help="The study's folder.")] = Path(),
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    context.obj = study
+
+
+for _module in (collect, agree, release, train):
+    app.add_typer(_module.commands)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command, and turn the errors that a user can mend into one message."""
+    try:
+        app(arguments, prog_name="tercet")
+    except TercetError as error:
+        output.tell(f"{'Failed' if error.exit_status == 1 else 'Error'}: {error}")
+        sys.exit(error.exit_status)
+    except OSError as error:
+        place = f"{os.fsdecode(error.filename)}: " if error.filename else ""
+        mend = "Check the path, its permissions and the free space."
+        output.tell(f"Error: {place}{error.strerror or error}. {mend}")
+        sys.exit(2)

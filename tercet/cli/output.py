@@ -1,0 +1,82 @@
+"""Printing. Results go to standard output; warnings and next steps go to standard error."""
+
+import dataclasses
+import json
+import math
+import re
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def inert(text: object) -> str:
+    """Spell out control characters, so that users' text cannot drive the terminal."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], str(text))
+
+
+def say(text: object = "") -> None:
+    print(inert(text))
+
+
+def tell(text: object) -> None:
+    """Print something that is not the result, such as progress."""
+    sys.stdout.flush()
+    print(inert(text), file=sys.stderr)
+
+
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        tell(f"Warning: {warning}")
+
+
+def next_step(text: str) -> None:
+    tell(f"Next: {text}")
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print aligned columns, numbers to the right. Cells are never cut or wrapped."""
+    from rich.cells import cell_len
+
+    body = [list(row) for row in rows]
+    numeric = [any(isinstance(row[i], int | float) for row in body) for i in range(len(header))]
+    lines = [[_cell(value) for value in row] for row in [list(header), *body]]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
+        cells = zip(line, gaps, numeric, strict=True)
+        print("  ".join(gap + c if right else c + gap for c, gap, right in cells).rstrip())
+
+
+def _cell(value: object) -> str:
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return "-"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, int | float):
+        return f"{value:,}" if isinstance(value, int) else f"{value:,.2f}"
+    return " ".join(inert(value).split())
+
+
+def print_json(result: object) -> None:
+    """Print dataclasses, frames (as lists of rows) and plain values as strict JSON."""
+    print(json.dumps(_plain(result), indent=2, allow_nan=False))
+
+
+def _plain(value: object) -> object:
+    import numpy as np
+    import pandas as pd
+
+    if dataclasses.is_dataclass(value):
+        return {f.name: _plain(getattr(value, f.name)) for f in dataclasses.fields(value)}
+    if isinstance(value, pd.DataFrame):
+        return _plain(value.to_dict("records"))
+    if isinstance(value, np.generic | np.ndarray):
+        return _plain(value.tolist())
+    if isinstance(value, Mapping):
+        return {str(key): _plain(part) for key, part in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(part) for part in value]
+    if pd.isna(value):
+        return None
+    return value if isinstance(value, str | int | float) else str(value)

@@ -1,0 +1,1 @@
+"""What every stage shares: schemes, text keys, tables, submissions and errors."""

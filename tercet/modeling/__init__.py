@@ -1,0 +1,1 @@
+"""Baselines, trained on a release or on plain labelled files."""

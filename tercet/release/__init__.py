@@ -1,0 +1,1 @@
+"""Releases, and the audit of any labelled data set."""

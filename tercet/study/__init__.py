@@ -1,0 +1,1 @@
+"""The study folder: its settings and its SQLite store."""

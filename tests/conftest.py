@@ -1,0 +1,60 @@
+"""Fixtures for every test: the real data, a runner for the command line, and a new study."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_DATASETS_OFFLINE", "1")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of public data sets, which is not part of the project."""
+    default = Path(__file__).resolve().parents[2] / "shared" / "data"
+    folder = Path(os.environ.get("TERCET_REAL_DATA", default))
+    if not folder.is_dir():
+        pytest.skip("the real data is absent: set TERCET_REAL_DATA to its folder")
+    return folder
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run a command in this process, and check its exit status."""
+    from tercet.cli.main import main
+
+    def run(*arguments, status=0):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        outcome = Outcome(stop.value.code or 0, *capsys.readouterr())
+        assert outcome.status == status, outcome.out + outcome.err
+        return outcome
+
+    return run
+
+
+@pytest.fixture
+def study(tmp_path):
+    """An empty study under the stereobias scheme."""
+    from tercet.study.folder import init_study
+
+    return init_study(tmp_path / "study")

@@ -1,0 +1,58 @@
+"""The keys under which texts, labels and names are compared."""
+
+import hashlib
+import re
+import unicodedata
+
+_NOT_ASCII_ALPHANUMERIC = re.compile(r"[^a-z0-9]+")
+_WHOLE_NUMBER = re.compile(r"([+-]?\d+)[.,]0{1,2}|([+-]?\d+)\.0+")
+
+
+def normalise(text: str) -> str:
+    """Return the text in NFC with its whitespace collapsed."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def digest(text: str, length: int = 16) -> str:
+    """Return the start of the text's SHA-256 in hexadecimal."""
+    return hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()[:length]
+
+
+def item_id(text: str) -> str:
+    """Return the id of a text: a hash of its NFC form with whitespace collapsed.
+
+    The id is part of the study format and never changes.
+    """
+    # The leading letter keeps spreadsheets from reading an id such as 12e4 as a number.
+    return "t" + digest(normalise(text))
+
+
+def loose_key(text: str) -> str:
+    """Return the text without case, spaces and punctuation, for groups and leak checks.
+
+    Different items may share a loose key, so it must never merge them.
+    """
+    if text.isascii():
+        key = _NOT_ASCII_ALPHANUMERIC.sub("", text.lower())
+    else:
+        # Marks stay: in many scripts they are the vowels.
+        folded = unicodedata.normalize("NFKC", text).casefold()
+        key = "".join(char for char in folded if unicodedata.category(char)[0] in "LMN")
+    return key or normalise(text)
+
+
+def label_key(label: str) -> str:
+    """Return the key under which ``Yes`` and ``yes ``, or ``1`` and ``1.0``, are one label."""
+    key = normalise(label).casefold()
+    number = _WHOLE_NUMBER.fullmatch(key)
+    return (number[1] or number[2]) if number else key
+
+
+def name_key(name: str) -> str:
+    """Return the key under which ``Worker ID`` and ``worker_id`` are one column or question."""
+    return loose_key(name)
+
+
+def person_key(name: str) -> str:
+    """Return the key under which ``Ana`` and ``ana `` are one annotator."""
+    return normalise(name).casefold()

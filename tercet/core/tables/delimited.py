@@ -1,0 +1,174 @@
+"""Reads CSV and TSV files. Arrow reads regular files; the rest go row by row."""
+
+import re
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+from numpy.typing import NDArray
+
+from tercet.core.errors import InputError, counted
+from tercet.core.tables import limits
+from tercet.core.tables.cells import columns_of, new_table, without_furniture
+from tercet.core.tables.dialect import (
+    NO_SEPARATOR,
+    SEPARATORS,
+    Dialect,
+    find_dialect,
+    numbered_rows,
+)
+from tercet.core.tables.encoding import line_at, read_utf8
+from tercet.core.tables.formulas import guard, unguard
+from tercet.core.tables.header import column_names, filled, preamble_note
+from tercet.core.tables.table import Table
+
+_LINE_END = re.compile(rb"\r\n?|\n")
+_FENCED = re.compile(rb"\s*```\w*(\r?\n.*?)```\s*", re.DOTALL)
+
+Body = tuple[list[pa.Array | pa.ChunkedArray], NDArray[np.int64]]
+
+
+def read_delimited(path: Path) -> list[Table]:
+    raw, notes = read_utf8(path)
+    if fenced := _FENCED.fullmatch(raw):
+        raw = fenced[1]
+    check_line_lengths(raw, path)
+    dialect = find_dialect(raw, path.suffix.lower())
+    if dialect is None:
+        return []
+    header = dialect.rows[-1]
+    limits.check_shape(raw.count(b"\n"), len(header), path)
+    if dialect.separator not in (NO_SEPARATOR, "\t" if path.suffix.lower() == ".tsv" else ","):
+        notes.append(f"separated by {SEPARATORS[dialect.separator]}")
+    notes += preamble_note(dialect.rows, len(dialect.rows) - 1, f"line {dialect.header_line}")
+    body = raw[_offset_after(raw, dialect.header_end) :]
+    del raw
+    quoted = b'"' in body and _quotes_enclose_cells(body, dialect, path)
+    if b'"' in body and not quoted:
+        notes.append("quotation marks are read as part of the text")
+    columns, lines = _with_arrow(body, dialect, quoted) or _by_row(
+        body, dialect, quoted, path, notes
+    )
+    plain = [unguard(column) for column in columns]
+    if any(new is not old and not new.equals(old) for new, old in zip(plain, columns, strict=True)):
+        notes.append("an apostrophe before =, +, - or @ is read as a guard against formulas")
+    header = [cell[1:] if guard(cell[1:]) == cell else cell for cell in header]
+    names = column_names(header, dialect.rows[-2] if len(dialect.rows) > 1 else ())
+    return [without_furniture(new_table(names, plain, lines, path, notes), header)]
+
+
+def check_line_lengths(raw: bytes, path: Path) -> None:
+    """Refuse a line past the limit, in steps as long as the limit."""
+    start = 0
+    while (end := start + limits.LINE_BYTES + 1) <= len(raw):
+        last = max(raw.rfind(b"\n", start, end), raw.rfind(b"\r", start, end))
+        if last < 0:
+            limit = limits.megabytes(limits.LINE_BYTES)
+            raise limits.past_limit("The line's length", limit, path, line_at(raw, start))
+        start = last + 1
+
+
+def _offset_after(raw: bytes, line: int) -> int:
+    for number, end in enumerate(_LINE_END.finditer(raw), start=1):
+        if number == line:
+            return end.end()
+    return len(raw)
+
+
+def _quotes_enclose_cells(body: bytes, dialect: Dialect, path: Path) -> bool:
+    """Tell quoting from quotation marks. A stray mark would swallow the rows that follow it."""
+    mark, width = f"\\x{ord(dialect.separator):02x}", len(dialect.rows[-1])
+    lead, plain_start = (
+        (" *", f'[^ "{mark}\\r\\n]') if dialect.padded else ("", f'[^"{mark}\\r\\n]')
+    )
+    cell = f'{lead}(?:"[^"]*(?:""[^"]*)*" *|{plain_start}[^{mark}\\r\\n]*|)'
+    whole = pa.array([body], pa.large_binary())
+    sound = pc.match_substring_regex(whole, f"\\A(?:{cell}[{mark}\\r\\n])*{cell}\\z")[0].as_py()
+    if sound and dialect.separator != "\t":
+        return True
+    separator = dialect.separator.encode()
+    lines = [line for line in body.splitlines() if line]
+    if all(line.count(separator) == width - 1 for line in lines):
+        # Each line is a whole row, so quoting that joins lines is none.
+        if dialect.separator in ("\t", NO_SEPARATOR):
+            one_row = re.compile(f"(?:{cell}{mark})*{cell}".encode())
+            return all(one_row.fullmatch(line) for line in lines if b'"' in line)
+        if not any(line.count(b'"') % 2 for line in lines):
+            return False
+    if sound:
+        return True
+    good = re.match(f"(?:{cell}[{mark}\\r\\n])*+".encode(), body)
+    raise InputError(
+        "A cell starts with a quotation mark that is not closed at the cell's end.",
+        'Put the whole cell in quotation marks and double those inside it ("a ""b"" c"). '
+        "If the file is cut short, save or download it again.",
+        path=path,
+        row=dialect.header_end + line_at(body, good.end() if good else 0),
+    )
+
+
+def _with_arrow(body: bytes, dialect: Dialect, quoted: bool) -> Body | None:
+    if dialect.padded:
+        return None
+    names = [str(number) for number in range(len(dialect.rows[-1]))]
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(body),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=1 << 24, use_threads=False),
+            pyarrow.csv.ParseOptions(
+                delimiter=dialect.separator,
+                quote_char=quoted and '"',
+                newlines_in_values=quoted,
+                ignore_empty_lines=False,
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    lines = np.arange(len(table), dtype=np.int64) + dialect.header_end + 1
+    if quoted and line_at(body, len(body)) - body.endswith((b"\n", b"\r")) != len(table):
+        for column in table.columns:
+            breaks = np.asarray(pc.count_substring_regex(column, r"\r\n?|\n"))
+            lines[1:] += np.cumsum(breaks)[:-1]
+    return table.columns, lines
+
+
+def _by_row(body: bytes, dialect: Dialect, quoted: bool, path: Path, notes: list[str]) -> Body:
+    width = len(dialect.rows[-1])
+    every_row = numbered_rows(body, dialect.separator, padded=dialect.padded, quoted=quoted)
+    rows = {line + dialect.header_end: row for line, row in every_row if filled(row)}
+    for line in [n for n, row in rows.items() if len(row) != width and row[0].startswith("# ")]:
+        notes.append(f"the comment in line {line} is left out")
+        del rows[line]
+    widths = Counter(map(len, rows.values()))
+    for line, row in rows.items():
+        # Blank cells past the header are harmless only as the habit of the whole file.
+        if len(row) > width and (filled(row[width:]) or 2 * widths[len(row)] <= len(rows)):
+            raise InputError(
+                f"The row has {len(row)} cells, and the header in line {dialect.header_line} "
+                f"has {width}.",
+                f"Put quotation marks around a cell that holds {dialect.separator!r}, or name "
+                "every column in the header.",
+                path=path,
+                row=line,
+            )
+    short = [line for line, row in rows.items() if len(row) < width]
+    if short == list(rows)[-1:] and len(rows) > 1 and not body.endswith((b"\n", b"\r")):
+        raise InputError(
+            f"The last row stops after {len(rows[short[0]])} of {width} cells.",
+            "If the file is cut short, save or download it again. If not, end the line.",
+            path=path,
+            row=short[0],
+        )
+    if short:
+        notes.append(
+            f"{counted(len(short), 'row')} with fewer cells than the header, the first in line "
+            f"{short[0]}: the last cells are read as blank"
+        )
+    padded = [row + [""] * (width - len(row)) for row in rows.values()]
+    return columns_of(padded, width), np.array(list(rows), dtype=np.int64)

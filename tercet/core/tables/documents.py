@@ -1,0 +1,108 @@
+"""Reads JSON and JSON Lines, as documents or as a table with a column for each key."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import orjson
+import pyarrow as pa
+
+from tercet.core.errors import InputError
+from tercet.core.files import StrPath
+from tercet.core.tables import limits
+from tercet.core.tables.cells import cell_text, new_table
+from tercet.core.tables.delimited import check_line_lengths
+from tercet.core.tables.encoding import read_utf8
+from tercet.core.tables.header import column_names
+from tercet.core.tables.table import Table
+
+_STRING = re.compile(rb'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"?')
+_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def read_json(path: StrPath) -> Any:
+    """Read a JSON file. A JSON Lines file gives the list of its values."""
+    return load_json(Path(path))[0]
+
+
+def load_json(path: Path) -> tuple[Any, list[int] | None, list[str]]:
+    """Return the document, the line of each value if it is JSON Lines, and notes."""
+    raw, notes = read_utf8(path)
+    _check_depth(raw, path)
+    first, _, rest = raw.strip().replace(b"\r", b"\n").partition(b"\n")
+    if not (first.rstrip().endswith(b"}") and rest.lstrip().startswith(b"{")):
+        return _parse(raw, path, 1), None, notes
+    del rest
+    check_line_lengths(raw, path)
+    lines = {n: line for n, line in enumerate(raw.splitlines(), start=1) if line.strip()}
+    return [_parse(line, path, number) for number, line in lines.items()], list(lines), notes
+
+
+def _check_depth(raw: bytes, path: Path) -> None:
+    brackets = _STRING.sub(b"", raw).translate(None, _NOT_BRACKETS)
+    depth = 0
+    for start in range(0, len(brackets), 1 << 20):
+        marks = np.frombuffer(brackets[start : start + (1 << 20)], dtype=np.uint8)
+        depths = depth + np.cumsum(np.where(np.isin(marks, list(b"[{")), 1, -1))
+        if depths.max() > limits.JSON_DEPTH:
+            raise limits.past_limit("The JSON's nesting", f"{limits.JSON_DEPTH} levels", path)
+        depth = int(depths[-1])
+
+
+def _parse(raw: bytes, path: Path, first_line: int) -> Any:
+    try:
+        return orjson.loads(raw)
+    except orjson.JSONDecodeError:
+        pass
+    try:
+        # Python's own writer leaves NaN and halves of emoji, which strict JSON forbids.
+        lenient = json.loads(raw, parse_constant=lambda _: None)
+        return json.loads(_LONE_SURROGATE.sub("\ufffd", json.dumps(lenient, ensure_ascii=False)))
+    except ValueError as error:
+        raise InputError(
+            f"This is not valid JSON: {getattr(error, 'msg', error)}.",
+            "Mend it there. If the file is cut short, export or download it again.",
+            path=path,
+            row=first_line + getattr(error, "lineno", 1) - 1,
+        ) from None
+
+
+def read_records(path: Path) -> list[Table]:
+    return [records_table(*load_json(path), path)]
+
+
+def records_table(document: Any, lines: list[int] | None, notes: list[str], path: Path) -> Table:
+    """Make a table of a list of objects, or of the one such list in an object."""
+    if isinstance(document, dict):
+        lists = [value for value in document.values() if _is_records(value)]
+        wrapped = len(lists) == 1 and path.suffix.lower() not in (".jsonl", ".ndjson")
+        document = lists[0] if wrapped else [document]
+    numbers: Sequence[int] = lines or range(
+        1, len(document) + 1 if isinstance(document, list) else 2
+    )
+    unit = "line" if lines else "record"
+    for number, record in zip(
+        numbers, document if isinstance(document, list) else [0], strict=True
+    ):
+        if not isinstance(record, Mapping):
+            raise InputError(
+                "This JSON is not a table.",
+                'Give a list of objects, or one object a line, such as {"text": "…"}.',
+                path=path,
+                row=f"{unit} {number}",
+            )
+    keys = list({key: None for record in document for key in record})
+    limits.check_shape(len(document), len(keys), path)
+    columns = [
+        pa.array([cell_text(record.get(key)) for record in document], pa.large_string())
+        for key in keys
+    ]
+    return new_table(column_names(keys), columns, numbers, path, notes, unit=unit)
+
+
+def _is_records(value: object) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], dict)

@@ -1,0 +1,41 @@
+"""Reads a Parquet file as a table of text cells."""
+
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tercet.core.errors import InputError
+from tercet.core.tables import limits
+from tercet.core.tables.cells import cell_text, new_table
+from tercet.core.tables.header import column_names
+from tercet.core.tables.table import Table
+
+
+def read_parquet(path: Path) -> list[Table]:
+    import pyarrow.parquet as pq
+
+    try:
+        with pq.ParquetFile(path) as file:
+            about = file.metadata
+            limits.check_shape(about.num_rows, about.num_columns, path)
+            size = sum(about.row_group(n).total_byte_size for n in range(about.num_row_groups))
+            if size > limits.FILE_BYTES:
+                limit = limits.megabytes(limits.FILE_BYTES)
+                raise limits.past_limit("The file's unpacked size", limit, path)
+            table = file.read()
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(
+            "This is not a whole Parquet file.", "Save or download it again.", path=path
+        ) from error
+    # pandas stores a row index that is not 0, 1, 2... under a name of its own.
+    names = ["" if name.startswith("__index_level_") else name for name in table.column_names]
+    columns = [_as_text(column) for column in table.columns]
+    return [new_table(column_names(names), columns, range(1, len(table) + 1), path, unit="row")]
+
+
+def _as_text(column: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+    if pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_integer(kind):
+        return pc.fill_null(column.cast(pa.large_string()), "")
+    return pa.array([cell_text(value) for value in column.to_pylist()], pa.large_string())

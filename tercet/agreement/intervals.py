@@ -1,0 +1,87 @@
+"""95% intervals by the ABC method (DiCiccio and Efron 1992).
+
+ABC is the BCa bootstrap with the resampling done by calculus, not by random draws. So it needs
+no seed, costs one pass over the items, and gives the same interval whatever the order of the rows
+or the names of the labels. The units that are resampled are groups of items, or else items.
+"""
+
+import math
+from statistics import NormalDist
+
+import numpy as np
+
+from tercet.agreement.coded import Floats
+
+_TAIL = 0.025
+_Z = NormalDist().inv_cdf(1 - _TAIL)
+_NO_SPREAD = 1e-9
+
+
+def ratio(totals: Floats) -> float:
+    """Return observed over expected disagreement, from the four sums of a `Disagreement`."""
+    return float(totals[0] * totals[3] / (totals[1] * totals[2]))
+
+
+def _slopes(totals: Floats) -> tuple[Floats, Floats]:
+    """Return the gradient and the Hessian of `ratio`."""
+    relative = np.array([0, -1 / totals[1], -1 / totals[2], 1 / totals[3]])
+    first = np.array([totals[3] / (totals[1] * totals[2]), 0, 0, 0])
+    hessian = np.outer(relative, relative) - np.diag(relative**2 * [0, -1, -1, 1])
+    cross = np.outer(first, relative)
+    return first + ratio(totals) * relative, cross + cross.T + ratio(totals) * hessian
+
+
+def influence(units: Floats, count: Floats) -> Floats:
+    """Return how far one more copy of each unit would move the ratio."""
+    moved: Floats = _slopes(units @ count)[0] @ units
+    return moved
+
+
+def _quantile(units: float) -> float:
+    """Widen the normal quantile for a small sample, as Student's t does (Cornish-Fisher)."""
+    freedom = units - 1
+    first, second = (_Z**3 + _Z) / 4, (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / 96
+    return (_Z + first / freedom + second / freedom**2) * math.sqrt(units / freedom)
+
+
+def _unseen_share(totals: Floats, units: float) -> tuple[float, float]:
+    """Bound a ratio that resampling cannot move, as when all the votes agree.
+
+    Up to the exact binomial limit for no event in so many trials, the population may hold units
+    unlike any that were seen, with no disagreement or with nothing else.
+    """
+    unseen = 1 - _TAIL ** (1 / units)
+    low = ratio(totals) * (1 - unseen)
+    return low, low + unseen * float(totals[3] / totals[2])
+
+
+def ratio_interval(units: Floats, count: Floats) -> tuple[float, float]:
+    """Return the interval of `ratio`. An end that the sample cannot fix is 0 or infinite.
+
+    Args:
+        units: 4 × distinct units, the parts of a `Disagreement` summed within each unit.
+        count: how often each of them occurs.
+    """
+    totals = units @ count
+    compared = float(count @ (units[1] > 0))
+    if compared < 2:
+        return 0.0, math.inf
+    gradient, hessian = _slopes(totals)
+    moved = gradient @ units
+    error = math.sqrt(count @ moved**2)
+    if error < _NO_SPREAD:
+        return _unseen_share(totals, compared)
+    covariance = (units * count) @ units.T - np.outer(totals, totals) / count.sum()
+    direction = covariance @ gradient / error
+    acceleration = float(count @ (moved * moved * moved)) / (6 * error**3)
+    curvature = (np.sum(hessian * covariance) - direction @ hessian @ direction) / (2 * error)
+    centre = acceleration - float(np.clip(curvature, -1, 1))
+
+    def end(sign: int, limit: float) -> float:
+        reach = centre + sign * _quantile(compared)
+        # In a tiny sample the stretch would turn back on itself.
+        stretch = (1 - min(max(acceleration * reach, -1), 0.5)) ** 2
+        tilted = totals + direction * reach / stretch
+        return ratio(tilted) if (tilted[1:] > 0).all() else limit
+
+    return end(-1, 0.0), end(1, math.inf)

@@ -1,0 +1,1 @@
+"""The report: one HTML page, JSON, and tables for a paper."""

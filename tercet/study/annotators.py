@@ -1,0 +1,86 @@
+"""Annotators: their names, their aliases, and who is excluded."""
+
+from collections.abc import Iterable
+
+from tercet.core.errors import InputError, listing, suggestion
+from tercet.core.text import normalise, person_key
+from tercet.study.folder import Study
+from tercet.study.lineage import follow
+from tercet.study.store import now
+
+
+def register(study: Study, names: Iterable[str]) -> dict[str, str]:
+    """Make sure that the study knows these names, and return the key of each."""
+    keys = {name: person_key(name) for name in names}
+    with study.store.writing() as db:
+        db.executemany(
+            "INSERT OR IGNORE INTO annotators VALUES (?, ?)",
+            [(key, normalise(name)) for name, key in keys.items()],
+        )
+    return keys
+
+
+def _aliases(study: Study) -> dict[str, str]:
+    with study.store.reading() as db:
+        latest = dict(db.execute("SELECT alias, annotator FROM aliases ORDER BY id"))
+    return {alias: person for alias, person in latest.items() if alias != person}
+
+
+def names_by_key(study: Study) -> dict[str, str]:
+    """Map every key, aliases included, to the name of the person behind it."""
+    with study.store.reading() as db:
+        names = dict(db.execute("SELECT key, name FROM annotators"))
+        people = follow(_aliases(study))
+    return {key: names[people.get(key, key)] for key in names}
+
+
+def find_annotator(study: Study, name: str) -> str:
+    """Return the name under which the study knows this person."""
+    names = names_by_key(study)
+    if person_key(name) not in names:
+        known = sorted(set(names.values()))
+        raise InputError(
+            f"The study has no annotator {name!r}.",
+            f"{suggestion(name, known)}It has {listing(known) or 'none yet'}.",
+        )
+    return names[person_key(name)]
+
+
+def alias_annotator(study: Study, alias: str, annotator: str) -> None:
+    """Say that `alias` is the same person as `annotator`, in all past and future submissions.
+
+    To undo it, give the alias as both.
+    """
+    with study.store.writing() as db:
+        keys = register(study, [alias, annotator])
+        source, target = keys[alias], keys[annotator]
+        aliases, step = _aliases(study), target
+        while step in aliases and source != target:
+            step = aliases[step]
+            if step == source:
+                raise InputError(
+                    f"{annotator!r} is already an alias of {alias!r}.", "They count as one person."
+                )
+        if aliases.get(source, source) != target:
+            db.execute("INSERT INTO aliases VALUES (NULL, ?, ?, ?)", (source, target, now()))
+
+
+def read_exclusions(study: Study) -> dict[str, str]:
+    """Return the annotators who are excluded now, each with the reason."""
+    with study.store.reading() as db:
+        names = names_by_key(study)
+        events = db.execute("SELECT annotator, excluded, reason FROM exclusions ORDER BY id")
+        latest = {names[key]: (excluded, reason) for key, excluded, reason in events}
+    return {name: reason for name, (excluded, reason) in latest.items() if excluded}
+
+
+def set_excluded(study: Study, annotator: str, excluded: bool, reason: str) -> str:
+    """Record an exclusion or its end, unless it already holds. Returns the person's name."""
+    with study.store.writing() as db:
+        name = find_annotator(study, annotator)
+        if (name in read_exclusions(study)) != excluded:
+            db.execute(
+                "INSERT INTO exclusions VALUES (NULL, ?, ?, ?, ?)",
+                (person_key(name), excluded, reason, now()),
+            )
+    return name

@@ -1,0 +1,154 @@
+"""The study folder: making it, opening it, and the files in it."""
+
+import secrets
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tercet.core.errors import StudyError
+from tercet.core.files import StrPath, write_text
+from tercet.core.scheme import Scheme, load_scheme, scheme_file
+from tercet.core.text import digest
+from tercet.core.toml import parse_toml, read_prose
+from tercet.study.settings import Settings, first_settings
+from tercet.study.store import Store
+
+SETTINGS_FILE = "study.toml"
+SCHEME_FILE = "scheme.toml"
+GUIDELINES_FILE = "guidelines.md"
+STORE_FILE = "study.db"
+CURATOR_MARK = "[Curator: add"
+
+_GITIGNORE = """\
+# These hold secrets, or annotators' names.
+study.db*
+studio/
+rounds/
+reports/
+"""
+
+
+@dataclass(frozen=True)
+class Study:
+    """An open study. Get one from `init_study` or `open_study`; it needs no closing.
+
+    The settings, scheme and guidelines are those at the time of opening. Open the study again
+    after editing its files.
+    """
+
+    path: Path
+    settings: Settings = field(repr=False)
+    scheme: Scheme = field(repr=False)
+    scheme_text: str = field(repr=False)
+    guidelines: str = field(repr=False)
+    store: Store = field(repr=False, compare=False)
+
+    @property
+    def guidelines_version(self) -> str:
+        """A short hash of the guidelines, which every round records."""
+        return document_version(self.guidelines)
+
+    @property
+    def reports(self) -> Path:
+        return self.path / "reports"
+
+    @property
+    def releases(self) -> Path:
+        return self.path / "releases"
+
+    @property
+    def runs(self) -> Path:
+        return self.path / "runs"
+
+
+def document_version(content: str) -> str:
+    return "v" + digest(content, 8)
+
+
+def open_study(path: StrPath = ".") -> Study:
+    """Open the study in a folder, and bring its store up to the current format."""
+    path = Path(path)
+    if not (path / SETTINGS_FILE).is_file():
+        raise StudyError(
+            f"There is no study in {path.resolve()}.",
+            "Go to a study's folder, name one with `tercet --study DIR`, or start one with "
+            "`tercet init DIR`.",
+        )
+    # The store comes first: a newer study's settings may hold keys that are unknown here.
+    store = Store.open(path / STORE_FILE)
+    scheme_text = read_prose(path / SCHEME_FILE)
+    return Study(
+        path=path.resolve(),
+        settings=parse_toml(read_prose(path / SETTINGS_FILE), Settings, path / SETTINGS_FILE),
+        scheme=parse_toml(scheme_text, Scheme, path / SCHEME_FILE),
+        scheme_text=scheme_text,
+        guidelines=read_prose(path / GUIDELINES_FILE),
+        store=store,
+    )
+
+
+def init_study(path: StrPath, *, scheme: StrPath | None = None, notice: str = "") -> Study:
+    """Start a study, or open the one that is already there.
+
+    Args:
+        scheme: a built-in scheme's name or a TOML file; ``stereobias`` by default. The study
+            gets its own copy, and one of the ``guidelines.md`` beside it, if there is one.
+        notice: a statement to show at the top of every report and card.
+    """
+    path = Path(path)
+    source = scheme_file("stereobias" if scheme is None else scheme)
+    loaded = load_scheme(source)
+    if (path / SETTINGS_FILE).exists():
+        study = open_study(path)
+        if scheme is not None and study.scheme != loaded:
+            raise StudyError(
+                f"There is already a study in {path}, under another scheme.",
+                f"Choose another folder, or edit {path / SCHEME_FILE}.",
+            )
+        return study
+    beside = source.with_name(GUIDELINES_FILE)
+    guidelines = read_prose(beside) if beside.is_file() else _outline(loaded)
+    files = {SCHEME_FILE: read_prose(source), GUIDELINES_FILE: guidelines}
+    if (path / GUIDELINES_FILE).exists():
+        del files[GUIDELINES_FILE]  # the curator's own
+    if (path / SCHEME_FILE).exists() and load_scheme(path / SCHEME_FILE) != loaded:
+        raise StudyError(
+            f"{path / SCHEME_FILE} exists, and is not the scheme that was asked for.",
+            "Name it with --scheme, or choose another folder.",
+        )
+    files[SETTINGS_FILE] = first_settings(path.resolve().name or "study", notice)
+    return lay_out(path, files)
+
+
+def lay_out(path: Path, files: dict[str, str]) -> Study:
+    """Write a study's folders, store and files. Its settings come last and mark it as whole."""
+    if path.exists() and not path.is_dir():
+        raise StudyError("This is a file, and a study is a folder.", "Name a folder.", path=path)
+    for folder in ("reports", "releases", "runs"):
+        (path / folder).mkdir(parents=True, exist_ok=True)
+    with Store.create(path / STORE_FILE).writing() as db:
+        for fact in ("id", "secret"):
+            db.execute("INSERT OR IGNORE INTO facts VALUES (?, ?)", (fact, secrets.token_hex(32)))
+    ignore = path / ".gitignore"
+    ignored = ignore.read_text(encoding="utf-8", errors="replace") if ignore.exists() else ""
+    if _GITIGNORE not in ignored:
+        with ignore.open("a", encoding="utf-8") as file:
+            file.write(("\n" if ignored else "") + _GITIGNORE)
+    for name in sorted(files, key=lambda name: name == SETTINGS_FILE):
+        write_text(path / name, files[name])
+    return open_study(path)
+
+
+def _outline(scheme: Scheme) -> str:
+    """Guidelines for a scheme that has none: its questions, and places to fill."""
+    parts = [f"# {scheme.title or scheme.name}", scheme.description]
+    for question in scheme.questions:
+        labels = (f"- **{label}** {question.hints.get(label, '')}" for label in question.labels)
+        parts += [f"## {question.prompt or question.name}", "\n".join(map(str.rstrip, labels))]
+    parts += [
+        "## Examples",
+        f"{CURATOR_MARK} definitions, worked examples and edge cases.]",
+        "## Skipping and support",
+        "You may skip any item, without giving a reason.",
+        f"{CURATOR_MARK} whom to ask, and where to find support.]",
+    ]
+    return "\n\n".join(filter(None, parts)) + "\n"

@@ -1,0 +1,52 @@
+"""Carries stored records to the present: to corrected items, and to the current scheme."""
+
+import pandas as pd
+
+from tercet.core.errors import StudyError
+from tercet.core.scheme import Question, Rule
+from tercet.study.folder import SCHEME_FILE, Study
+
+
+def follow(links: dict[str, str]) -> dict[str, str]:
+    """Map each key to the end of its chain."""
+    ends = {}
+    for start, end in links.items():
+        while end in links:
+            end = links[end]
+        ends[start] = end
+    return ends
+
+
+def with_current_items(study: Study, records: pd.DataFrame) -> pd.DataFrame:
+    """Move records to the corrected items that keep them, and drop those of withdrawn items."""
+    with study.store.reading() as db:
+        heirs = follow(dict(db.execute("SELECT old, new FROM corrections WHERE keeps_votes")))
+        withdrawn = {key for (key,) in db.execute("SELECT id FROM items WHERE text IS NULL")}
+    if heirs:
+        records = records.assign(item=[heirs.get(item, item) for item in records["item"]])
+    return records[~records["item"].isin(withdrawn)] if withdrawn else records
+
+
+def current_target(study: Study, name: str) -> Question | Rule:
+    """Return what a stored question is called now."""
+    target = study.scheme.find(name)
+    if target is None:
+        raise StudyError(
+            f"The study holds answers to {name!r}, which the scheme no longer has.",
+            f'Put the question back, or add `columns = ["{name}"]` to the one that replaces it.',
+            path=study.path / SCHEME_FILE,
+        )
+    return target
+
+
+def current_label(study: Study, target: Question | Rule, label: str) -> str:
+    """Return what a stored label is called now."""
+    current = target.canonical(label)
+    if current is None:
+        raise StudyError(
+            f"The study holds the answer {label!r} to {target.name!r}, which the scheme no "
+            "longer has.",
+            "Put the label back, or list it under `aliases` of the label that replaces it.",
+            path=study.path / SCHEME_FILE,
+        )
+    return current

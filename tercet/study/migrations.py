@@ -1,0 +1,143 @@
+"""The store's format, as the list of steps that build it.
+
+A released step never changes. To change the format, append a step: the format version is the
+number of steps, and `migrate` runs the missing ones in one transaction.
+"""
+
+import sqlite3
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from tercet.core.errors import StudyError
+
+APPLICATION_ID = 0x54524354  # "TRCT"
+
+Step = Callable[[sqlite3.Connection], None]
+
+# Times are microseconds since 1970, in UTC. Annotators are held by `person_key`.
+_FORMAT_1 = """
+CREATE TABLE facts (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+
+CREATE TABLE documents (
+    kind TEXT NOT NULL, version TEXT NOT NULL, content TEXT NOT NULL,
+    PRIMARY KEY (kind, version));
+
+CREATE TABLE items (
+    id TEXT PRIMARY KEY,
+    text TEXT,  -- null once withdrawn
+    loose_hash TEXT NOT NULL);
+
+CREATE TABLE origins (
+    item TEXT NOT NULL REFERENCES items, source TEXT NOT NULL, source_id TEXT NOT NULL,
+    licence TEXT NOT NULL, group_key TEXT NOT NULL, target TEXT NOT NULL,
+    bias_type TEXT NOT NULL, details TEXT NOT NULL,
+    PRIMARY KEY (item, source, source_id)) WITHOUT ROWID;
+
+CREATE TABLE links (
+    item TEXT NOT NULL REFERENCES items, other TEXT NOT NULL REFERENCES items,
+    PRIMARY KEY (item, other)) WITHOUT ROWID;
+
+CREATE TABLE corrections (
+    old TEXT PRIMARY KEY REFERENCES items, new TEXT NOT NULL REFERENCES items,
+    keeps_votes INTEGER NOT NULL);
+
+CREATE TABLE annotators (key TEXT PRIMARY KEY, name TEXT NOT NULL);
+
+CREATE TABLE aliases (
+    id INTEGER PRIMARY KEY, alias TEXT NOT NULL REFERENCES annotators,
+    annotator TEXT NOT NULL REFERENCES annotators, recorded_at INTEGER NOT NULL);
+
+CREATE TABLE exclusions (
+    id INTEGER PRIMARY KEY, annotator TEXT NOT NULL REFERENCES annotators,
+    excluded INTEGER NOT NULL, reason TEXT NOT NULL, recorded_at INTEGER NOT NULL);
+
+CREATE TABLE rounds (
+    id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, kind TEXT NOT NULL, via TEXT NOT NULL,
+    scheme TEXT NOT NULL, guidelines TEXT NOT NULL, settings TEXT NOT NULL,
+    opened_at INTEGER NOT NULL, closed_at INTEGER);
+
+CREATE TABLE members (
+    round INTEGER NOT NULL REFERENCES rounds, annotator TEXT NOT NULL REFERENCES annotators,
+    has_left INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (round, annotator));
+
+CREATE TABLE assignments (
+    id INTEGER PRIMARY KEY,  -- also the order in which the annotator sees them
+    round INTEGER NOT NULL REFERENCES rounds, item TEXT NOT NULL REFERENCES items,
+    annotator TEXT NOT NULL REFERENCES annotators, reason TEXT NOT NULL,
+    uid TEXT NOT NULL UNIQUE, replaces INTEGER REFERENCES assignments,
+    UNIQUE (round, item, annotator));
+
+CREATE TABLE submissions (
+    id INTEGER PRIMARY KEY,  -- the order of import
+    round INTEGER NOT NULL REFERENCES rounds, item TEXT NOT NULL REFERENCES items,
+    annotator TEXT NOT NULL REFERENCES annotators, status TEXT NOT NULL, reason TEXT NOT NULL,
+    answers TEXT NOT NULL, source_id TEXT NOT NULL, submitted_at INTEGER, seconds REAL,
+    comment TEXT NOT NULL, recorded_at INTEGER NOT NULL);
+
+CREATE INDEX submissions_by_round ON submissions (round);
+
+CREATE TABLE rulings (
+    id INTEGER PRIMARY KEY, item TEXT NOT NULL REFERENCES items, question TEXT NOT NULL,
+    label TEXT,  -- null takes a ruling back
+    adjudicator TEXT NOT NULL REFERENCES annotators, reason TEXT NOT NULL,
+    recorded_at INTEGER NOT NULL);
+
+CREATE TABLE known_labels (
+    id INTEGER PRIMARY KEY, item TEXT NOT NULL REFERENCES items,
+    kind TEXT NOT NULL,  -- imported, weak or control
+    source TEXT NOT NULL, question TEXT NOT NULL,
+    labels TEXT NOT NULL,  -- a JSON array: a source can contradict itself, or give none
+    recorded_at INTEGER NOT NULL);
+
+CREATE TABLE splits (
+    item TEXT NOT NULL REFERENCES items, split TEXT NOT NULL, given_by TEXT NOT NULL,
+    PRIMARY KEY (item, split)) WITHOUT ROWID;
+
+CREATE TABLE checkpoints (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+"""
+
+# The columns of each event table that may not change. Withdrawal blanks the free-text ones.
+_APPEND_ONLY = {
+    "submissions": "round, item, annotator, status, reason, answers, source_id, submitted_at",
+    "rulings": "item, question, label, adjudicator",
+    "known_labels": "item, kind, source, question, labels",
+    "exclusions": "annotator, excluded, reason",
+    "aliases": "alias, annotator",
+}
+
+
+def _format_1(db: sqlite3.Connection) -> None:
+    # Not executescript, which would commit the surrounding transaction.
+    for statement in _FORMAT_1.split(";\n"):
+        db.execute(statement)
+    for table, columns in _APPEND_ONLY.items():
+        for name, event in (("kept", "DELETE"), ("fixed", f"UPDATE OF {columns}")):
+            db.execute(
+                f"CREATE TRIGGER {table}_{name} BEFORE {event} ON {table} "
+                f"BEGIN SELECT RAISE(ABORT, '{table} are append-only'); END"
+            )
+    db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+
+
+STEPS: Sequence[Step] = (_format_1,)
+
+
+def stored_format(db: sqlite3.Connection, path: Path) -> int:
+    """Return the store's format version, refusing one that this Tercet cannot read."""
+    version: int = db.execute("PRAGMA user_version").fetchone()[0]
+    if version > len(STEPS):
+        raise StudyError(
+            f"The study has format {version}, and this Tercet reads up to format {len(STEPS)}.",
+            "Upgrade Tercet to open it. The study was not changed.",
+            path=path,
+        )
+    return version
+
+
+def migrate(db: sqlite3.Connection, path: Path) -> None:
+    """Bring the store to the current format. Call it inside a write transaction."""
+    start = stored_format(db, path)
+    for number, step in enumerate(STEPS[start:], start + 1):
+        step(db)
+        db.execute(f"PRAGMA user_version = {number}")

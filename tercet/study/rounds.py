@@ -1,0 +1,96 @@
+"""The records of rounds."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from tercet.core.errors import InputError, listing
+from tercet.study.folder import Study
+from tercet.study.memory import keep_document
+from tercet.study.store import now
+
+RoundKind = Literal["labelling", "qualification", "adjudication", "imported"]
+
+IMPORTED_ROUND = "imported"
+
+
+@dataclass(frozen=True)
+class Round:
+    """Items assigned to annotators under one version of the guidelines.
+
+    Votes from files that belong to no round of Tercet's are in a round of the kind
+    ``imported``, whose guidelines are unknown.
+    """
+
+    id: int
+    name: str
+    kind: RoundKind
+    via: str
+    scheme: str
+    guidelines: str
+    settings: Mapping[str, Any]
+    opened_at: datetime
+    closed_at: datetime | None
+
+    @property
+    def is_open(self) -> bool:
+        return self.kind != "imported" and self.closed_at is None
+
+
+def _moment(microseconds: int) -> datetime:
+    return datetime.fromtimestamp(microseconds / 1e6, UTC)
+
+
+def read_rounds(study: Study) -> list[Round]:
+    """Return every round, earliest first."""
+    with study.store.reading() as db:
+        rows = db.execute("SELECT * FROM rounds ORDER BY id").fetchall()
+    return [
+        Round(key, name, kind, via, scheme, guidelines, json.loads(settings), _moment(opened),
+              _moment(closed) if closed else None)
+        for key, name, kind, via, scheme, guidelines, settings, opened, closed in rows
+    ]  # fmt: skip
+
+
+def find_round(study: Study, name: str) -> Round:
+    rounds = {one.name: one for one in read_rounds(study)}
+    if name not in rounds:
+        raise InputError(
+            f"The study has no round {name!r}.", f"It has {listing(rounds) or 'none yet'}."
+        )
+    return rounds[name]
+
+
+def add_round(
+    study: Study, name: str, kind: RoundKind, via: str, settings: Mapping[str, object]
+) -> Round:
+    """Record a round, with the scheme and guidelines as they stand now."""
+    with study.store.writing() as db:
+        scheme = keep_document(study, "scheme", study.scheme_text)
+        known = kind != "imported"
+        guidelines = keep_document(study, "guidelines", study.guidelines) if known else "unknown"
+        db.execute(
+            "INSERT INTO rounds VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, NULL)",
+            (name, kind, via, scheme, guidelines, json.dumps(dict(settings)), now()),
+        )
+        return find_round(study, name)
+
+
+def imported_round(study: Study, name: str = IMPORTED_ROUND) -> Round:
+    """Return the round of this name for imported votes, making it if need be."""
+    with study.store.writing():
+        found = next((one for one in read_rounds(study) if one.name == name), None)
+        if found and found.kind != "imported":
+            raise InputError(
+                f"Round {name!r} was opened by Tercet, and these votes are not from it.",
+                "Give them another round with --round NAME.",
+            )
+        return found or add_round(study, name, "imported", "file", {})
+
+
+def freeze_round(study: Study, round_: Round) -> None:
+    with study.store.writing() as db:
+        query = "UPDATE rounds SET closed_at = ? WHERE id = ? AND closed_at IS NULL"
+        db.execute(query, (now(), round_.id))

@@ -1,0 +1,88 @@
+"""``study.toml``: the settings that a curator edits."""
+
+import json
+import math
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from tercet.core.toml import StrictModel
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class RoundSettings(StrictModel):
+    team: tuple[str, ...] = ()
+    votes_per_item: int = Field(3, ge=1)
+    seconds_per_item: float = Field(20, gt=0)
+    pay_per_hour: float = Field(15, ge=0)
+    pay_per_item: float | None = Field(None, ge=0)
+    currency: str = "USD"
+    control_share: Share = 0.05
+    pass_mark: Share = 0.8
+
+
+class ReleaseSettings(StrictModel):
+    train: Share = 0.72
+    validation: Share = 0.08
+    test: Share = 0.20
+    min_kappa: float = Field(0.4, ge=-1, le=1)
+    min_votes: int = Field(2, ge=1)
+    licence: str = ""
+
+    @model_validator(mode="after")
+    def _check_shares(self) -> Self:
+        if not math.isclose(self.train + self.validation + self.test, 1):
+            raise ValueError("train, validation and test must add up to 1")
+        return self
+
+
+class Settings(StrictModel):
+    """A study's settings. Secrets never go here.
+
+    Attributes:
+        notice: a statement shown at the top of every report and card.
+    """
+
+    name: str = Field(min_length=1)
+    description: str = ""
+    notice: str = ""
+    seed: int = Field(0, ge=0)
+    rounds: RoundSettings = RoundSettings()
+    release: ReleaseSettings = ReleaseSettings()
+
+
+def first_settings(name: str, notice: str) -> str:
+    """Return the text of a new ``study.toml``, with every default written out."""
+    rounds, release = RoundSettings(), ReleaseSettings()
+    return f"""\
+name = {json.dumps(name, ensure_ascii=False)}
+description = ""
+# Shown at the top of every report and card.
+notice = {json.dumps(notice, ensure_ascii=False)}
+seed = 0
+
+[rounds]
+# The e-mail addresses that `tercet round open` uses when it is given no --team.
+team = []
+votes_per_item = {rounds.votes_per_item}
+# Pay is pay_per_hour for seconds_per_item an item, unless pay_per_item is set.
+seconds_per_item = {rounds.seconds_per_item}
+pay_per_hour = {rounds.pay_per_hour}
+# pay_per_item = 0.08
+currency = "{rounds.currency}"
+# Hidden controls added to each person's load, where the study has controls.
+control_share = {rounds.control_share}
+# The share of a qualification round's controls that must be answered rightly.
+pass_mark = {rounds.pass_mark}
+
+[release]
+train = {release.train}
+validation = {release.validation}
+test = {release.test}
+# A release stops where first-pass agreement, or an item's number of votes, is lower.
+min_kappa = {release.min_kappa}
+min_votes = {release.min_votes}
+# The licence of the release as a whole, as an SPDX id such as "CC-BY-SA-4.0".
+licence = ""
+"""

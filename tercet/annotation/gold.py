@@ -1,0 +1,79 @@
+"""Gold labels, from votes, rulings and the labels that came with the data."""
+
+import pandas as pd
+
+from tercet.agreement.aggregation import aggregate_votes
+from tercet.core.conditions import TIE, apply_scheme
+from tercet.core.scheme import Scheme
+from tercet.study.folder import Study
+from tercet.study.items import read_items
+from tercet.study.known_labels import read_known_labels
+from tercet.study.rulings import read_rulings
+from tercet.study.submissions import study_votes
+
+_KEY = ["item", "question"]
+
+
+def settle_gold(
+    votes: pd.DataFrame, rulings: pd.DataFrame, known: pd.DataFrame, scheme: Scheme
+) -> pd.DataFrame:
+    """Settle gold. A ruling outranks votes, votes outrank imported labels, and those weak ones.
+
+    A single vote does not outrank an imported label, so that published gold stands while a
+    round that revises it has only begun.
+
+    Args:
+        votes: the latest votes.
+        rulings: the rulings in force, as ``item``, ``question`` and ``label``.
+        known: ``item``, ``question``, ``label`` and ``kind`` (imported or weak). Different
+            labels of one kind for one item are a tie.
+
+    Returns:
+        As `gold`.
+    """
+    voted = aggregate_votes(votes, method="majority", scheme=scheme)
+    voted = voted.astype(dict.fromkeys([*_KEY, "label", "status"], object))
+    known = known.dropna(subset="label")
+    ranked = [
+        rulings.assign(status="ruling"),
+        voted[voted["votes"] > 1],
+        _given(known, "imported"),
+        voted[voted["votes"] <= 1],
+        _given(known, "weak"),
+    ]
+    columns = [*_KEY, "label", "status"]
+    settled = pd.concat([part[columns].astype(object) for part in ranked]).drop_duplicates(_KEY)
+    settled = settled.merge(voted[[*_KEY, "confidence", "votes"]], on=_KEY, how="left")
+    from_votes = settled["status"].isin(["unanimous", "majority", TIE])
+    settled["confidence"] = settled["confidence"].where(from_votes).astype(float)
+    result = apply_scheme(settled.sort_values("item", kind="stable"), scheme)
+    result["votes"] = result["votes"].astype(float).fillna(0).astype(int)
+    return result
+
+
+def _given(known: pd.DataFrame, kind: str) -> pd.DataFrame:
+    rows = known.loc[known["kind"] == kind, [*_KEY, "label"]].drop_duplicates().astype(object)
+    conflict = rows.duplicated(_KEY, keep=False)
+    return rows.assign(
+        label=rows["label"].mask(conflict), status=conflict.map({True: TIE, False: kind})
+    )
+
+
+def gold(study: Study) -> pd.DataFrame:
+    """Return the gold of every item that has a vote, a ruling or an imported label.
+
+    Returns:
+        One row per item and question or rule, with the columns ``item``, ``question``,
+        ``label``, ``status``, ``confidence`` (the winning share, where votes decided) and
+        ``votes``. With a label, the status says how it was reached: ``unanimous``, ``majority``,
+        ``ruling``, ``imported`` or ``weak``. Without one it says why: ``tie``, ``waiting`` (for
+        a tie that it depends on), ``not_applicable`` or ``missing``.
+    """
+    with study.store.reading():
+        settled = settle_gold(
+            study_votes(study),
+            read_rulings(study),
+            read_known_labels(study, "imported", "weak"),
+            study.scheme,
+        )
+        return settled[settled["item"].isin(read_items(study)["id"])].reset_index(drop=True)

@@ -1,1 +1,1 @@
-"""Baselines, trained on a release or on plain labelled files."""
+"""Baselines: training, prompting, evaluation, significance and experiments."""

@@ -1,0 +1,113 @@
+"""What a method learns from: texts with their splits, and a matrix of labels for each task."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from tercet.core.choices import decode_choices, encode_choices
+from tercet.core.errors import InputError
+from tercet.core.label_columns import Task
+
+Marks = NDArray[np.int8]
+
+
+class NothingToLearn(InputError):
+    """A task has no training items, or only one class of them."""
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """The items of one data set, followed by those of its neighbours.
+
+    Attributes:
+        rows: ``id``, ``text``, ``split``, ``group``, ``category`` (for the breakdown of scores)
+            and ``data`` (0 for the target, then 1 and up for the neighbours).
+        gold: for each task, shape (rows, labels): 1 where the label holds and 0 where it does
+            not. A row that has no label for the task is all -1.
+        defaults: the tasks that a method of the paper takes when none is named.
+        about: for each data set, its ``name``, ``path`` and ``checksum``. A neighbour also has
+            the number of rows ``removed`` because they are evaluation texts.
+    """
+
+    rows: pd.DataFrame
+    tasks: dict[str, Task]
+    gold: dict[str, Marks]
+    defaults: tuple[str, ...] = ()
+    about: list[dict[str, str | int]] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def texts(self) -> list[str]:
+        return list(self.rows["text"].tolist())
+
+    def take(self, rows: NDArray[np.bool_] | NDArray[np.intp]) -> "Corpus":
+        gold = {name: marks[rows] for name, marks in self.gold.items()}
+        return replace(self, rows=self.rows.iloc[rows].reset_index(drop=True), gold=gold)
+
+    def within(self, *splits: str) -> NDArray[np.bool_]:
+        return self.rows["split"].isin(splits).to_numpy()
+
+    def split(self, *splits: str) -> "Corpus":
+        return self.take(self.within(*splits))
+
+    def known(self, task: str) -> NDArray[np.bool_]:
+        """Mark the rows that have a label for the task."""
+        return self.gold[task][:, 0] >= 0
+
+    def only(self, names: Sequence[str]) -> "Corpus":
+        """Keep these tasks, and the rows that have a label for one of them."""
+        kept = replace(
+            self,
+            tasks={name: self.tasks[name] for name in names},
+            gold={name: self.gold[name] for name in names},
+        )
+        return kept.take(np.any([self.known(name) for name in names], axis=0))
+
+    def target_tasks(self) -> list[str]:
+        """Name the tasks of the first data set, or all tasks if that set's are not among them."""
+        first = (self.rows["data"] == 0).to_numpy()
+        return [name for name in self.tasks if self.known(name)[first].any()] or list(self.tasks)
+
+    def sample(self, split: str, most: int | None, seed: int) -> "Corpus":
+        """Keep at most so many rows of one split in each data set, drawn at random."""
+        if most is None:
+            return self
+        keep = np.ones(len(self), dtype=bool)
+        for number in self.rows["data"].unique():
+            rows = np.flatnonzero(self.within(split) & (self.rows["data"] == number).to_numpy())
+            keep[np.random.default_rng(seed).permutation(rows)[most:]] = False
+        return self.take(keep)
+
+    def lone_class(self, task: str, split: str) -> str | None:
+        """Say why a split cannot teach or test the task, or return None if it can."""
+        marks = self.gold[task][self.within(split) & self.known(task)]
+        if not len(marks):
+            return f"The {split} split has no label for {task!r}."
+        if (marks == marks[0]).all():
+            label = to_labels(self.tasks[task], marks[:1])[0]
+            return f"The {split} split has only one class for {task!r}: {label!r}."
+        return None
+
+
+def to_marks(task: Task, labels: "pd.Series[str]") -> Marks:
+    """Turn labels in the task's spelling into a matrix such as `Corpus.gold` holds."""
+    codes, distinct = pd.factorize(labels)
+    patterns = np.full((len(distinct) + 1, len(task.labels)), -1, dtype=np.int8)
+    for position, label in enumerate(distinct):
+        chosen = decode_choices(label) if task.kind == "multiple" else [label]
+        patterns[position] = [name in chosen for name in task.labels]
+    return patterns[codes]
+
+
+def to_labels(task: Task, marks: Marks) -> list[str]:
+    """Turn a matrix of known labels back into their names."""
+    names = np.array(task.labels, dtype=object)
+    if task.kind != "multiple":
+        return list(names[marks.argmax(axis=1)])
+    return [encode_choices(names[row == 1]) for row in marks]

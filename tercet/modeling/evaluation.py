@@ -1,0 +1,139 @@
+"""Macro-F1 with its bootstrap interval, per class and per category."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from tercet.core.label_columns import Task
+from tercet.modeling.corpus import Marks
+
+Floats = NDArray[np.float64]
+
+RESAMPLES = 2000
+_MOST_CELLS = 20_000_000  # of one block of resampling weights
+
+
+@dataclass(frozen=True)
+class ClassScore:
+    """Precision or recall is None where it would divide by zero."""
+
+    precision: float | None
+    recall: float | None
+    f1: float
+    items: int
+
+
+@dataclass(frozen=True)
+class CategoryScore:
+    macro_f1: float
+    accuracy: float
+    items: int
+
+
+@dataclass(frozen=True)
+class Score:
+    """How well one task was predicted on one split.
+
+    Attributes:
+        macro_f1: the mean F1 of the classes that occur in the gold or the predicted labels.
+        ci: its 95% percentile interval, from resampling groups.
+        accuracy: the share of items that are wholly right.
+        majority_f1: the macro-F1 of always giving the commonest training label.
+    """
+
+    macro_f1: float
+    ci: tuple[float, float]
+    accuracy: float
+    majority_f1: float
+    items: int
+    classes: dict[str, ClassScore]
+    categories: dict[str, CategoryScore]
+
+
+def tallies(gold: Marks, predicted: Marks) -> Marks:
+    """Return each item's share of F1's numerator and denominator, in shape (items, 2, labels)."""
+    return np.stack([2 * gold * predicted, gold + predicted], axis=1).astype(np.int8)
+
+
+def f1_of_totals(totals: Floats) -> Floats:
+    """Return macro-F1 for summed `tallies`, over any leading axes."""
+    hits, sizes = totals[..., 0, :], totals[..., 1, :]
+    each = hits / np.maximum(sizes, 1)
+    return np.asarray(each.sum(axis=-1) / np.maximum((sizes > 0).sum(axis=-1), 1))
+
+
+def macro_f1(gold: Marks, predicted: Marks) -> float:
+    return float(f1_of_totals(tallies(gold, predicted).sum(axis=0, dtype=np.float64)))
+
+
+def resampled_totals(
+    counts: Marks, groups: Sequence[str], resamples: int, random: np.random.Generator
+) -> Floats:
+    """Sum per-item counts over groups drawn with replacement, once for each resample.
+
+    Groups with equal counts are interchangeable, so one multinomial draw over the distinct
+    counts is the same bootstrap, at a cost that does not grow with the number of items.
+    """
+    flat = pd.DataFrame(counts.reshape(len(counts), -1), dtype=np.int32)
+    by_group = flat.groupby(pd.factorize(pd.Series(groups))[0]).sum()
+    alike = by_group.value_counts(sort=False).sort_index()
+    patterns = alike.index.to_frame().to_numpy(dtype=np.float64)
+    shares = alike.to_numpy() / len(by_group)
+    block = max(1, _MOST_CELLS // len(patterns))
+    totals = [
+        random.multinomial(len(by_group), shares, size=min(block, resamples - done)) @ patterns
+        for done in range(0, resamples, block)
+    ]
+    return np.concatenate(totals).reshape(resamples, *counts.shape[1:])
+
+
+def interval(values: Floats) -> tuple[float, float]:
+    low, high = np.quantile(values, [0.025, 0.975])
+    return float(low), float(high)
+
+
+def commonest(task: Task, gold: Marks) -> Marks:
+    """Return the one answer that is right most often, as a row of marks."""
+    if task.kind == "multiple":
+        return np.asarray(gold.mean(axis=0) > 0.5, dtype=np.int8)
+    return np.asarray(np.arange(len(task.labels)) == gold.sum(axis=0).argmax(), dtype=np.int8)
+
+
+def score(task: Task, rows: pd.DataFrame, gold: Marks, predicted: Marks, majority: Marks) -> Score:
+    """Score predictions for rows that have a ``group`` and a ``category``."""
+    random = np.random.default_rng(0)
+    draws = resampled_totals(tallies(gold, predicted), rows["group"].tolist(), RESAMPLES, random)
+    right = (gold == predicted).all(axis=1)
+    categories = {
+        str(name): CategoryScore(
+            macro_f1(gold[at], predicted[at]), float(right[at].mean()), len(at)
+        )
+        for name, at in sorted(rows.groupby("category").indices.items())
+        if name and task.name != "category"
+    }
+    return Score(
+        macro_f1=macro_f1(gold, predicted),
+        ci=interval(f1_of_totals(draws)),
+        accuracy=float(right.mean()),
+        majority_f1=macro_f1(gold, np.broadcast_to(majority, gold.shape)),
+        items=len(gold),
+        classes=_class_scores(task, gold, predicted),
+        categories=categories,
+    )
+
+
+def _class_scores(task: Task, gold: Marks, predicted: Marks) -> dict[str, ClassScore]:
+    columns = ((gold * predicted).sum(axis=0), gold.sum(axis=0), predicted.sum(axis=0))
+    return {
+        label: ClassScore(
+            precision=hits / said if said else None,
+            recall=hits / held if held else None,
+            f1=2 * hits / (held + said),
+            items=held,
+        )
+        for label, hits, held, said in zip(task.labels, *(c.tolist() for c in columns), strict=True)
+        if held or said
+    }

@@ -1,0 +1,189 @@
+"""Turns a target data set and its neighbours into one corpus that is safe to train on."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from tercet.core.conditions import asked_rows
+from tercet.core.errors import InputError, counted, listing, suggestion
+from tercet.core.files import StrPath
+from tercet.core.labelled import Labelled, read_labelled
+from tercet.core.scheme import NOT_APPLICABLE, Scheme
+from tercet.core.text import label_key, loose_key, name_key
+from tercet.modeling.corpus import Corpus, NothingToLearn, to_marks
+from tercet.modeling.published import read_published
+from tercet.modeling.published.splitting import split_by_group
+
+_LEAST_TO_HOLD_OUT = 50
+
+
+def load_corpus(
+    data: StrPath,
+    *,
+    scheme: StrPath | Scheme | None = None,
+    text: str | None = None,
+    tasks: Sequence[str] = (),
+) -> Corpus:
+    """Read a published data set that Tercet knows, a release, or labelled files."""
+    labelled = None if scheme or text else read_published(Path(data))
+    if labelled is None:
+        labelled = read_labelled(data, scheme=scheme, text=text, tasks=tasks)
+    if not labelled.tasks:
+        raise InputError(
+            "No column looks like labels.",
+            f"Name one with --task. Beside the text there is {listing(labelled.others) or 'none'}.",
+            path=data,
+        )
+    _check_release(labelled)
+    labels, warnings = _usable_labels(labelled)
+    rows = labelled.rows[["id", "text", "split"]].assign(
+        group=_groups(labelled.rows), category=_categories(labelled, labels), data=0
+    )
+    questions = labelled.scheme.questions if labelled.scheme else ()
+    conditional = {question.name for question in questions if question.asked_when}
+    path = labelled.path.resolve()
+    corpus = Corpus(
+        rows=rows,
+        tasks={
+            task.name.lower(): replace(task, name=task.name.lower())
+            for task in labelled.tasks.values()
+        },
+        gold={name.lower(): to_marks(task, labels[name]) for name, task in labelled.tasks.items()},
+        defaults=tuple(name.lower() for name in labelled.tasks if name not in conditional),
+        about=[{"name": path.name, "path": str(path), "checksum": labelled.checksum}],
+        warnings=warnings,
+    )
+    blank = (rows["text"].str.strip() == "").to_numpy()
+    if blank.any():
+        warnings.append(f"{path.name}: left out {counted(int(blank.sum()), 'row')} with no text.")
+    return _with_validation(corpus.take(~blank))
+
+
+def _check_release(labelled: Labelled) -> None:
+    """A run must not record the checksum of a release for data that is no longer the same."""
+    manifest = labelled.path / "manifest.json"
+    if not labelled.is_release or not manifest.is_file():
+        return
+    try:
+        intact = json.loads(manifest.read_bytes())["data_checksum"] == labelled.checksum
+    except (ValueError, LookupError, TypeError):
+        intact = False
+    if not intact:
+        raise InputError(
+            "The data of this release does not match its manifest.",
+            "Run `tercet verify` to see what changed, and restore the release from a copy.",
+            path=labelled.path,
+        )
+
+
+def _usable_labels(labelled: Labelled) -> tuple[pd.DataFrame, list[str]]:
+    """Refuse labels outside the scheme, and drop answers to questions that were not to be asked."""
+    labels, warnings = labelled.labels.copy(), []
+    for name, task in labelled.tasks.items():
+        unread = labelled.raw[name][labels[name].isna()]
+        outside = [c for c in unread.unique() if label_key(c) not in ("", "none", NOT_APPLICABLE)]
+        if outside:
+            first = labelled.rows.loc[unread.isin(outside).idxmax()]
+            raise InputError(
+                f"{name!r} has {listing(outside)}, outside its labels {listing(task.labels)}.",
+                "Mend the label, or give a scheme that has it as a label or an alias.",
+                path=str(first["file"]),
+                row=int(first["row"]),
+            )
+    for question in labelled.scheme.questions if labelled.scheme else ():
+        if labelled.scheme and question.asked_when and question.name in labels:
+            asked = asked_rows(labelled.scheme, question, labels)
+            if stray := int((labels[question.name].notna() & ~asked).sum()):
+                warnings.append(
+                    f"{question.name!r} is answered in {counted(stray, 'row')} where the scheme "
+                    "does not ask it. Those answers are neither learnt nor scored."
+                )
+            labels[question.name] = labels[question.name].where(asked)
+    return labels, warnings
+
+
+def _groups(rows: pd.DataFrame) -> "pd.Series[str]":
+    return rows["group"].where(rows["group"] != "", rows["id"]) if "group" in rows else rows["id"]
+
+
+def _categories(labelled: Labelled, labels: pd.DataFrame) -> "pd.Series[str] | str":
+    for frame in (labels, labelled.others):
+        for column in frame:
+            if name_key(column) == "category":
+                return frame[column].fillna("").astype(str)
+    return ""
+
+
+def _with_validation(corpus: Corpus) -> Corpus:
+    """Hold out a tenth of the training groups where the data has no validation split."""
+    train = corpus.within("train")
+    if corpus.within("validation").any() or train.sum() < _LEAST_TO_HOLD_OUT:
+        return corpus
+    rows = corpus.rows.copy()
+    rows.loc[train, "split"] = split_by_group(rows[train], validation=0.1, test=0)
+    note = f"{corpus.about[0]['name']} has no validation split, so a tenth of train is held out."
+    return replace(corpus, rows=rows, warnings=[*corpus.warnings, note])
+
+
+def choose_tasks(corpus: Corpus, names: Sequence[str]) -> list[str]:
+    """Match the names that a user typed to tasks that can be learnt."""
+    by_key = {name_key(name): name for name in corpus.tasks}
+    for name in names:
+        if name_key(name) not in by_key:
+            raise InputError(
+                f"There is no task {name!r}.",
+                f"{suggestion(name, corpus.tasks)}The tasks are {listing(corpus.tasks)}.",
+            )
+        if reason := corpus.lone_class(by_key[name_key(name)], "train"):
+            raise NothingToLearn(reason, "A model needs examples of two classes or more.")
+    return list(dict.fromkeys(by_key[name_key(name)] for name in names))
+
+
+def with_neighbours(target: Corpus, neighbours: Sequence[Corpus]) -> Corpus:
+    """Join data sets, and remove from each one's training rows the others' evaluation texts.
+
+    A neighbour's task is named ``data:task`` where its own name is taken. The target's training
+    rows are never removed, so that runs with and without neighbours learn from the same ones.
+    A neighbour loses instead those of its evaluation rows that another data set trains on.
+    """
+    if not neighbours:
+        return target
+    parts = [target, *neighbours]
+    keys = [part.rows["text"].map(loose_key) for part in parts]
+    training = [part.within("train") for part in parts]
+    kept, about, warnings = [target], list(target.about), list(target.warnings)
+    for number, part in enumerate(neighbours, start=1):
+        name = part.about[0]["name"]
+        held_out = {k for n in range(len(parts)) if n != number for k in keys[n][~training[n]]}
+        leaking = training[number] & keys[number].isin(held_out).to_numpy()
+        seen = ~training[number] & keys[number].isin(set(keys[0][training[0]])).to_numpy()
+        kept.append(replace(part, rows=part.rows.assign(data=number)).take(~leaking & ~seen))
+        about.append({**part.about[0], "removed": int(leaking.sum())})
+        warnings += part.warnings
+        if leaking.any():
+            rows = counted(int(leaking.sum()), "training row")
+            warnings.append(f"{name}: removed {rows} that another data set evaluates on.")
+        if seen.any():
+            rows = counted(int(seen.sum()), "evaluation row")
+            warnings.append(f"{name}: removed {rows} that the target trains on.")
+    return replace(_stacked(kept), about=about, warnings=warnings)
+
+
+def _stacked(parts: Sequence[Corpus]) -> Corpus:
+    rows = pd.concat([part.rows for part in parts], ignore_index=True)
+    tasks, gold, defaults, start = {}, {}, [], 0
+    for part in parts:
+        for own, task in part.tasks.items():
+            name = own if own not in tasks else f"{part.about[0]['name']}:{own}".lower()
+            if name in tasks:
+                raise InputError(f"Two neighbours give the task {name!r}.", "Name each one once.")
+            tasks[name] = replace(task, name=name)
+            gold[name] = np.full((len(rows), len(task.labels)), -1, dtype=np.int8)
+            gold[name][start : start + len(part)] = part.gold[own]
+            defaults += [name] if own in part.defaults else []
+        start += len(part)
+    return Corpus(rows, tasks, gold, tuple(defaults))

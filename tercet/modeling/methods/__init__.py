@@ -1,0 +1,83 @@
+"""The table of training methods. Each module has ``fit(corpus, job)`` and ``load(job, tasks)``."""
+
+import importlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import Any, Protocol, cast
+
+from pydantic import ValidationError
+
+from tercet.core.errors import InputError, MissingExtra, listing, suggestion
+from tercet.core.label_columns import Task
+from tercet.modeling.corpus import Corpus
+from tercet.modeling.interface import Fitted, Job, Predictor
+from tercet.modeling.settings import LinearSettings, PromptSettings, Settings, TuningSettings
+
+
+class Implementation(Protocol):
+    def fit(self, corpus: Corpus, job: Job[Any]) -> Fitted: ...
+
+    def load(self, job: Job[Any], tasks: Mapping[str, Task]) -> Predictor: ...
+
+
+@dataclass(frozen=True)
+class Method:
+    """One line of the table.
+
+    Attributes:
+        per_task: each task is learnt alone, so an experiment chooses its settings alone.
+        every_task: with no task named, it takes conditional questions too.
+    """
+
+    name: str
+    title: str
+    module: str
+    settings: type[Settings]
+    per_task: bool = False
+    every_task: bool = False
+    needs: tuple[str, ...] = ("torch", "transformers", "accelerate")
+
+    def implementation(self) -> Implementation:
+        if not all(map(find_spec, self.needs)):
+            raise MissingExtra.named("modeling", f"The method {self.name}")
+        return cast(Implementation, importlib.import_module(f"{__name__}.{self.module}"))
+
+    def check_settings(self, values: Mapping[str, object]) -> Settings:
+        known = list(self.settings.model_fields)
+        for name in values:
+            if name not in known:
+                raise InputError(
+                    f"The method {self.name} has no setting {name!r}.",
+                    f"{suggestion(name, known)}It has {listing(known, most=len(known))}.",
+                )
+        try:
+            return self.settings.model_validate(values)
+        except ValidationError as error:
+            first = error.errors()[0]
+            what = f"The setting {first['loc'][0]}" if first["loc"] else "This mix of settings"
+            problem = first["msg"].removeprefix("Value error, ")
+            raise InputError(f"{what} cannot be used: {problem}.", "Change it.") from None
+
+
+METHODS = {
+    method.name: method
+    for method in (
+        Method(
+            "linear", "Linear", "linear", LinearSettings, per_task=True, every_task=True, needs=()
+        ),
+        Method("stl", "STL", "stl", TuningSettings, per_task=True),
+        Method("shared-mtl", "Shared-MTL", "shared_mtl", TuningSettings),
+        Method("full-mtl", "Full-MTL", "full_mtl", TuningSettings),
+        Method("prompt", "Prompting", "prompt", PromptSettings, per_task=True),
+    )
+}
+
+
+def find_method(name: str) -> Method:
+    if name.lower() not in METHODS:
+        raise InputError(
+            f"There is no method {name!r}.",
+            f"{suggestion(name, METHODS)}The methods are {listing(METHODS)}.",
+        )
+    return METHODS[name.lower()]

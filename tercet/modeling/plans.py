@@ -1,0 +1,115 @@
+"""Settles everything about a run before it starts: its data, tasks, settings and key."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from tercet.core.errors import counted
+from tercet.core.split_files import SPLITS
+from tercet.core.text import digest, loose_key
+from tercet.modeling.corpus import Corpus, NothingToLearn, to_labels
+from tercet.modeling.loading import choose_tasks
+from tercet.modeling.methods import Method
+from tercet.modeling.revisions import folder_revision
+from tercet.modeling.settings import PretrainedSettings, Settings
+
+_SAMPLE_SEED = 0  # not the run's: runs that are compared must see the same items
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A run that is ready to start. The corpus has a test split only if it is to be tested."""
+
+    corpus: Corpus
+    method: Method
+    settings: Settings
+    seed: int
+    unscored: dict[str, str]
+
+    @property
+    def key(self) -> str:
+        sizes = self.corpus.rows.groupby(["data", "split"]).size()
+        decisive = [
+            self.method.name,
+            self.seed,
+            self.settings.model_dump(mode="json", exclude_defaults=True),
+            [about["checksum"] for about in self.corpus.about],
+            [[task.name, task.labels] for task in self.corpus.tasks.values()],
+            [digest(marks.tobytes().hex()) for marks in self.corpus.gold.values()],
+            digest("".join(self.corpus.rows["id"].tolist())),
+            sizes.tolist(),
+            _local_files(self.settings),
+        ]
+        return digest(json.dumps(decisive, sort_keys=True), 12)
+
+    @property
+    def name(self) -> str:
+        return f"{self.method.name}-{self.key}"
+
+
+def _local_files(settings: Settings) -> str | None:
+    """A model in a folder can change under its name."""
+    if not isinstance(settings, PretrainedSettings) or not Path(settings.model).is_dir():
+        return None
+    return folder_revision(Path(settings.model))
+
+
+def plan_run(
+    corpus: Corpus,
+    method: Method,
+    settings: Mapping[str, object],
+    *,
+    tasks: Sequence[str] = (),
+    seed: int = 0,
+    test: bool = True,
+) -> Plan:
+    """Check the settings, choose the tasks, and cut the corpus down to what the run may see."""
+    if (model := settings.get("model")) and Path(str(model)).is_dir():
+        settings = {**settings, "model": str(Path(str(model)).resolve())}
+    checked = method.check_settings(settings)
+    notes = list(corpus.warnings)
+    for column in choose_tasks(corpus, checked.given_columns):
+        known = corpus.known(column)
+        corpus = corpus.take(known)
+        labels = to_labels(corpus.tasks[column], corpus.gold[column])
+        corpus = replace(corpus, rows=corpus.rows.assign(**{f"given:{column}": labels}))
+        if not known.all():
+            notes.append(f"Left out {counted(int((~known).sum()), 'item')} with no {column!r}.")
+    usual = corpus.tasks if method.every_task else corpus.defaults
+    names = choose_tasks(corpus, tasks) or [n for n in usual if n not in checked.given_columns]
+    corpus = corpus.only(names) if names else corpus
+    for split in SPLITS if test else SPLITS[:2]:
+        before = int(corpus.within(split).sum())
+        corpus = corpus.sample(split, getattr(checked, f"max_{split}"), _SAMPLE_SEED)
+        if (after := int(corpus.within(split).sum())) < before:
+            notes.append(f"A sample of {after:,} of the {before:,} {split} items is used.")
+    unscored = {name: why for name in names if (why := corpus.lone_class(name, "train"))}
+    names = [name for name in names if name not in unscored]
+    if not names:
+        raise NothingToLearn(
+            " ".join(unscored.values()) or "No task is left to learn.",
+            "A model needs training examples of two classes or more.",
+            path=str(corpus.about[0]["path"]),
+        )
+    corpus = corpus.only(names).split(*(SPLITS if test else SPLITS[:2]))
+    notes += _flaws(corpus)
+    if test:
+        unscored |= {name: why for name in names if (why := corpus.lone_class(name, "test"))}
+    notes += [f"{why} It is not scored." for why in unscored.values()]
+    return Plan(replace(corpus, warnings=notes), method, checked, seed, unscored)
+
+
+def _flaws(corpus: Corpus) -> list[str]:
+    notes = [
+        f"{why} Nothing is chosen on it."
+        for name in corpus.tasks
+        if (why := corpus.lone_class(name, "validation"))
+    ]
+    trained = set(map(loose_key, corpus.split("train").texts))
+    if leaks := sum(loose_key(text) in trained for text in corpus.split("test").texts):
+        notes.append(
+            f"Train repeats {counted(leaks, 'test text')}, ignoring case and punctuation. "
+            "The splits are used as they are; `tercet audit` lists the leaks."
+        )
+    return notes

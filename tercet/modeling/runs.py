@@ -1,0 +1,123 @@
+"""The result of training, and its folder: ``run.json``, ``predictions.parquet`` and ``model/``."""
+
+import json
+import platform
+from dataclasses import dataclass, field, fields
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from pydantic import ConfigDict, TypeAdapter
+
+import tercet
+from tercet.core.errors import InputError
+from tercet.core.files import StrPath, replacing, write_text
+from tercet.core.label_columns import Task
+from tercet.modeling.evaluation import Score
+
+FORMAT = 1
+RECORD = "run.json"
+_PREDICTIONS = "predictions.parquet"
+_PACKAGES = ("numpy", "pandas", "scikit-learn", "scipy")
+_TORCH_PACKAGES = ("torch", "transformers", "accelerate", "peft", "bitsandbytes")
+
+
+@dataclass(frozen=True)
+class Run:
+    """One trained model with its scores.
+
+    Attributes:
+        scores: for each task that could be scored, on the test split.
+        validation: the same on the validation split, on which everything was chosen.
+        unscored: for each other task, the reason.
+        key: a hash of all that decides the result: data, method, tasks, settings and seed.
+        data: the target, then its neighbours, each with its ``name``, ``path`` and ``checksum``.
+        sizes: for each task, the labelled items in each split.
+        chosen: what was chosen on validation.
+        curve: ``epoch``, ``task``, ``loss`` and ``validation_f1`` after each epoch.
+        revision: the exact version of the pretrained model.
+        predictions: one row per evaluated item and task: ``split``, ``task``, ``id``, ``text``,
+            ``group``, ``category``, ``gold`` and ``predicted``.
+        folder: where the run is saved, if it is.
+    """
+
+    __pydantic_config__ = ConfigDict(arbitrary_types_allowed=True)
+
+    scores: dict[str, Score]
+    validation: dict[str, Score]
+    unscored: dict[str, str]
+    method: str
+    seed: int
+    key: str
+    data: list[dict[str, str | int]]
+    tasks: dict[str, Task]
+    sizes: dict[str, dict[str, int]]
+    settings: dict[str, Any]
+    chosen: dict[str, Any]
+    curve: list[dict[str, Any]]
+    revision: str | None
+    versions: dict[str, str]
+    seconds: float
+    warnings: list[str]
+    predictions: pd.DataFrame = field(repr=False, compare=False)
+    folder: Path | None = None
+
+    @property
+    def model(self) -> str | None:
+        """The pretrained model's name, if the method uses one."""
+        return self.settings.get("model")
+
+    @property
+    def data_checksum(self) -> str:
+        """The target's checksum. For a release it is the manifest's ``data_checksum``."""
+        return str(self.data[0]["checksum"])
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return what ``run.json`` holds, which is all but the predictions."""
+        kept = {f.name for f in fields(self)} - {"predictions", "folder"}
+        plain = _ADAPTER.dump_python(self, mode="json", include=kept)
+        return {"format": FORMAT, **plain, "data_checksum": self.data_checksum}
+
+
+_ADAPTER = TypeAdapter(Run)
+
+
+def versions(*, torch: bool) -> dict[str, str]:
+    found = {"tercet": tercet.__version__, "python": platform.python_version()}
+    for name in _PACKAGES + (_TORCH_PACKAGES if torch else ()):
+        for package in metadata.distributions(name=name):
+            found.setdefault(name, package.version)
+    return found
+
+
+def save_run(run: Run, folder: Path) -> None:
+    """Write the record last: a folder that has one is finished."""
+    with replacing(folder / _PREDICTIONS) as scratch:
+        run.predictions.to_parquet(scratch, index=False)
+    write_text(folder / RECORD, json.dumps(run.to_dict(), indent=2, allow_nan=False) + "\n")
+
+
+def load_run(folder: StrPath) -> Run:
+    """Read a finished run's scores, settings and predictions. The model is not loaded."""
+    folder = Path(folder)
+    if not (folder / RECORD).is_file():
+        raise InputError(
+            "This is not the folder of a finished run.",
+            f"Name the folder that `tercet train` printed. It holds {RECORD}.",
+            path=folder,
+        )
+    try:
+        record = json.loads((folder / RECORD).read_bytes())
+        if record["format"] > FORMAT:
+            raise InputError(
+                f"The run has format {record['format']}, and this Tercet reads up to {FORMAT}.",
+                "Upgrade Tercet.",
+                path=folder,
+            )
+        predictions = pd.read_parquet(folder / _PREDICTIONS)
+        return _ADAPTER.validate_python({**record, "predictions": predictions, "folder": folder})
+    except (ValueError, LookupError, TypeError, FileNotFoundError) as error:
+        raise InputError(
+            "The saved run is damaged.", "Delete the folder and train again.", path=folder
+        ) from error

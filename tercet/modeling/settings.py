@@ -1,0 +1,126 @@
+"""The settings of each kind of method. `train` and experiment files use the same names."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import ConfigDict, Field, PositiveFloat, PositiveInt, model_validator
+
+from tercet.core.toml import StrictModel
+
+Share = Annotated[float, Field(ge=0, lt=1)]
+Precision = Literal["auto", "fp32", "bf16"]
+
+# The six instructions of Tomar et al. (2025), appendix A.3.2, with the task's words left open.
+INSTRUCTIONS = (
+    "Given a sentence, predict if the sentence contains a {task} or not.",
+    "Classify the given sentence as {adjective} or not.",
+    "Given a sentence, find if it contains a {task}.",
+    "Analyse the sentence and predict if it contains a {task} or not.",
+    "Decide if the given sentence contains a {task}.",
+    "Identify whether the given sentence is free from {task} or not.",
+)
+
+
+class Settings(StrictModel):
+    """What every method takes: caps on each data set's splits, met by a fixed random sample."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    max_train: PositiveInt | None = None
+    max_validation: PositiveInt | None = None
+    max_test: PositiveInt | None = None
+
+    @property
+    def given_columns(self) -> tuple[str, ...]:
+        """The tasks whose gold label the model is shown when it predicts."""
+        return ()
+
+    @property
+    def passes(self) -> float:
+        """How often the model goes over the data, for estimates of time."""
+        return 1
+
+
+class LinearSettings(Settings):
+    max_train: PositiveInt | None = 50_000
+    strengths: tuple[PositiveFloat, ...] = Field((0.3, 1, 3, 10, 30), min_length=1)
+
+
+class PretrainedSettings(Settings):
+    model: str = Field(min_length=1)
+    revision: str | None = None
+    precision: Precision = "auto"
+    batch_size: PositiveInt = 16
+
+
+class TuningSettings(PretrainedSettings):
+    """For STL, Shared-MTL and Full-MTL. None stands for a default that follows from the rest."""
+
+    model: str = Field("FacebookAI/roberta-base", min_length=1)
+    epochs: PositiveInt | None = None
+    learning_rate: PositiveFloat | None = None
+    head_learning_rate: PositiveFloat | None = None
+    weight_decay: Share = 0.01
+    warmup: Share = 0.1
+    dropout: Share = 0.1
+    balance: bool = False
+    max_length: int = Field(128, ge=8)
+    train_layers: int | None = Field(None, ge=0)
+    pooling: Literal["first", "mean", "max", "last"] | None = None
+    head: Literal["linear", "mlp"] = "linear"
+    batches: Literal["mixed", "single-task"] = "mixed"
+    task_weights: dict[str, PositiveFloat] = {}
+    select_on: str | None = None
+    adapter: Literal["lora", "qlora"] | None = None
+    lora_rank: PositiveInt = 16
+    lora_alpha: PositiveFloat = 8
+    lora_dropout: Share = 0.01
+    gradient_checkpointing: bool = False
+
+    @model_validator(mode="after")
+    def _check_adapter(self) -> Self:
+        if self.adapter and self.train_layers == 0:
+            raise ValueError("an adapter needs layers to train, and train_layers is 0")
+        return self
+
+    @property
+    def is_probe(self) -> bool:
+        return self.train_layers == 0
+
+    @property
+    def passes(self) -> int:
+        return self.epochs or (20 if self.is_probe else 3)
+
+    @property
+    def rates(self) -> tuple[float, float]:
+        """The learning rates of the backbone and of the heads."""
+        usual = 1e-3 if self.is_probe else 3e-4 if self.adapter else 3e-5
+        rate = self.learning_rate or usual
+        return rate, self.head_learning_rate or rate
+
+
+class PromptSettings(PretrainedSettings):
+    """For zero-shot and few-shot prompting."""
+
+    model: str = Field("HuggingFaceTB/SmolLM2-1.7B-Instruct", min_length=1)
+    batch_size: PositiveInt = 8
+    max_length: int = Field(128, ge=8)
+    four_bit: bool = False
+    instructions: tuple[str, ...] = Field(INSTRUCTIONS, min_length=1)
+    options: dict[str, dict[str, str]] = {}
+    shots: int = Field(0, ge=0)
+    shot_items: tuple[str, ...] = ()
+    given: str | None = None
+
+    @model_validator(mode="after")
+    def _check_shots(self) -> Self:
+        if self.shot_items and self.shots not in (0, len(self.shot_items)):
+            raise ValueError(f"shots is {self.shots}, and shot_items has {len(self.shot_items)}")
+        return self
+
+    @property
+    def given_columns(self) -> tuple[str, ...]:
+        return (self.given.lower(),) if self.given else ()
+
+    @property
+    def passes(self) -> int:
+        return len(self.instructions)

@@ -1,0 +1,1 @@
+"""The public sources: their registry, and parsers that know nothing of a study."""

@@ -1,0 +1,46 @@
+"""What is known of each public source: address, digest, licence, duties and citation."""
+
+from collections.abc import Mapping
+from functools import cache
+
+from pydantic import RootModel
+
+from tercet.core.resources import shipped
+from tercet.core.toml import StrictModel, parse_toml, read_prose
+
+STEREOSET = "stereoset"
+CROWS_PAIRS = "crows-pairs"
+REDDIT = "reddit"
+
+
+class PublicSource(StrictModel):
+    """One entry of ``data/sources.toml``.
+
+    Attributes:
+        address: where the pinned original is downloaded from, if there is one.
+        digest: that file's ``sha256:HEX`` or ``git-blob-sha1:HEX``.
+        licence: an SPDX identifier.
+        share_alike: whether adapted material must carry the same licence.
+        redistributable: whether the licence lets a release hold the text.
+        duties: what a release must do or say, a sentence each.
+        citation: a BibTeX entry, or nothing.
+    """
+
+    title: str
+    homepage: str
+    address: str = ""
+    digest: str = ""
+    licence: str
+    licence_address: str
+    share_alike: bool = False
+    redistributable: bool = True
+    duties: tuple[str, ...] = ()
+    credit: str
+    citation: str = ""
+
+
+@cache
+def public_sources() -> Mapping[str, PublicSource]:
+    """Return the registry, by the name that a source has in a study."""
+    path = shipped("data") / "sources.toml"
+    return parse_toml(read_prose(path), RootModel[dict[str, PublicSource]], path).root

@@ -7,10 +7,13 @@ or the names of the labels. The units that are resampled are groups of items, or
 
 import math
 from statistics import NormalDist
+from typing import TypeVar
 
 import numpy as np
 
 from tercet.agreement.coded import Floats
+
+Number = TypeVar("Number", float, Floats)
 
 _TAIL = 0.025
 _Z = NormalDist().inv_cdf(1 - _TAIL)
@@ -85,3 +88,29 @@ def ratio_interval(units: Floats, count: Floats) -> tuple[float, float]:
         return ratio(tilted) if (tilted[1:] > 0).all() else limit
 
     return end(-1, 0.0), end(1, math.inf)
+
+
+def wilson(hits: Floats, trials: Floats) -> tuple[Floats, Floats, Floats]:
+    """Return shares with the two ends of their Wilson intervals; NaN where there is no trial."""
+    trials = np.where(trials > 0, trials, np.nan)
+    share = hits / trials
+    centre = (hits + _Z**2 / 2) / (trials + _Z**2)
+    half = _Z * np.sqrt(hits * (1 - share) + _Z**2 / 4) / (trials + _Z**2)
+    return share, np.clip(centre - half, 0, share), np.clip(centre + half, share, 1)
+
+
+def difference(
+    before: tuple[Number, Number, Number],
+    after: tuple[Number, Number, Number],
+    correlation: float = 0.0,
+) -> tuple[Number, Number, Number]:
+    """Subtract two figures, each as (value, low, high), keeping their skew (Zou 2007)."""
+
+    def margin(one: Number, other: Number) -> Number:
+        combined: Number = abs(one**2 + other**2 - 2 * correlation * one * other) ** 0.5
+        return combined
+
+    change = after[0] - before[0]
+    below = margin(after[0] - after[1], before[2] - before[0])
+    above = margin(after[2] - after[0], before[0] - before[1])
+    return change, change - below, change + above

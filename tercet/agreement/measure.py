@@ -1,29 +1,144 @@
-"""Agreement figures from a votes table."""
+"""Every agreement figure for a votes table."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from tercet.agreement.coded import code_votes
+from tercet.agreement import slices
+from tercet.agreement.annotators import annotator_figures
+from tercet.agreement.cautions import count_groups, question_warnings, too_small
+from tercet.agreement.coded import CodedVotes, code_votes
+from tercet.agreement.coefficients.base import NO_PAIRS
+from tercet.agreement.disputes import most_disputed, tied_patterns
 from tercet.agreement.estimates import Estimate, estimate_coefficients
-from tercet.agreement.tally import tally_votes
+from tercet.agreement.findings import question_findings
+from tercet.agreement.findings.annotators import hurried
+from tercet.agreement.findings.hot_spot import find_topics
+from tercet.agreement.item_facts import ItemFacts
+from tercet.agreement.labels import confusion, label_agreement
+from tercet.agreement.pairs import pair_agreement
+from tercet.agreement.results import Agreement, Finding, QuestionAgreement, Slice
+from tercet.agreement.tally import Tally, tally_votes
+from tercet.agreement.wording import joined
 from tercet.core.scheme import Scheme
 
 
 @dataclass(frozen=True)
-class QuestionAgreement:
-    items: int
-    annotators: int
-    votes: int
-    coefficients: dict[str, Estimate]
+class _Context:
+    """What the details draw on besides one question's first-pass votes."""
+
+    votes: pd.DataFrame
+    facts: ItemFacts
+    latest: Mapping[str, CodedVotes]
+    second_looks: Mapping[str, CodedVotes]
+    second_look_frame: pd.DataFrame | None
+    controls: pd.DataFrame | None
+    excluded: Collection[str]
 
 
-@dataclass(frozen=True)
-class Agreement:
-    questions: dict[str, QuestionAgreement]
-    warnings: tuple[str, ...] = ()
+def _headline(tally: Tally, facts: ItemFacts, scheme: Scheme | None) -> QuestionAgreement:
+    votes, groups = tally.votes, facts.groups
+    asked = (
+        next((q for q in scheme.questions if q.name == votes.question), None) if scheme else None
+    )
+    coefficients = estimate_coefficients(tally, groups)
+    annotators = int(np.count_nonzero(np.bincount(votes.annotator)))
+    if annotators == 2:
+        pairs = (pair.cohen_kappa for pair in pair_agreement(votes, groups))
+        coefficients["cohen_kappa"] = next(pairs, Estimate(None, reason=NO_PAIRS))
+    return QuestionAgreement(
+        kind=votes.kind,
+        items=len(tally.items),
+        annotators=annotators,
+        votes=len(votes),
+        coefficients=coefficients,
+        compared=int(tally.weight @ tally.paired),
+        unanimous=int(tally.weight @ (tally.paired & (tally.split == 0))),
+        ties=int(tally.weight @ tied_patterns(tally)),
+        groups=count_groups(tally, groups),
+        votes_per_item=(int(tally.size.min()), int(tally.size.max())),
+        prompt=asked.prompt if asked else "",
+        conditional=bool(asked and asked.asked_when),
+        caution=too_small(tally, groups),
+    )
+
+
+def _rounds(votes: CodedVotes, context: _Context) -> list[slices.Part]:
+    """Return the rounds in their order, or none if there is only one."""
+    frame, groups = context.votes, context.facts.groups
+    if "round" not in frame:
+        return []
+    parts = list(slices.by_vote("round", votes, frame, groups, first_pass=True))
+    again = context.second_looks.get(votes.question)
+    if again is not None and context.second_look_frame is not None:
+        repeats = slices.by_vote(
+            "round", again, context.second_look_frame, groups, first_pass=False
+        )
+        parts += [part for part in repeats if part.tally.paired.any()]
+    order = {
+        str(name): n for n, name in enumerate(frame["round"].astype("category").cat.categories)
+    }
+    parts.sort(key=lambda part: order.get(part.figures.name, len(order)))
+    return parts if len(parts) > 1 else []
+
+
+def _apart(votes: CodedVotes, headline: QuestionAgreement, context: _Context) -> Iterator[Slice]:
+    shown = [(headline.votes, headline.coefficients["fleiss_kappa"])]
+    left_out = votes.annotators.astype(str).isin(list(context.excluded))[votes.annotator]
+    if left_out.any() and not left_out.all():
+        names = sorted(map(str, votes.annotators[np.unique(votes.annotator[left_out])]))
+        who = joined(names) if len(names) <= 3 else f"{len(names):,} annotators"
+        title, kept = f"First pass, after excluding {who}", votes.take(~left_out)
+        part = slices.measure_part("exclusion", title, kept, context.facts.groups, first_pass=False)
+        shown.append((len(kept), part.figures.coefficients["fleiss_kappa"]))
+        yield part.figures
+    if (latest := context.latest.get(votes.question)) is not None:
+        groups = replace(context.facts, names=latest.items).groups
+        title = "Latest votes, after second looks, tie-breaks and exclusions"
+        part = slices.measure_part("latest", title, latest, groups, first_pass=False)
+        if (len(latest), part.figures.coefficients["fleiss_kappa"]) not in shown:
+            yield part.figures
+
+
+def _with_details(
+    headline: QuestionAgreement, tally: Tally, context: _Context
+) -> QuestionAgreement:
+    votes, facts, controls = tally.votes, context.facts, context.controls
+    if controls is not None:
+        controls = controls[controls["question"] == votes.question]
+    alpha = headline.coefficients["krippendorff_alpha"].value
+    people, habits = annotator_figures(tally, context.votes, alpha, controls, context.excluded)
+    rounds = _rounds(votes, context)
+    versions = slices.by_vote("guidelines", votes, context.votes, facts.groups, first_pass=True)
+    return replace(
+        headline,
+        labels=label_agreement(tally, facts.groups),
+        confusion=confusion(tally),
+        pairs=tuple(pair_agreement(votes, facts.groups)),
+        by_annotator=people,
+        annotator_confusion=habits,
+        slices=(
+            *slices.by_item("source", votes, facts),
+            *slices.by_item("category", votes, facts),
+            *(part.figures for part in (*rounds, *versions)),
+        ),
+        changes=tuple(slices.round_changes(rounds)),
+        apart=tuple(_apart(votes, headline, context)),
+        disputed=most_disputed(tally, facts),
+    )
+
+
+def _on_items(votes: pd.DataFrame | None, items: pd.Index) -> pd.DataFrame | None:
+    """Give some other votes the item codes of the first pass. Other items are left out."""
+    if votes is None:
+        return None
+    return votes.assign(item=votes["item"].astype("category").cat.set_categories(items))
+
+
+def _distinct(codes: list[np.ndarray]) -> int:
+    return int(np.count_nonzero(np.bincount(np.concatenate(codes)))) if codes else 0
 
 
 def measure_agreement(
@@ -33,14 +148,57 @@ def measure_agreement(
     items: pd.DataFrame | None = None,
     kinds: Mapping[str, str] | None = None,
     details: bool = True,
+    latest: pd.DataFrame | None = None,
+    second_looks: pd.DataFrame | None = None,
+    controls: pd.DataFrame | None = None,
+    excluded: Collection[str] = (),
 ) -> Agreement:
-    questions = {}
-    for coded in code_votes(votes, scheme, kinds):
-        tally = tally_votes(coded)
-        questions[coded.question] = QuestionAgreement(
-            len(tally.items),
-            len(np.unique(coded.annotator)),
-            len(coded),
-            estimate_coefficients(tally, None),
+    """Measure agreement on each question. Nothing here is random.
+
+    Args:
+        votes: the first-pass votes, with the columns item, annotator, question and label, and
+            optionally round, guidelines, seconds and submitted_at.
+        items: indexed by item, or with an ``id`` column. Intervals resample its ``group``;
+            ``source`` and ``category`` (or ``bias_type``) give slices; disputes show ``text``.
+        kinds: ``"multiple"`` or ``"ordinal"`` for questions that the scheme does not describe.
+        details: False leaves out all but the headline figures and their warnings.
+        latest: the votes behind gold. Their figures are shown apart.
+        second_looks: votes of later rounds on items that were voted on before, with ``round``.
+        controls: one row per vote on a control: annotator, question, and whether it is ``right``.
+        excluded: annotators who are out of gold. The headline keeps their votes.
+    """
+
+    def by_question(frame: pd.DataFrame | None) -> dict[str, CodedVotes]:
+        return {} if frame is None else {c.question: c for c in code_votes(frame, scheme, kinds)}
+
+    first_pass = by_question(votes)
+    if not first_pass:
+        return Agreement({}, 0, 0, 0)
+    coded = list(first_pass.values())
+    facts = ItemFacts.of(items, coded[0].items)
+    tallies = {name: tally_votes(one) for name, one in first_pass.items()}
+    questions = {name: _headline(tally, facts, scheme) for name, tally in tallies.items()}
+    warnings = [
+        warning
+        for name, tally in tallies.items()
+        for warning in question_warnings(name, questions[name], tally)
+    ]
+    findings: list[Finding] = []
+    if details:
+        again = _on_items(second_looks, facts.names)
+        context = _Context(
+            votes, facts, by_question(latest), by_question(again), again, controls, set(excluded)
         )
-    return Agreement(questions)
+        for name, tally in tallies.items():
+            questions[name] = _with_details(questions[name], tally, context)
+            topics = find_topics(name, facts, tallies)
+            findings += question_findings(name, questions[name], tally, topics)
+        findings += hurried(questions)
+    return Agreement(
+        questions,
+        items=_distinct([tally.items for tally in tallies.values()]),
+        annotators=_distinct([one.annotator for one in coded]),
+        votes=sum(map(len, coded)),
+        findings=tuple(findings),
+        warnings=tuple(warnings),
+    )

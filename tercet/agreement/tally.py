@@ -5,7 +5,7 @@ worked out once for each, and no items × annotators or items × labels matrix i
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -34,10 +34,7 @@ class Tally:
     cell_pattern: Codes
     cell_label: Codes
     cell_count: Floats
-
-    @property
-    def label_count(self) -> int:
-        return len(self.votes.labels)
+    label_count: int
 
     @cached_property
     def size(self) -> Floats:
@@ -83,6 +80,18 @@ class Tally:
             yield first, first + gap
             gap += 1
 
+    def one_against_rest(self, chosen: Mask) -> "Tally":
+        """Merge the labels into two: 1 for those that are `chosen`, and 0 for the rest.
+
+        The result serves the coefficients that look at counts alone, and not at `votes`.
+        """
+        yes = self.per_pattern(self.cell_count * chosen[self.cell_label])
+        pattern, label = np.divmod(np.arange(2 * len(yes)), 2)
+        counts = np.column_stack([self.size - yes, yes]).ravel()
+        return replace(
+            self, cell_pattern=pattern, cell_label=label, cell_count=counts, label_count=2
+        )
+
 
 def tally_votes(votes: CodedVotes) -> Tally:
     items, item = renumber(votes.item, len(votes.items))
@@ -98,4 +107,6 @@ def tally_votes(votes: CodedVotes) -> Tally:
     cells, vote_cell = renumber(vote_pattern * labels + votes.label, len(distinct) * labels)
     cell_pattern, cell_label = np.divmod(cells, labels)
     cell_count = np.bincount(vote_cell, minlength=len(cells)) / weight[cell_pattern]
-    return Tally(votes, items, pattern, vote_pattern, weight, cell_pattern, cell_label, cell_count)
+    return Tally(
+        votes, items, pattern, vote_pattern, weight, cell_pattern, cell_label, cell_count, labels
+    )

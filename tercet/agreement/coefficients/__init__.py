@@ -35,3 +35,6 @@ COEFFICIENTS = {
     "brennan_prediger": Coefficient("Brennan-Prediger", brennan_prediger),
     "percent_agreement": Coefficient("Observed agreement", percent_agreement),
 }
+
+# Cohen's κ needs to know who gave each vote. It joins the others where there are two annotators.
+TITLES = {name: entry.title for name, entry in COEFFICIENTS.items()} | {"cohen_kappa": "Cohen’s κ"}

@@ -1,0 +1,72 @@
+"""When the figures should not be taken at face value.
+
+The thresholds come from benchmarks/interval_coverage.py.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from tercet.agreement.coded import Codes
+from tercet.agreement.results import QuestionAgreement
+from tercet.agreement.tally import Tally
+from tercet.core.errors import counted
+
+FEWEST_UNITS = 100
+FEWEST_EVENTS = 10
+
+
+def count_groups(tally: Tally, groups: Codes | None) -> int | None:
+    """Count the groups of the items that can be compared. None if each is alone in its group."""
+    if groups is None:
+        return None
+    compared = tally.items[tally.paired[tally.pattern]]
+    count = int(np.count_nonzero(np.bincount(groups[compared])))
+    return count if count < len(compared) else None
+
+
+def too_small(tally: Tally, groups: Codes | None) -> str | None:
+    """Say why the sample is too small for the intervals to hold their 95%, if it is."""
+    compared = int(tally.weight @ tally.paired)
+    if not compared:
+        return None
+    if compared < FEWEST_UNITS:
+        return f"only {counted(compared, 'item')} can be compared"
+    if (units := count_groups(tally, groups)) and units < FEWEST_UNITS:
+        return f"the items fall into only {counted(units, 'group')}"
+    if (split := int(tally.weight @ (tally.split > 0))) < FEWEST_EVENTS:
+        return f"the votes differ on only {counted(split, 'item')}"
+    matches = tally.per_label((tally.cell_count >= 2).astype(float))
+    if (rest := int(matches.sum() - matches.max())) < FEWEST_EVENTS:
+        return (
+            f"two votes agree on a label other than the commonest in only {counted(rest, 'item')}"
+        )
+    return None
+
+
+def question_warnings(name: str, question: QuestionAgreement, tally: Tally) -> Iterator[str]:
+    figures = question.coefficients
+    kappa, observed = figures["fleiss_kappa"], figures["percent_agreement"].value
+    if kappa.value is None:
+        yield f"{name}: κ and α are undefined, because {kappa.reason}."
+    if question.caution:
+        yield (
+            f"{name}: the sample is too small for the intervals to be sure of their 95%: "
+            f"{question.caution}. Read them as rough."
+        )
+    if kappa.value is None or observed is None:
+        return
+    top = float(tally.paired_votes.max() / tally.paired_votes.sum())
+    ac1 = figures["gwet_ac1"].value or 0
+    if top >= 0.85 and ac1 - kappa.value >= 0.2:
+        label = tally.votes.labels[int(tally.paired_votes.argmax())]
+        yield (
+            f"{name}: the prevalence of {label!r} is {top:.0%}, so chance agreement is high, and "
+            f"κ ({kappa.value:z.2f}) lies far below observed agreement ({observed:.2f}) and AC1 "
+            f"({ac1:.2f}). Report them together, with the agreement on each label."
+        )
+    if (alone := question.items - question.compared) > question.items / 2:
+        yield (
+            f"{name}: {alone:,} of {question.items:,} items have a single vote. They enter the "
+            "label shares behind κ and AC1, and play no part in α or observed agreement."
+        )

@@ -1,0 +1,116 @@
+"""Findings on a question as a whole, on its labels and on its slices."""
+
+from collections.abc import Iterator
+
+from tercet.agreement.coefficients.fleiss import landis_koch
+from tercet.agreement.estimates import Estimate
+from tercet.agreement.results import Finding, QuestionAgreement
+from tercet.agreement.wording import in_prose
+from tercet.core.errors import counted
+
+# Krippendorff's own thresholds: for firm conclusions, and for tentative ones.
+_RELIABLE, _TENTATIVE = 0.8, 0.667
+_WORTH_SAYING = 0.05
+
+
+def verdict(name: str, question: QuestionAgreement) -> Finding:
+    kappa, alpha = (question.coefficients[key] for key in ("fleiss_kappa", "krippendorff_alpha"))
+    if kappa.value is None or kappa.ci is None or alpha.value is None:
+        advice = "Give some items to two annotators or more."
+        if question.compared:
+            advice = "Add items on which another label is likely."
+        text = f"Agreement on {name} beyond chance cannot be measured: {kappa.reason}."
+        return Finding(name, "verdict", "problem", text, advice)
+    low, high = map(landis_koch, kappa.ci)
+    span = "" if low == high else f", so anywhere from {low} to {high}"
+    figures = f"κ is {in_prose(kappa)}{span}."
+    if question.kind != "single":
+        figures += f" With credit for near misses, α is {in_prose(alpha)}."
+    text = (
+        f"Agreement on {name} is {kappa.band}: {figures} The votes are unanimous on "
+        f"{question.unanimous / question.compared:.0%} of {counted(question.compared, 'item')}."
+    )
+    if alpha.value >= _RELIABLE:
+        return Finding(name, "verdict", "note" if question.caution else "good", text)
+    if alpha.value >= _TENTATIVE:
+        advice = "α is under 0.8, which by Krippendorff’s rule allows tentative conclusions only."
+        return Finding(name, "verdict", "note", text, advice)
+    advice = (
+        "α is under 0.667, Krippendorff’s floor for drawing conclusions. Revise the guidelines "
+        "and try them on new items, or publish soft labels if people differ for good reasons."
+    )
+    return Finding(name, "verdict", "problem", text, advice)
+
+
+def _clearly_below(part: Estimate, whole: Estimate) -> bool:
+    if part.value is None or part.ci is None or whole.value is None:
+        return False
+    return part.ci[1] < whole.value and part.value <= whole.value - _WORTH_SAYING
+
+
+def weakest_label(name: str, question: QuestionAgreement) -> Iterator[Finding]:
+    kappa = question.coefficients["fleiss_kappa"]
+    used = [one for one in question.labels if one.votes >= 20 and one.fleiss_kappa.ci]
+    if len(used) < 3 and question.kind != "multiple":
+        return
+    if question.kind == "multiple":
+        # Whole sets agree less often than any one label does, so labels are set against the best.
+        kappa = max((one.fleiss_kappa for one in used), key=lambda e: e.value or 0, default=kappa)
+    if weak := [one for one in used if _clearly_below(one.fleiss_kappa, kappa)]:
+        label = min(weak, key=lambda one: one.fleiss_kappa.value or 0)
+        text = (
+            f"The least reliable label of {name} is “{label.label}”, with κ "
+            f"{in_prose(label.fleiss_kappa)}. Where one person chose it, another did too "
+            f"{label.agreement.value:.0%} of the time."
+        )
+        advice = "Sharpen its definition, or merge it with the label that it is taken for."
+        yield Finding(name, "label", "problem", text, advice)
+
+
+def weakest_slices(name: str, question: QuestionAgreement) -> Iterator[Finding]:
+    """A slice where one label dominates has a low κ for that reason alone, so raw agreement has
+    to be lower there too."""
+    kappa, observed = (question.coefficients[key] for key in ("fleiss_kappa", "percent_agreement"))
+    for by in ("source", "category"):
+        weak = [
+            part
+            for part in question.slices
+            if part.by == by
+            and part.items >= 20
+            and _clearly_below(part.coefficients["fleiss_kappa"], kappa)
+            and (part.coefficients["percent_agreement"].value or 0) < (observed.value or 0)
+        ]
+        if weak:
+            part = min(weak, key=lambda part: part.coefficients["fleiss_kappa"].value or 0)
+            text = (
+                f"Agreement on {name} is lowest in the {by} “{part.name}”: κ is "
+                f"{in_prose(part.coefficients['fleiss_kappa'])} on {counted(part.items, 'item')}, "
+                f"against {kappa.value:z.2f} overall."
+            )
+            advice = f"Add worked examples from that {by} to the guidelines."
+            yield Finding(name, "slice", "problem", text, advice)
+
+
+def last_change(name: str, question: QuestionAgreement) -> Iterator[Finding]:
+    rounds = [part.name for part in question.slices if part.by == "round" and part.first_pass]
+    for change in question.changes:
+        ci = change.fleiss_kappa.ci
+        if ci is None or not change.first_pass or [change.earlier, change.later] != rounds[-2:]:
+            continue
+        verb, tone, advice = "did not clearly change", "note", ""
+        if ci[0] > 0:
+            verb, tone = "rose", "good"
+        elif ci[1] < 0:
+            verb, tone = "fell", "problem"
+            advice = "Check what changed: the items, the team or the guidelines."
+        text = (
+            f"From round “{change.earlier}” to round “{change.later}”, κ on {name} {verb}: the "
+            f"difference is {in_prose(change.fleiss_kappa)}."
+        )
+        yield Finding(name, "change", tone, text, advice)
+
+
+def ties(name: str, question: QuestionAgreement) -> Iterator[Finding]:
+    if question.ties:
+        text = f"The first-pass votes on {name} are tied in {counted(question.ties, 'item')}."
+        yield Finding(name, "ties", "note", text, "A tie needs another vote or a ruling.")

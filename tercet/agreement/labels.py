@@ -1,0 +1,65 @@
+"""Agreement label by label, and which labels are taken for each other."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from tercet.agreement.coded import Codes, Floats, Mask, add_up
+from tercet.agreement.coefficients.base import NO_PAIRS, Disagreement, Undefined
+from tercet.agreement.coefficients.fleiss import fleiss_kappa
+from tercet.agreement.estimates import Estimate, Sample
+from tercet.agreement.results import LabelAgreement
+from tercet.agreement.tally import Tally
+
+MOST_LABELS_SHOWN = 50
+
+
+def _specific_agreement(binary: Tally) -> Disagreement:
+    if not binary.paired_votes[1]:
+        raise Undefined("no vote for this label can be compared with another")
+    no, yes = binary.cell_count.reshape(-1, 2).T
+    return Disagreement(yes * no, yes * (binary.size - 1), expected=1.0, lowest=0.0)
+
+
+def held_by(tally: Tally) -> Mask:
+    """Return labels × choices: whether a vote for that label is one for that choice."""
+    if tally.votes.kind == "multiple":
+        return tally.votes.membership
+    return np.eye(tally.label_count, dtype=bool)
+
+
+def label_agreement(tally: Tally, groups: Codes | None) -> tuple[LabelAgreement, ...]:
+    """Return the most voted labels, in the question's order."""
+    sample = Sample.of(tally.items, tally.pattern, tally.weight, groups)
+    held = held_by(tally)
+    votes = tally.per_label(tally.cell_count) @ held
+    rows = []
+    for choice in sorted(np.argsort(-votes, kind="stable")[:MOST_LABELS_SHOWN]):
+        binary = tally.one_against_rest(held[:, choice])
+        agreement = kappa = Estimate(None, reason=NO_PAIRS)
+        if tally.paired.any():
+            agreement = sample.estimate(partial(_specific_agreement, binary))
+            kappa = sample.estimate(partial(fleiss_kappa, binary)).banded()
+        name, count = tally.votes.choices[choice], int(votes[choice])
+        rows.append(LabelAgreement(name, count, count / len(tally.votes), agreement, kappa))
+    return tuple(rows)
+
+
+def label_pairs(tally: Tally, pattern_weight: Floats) -> tuple[Codes, Codes, Floats]:
+    """Sum the pairs of votes within items, by their two labels, the lower one first."""
+    count, weight = tally.cell_count, pattern_weight[tally.cell_pattern]
+    keys, pairs = [tally.cell_label * (tally.label_count + 1)], [weight * count * (count - 1) / 2]
+    for first, second in tally.cell_pairs():
+        keys.append(tally.cell_label[first] * tally.label_count + tally.cell_label[second])
+        pairs.append(weight[first] * count[first] * count[second])
+    distinct, key = np.unique(np.concatenate(keys), return_inverse=True)
+    lower, higher = np.divmod(distinct, tally.label_count)
+    return lower, higher, add_up(key, np.concatenate(pairs), len(distinct))
+
+
+def confusion(tally: Tally) -> pd.DataFrame:
+    first, second, pairs = label_pairs(tally, tally.weight)
+    names = np.array(tally.votes.labels, dtype=object)
+    frame = pd.DataFrame({"first": names[first], "second": names[second], "pairs": pairs})
+    return frame[pairs > 0].astype({"pairs": int}).reset_index(drop=True)

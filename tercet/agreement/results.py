@@ -1,0 +1,158 @@
+"""What `measure_agreement` returns."""
+
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from tercet.agreement.estimates import Estimate
+from tercet.core.scheme import Kind
+
+
+@dataclass(frozen=True)
+class LabelAgreement:
+    """One label against all the others.
+
+    Attributes:
+        share: the share of the votes that chose it.
+        agreement: given one vote for it, the chance that another vote on that item is for it.
+    """
+
+    label: str
+    votes: int
+    share: float
+    agreement: Estimate
+    fleiss_kappa: Estimate
+
+
+@dataclass(frozen=True)
+class PairAgreement:
+    """Two annotators, on the items that they share. Ordinal labels get quadratic weights."""
+
+    first: str
+    second: str
+    items: int
+    percent_agreement: float
+    cohen_kappa: Estimate
+
+
+@dataclass(frozen=True)
+class Slice:
+    """Agreement within a part of the votes, or on other votes than the headline's.
+
+    Attributes:
+        by: ``source``, ``category``, ``round`` or ``guidelines``; or ``latest`` or ``exclusion``.
+        first_pass: False where people had seen the items before, or somebody is left out.
+        caution: why the intervals may not hold their 95%, if there is a reason.
+    """
+
+    by: str
+    name: str
+    items: int
+    votes: int
+    coefficients: dict[str, Estimate]
+    first_pass: bool = True
+    caution: str | None = None
+
+
+@dataclass(frozen=True)
+class Change:
+    """How Fleiss' κ moved from one round to a later one."""
+
+    earlier: str
+    later: str
+    fleiss_kappa: Estimate
+    first_pass: bool
+
+
+@dataclass(frozen=True)
+class Dispute:
+    """An item on which the votes differ.
+
+    Attributes:
+        disagreement: the mean distance between two of its votes, from 0 to 1.
+        votes: who chose each label, the most voted label first.
+    """
+
+    item: str
+    text: str | None
+    source: str | None
+    category: str | None
+    disagreement: float
+    tie: bool
+    votes: dict[str, list[str]]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One thing that the figures show, in plain words, and what to do about it.
+
+    Attributes:
+        tone: ``good``, ``note`` or ``problem``.
+    """
+
+    question: str
+    kind: str
+    tone: str
+    text: str
+    advice: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class QuestionAgreement:
+    """Agreement on one question. The fields from `labels` on are the details.
+
+    Attributes:
+        compared: the items with two votes or more.
+        unanimous: those of them on which all votes agree.
+        ties: those on which the most votes are shared by two labels or more.
+        groups: how many groups the intervals resample, or None if they resample items.
+        caution: why the intervals may not hold their 95%, if there is a reason.
+        confusion: ``first``, ``second`` and ``pairs``: how many pairs of votes on one item had
+            those two labels. Each pair of labels has one row.
+        pairs: the pairs among the 30 busiest annotators that share an item.
+        by_annotator: one row per annotator; docs/agreement.md describes the columns.
+        annotator_confusion: ``annotator``, ``others``, ``label`` and ``votes``: what each person
+            chose, by the majority of the others on that item (missing where they have none).
+        apart: figures that are not the headline, on later votes or without excluded annotators.
+        disputed: the 300 most disputed items.
+    """
+
+    kind: Kind
+    items: int
+    annotators: int
+    votes: int
+    coefficients: dict[str, Estimate]
+    compared: int
+    unanimous: int
+    ties: int
+    groups: int | None
+    votes_per_item: tuple[int, int]
+    prompt: str = ""
+    conditional: bool = False
+    caution: str | None = None
+    labels: tuple[LabelAgreement, ...] = field(default=(), repr=False)
+    confusion: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False)
+    pairs: tuple[PairAgreement, ...] = field(default=(), repr=False)
+    by_annotator: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False)
+    annotator_confusion: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False)
+    slices: tuple[Slice, ...] = field(default=(), repr=False)
+    changes: tuple[Change, ...] = field(default=(), repr=False)
+    apart: tuple[Slice, ...] = field(default=(), repr=False)
+    disputed: tuple[Dispute, ...] = field(default=(), repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Agreement:
+    """Agreement on every question that has votes.
+
+    Attributes:
+        items, annotators, votes: totals over all questions.
+        findings: what the figures show, question by question.
+    """
+
+    questions: dict[str, QuestionAgreement]
+    items: int
+    annotators: int
+    votes: int
+    findings: tuple[Finding, ...] = ()
+    warnings: tuple[str, ...] = ()

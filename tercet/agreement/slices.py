@@ -1,0 +1,103 @@
+"""Agreement within sources, categories, rounds and versions of the guidelines."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from tercet.agreement.cautions import too_small
+from tercet.agreement.coded import CodedVotes, Codes, Floats, add_up
+from tercet.agreement.coefficients.fleiss import fleiss_kappa
+from tercet.agreement.estimates import estimate_coefficients, rounded
+from tercet.agreement.intervals import difference, influence
+from tercet.agreement.item_facts import ItemFacts
+from tercet.agreement.results import Change, Slice
+from tercet.agreement.tally import Tally, tally_votes
+
+MOST_SLICES = 50
+_MOST_ROUNDS_ALL_PAIRED = 12
+
+
+@dataclass(frozen=True)
+class Part:
+    """A slice, with the tally and the groups that it was measured on."""
+
+    figures: Slice
+    tally: Tally
+    groups: Codes | None
+
+
+def measure_part(
+    by: str, name: str, votes: CodedVotes, groups: Codes | None, *, first_pass: bool = True
+) -> Part:
+    tally = tally_votes(votes)
+    figures = estimate_coefficients(tally, groups)
+    caution = too_small(tally, groups)
+    return Part(
+        Slice(by, name, len(tally.items), len(votes), figures, first_pass, caution), tally, groups
+    )
+
+
+def _largest(codes: Codes, names: Sequence[object]) -> list[int]:
+    """Return the codes with the most votes, in their own order."""
+    volume = np.bincount(codes[codes >= 0], minlength=len(names))
+    ranked = sorted(np.flatnonzero(volume).tolist(), key=lambda c: (-volume[c], str(names[c])))
+    return sorted(ranked[:MOST_SLICES])
+
+
+def by_item(by: str, votes: CodedVotes, facts: ItemFacts) -> Iterator[Slice]:
+    """Slice by a column of the items, if the items differ in it."""
+    if by not in facts.known:
+        return
+    item_codes, values = facts.coded(by)
+    codes, names = item_codes[votes.item], list(map(str, values.tolist()))
+    if len(chosen := _largest(codes, names)) > 1:
+        for code in sorted(chosen, key=names.__getitem__):
+            yield measure_part(by, names[code], votes.take(codes == code), facts.groups).figures
+
+
+def by_vote(
+    by: str, votes: CodedVotes, frame: pd.DataFrame, groups: Codes | None, *, first_pass: bool
+) -> Iterator[Part]:
+    """Slice by a column of the votes, in the order of its categories."""
+    if by not in frame:
+        return
+    column = frame[by].astype("category").array
+    codes, names = column.codes[votes.rows].astype(np.intp), column.categories.tolist()
+    chosen = _largest(codes, names)
+    if len(chosen) > 1 or by == "round":
+        for code in chosen:
+            part = votes.take(codes == code)
+            yield measure_part(by, str(names[code]), part, groups, first_pass=first_pass)
+
+
+def _group_influence(part: Part) -> Floats:
+    """Return how each group moves the part's κ, scaled to length 1."""
+    tally, size = part.tally, len(part.tally.votes.items)
+    moved = influence(fleiss_kappa(tally).columns(), tally.weight)[tally.pattern]
+    moved = add_up(tally.items if part.groups is None else part.groups[tally.items], moved, size)
+    length = float(np.linalg.norm(moved))
+    return moved / length if length > 1e-9 else np.zeros(size)
+
+
+def round_changes(rounds: Sequence[Part]) -> Iterator[Change]:
+    """Compare rounds, allowing for the groups that two of them share.
+
+    The parts must have the same item codes. With many rounds, each is compared only with the
+    next, and the first with the last.
+    """
+    measured = [
+        (part.figures, (kappa.value, *kappa.ci), _group_influence(part))
+        for part in rounds
+        if (kappa := part.figures.coefficients["fleiss_kappa"]).value is not None and kappa.ci
+    ]
+    if len(measured) <= _MOST_ROUNDS_ALL_PAIRED:
+        pairs = list(itertools.combinations(measured, 2))
+    else:
+        pairs = [*itertools.pairwise(measured), (measured[0], measured[-1])]
+    for (earlier, before, one), (later, after, other) in pairs:
+        if earlier.name != later.name:
+            change = rounded(*difference(before, after, float(one @ other)))
+            yield Change(earlier.name, later.name, change, earlier.first_pass and later.first_pass)

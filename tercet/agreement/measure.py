@@ -9,7 +9,7 @@ import pandas as pd
 from tercet.agreement import slices
 from tercet.agreement.annotators import annotator_figures
 from tercet.agreement.cautions import count_groups, question_warnings, too_small
-from tercet.agreement.coded import CodedVotes, code_votes
+from tercet.agreement.coded import CodedVotes, Codes, code_votes
 from tercet.agreement.coefficients.base import NO_PAIRS
 from tercet.agreement.disputes import most_disputed, tied_patterns
 from tercet.agreement.estimates import Estimate, estimate_coefficients
@@ -32,8 +32,7 @@ class _Context:
     votes: pd.DataFrame
     facts: ItemFacts
     latest: Mapping[str, CodedVotes]
-    second_looks: Mapping[str, CodedVotes]
-    second_look_frame: pd.DataFrame | None
+    second_looks: Mapping[str, Mapping[str, CodedVotes]]  # by round, then by question
     controls: pd.DataFrame | None
     excluded: Collection[str]
 
@@ -70,13 +69,11 @@ def _rounds(votes: CodedVotes, context: _Context) -> list[slices.Part]:
     frame, groups = context.votes, context.facts.groups
     if "round" not in frame:
         return []
-    parts = list(slices.by_vote("round", votes, frame, groups, first_pass=True))
-    again = context.second_looks.get(votes.question)
-    if again is not None and context.second_look_frame is not None:
-        repeats = slices.by_vote(
-            "round", again, context.second_look_frame, groups, first_pass=False
-        )
-        parts += [part for part in repeats if part.tally.paired.any()]
+    parts = list(slices.by_vote("round", votes, frame, groups))
+    for name, questions in context.second_looks.items():
+        if (again := questions.get(votes.question)) is not None:
+            part = slices.measure_part("round", name, again, groups, first_pass=False)
+            parts += [part] if part.tally.paired.any() else []
     order = {
         str(name): n for n, name in enumerate(frame["round"].astype("category").cat.categories)
     }
@@ -111,7 +108,7 @@ def _with_details(
     alpha = headline.coefficients["krippendorff_alpha"].value
     people, habits = annotator_figures(tally, context.votes, alpha, controls, context.excluded)
     rounds = _rounds(votes, context)
-    versions = slices.by_vote("guidelines", votes, context.votes, facts.groups, first_pass=True)
+    versions = slices.by_vote("guidelines", votes, context.votes, facts.groups)
     return replace(
         headline,
         labels=label_agreement(tally, facts.groups),
@@ -130,14 +127,15 @@ def _with_details(
     )
 
 
-def _on_items(votes: pd.DataFrame | None, items: pd.Index) -> pd.DataFrame | None:
-    """Give some other votes the item codes of the first pass. Other items are left out."""
-    if votes is None:
-        return None
-    return votes.assign(item=votes["item"].astype("category").cat.set_categories(items))
+def _by_round(votes: pd.DataFrame | None, items: pd.Index) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Split votes by round, with the item codes of the first pass. Other items are left out."""
+    if votes is not None and "round" in votes:
+        recoded = votes.assign(item=votes["item"].astype("category").cat.set_categories(items))
+        for name, part in recoded.groupby("round", observed=True):
+            yield str(name), part
 
 
-def _distinct(codes: list[np.ndarray]) -> int:
+def _distinct(codes: list[Codes]) -> int:
     return int(np.count_nonzero(np.bincount(np.concatenate(codes)))) if codes else 0
 
 
@@ -185,10 +183,8 @@ def measure_agreement(
     ]
     findings: list[Finding] = []
     if details:
-        again = _on_items(second_looks, facts.names)
-        context = _Context(
-            votes, facts, by_question(latest), by_question(again), again, controls, set(excluded)
-        )
+        again = {name: by_question(part) for name, part in _by_round(second_looks, facts.names)}
+        context = _Context(votes, facts, by_question(latest), again, controls, set(excluded))
         for name, tally in tallies.items():
             questions[name] = _with_details(questions[name], tally, context)
             topics = find_topics(name, facts, tallies)

@@ -59,7 +59,7 @@ def by_item(by: str, votes: CodedVotes, facts: ItemFacts) -> Iterator[Slice]:
 
 
 def by_vote(
-    by: str, votes: CodedVotes, frame: pd.DataFrame, groups: Codes | None, *, first_pass: bool
+    by: str, votes: CodedVotes, frame: pd.DataFrame, groups: Codes | None
 ) -> Iterator[Part]:
     """Slice by a column of the votes, in the order of its categories."""
     if by not in frame:
@@ -69,8 +69,7 @@ def by_vote(
     chosen = _largest(codes, names)
     if len(chosen) > 1 or by == "round":
         for code in chosen:
-            part = votes.take(codes == code)
-            yield measure_part(by, str(names[code]), part, groups, first_pass=first_pass)
+            yield measure_part(by, str(names[code]), votes.take(codes == code), groups)
 
 
 def _group_influence(part: Part) -> Floats:

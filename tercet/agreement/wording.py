@@ -1,10 +1,21 @@
 """Phrases that the findings and the reports share."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from tercet.agreement.estimates import Estimate
+from tercet.agreement.results import Agreement, QuestionAgreement
 from tercet.core.choices import decode_choices
+from tercet.core.errors import counted
 from tercet.core.scheme import Kind
+
+_NON_VOTES = {
+    "skipped": ("skip", ""),
+    "draft": ("draft", ""),
+    "prediction": ("model prediction", ""),
+    "overwritten": ("submission", " changed by somebody else"),
+    "replaced": ("submission", " replaced by the same person’s later one"),
+    "leftover": ("answer", " to a question that was not asked"),
+}
 
 
 def spelled(label: str, kind: Kind) -> str:
@@ -22,3 +33,17 @@ def in_prose(estimate: Estimate) -> str:
     if estimate.value is None or estimate.ci is None:
         return "undefined"
     return f"{estimate.value:z.2f} (95% interval {estimate.ci[0]:z.2f} to {estimate.ci[1]:z.2f})"
+
+
+def non_votes_in_prose(counts: Mapping[str, int]) -> str:
+    """Write what `count_non_votes` counted, as ``2 skips and 1 draft``."""
+    parts = []
+    for reason, count in counts.items():
+        noun, clause = _NON_VOTES.get(reason, (f"{reason} submission", ""))
+        parts.append(counted(count, noun) + clause)
+    return joined(parts)
+
+
+def totals(of: Agreement | QuestionAgreement) -> str:
+    counts = {"item": of.items, "annotator": of.annotators, "vote": of.votes}
+    return ", ".join(counted(number, noun) for noun, number in counts.items())

@@ -1,5 +1,190 @@
-"""Commands."""
+"""``agree`` and ``aggregate``."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from tercet.cli import columns, output
+from tercet.cli.options import Json, SchemeName, Sheet, TextColumn, comma_list, current_study
+from tercet.core.errors import InputError
+
+if TYPE_CHECKING:
+    from tercet.workflows.agree import AgreementReport
+
 commands = typer.Typer()
+
+Files = Annotated[
+    list[Path] | None,
+    typer.Argument(metavar="[FILE...]", help="Files of votes. With none, the study's votes."),
+]
+
+
+def _refuse_overwriting(inputs: Iterable[Path] | None, *outputs: Path | None) -> None:
+    for path in filter(None, outputs):
+        if path.exists() and any(one.exists() and one.samefile(path) for one in inputs or ()):
+            raise InputError(
+                "This file holds the votes, and would be overwritten.",
+                "Give the output another name.",
+                path=path,
+            )
+
+
+def _print_summary(report: "AgreementReport") -> None:
+    from tercet.agreement.coefficients import title_of
+    from tercet.agreement.wording import totals
+
+    for name, question in report.questions.items():
+        output.say(f"{' '.join(name.split())}: {totals(question)}")
+        rows = []
+        for key, one in question.coefficients.items():
+            ci = f"{one.ci[0]:z.3f} to {one.ci[1]:z.3f}" if one.ci else None
+            value = "undefined" if one.value is None else f"{one.value: z.3f}"
+            rows.append([title_of(key, question.kind), value, ci, one.band or one.reason or ""])
+        output.table(["First pass" if question.apart else "Coefficient", "Value", "95% interval", ""], rows)
+        for part in question.apart:
+            output.say(f"Not the headline. {part.name}: κ {part.coefficients['fleiss_kappa']}")
+        for finding in report.findings:
+            if finding.question == name:
+                output.say(" ".join(f"- {finding.text} {finding.advice}".split()))
+        output.say()
+
+
+@commands.command()
+def agree(
+    context: typer.Context,
+    files: Files = None,
+    item: columns.ItemColumn = None,
+    text: TextColumn = None,
+    annotator: columns.AnnotatorColumn = None,
+    label: columns.LabelColumns = None,
+    annotators: columns.AnnotatorColumns = None,
+    question: columns.QuestionName = None,
+    by: columns.By = None,
+    group: columns.GroupColumn = None,
+    sheet: Sheet = None,
+    scheme: SchemeName = None,
+    ordinal: Annotated[
+        list[str] | None,
+        typer.Option(metavar="QUESTION", help="A question whose labels are numbers on a scale."),
+    ] = None,
+    min_kappa: Annotated[
+        float | None,
+        typer.Option(min=-1, max=1, metavar="K", help="Exit with 1 if any Fleiss κ is lower."),
+    ] = None,
+    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the report.")] = None,
+    markdown: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a table and methods in Markdown.")
+    ] = None,
+    latex: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a table and methods in LaTeX.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Measure agreement, and say what pulls it down."""
+    from tercet.agreement.wording import non_votes_in_prose
+    from tercet.core.files import write_text
+    from tercet.workflows import agree as workflow
+
+    _refuse_overwriting(files, html, markdown, latex)
+    given = columns.given_columns(
+        item=item,
+        text=text,
+        annotator=annotator,
+        labels=label,
+        annotators=annotators,
+        question=question,
+        by=by,
+        sheet=sheet,
+        group=group,
+    )
+    study = None if files else current_study(context)
+    report = workflow.agree(
+        study or files or [], columns=given, scheme=scheme, ordinal=comma_list(ordinal)
+    )
+    for line in report.reading:
+        output.tell(line)
+    if report.non_votes:
+        output.tell(f"Not counted as votes: {non_votes_in_prose(report.non_votes)}.")
+    if json:
+        output.print_json(report.to_dict())
+    else:
+        if report.notice:
+            output.say(f"{report.notice}\n")
+        _print_summary(report)
+    output.warn(report.warnings)
+    page = workflow.save_report(study, report) if study else html
+    for path, render in ((html, report.to_html), (markdown, report.to_markdown), (latex, report.to_latex)):
+        if path:
+            write_text(path, render())
+            output.tell(f"Wrote {path}")
+    if study:
+        output.tell(f"Wrote {page}")
+    if min_kappa is not None:
+        report.check(min_kappa=min_kappa)
+    if study:
+        output.next_step("open the report, then run `tercet adjudicate` or `tercet release VERSION`.")
+    elif html:
+        output.next_step("open the report, then get labels with `tercet aggregate FILE --out FILE`.")
+    else:
+        output.next_step("add `--html report.html` for the annotators, slices and disputed items.")
+
+
+@commands.command()
+def aggregate(
+    context: typer.Context,
+    out: Annotated[
+        Path, typer.Option(metavar="FILE", help="Where to write: csv, tsv, xlsx, jsonl or parquet.")
+    ],
+    files: Files = None,
+    item: columns.ItemColumn = None,
+    text: TextColumn = None,
+    annotator: columns.AnnotatorColumn = None,
+    label: columns.LabelColumns = None,
+    annotators: columns.AnnotatorColumns = None,
+    question: columns.QuestionName = None,
+    by: columns.By = None,
+    sheet: Sheet = None,
+    scheme: SchemeName = None,
+    method: Annotated[
+        str, typer.Option(metavar="NAME", help="majority, dawid-skene or mace.")
+    ] = "majority",
+    details: Annotated[
+        bool, typer.Option("--details", help="Add the votes' number, the soft label and the text.")
+    ] = False,
+    json: Json = False,
+) -> None:
+    """Turn votes into one label per item and question."""
+    from tercet.core.tables import write_table
+    from tercet.workflows import aggregate as workflow
+
+    _refuse_overwriting(files, out)
+    given = columns.given_columns(
+        item=item,
+        text=text,
+        annotator=annotator,
+        labels=label,
+        annotators=annotators,
+        question=question,
+        by=by,
+        sheet=sheet,
+    )
+    result = workflow.aggregate(
+        files or current_study(context), method=method, columns=given, scheme=scheme, details=details
+    )
+    for line in result.reading:
+        output.tell(line)
+    write_table(result.labels, out)
+    counts = result.status_counts()
+    if json:
+        summary = {"out": out, "method": method, "questions": counts.to_dict("index")}
+        output.print_json({**summary, "reading": result.reading, "warnings": result.warnings})
+    else:
+        output.table(["question", *counts], counts.itertuples())
+    output.warn(result.warnings)
+    output.tell(f"Wrote {out}")
+    if files:
+        output.next_step("to settle ties and release, run `tercet init DIR`, then `tercet import`.")
+    else:
+        output.next_step("settle ties with `tercet adjudicate`, then run `tercet release VERSION`.")

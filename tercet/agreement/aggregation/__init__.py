@@ -13,6 +13,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tercet.agreement.aggregation.ballots import Ballots
+from tercet.agreement.aggregation.dawid_skene import dawid_skene
+from tercet.agreement.aggregation.mace import mace
 from tercet.agreement.aggregation.majority import majority
 from tercet.agreement.coded import CodedVotes, Codes, Floats, code_votes, renumber
 from tercet.core.choices import encode_choices
@@ -24,6 +26,8 @@ Aggregator = Callable[[Ballots], Floats]
 
 METHODS: dict[str, Aggregator] = {
     "majority": majority,
+    "dawid-skene": dawid_skene,
+    "mace": mace,
 }
 
 _COLUMNS = ("item", "question", "label", "confidence", "status", "votes")

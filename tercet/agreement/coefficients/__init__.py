@@ -10,6 +10,7 @@ from tercet.agreement.coefficients.fleiss import fleiss_kappa
 from tercet.agreement.coefficients.gwet import gwet_ac1
 from tercet.agreement.coefficients.krippendorff import krippendorff_alpha
 from tercet.agreement.coefficients.observed import percent_agreement
+from tercet.agreement.distances import LEVELS
 from tercet.agreement.tally import Tally
 from tercet.core.scheme import Kind
 
@@ -38,3 +39,11 @@ COEFFICIENTS = {
 
 # Cohen's κ needs to know who gave each vote. It joins the others where there are two annotators.
 TITLES = {name: entry.title for name, entry in COEFFICIENTS.items()} | {"cohen_kappa": "Cohen’s κ"}
+
+
+def title_of(name: str, kind: Kind) -> str:
+    """Return a coefficient's title, with the distance that it uses on this kind of question."""
+    if name == "krippendorff_alpha" and kind != "single":
+        return f"{TITLES[name]} ({LEVELS[kind]})"
+    weighted = name == "cohen_kappa" and kind == "ordinal"
+    return TITLES[name] + (" (quadratic weights)" if weighted else "")

@@ -1,0 +1,129 @@
+"""The numbers behind the report's charts. The templates draw them in HTML and CSS, so that a
+label is text like any other, and the page needs no image and no library."""
+
+import itertools
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from tercet.agreement.report.data import rows_of
+from tercet.agreement.results import Agreement, Change, Dispute, QuestionAgreement
+
+MOST_LABELS_DRAWN = 12
+MOST_ANNOTATORS_LISTED = 60
+FEWEST_SHARED_ITEMS = 10
+
+# One hue that darkens steadily (ColorBrewer's Blues) reads with any colour vision, and in grey.
+_BLUES = ("f7fbff", "deebf7", "c6dbef", "9ecae1", "6baed6", "4292c6", "1d69ab", "08519c", "08306b")
+# Okabe and Ito's colours, which stay apart for colour-blind readers.
+_SERIES = ("56b4e9", "e69f00", "009e73", "f0e442", "0072b2", "d55e00", "cc79a7", "333333")
+
+
+def shade(value: float) -> str:
+    """Return the CSS for a heat map's cell, for a value from 0 to 1."""
+    step = min(max(int(value * len(_BLUES)), 0), len(_BLUES) - 1)
+    return f"background:#{_BLUES[step]};color:#{'fff' if step >= 6 else '111'}"
+
+
+@dataclass(frozen=True)
+class Axis:
+    """The scale of one question's interval plots. It always holds 0 and 1."""
+
+    low: float
+
+    @classmethod
+    def of(cls, question: QuestionAgreement) -> "Axis":
+        parts = (question, *question.slices, *question.apart)
+        estimates = [part.coefficients["fleiss_kappa"] for part in parts]
+        estimates += [label.fleiss_kappa for label in question.labels]
+        lows = [e.value for e in estimates if e.value is not None]
+        lows += [e.ci[0] for e in question.coefficients.values() if e.ci]
+        return cls(max(math.floor(min([0, *lows]) * 5) / 5, -1))
+
+    @property
+    def ticks(self) -> list[float]:
+        step = 1 if self.low >= -0.4 else 2
+        return [fifth / 5 for fifth in range(round(self.low * 5), 6) if fifth % step == 0]
+
+    def at(self, value: float) -> str:
+        return f"{min(max((value - self.low) / (1 - self.low), 0), 1):.2%}"
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """Row shares between labels. Each cell is (count, share of its row)."""
+
+    labels: list[str]
+    rows: list[tuple[str, list[tuple[int, float]]]]
+    left_out: int
+
+
+def _matrix(counts: dict[tuple[str, str], int], order: Iterable[str]) -> Matrix:
+    totals: dict[str, int] = {}
+    for (row, column), count in counts.items():
+        totals[row] = totals.get(row, 0) + count
+        totals.setdefault(column, 0)
+    drawn = sorted(totals, key=lambda label: (-totals[label], label))[:MOST_LABELS_DRAWN]
+    labels = [label for label in dict.fromkeys([*order, *drawn]) if label in drawn]
+    rows = [
+        (row, [(n := counts.get((row, column), 0), n / totals[row]) for column in labels])
+        for row in labels
+        if totals[row]
+    ]
+    return Matrix(labels, rows, len(totals) - len(labels))
+
+
+def confusion_matrix(question: QuestionAgreement) -> Matrix:
+    counts: dict[tuple[str, str], int] = {}
+    for row in rows_of(question.confusion):
+        for cell in ((row["first"], row["second"]), (row["second"], row["first"])):
+            counts[cell] = counts.get(cell, 0) + row["pairs"]
+    return _matrix(counts, (label.label for label in question.labels))
+
+
+def annotator_matrix(question: QuestionAgreement, annotator: str) -> Matrix:
+    rows = question.annotator_confusion
+    rows = rows_of(rows[(rows["annotator"] == annotator) & rows["others"].notna()])
+    counts = {(row["others"], row["label"]): row["votes"] for row in rows}
+    return _matrix(counts, (label.label for label in question.labels))
+
+
+def listed_annotators(question: QuestionAgreement) -> list[dict[str, Any]]:
+    """Return everyone by name; in a crowd, those whose absence would raise α most."""
+    people = question.by_annotator
+    if len(people) > MOST_ANNOTATORS_LISTED:
+        people = people.sort_values("alpha_change", ascending=False, kind="stable")
+    return rows_of(people.head(MOST_ANNOTATORS_LISTED))
+
+
+def label_colours(question: QuestionAgreement) -> dict[str, str]:
+    """Give the most voted labels a colour each, in the question's order."""
+    drawn = sorted(question.labels, key=lambda label: -label.votes)[: len(_SERIES)]
+    labels = [label.label for label in question.labels if label in drawn]
+    return {label: f"#{colour}" for label, colour in zip(labels, _SERIES, strict=False)}
+
+
+def pair_grid(question: QuestionAgreement) -> tuple[list[str], dict[tuple[str, str], Any]]:
+    cells = {(pair.first, pair.second): pair for pair in question.pairs}
+    cells |= {(second, first): pair for (first, second), pair in cells.items()}
+    return sorted({name for name, _ in cells}), cells
+
+
+def shown_changes(question: QuestionAgreement) -> list[Change]:
+    """Return each round against the next, and the first against the last."""
+    rounds = list(dict.fromkeys(part.name for part in question.slices if part.by == "round"))
+    wanted = {*itertools.pairwise(rounds), (*rounds[:1], *rounds[-1:])}
+    return [change for change in question.changes if (change.earlier, change.later) in wanted]
+
+
+def disputed_items(agreement: Agreement) -> list[list[tuple[str, Dispute]]]:
+    """Gather the disputes by item, with the items that are disputed most, over all, first."""
+    by_item: dict[str, list[tuple[str, Dispute]]] = {}
+    for name, question in agreement.questions.items():
+        for dispute in question.disputed:
+            by_item.setdefault(dispute.item, []).append((name, dispute))
+    return sorted(
+        by_item.values(),
+        key=lambda found: (-round(sum(one.disagreement for _, one in found), 8), found[0][1].item),
+    )

@@ -1,0 +1,82 @@
+"""The report as one HTML page that needs no network and no other file."""
+
+import base64
+import hashlib
+import re
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+import tercet
+from tercet.agreement.coefficients import title_of
+from tercet.agreement.report import charts
+from tercet.agreement.report.paper import methods_paragraph
+from tercet.agreement.results import Agreement
+from tercet.agreement.wording import non_votes_in_prose, spelled, totals
+from tercet.core.errors import counted
+
+_TEMPLATES = Path(__file__).parent / "templates"
+_CONTENT_WARNING = "The items and labels in this report may be offensive or upsetting."
+# Control characters, and those that would turn the direction of the text around them.
+_UNPRINTABLE = re.compile(
+    "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+)
+
+
+def _number(value: float | None, form: str = ".2f") -> str:
+    return "–" if value is None else format(value, form.replace(".", "z.")).replace("-", "−")
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(_TEMPLATES),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"number": _number, "counted": counted, "spelled": spelled}
+    environment.globals |= {"charts": charts, "title_of": title_of, "totals": totals}
+    return environment
+
+
+def render_html(
+    agreement: Agreement,
+    *,
+    title: str = "Agreement report",
+    notice: str = "",
+    content_warning: str = "",
+    reading: Sequence[str] = (),
+    non_votes: Mapping[str, int] | None = None,
+) -> str:
+    """Return the page. It shows its arguments and nothing else: no date, and no path.
+
+    Args:
+        notice: a statement for the top of the page, such as that the votes are simulated.
+        content_warning: replaces the general one.
+        reading: how the files were read.
+        non_votes: what was handed in and is no vote, by reason.
+    """
+    style, script = ((_TEMPLATES / name).read_text("utf-8") for name in ("page.css", "search.js"))
+    page = (
+        _environment()
+        .get_template("page.html")
+        .render(
+            agreement=agreement,
+            title=title,
+            notice=notice,
+            content_warning=content_warning or _CONTENT_WARNING,
+            reading=reading,
+            non_votes=non_votes_in_prose(non_votes or {}),
+            methods=methods_paragraph(agreement),
+            version=tercet.__version__,
+            style=Markup(style),
+            script=Markup(script),
+            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        )
+    )
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], page) + "\n"

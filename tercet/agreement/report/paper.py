@@ -1,0 +1,128 @@
+"""A table and a methods paragraph for a paper, in Markdown or LaTeX."""
+
+import re
+from collections.abc import Callable
+
+import tercet
+from tercet.agreement.coefficients import TITLES
+from tercet.agreement.estimates import Estimate
+from tercet.agreement.results import Agreement, QuestionAgreement
+from tercet.agreement.wording import in_prose, joined
+from tercet.core.errors import counted
+
+_SHOWN = ("fleiss_kappa", "cohen_kappa", "krippendorff_alpha", "gwet_ac1", "percent_agreement")
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_MARKDOWN = re.compile(r"[\\`*_\[\]<>|&#~$]|(?<=\{)[{%]|(?<=:)/|(?<=www)\.|@")
+_LATEX = str.maketrans(
+    {mark: "\\" + mark for mark in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"}
+    | {"*": "{*}", "κ": r"$\kappa$", "α": r"$\alpha$", "’": "'", "“": "``", "”": "''"}
+)
+
+
+def _in_markdown(text: str) -> str:
+    return _MARKDOWN.sub(r"\\\g<0>", _CONTROL.sub(" ", text))
+
+
+def _in_latex(text: str) -> str:
+    return _CONTROL.sub(" ", text).translate(_LATEX)
+
+
+def _figure(estimate: Estimate | None) -> str:
+    if estimate is None:
+        return "n/a"
+    if estimate.value is None or estimate.ci is None:
+        return "undefined"
+    return f"{estimate.value:z.2f} [{estimate.ci[0]:z.2f}, {estimate.ci[1]:z.2f}]"
+
+
+def _rows(agreement: Agreement, escape: Callable[[str], str], minus: str) -> list[list[str]]:
+    questions = agreement.questions
+    shown = [key for key in _SHOWN if any(key in one.coefficients for one in questions.values())]
+    header = ["Question", "Items", "Votes", *(escape(TITLES[key]) for key in shown)]
+    return [header] + [
+        [escape(name), f"{one.items:,}", f"{one.votes:,}"]
+        + [_figure(one.coefficients.get(key)).replace("-", minus) for key in shown]
+        for name, one in questions.items()
+    ]
+
+
+def _result(name: str, question: QuestionAgreement) -> str:
+    kappa = question.coefficients["fleiss_kappa"]
+    return f"{in_prose(kappa)} for {name}" + (f", {kappa.band}" if kappa.band else "")
+
+
+def methods_paragraph(agreement: Agreement) -> str:
+    """Say how the figures were reached, in plain text that is not escaped for any format."""
+    questions = agreement.questions
+    if not questions:
+        return "There are no votes, so agreement was not measured."
+
+    def having(test: Callable[[QuestionAgreement], object]) -> str:
+        return joined([name for name, question in questions.items() if test(question)])
+
+    fewest, most = max(questions.values(), key=lambda one: one.votes).votes_per_item
+    per_item = counted(most, "vote") if fewest == most else f"{fewest} to {most} votes"
+    grouped = having(lambda one: one.groups)
+    results = "; ".join(_result(name, question) for name, question in questions.items())
+    sentences = [
+        f"We measured agreement among {counted(agreement.annotators, 'annotator')} on "
+        f"{counted(agreement.items, 'item')}, with {per_item} an item.",
+        "We report Fleiss’ κ (Fleiss 1971), Krippendorff’s α (Krippendorff 2004), AC1 (Gwet 2008) "
+        "and the observed share of agreeing pairs of votes.",
+        having(lambda one: len(set(one.votes_per_item)) > 1)
+        and "Where the number of votes varies, κ is Gwet’s generalisation, with label shares "
+        "averaged over items.",
+        (names := having(lambda one: one.kind == "ordinal"))
+        and f"For {names}, α uses the ordinal distance"
+        + (
+            " and Cohen’s κ quadratic weights"
+            if having(lambda one: one.kind == "ordinal" and "cohen_kappa" in one.coefficients)
+            else ""
+        )
+        + "; the other figures count exact matches.",
+        (names := having(lambda one: one.kind == "multiple"))
+        and f"For {names}, α uses the MASI distance between sets (Passonneau 2006); the other "
+        "figures count exact matches.",
+        (names := having(lambda one: one.conditional))
+        and f"Votes on {names} count only where the annotator’s other answers called for them.",
+        having(lambda one: one.apart)
+        and "The figures are for first-pass votes, before any second look, tie-break or exclusion.",
+        "The 95% intervals are approximate bootstrap confidence (ABC) intervals (DiCiccio and "
+        f"Efron 1992) over {'groups of related items' if grouped else 'items'}.",
+        (names := having(lambda one: one.caution))
+        and f"For {names} the sample is small, and they are rough.",
+        f"With the bands of Landis and Koch (1977), κ was {results}.",
+        f"The figures were computed with Tercet {tercet.__version__}.",
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def markdown_table(agreement: Agreement) -> str:
+    header, *body = _rows(agreement, _in_markdown, "−")
+    rule = ["---", *["---:"] * (len(header) - 1)]
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *body))
+
+
+def render_markdown(agreement: Agreement, *, notice: str = "") -> str:
+    methods = _in_markdown(f"{notice} {methods_paragraph(agreement)}".strip())
+    return f"{markdown_table(agreement)}\n\n{methods}\n"
+
+
+def render_latex(agreement: Agreement, *, notice: str = "") -> str:
+    header, *body = (" & ".join(row) + r" \\" for row in _rows(agreement, _in_latex, "$-$"))
+    lines = [
+        r"% Needs \usepackage{booktabs}.",
+        r"\begin{table*}",
+        r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
+        rf"\begin{{tabular}}{{l{'r' * header.count(' & ')}}}",
+        *(r"\toprule", header, r"\midrule", *body, r"\bottomrule"),
+        r"\end{tabular}",
+        r"\caption{Agreement between annotators, with 95\% intervals.}",
+        r"\label{tab:agreement}",
+        r"\end{table*}",
+        "",
+        _in_latex(f"{notice} {methods_paragraph(agreement)}".strip()),
+    ]
+    return "\n".join(lines) + "\n"

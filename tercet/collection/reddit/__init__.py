@@ -1,0 +1,1 @@
+"""Collects from Reddit, live or from dumps, through one pipeline of filters."""

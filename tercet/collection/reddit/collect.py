@@ -1,0 +1,229 @@
+"""Collects from Reddit into a study."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import UTC, date, datetime
+from pathlib import Path
+
+from tercet.collection.funnel import funnel
+from tercet.collection.intake import WITHDRAWN, Collected, take_in
+from tercet.collection.published import Files, file_list
+from tercet.collection.reddit import filters
+from tercet.collection.reddit.barred import post_hash, read_barred, repost_hash
+from tercet.collection.reddit.checkpoints import Checkpoints
+from tercet.collection.reddit.client import Client
+from tercet.collection.reddit.cutting import CLEANING_VERSION, Unit
+from tercet.collection.reddit.live import Crawl, LiveReader
+from tercet.collection.reddit.pipeline import POST_REASONS, POSTS, TEXTS, Pipeline
+from tercet.collection.reddit.posts import subreddit_name
+from tercet.collection.reddit.sample import Copy
+from tercet.collection.reddit.scan import Scanned, dump_files, scan_dumps
+from tercet.collection.reddit.selection import Quotas, Selection, period
+from tercet.collection.reddit.term_lists import find_terms
+from tercet.collection.weak_labels import checked_labels, label_all
+from tercet.core.errors import InputError, counted, listing
+from tercet.core.files import StrPath
+from tercet.core.sources.registry import REDDIT, public_sources
+from tercet.core.text import item_id
+from tercet.study.folder import Study
+from tercet.study.items import Candidate, read_texts
+
+OVER_QUOTA = "over a quota"
+REPOST = "repost"
+_STAGES = {POSTS: POST_REASONS, TEXTS: (*filters.TEXT_REASONS, OVER_QUOTA, REPOST, WITHDRAWN)}
+
+
+def collect_reddit(
+    study: Study,
+    dumps: Files = (),
+    *,
+    subreddits: str | Iterable[str] = (),
+    terms: StrPath | Iterable[str] | None = None,
+    since: str | date | None = None,
+    until: str | date | None = None,
+    unit: Unit = "auto",
+    min_words: int = 5,
+    max_words: int = 80,
+    language: str = "en",
+    per_term: int = 50,
+    per_subreddit: int | None = None,
+    limit: int = 20_000,
+    seed: int | None = None,
+    weak_labels: Mapping[str, str] | None = None,
+    workers: int | None = None,
+    ray: str | None = None,
+    allow_partial: bool = False,
+    listings: Iterable[str] = ("top", "new"),
+    search: bool = False,
+    comments: bool = True,
+    expand: int = 0,
+    site: str | None = None,
+) -> Collected:
+    """Collect a seeded sample of the texts that hold a term, from dumps or from the live API.
+
+    Args:
+        dumps: files or folders of submissions and comments. With none, the live API is read.
+        subreddits: the only ones to take. The live API needs at least one.
+        terms: a file, a list, ``"crows-pairs"`` for its swapped words, or ``"none"`` to take
+            any text. The default is the targets of the study's StereoSet items.
+        since: the first year, month or day to take, in UTC, as in ``"2019-06"``.
+        until: the last one.
+        unit: ``"sentence"``, ``"post"``, or ``"auto"``: whole posts for jokes, else sentences.
+        language: an ISO 639-1 code, or ``"any"``.
+        per_term: the most texts for one term in one subreddit.
+        per_subreddit: the most for one subreddit, shared evenly among its terms.
+        limit: the most in all.
+        seed: the study's by default.
+        weak_labels: a label, by question, to give every one of the texts.
+        workers: how many dumps to scan at once.
+        ray: the address of a Ray cluster on which to scan them.
+        allow_partial: take what can be read of a truncated or damaged dump.
+        listings: for the live API, any of ``top``, ``new``, ``hot`` and ``controversial``.
+        search: also search each subreddit for each term.
+        comments: read each submission's comments.
+        expand: the most further requests for a thread's hidden comments.
+        site: the section of ``praw.ini`` that holds the credentials.
+    """
+    labels = checked_labels(study.scheme, weak_labels)
+    names = [subreddits] if isinstance(subreddits, str) else subreddits
+    wanted = tuple(sorted({subreddit_name(name).lower() for name in names}))
+    paths = dump_files(file_list(dumps))
+    _check_source(bool(paths), wanted, search, ray)
+    found_terms = find_terms(study, terms)
+    selection = Selection(
+        subreddits=wanted,
+        terms=found_terms,
+        start=period(since)[0] if since else None,
+        end=period(until)[1] if until else None,
+        unit=unit,
+        min_words=min_words,
+        max_words=max_words,
+        language=language.lower(),
+        quotas=Quotas(per_term if found_terms else None, per_subreddit, limit),
+        seed=study.settings.seed if seed is None else seed,
+    )
+    pipeline, checkpoints = Pipeline(selection), Checkpoints(study)
+    if paths:
+        scanned = scan_dumps(pipeline, paths, checkpoints, workers=workers, ray=ray)
+        reading = [_describe(path, one) for path, one in scanned.items()]
+        return _store(study, pipeline, labels, reading, _faults(scanned, allow_partial))
+    crawl = Crawl(tuple(dict.fromkeys(listings)), search, comments, expand)
+    reader = LiveReader(pipeline, crawl, Client(site), checkpoints)
+    reading = ["the live API" + (", from where an earlier run stopped" if reader.resumed else "")]
+    collected = _store(study, pipeline, labels, reading, reader.read())
+    reader.finish()
+    return collected
+
+
+def _check_source(
+    has_dumps: bool, subreddits: tuple[str, ...], search: bool, ray: str | None
+) -> None:
+    if not has_dumps and not subreddits:
+        raise InputError("Nothing was named to read.", "Name dumps, or give --subreddit NAME.")
+    if ray and not has_dumps:
+        raise InputError("Ray scans dumps, and none was named.", "Name them, or leave out --ray.")
+    if search and has_dumps:
+        raise InputError("--search is for the live API.", "Leave it out: dumps are read whole.")
+
+
+def _describe(path: Path, one: Scanned) -> str:
+    notes = [*one.tally.notes, *["from its checkpoint"] * one.from_checkpoint]
+    return f"{path}: {'; '.join([counted(one.posts, 'post'), *notes])}"
+
+
+def _faults(scanned: Mapping[Path, Scanned], allow_partial: bool) -> list[str]:
+    """Return the warnings on the files, or refuse those that are not whole."""
+    tallies = {path: one.tally for path, one in scanned.items()}
+    incomplete = [
+        f"{path} is {tally.fault} after line {tally.lines:,}."
+        for path, tally in tallies.items()
+        if tally.fault
+    ]
+    if incomplete and not allow_partial:
+        raise InputError(
+            f"{' '.join(incomplete)} Nothing was collected.",
+            "Download it again, or take what can be read with --allow-partial. Whole files will "
+            "not be scanned again.",
+        )
+    bad_lines = [
+        f"{path}: {counted(tally.bad, 'bad line')} left out: "
+        + "; ".join(f"line {number} ({cause})" for number, cause in tally.located)
+        + ("; …" if tally.bad > len(tally.located) else ".")
+        for path, tally in tallies.items()
+        if tally.bad
+    ]
+    return [f"{fault} The rest of it is missing here." for fault in incomplete] + bad_lines
+
+
+def _store(
+    study: Study,
+    pipeline: Pipeline,
+    labels: Mapping[str, str],
+    reading: list[str],
+    warnings: list[str],
+) -> Collected:
+    counts = Counter(pipeline.counts)
+    with study.store.writing():
+        copies = list(_fresh_copies(study, pipeline, counts))
+        added = take_in(study, [_candidate(copy) for copy in copies])
+        new_labels = label_all(study, added.ids, labels, REDDIT)
+    counts[WITHDRAWN] += len(
+        {item_id(c.text) for c, key in zip(copies, added.ids, strict=True) if not key}
+    )
+    return Collected(
+        added.new,
+        added.known,
+        funnel(counts, _STAGES),
+        weak_labels=new_labels,
+        reading=reading,
+        warnings=warnings + _shortfalls(pipeline.selection, counts, copies),
+    )
+
+
+def _fresh_copies(study: Study, pipeline: Pipeline, counts: Counter[str]) -> Iterator[Copy]:
+    """Yield the origins of each sampled text that is neither a repost of an item nor withdrawn.
+
+    The study is consulted only now, so that what it holds cannot change the sample.
+    """
+    barred, texts = read_barred(study), read_texts(study)
+    in_study = set(map(repost_hash, texts.values()))
+    counts[OVER_QUOTA] = counts[TEXTS] - sum(counts[reason] for reason in filters.TEXT_REASONS)
+    for entry in pipeline.sample.drawn():
+        counts[OVER_QUOTA] -= entry.seen
+        counts[REPOST] += entry.seen - 1
+        # The study's own spelling of a text outranks the earliest.
+        chosen = next((one for one in entry.copies if item_id(one.text) in texts), entry.copies[0])
+        key, wording = item_id(chosen.text), repost_hash(chosen.text)
+        same = [one for one in entry.copies if item_id(one.text) == key]
+        same = [one for one in same if post_hash(one.post) not in barred]
+        if not same or (wording in barred and key not in texts):
+            counts[WITHDRAWN] += 1
+        elif wording in in_study and key not in texts:
+            counts[REPOST] += 1
+        else:
+            yield from same
+
+
+def _candidate(copy: Copy) -> Candidate:
+    details = {"subreddit": copy.subreddit, "unit": copy.unit, "cleaning": CLEANING_VERSION}
+    if copy.time is not None:
+        details["created"] = f"{datetime.fromtimestamp(copy.time, UTC):%Y-%m-%d}"
+    licence, group = public_sources()[REDDIT].licence, f"{REDDIT}:{copy.thread}"
+    return Candidate(copy.text, REDDIT, copy.post, licence, group, copy.term, details=details)
+
+
+def _shortfalls(selection: Selection, counts: Counter[str], copies: list[Copy]) -> list[str]:
+    if not copies:
+        return ["No text came through. The funnel shows where they were dropped."]
+    warnings = []
+    if absent := set(selection.subreddits) - {copy.subreddit.lower() for copy in copies}:
+        warnings.append(f"No text came from {listing(sorted(absent))}. Check the spelling.")
+    if unmet := set(selection.terms) - {copy.term for copy in copies}:
+        warnings.append(
+            f"No text was taken for {len(unmet):,} of {counted(len(selection.terms), 'term')}: "
+            f"{listing(sorted(unmet), 5)}."
+        )
+    if counts[filters.UNDATED]:
+        undated = counted(counts[filters.UNDATED], "post")
+        warnings.append(f"{undated} had no date in seconds or ISO form, and were left out.")
+    return warnings

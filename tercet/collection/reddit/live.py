@@ -1,0 +1,204 @@
+"""Reads listings, searches and comment trees from the live API, and can resume."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from tercet.collection.progress import progress_bar
+from tercet.collection.reddit.checkpoints import Checkpoints
+from tercet.collection.reddit.client import Client, Unavailable
+from tercet.collection.reddit.pipeline import BAD_LINE, Pipeline
+from tercet.collection.reddit.posts import Post, Record, Stub, post_from, records_in
+from tercet.core.errors import InputError, ServiceError, counted, listing
+
+LISTINGS = ("top", "new", "hot", "controversial")
+PAGE = 100
+# Reddit's ceiling of 1,000 includes posts that it no longer shows.
+NEAR_CEILING = 900
+SAVE_SECONDS = 5.0
+
+
+@dataclass(frozen=True)
+class Crawl:
+    """What to ask for. The attributes are as in `collect_reddit`."""
+
+    listings: tuple[str, ...]
+    search: bool
+    comments: bool
+    expand: int
+
+    def __post_init__(self) -> None:
+        if unknown := set(self.listings) - set(LISTINGS):
+            raise InputError(f"There is no listing {min(unknown)!r}.", f"Use {listing(LISTINGS)}.")
+
+
+@dataclass
+class _Place:
+    """How far a crawl has got. It changes only together with the pipeline's state."""
+
+    listing: int = 0
+    after: str | None = None
+    listed: int = 0
+    threads: list[str] = field(default_factory=list)
+    seen: list[str] = field(default_factory=list)
+    cut_short: list[str] = field(default_factory=list)
+    gone: int = 0
+
+
+class LiveReader:
+    """Feeds a pipeline one reply at a time, with a checkpoint between replies."""
+
+    def __init__(
+        self, pipeline: Pipeline, crawl: Crawl, client: Client, checkpoints: Checkpoints
+    ) -> None:
+        self._pipeline, self._crawl, self._client = pipeline, crawl, client
+        self._checkpoints = checkpoints
+        self._name = pipeline.selection.fingerprint("live", crawl)
+        saved = checkpoints.load(self._name)
+        self.resumed = bool(saved)
+        self._place = _Place(**saved["place"]) if saved else _Place()
+        self._seen = set(self._place.seen)
+        if saved:
+            pipeline.merge(saved)
+
+    def read(self) -> list[str]:
+        """Read all that is left, and return the warnings."""
+        place, listings = self._place, list(self._listings())
+        if not self.resumed:
+            for name in self._pipeline.selection.subreddits:  # a wrong name fails at once
+                self._client.get(f"r/{name}/new", {"limit": 1}, f"r/{name}")
+        saved_at = time.monotonic()
+        with progress_bar("Posts read from Reddit", None) as advance:
+            while place.threads or place.listing < len(listings):
+                try:
+                    reply = (
+                        self._thread() if place.threads else self._page(*listings[place.listing])
+                    )
+                except (ServiceError, KeyboardInterrupt):
+                    self._save()
+                    raise
+                if place.threads:
+                    self._take_thread(reply)
+                else:
+                    self._take_page(reply, *listings[place.listing])
+                advance(self._pipeline.counts["posts"])
+                if time.monotonic() - saved_at >= SAVE_SECONDS:
+                    self._save()
+                    saved_at = time.monotonic()
+        self._save()
+        return self._warnings()
+
+    def finish(self) -> None:
+        """Forget the crawl once its items are stored, so that the next one starts afresh."""
+        self._checkpoints.discard(self._name)
+
+    def _save(self) -> None:
+        self._place.seen = sorted(self._seen)
+        self._checkpoints.save(self._name, {"place": asdict(self._place), **self._pipeline.saved()})
+
+    def _listings(self) -> Iterator[tuple[str, str, str]]:
+        """Yield each subreddit with a listing, or with ``search`` and a term."""
+        selection = self._pipeline.selection
+        for subreddit in selection.subreddits:
+            yield from ((subreddit, name, "") for name in self._crawl.listings)
+            if self._crawl.search:
+                yield from ((subreddit, "search", term) for term in selection.terms)
+
+    def _page(self, subreddit: str, name: str, term: str) -> Any:
+        parameters: dict[str, str | int] = {"limit": PAGE, "t": "all"}
+        if self._place.after:
+            parameters["after"] = self._place.after
+        if term:
+            phrase = term.replace('"', " ")
+            parameters |= {"q": f'"{phrase}"', "restrict_sr": "on", "sort": "relevance"}
+        path = f"r/{subreddit}/{name}{'/' if term else ''}"
+        reply = self._client.get(path, parameters, f"r/{subreddit}")
+        if not isinstance(reply, dict) or not isinstance(reply.get("data"), dict):
+            raise ServiceError(f"The reply for r/{subreddit} is no listing.", "Try again later.")
+        return reply
+
+    def _take_page(self, reply: Any, subreddit: str, name: str, term: str) -> None:
+        place, selection = self._place, self._pipeline.selection
+        records = [one for one in records_in(reply) if not isinstance(one, Stub)]
+        oldest = None
+        for record in records:
+            if (post := self._feed(record)) is None:
+                continue
+            oldest = post.created
+            too_late = selection.end is not None and (post.created or 0) >= selection.end
+            if self._crawl.comments and record.get("num_comments") != 0 and not too_late:
+                place.threads.append(post.id)
+        place.listed += len(records)
+        after = reply["data"].get("after")
+        far_enough = name == "new" and (oldest or 1 << 62) < (selection.start or 0)
+        if after and after != place.after and records and not far_enough:
+            place.after = after
+            return
+        if place.listed >= NEAR_CEILING and not far_enough:
+            place.cut_short.append(f"r/{subreddit} {name} {term}".strip())
+        place.listing, place.after, place.listed = place.listing + 1, None, 0
+
+    def _thread(self) -> list[Record | Stub] | None:
+        """Fetch the next thread's comments, or None for one that Reddit no longer shows."""
+        thread = self._place.threads[-1]
+        try:
+            found = list(
+                records_in(self._client.get(f"comments/{thread[3:]}/", {"limit": 500}, thread))
+            )
+            for _ in range(self._crawl.expand):
+                if not (hidden := _take_hidden(found)):
+                    break
+                parameters = {"link_id": thread, "children": ",".join(hidden), "api_type": "json"}
+                found += records_in(self._client.get("api/morechildren/", parameters, thread))
+        except Unavailable:
+            return None
+        return found
+
+    def _take_thread(self, found: Sequence[Record | Stub] | None) -> None:
+        for record in found or ():
+            if isinstance(record, Stub):
+                self._pipeline.feed(record)
+            else:
+                self._feed(record)
+        self._place.gone += found is None
+        self._place.threads.pop()
+
+    def _feed(self, record: Record) -> Post | None:
+        """Feed a post and return it, unless it is a submission that was listed before."""
+        try:
+            post = post_from(record)
+        except ValueError:
+            self._pipeline.count_dropped(BAD_LINE, 1)
+            return None
+        if post.id in self._seen:
+            return None
+        if not post.is_comment:
+            self._seen.add(post.id)
+        self._pipeline.feed(post)
+        return post
+
+    def _warnings(self) -> list[str]:
+        warnings = []
+        if cut_short := self._place.cut_short:
+            warnings.append(
+                f"Reddit ends a listing at 1,000 posts, which cut short {listing(cut_short)}. "
+                "--search and other listings reach more, and only dumps hold them all."
+            )
+        if gone := self._place.gone:
+            warnings.append(f"Reddit no longer shows the comments of {counted(gone, 'thread')}.")
+        return warnings
+
+
+def _take_hidden(found: list[Record | Stub]) -> list[str]:
+    """Take one request's worth of comment ids out of a thread's stubs."""
+    taken: list[str] = []
+    for stub in [one for one in found if isinstance(one, Stub) and one.children]:
+        room = PAGE - len(taken)
+        if not room:
+            break
+        found.remove(stub)
+        taken += stub.children[:room]
+        if rest := stub.children[room:]:
+            found.append(Stub(rest))
+    return taken

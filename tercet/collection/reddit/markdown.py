@@ -1,0 +1,122 @@
+"""Turns Reddit's Markdown into the paragraphs that its author wrote, as plain text."""
+
+import html
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import TYPE_CHECKING
+
+from tercet.core.personal import mask_personal
+from tercet.core.text import normalise
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.token import Token
+
+# Stands where an address was part of a sentence.
+LINK = "[link]"
+
+_ESCAPED_AGAIN = re.compile(r"&(?:amp;){1,4}(?=#?\w{1,10};)|&amp;|&[gl]t;")
+_ENTITY = re.compile(r"&#?\w{1,10};")
+# Joiners stay: emoji and some scripts need them.
+_INVISIBLE = re.compile(
+    "[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff]"
+)
+_MARKUP = re.compile(r"[*_`~\[\\|<>^&]|^(?: {4}|\t| *(?:[-+#=]|\d+[.)]))|  \n", re.MULTILINE)
+_BLANK_LINE = re.compile(r"\n\s*\n")
+_TIGHT_HEADING = re.compile(r"^(#{1,6})(?=[^\W\d]|\*)", re.MULTILINE)
+_SPOILER = re.compile(r">!([^\n]{1,2000}?)!<")
+_SPACED_LINK = re.compile(r"\] \((?=https?://)")
+_SUPERSCRIPT = re.compile(r"\^++\(([^()]{0,300})\)|(?<!\d)\^++(?=[^\s^])")
+_FOOTNOTE = re.compile(r"(?<=[^\W\d]|[.,;\"”)])\^\(?\[?\d{1,2}\]?\)?(?!\w)|\[\d{1,2}\]")
+_LEFTOVER_MARKS = re.compile(r"(?<![\w*])\*{1,3}(?=[\w\"])|(?<=[\w.!?\"])\*{1,2}(?![\w*])|~~")
+_ADDRESS = re.compile(
+    r"(?:\bhttps?://|\bwww\.|(?<![\w.@-])(?:[\w-]{1,63}\.){1,4}(?:com|org|net|edu|gov|it|be|ly|uk)/)"
+    r"(?:[^\s()<>\[\]]*+\([^\s()]*+\))*+(?:[^\s()<>\[\]]*[^\s()<>\[\].,;:!?\"'”])?",
+    re.IGNORECASE,
+)
+_LINK_ASIDE = re.compile(
+    r" ?\((?:[\w ]{0,20}:? ?)\[link\]\)"
+    r"|(?:^|(?<=[.!?\"”)]) )(?:[-–] )?\[link\]\.?(?= [A-Z\[]|$)"
+)
+_TAG = re.compile(
+    r"[\[({] ?(?:nsf[wl]|long|short|oc|serious|repost|true story|dirty|offensive|spoilers?"
+    r"|(?:x|cross)[- ]?post(?:ed)?\b[^\])}]{0,60}) ?[\])}]|^nsfw\b[ :-]*|[ -]*\bnsfw$",
+    re.IGNORECASE,
+)
+_AFTERTHOUGHT = re.compile(
+    r"(?:^|(?<=[.!?\"”] ))[(\[]?(?:(?:\w{1,8} )?(?:edits?|eta|update)(?: ?#?\d{1,2})? ?[:;\]–-]"
+    r"|edit(?:ed)? (?:for|to)\b|(?:sources?|credits?|via) ?:|credits? (?:goes )?to\b).*",
+    re.IGNORECASE,
+)
+_LEFT_OUT_BLOCKS = ("blockquote", "table", "heading")
+
+
+def clean_title(title: str) -> str:
+    """Clean a title, which Reddit shows without Markdown."""
+    text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), _unescaped(title))
+    return _finished(text)
+
+
+def clean_body(body: str) -> list[str]:
+    """Return the paragraphs of a body, with personal data masked.
+
+    Quotations, code, tables, headings, struck-out words, and notes such as "Edit: …" are left
+    out. A link leaves its words.
+    """
+    text = _unescaped(body).replace("\r\n", "\n").replace("\r", "\n")
+    if _MARKUP.search(text):
+        text = _SPACED_LINK.sub("](", _TIGHT_HEADING.sub(r"\1 ", _SPOILER.sub(r"\1", text)))
+        paragraphs = list(_paragraphs(_parser().parse(text)))
+    else:
+        paragraphs = _BLANK_LINE.split(text)
+    return [done for one in paragraphs if any(map(str.isalnum, done := _finished(one)))]
+
+
+def _unescaped(text: str) -> str:
+    """Dumps escape ``&``, ``<`` and ``>`` once more than the live API does."""
+    if "&" not in text:
+        return text
+    for _ in range(2):
+        text = _ESCAPED_AGAIN.sub(lambda m: html.unescape(m[0]) if "t;" in m[0] else "&", text)
+    return text
+
+
+@cache
+def _parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    return MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+
+
+def _paragraphs(tokens: Sequence["Token"]) -> Iterator[str]:
+    left_out = 0
+    for token in tokens:
+        if token.type.startswith(_LEFT_OUT_BLOCKS):
+            left_out += token.nesting
+        elif token.type == "inline" and not left_out:
+            text = _FOOTNOTE.sub("", "".join(_inline(token.children or [])))
+            text = _LEFTOVER_MARKS.sub("", _SUPERSCRIPT.sub(lambda found: found[1] or "", text))
+            yield from text.split("\n")
+
+
+def _inline(tokens: Sequence["Token"]) -> Iterator[str]:
+    hidden = 0
+    for token in tokens:
+        if token.type in ("s_open", "s_close"):
+            hidden += token.nesting
+        elif hidden:
+            continue
+        elif token.type in ("text", "code_inline"):
+            yield token.content.replace("\n", " ")
+        elif token.type in ("softbreak", "hardbreak"):
+            yield " " if token.type == "softbreak" else "\n"
+
+
+def _finished(text: str) -> str:
+    text = mask_personal(normalise(_INVISIBLE.sub("", text)))
+    if "/" in text or "www." in text.lower():
+        text = _LINK_ASIDE.sub("", _ADDRESS.sub(LINK, text))
+    # Taking a tag out may bring the halves of a phone number together.
+    text = normalise(_AFTERTHOUGHT.sub("", normalise(_TAG.sub(" ", text))))
+    return mask_personal(text)

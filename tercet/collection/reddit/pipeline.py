@@ -1,0 +1,71 @@
+"""The one pipeline that every post goes through, from a dump or from the live API."""
+
+from collections import Counter
+from typing import Any
+
+from tercet.collection.funnel import first_objection
+from tercet.collection.reddit import filters
+from tercet.collection.reddit.cutting import texts_of, unit_for
+from tercet.collection.reddit.language import ANY_LANGUAGE
+from tercet.collection.reddit.posts import Post, Stub
+from tercet.collection.reddit.sample import Copy, Sample
+from tercet.collection.reddit.selection import Selection
+from tercet.collection.reddit.terms import Terms, words_of
+
+POSTS = "posts"
+TEXTS = "texts"
+BAD_LINE = "bad line"
+STUB = "comment stub"
+NOTHING_LEFT = "no text of its own"
+POST_REASONS = (BAD_LINE, STUB, *filters.POST_REASONS, NOTHING_LEFT)
+
+
+class Pipeline:
+    """Filters, cuts and samples posts, and counts every drop under its reason."""
+
+    def __init__(self, selection: Selection) -> None:
+        self.selection = selection
+        self.counts: Counter[str] = Counter()
+        self.sample = Sample(selection.quotas, selection.seed)
+        self._terms = Terms(selection.terms) if selection.terms else None
+        self._record_filters = filters.record_filters(selection)
+        self._wording_filters = filters.wording_filters(self._terms)
+        self._text_filters = filters.text_filters(selection)
+        self._language = "en" if selection.language == ANY_LANGUAGE else selection.language
+
+    def feed(self, post: Post | Stub) -> None:
+        self.counts[POSTS] += 1
+        if reason := STUB if isinstance(post, Stub) else self._take(post):
+            self.counts[reason] += 1
+
+    def count_dropped(self, reason: str, posts: int) -> None:
+        """Count posts that a reader dropped before they got here."""
+        self.counts[POSTS] += posts
+        self.counts[reason] += posts
+
+    def _take(self, post: Post) -> str | None:
+        if reason := first_objection(self._record_filters, post):
+            return reason
+        if reason := first_objection(self._wording_filters, filters.seen(post)):
+            return reason
+        unit = unit_for(post, self.selection.unit)
+        texts = texts_of(post, unit, self._language)
+        self.counts[TEXTS] += len(texts)
+        for text in texts:
+            words = words_of(text)
+            term = self._terms.best(words) if self._terms else None
+            one = filters.Text(text, words, term, unit == "sentence")
+            if reason := first_objection(self._text_filters, one):
+                self.counts[reason] += 1
+            else:
+                origin = (post.thread, post.subreddit, term or "", unit)
+                self.sample.offer(Copy.dated(post.created, post.id, text, *origin), words)
+        return None if texts else NOTHING_LEFT
+
+    def saved(self) -> dict[str, Any]:
+        """Return the state as plain JSON values, which `merge` takes."""
+        return {"counts": dict(self.counts), "sample": self.sample.saved()}
+
+    def merge(self, saved: dict[str, Any]) -> None:
+        self.counts.update(saved["counts"])
+        self.sample.merge(saved["sample"])

@@ -1,0 +1,161 @@
+"""One record type for submissions and comments, from any dump, export or API reply."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+Record = Mapping[str, Any]
+
+_FULLNAME = re.compile(r"t[13]_[a-z0-9]{1,16}")
+_PERMALINK = re.compile(
+    r"/(?:r/(?P<subreddit>[\w.]+)/|(?P<profile>u(?:ser)?)/[\w-]+/)?"
+    r"comments/(?P<thread>[a-z0-9]+)(?:/[^/?#]*/(?P<comment>[a-z0-9]+))?"
+)
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+_LAST_SECOND = 253_402_300_799  # of the year 9999
+
+
+class Post(NamedTuple):
+    """A submission or a comment.
+
+    Attributes:
+        id: Reddit's full name for it, such as ``t1_c2715``.
+        thread: the full name of the submission that it is, or that it stands under.
+        created: seconds since 1970, where the source gives them.
+        author: only for the filters. It is never stored.
+        removal: who took the post down, as Reddit or the archive words it.
+    """
+
+    id: str
+    thread: str
+    subreddit: str
+    created: int | None
+    title: str
+    body: str
+    author: str = ""
+    removal: str = ""
+    deleted_later: bool = False
+    official: bool = False
+
+    @property
+    def is_comment(self) -> bool:
+        return self.id.startswith("t1_")
+
+
+class Stub(NamedTuple):
+    """Reddit's placeholder for comments that a reply leaves out."""
+
+    children: tuple[str, ...]
+
+
+def post_from(record: Record) -> Post:
+    """Read one record. Raises ValueError, with the cause, for one that is no post."""
+    title = _text(record, "title")
+    bodies = [key for key in ("selftext", "body", "text") if key in record]
+    if not (title or bodies):
+        raise ValueError("it has no title, selftext or body")
+    link = permalink_parts(_text(record, "permalink", "full_link", "link", "url"))
+    name = _fullname(record, "t3_" if title or bodies == ["selftext"] else "t1_", link)
+    thread = _text(record, "link_id", "submission_id", "post_id") or link.get("thread") or name
+    meta = record.get("_meta")
+    return Post(
+        id=name,
+        thread=name if name.startswith("t3_") else _prefixed(thread, "t3_"),
+        subreddit=subreddit_name(_text(record, "subreddit") or link.get("subreddit", "")),
+        created=_seconds(_text(record, "created_utc", "created", "date", "timestamp")),
+        title=title,
+        body=_text(record, *bodies),
+        author=_text(record, "author").removeprefix("u/"),
+        removal=_text(record, "removed_by_category"),
+        deleted_later=isinstance(meta, Mapping) and bool(meta.get("was_deleted_later")),
+        official=_text(record, "distinguished").lower() in ("moderator", "admin")
+        or _text(record, "stickied").lower() in ("true", "1"),
+    )
+
+
+def permalink_parts(address: str) -> dict[str, str]:
+    """Return whichever of ``subreddit``, ``thread`` and ``comment`` a post's address holds."""
+    found = _PERMALINK.search(address)
+    parts = {key: value for key, value in found.groupdict().items() if value} if found else {}
+    return parts | {"subreddit": "u_"} if parts.pop("profile", None) else parts
+
+
+def post_named(name_or_address: str) -> str | None:
+    """Return the full name of the post that a full name or an address stands for."""
+    given = name_or_address.strip()
+    if _FULLNAME.fullmatch(given):
+        return given
+    link = permalink_parts(given) if len(given.split()) == 1 else {}
+    if "comment" in link:
+        return f"t1_{link['comment']}"
+    return f"t3_{link['thread']}" if link else None
+
+
+def subreddit_name(name: str) -> str:
+    return name.strip().strip("/").rpartition("r/")[2]
+
+
+def records_in(reply: object) -> Iterator[Record | Stub]:
+    """Walk an API reply: listings, comment trees, and the archives' ``{"data": [...]}``."""
+    waiting = [reply]
+    while waiting:
+        node = waiting.pop()
+        if isinstance(node, list):
+            waiting += reversed(node)
+        elif isinstance(node, Mapping):
+            data = node.get("data")
+            if node.get("kind") == "more" and isinstance(data, Mapping):
+                yield Stub(tuple(data.get("children") or ()))
+            elif inner := [node[k] for k in ("json", "data", "children", "things") if k in node]:
+                waiting += inner
+            else:
+                yield node
+                waiting.append(node.get("replies"))
+
+
+def _text(record: Record, *keys: str) -> str:
+    for key in keys:
+        value = record.get(key)
+        if isinstance(value, str):
+            if value:
+                return value if value.isascii() else _LONE_SURROGATE.sub("\ufffd", value)
+        elif isinstance(value, int | float):
+            return str(value)
+    return ""
+
+
+def _prefixed(name: str, prefix: str) -> str:
+    return name if name.startswith(("t1_", "t3_")) else prefix + name
+
+
+def _fullname(record: Record, prefix: str, link: Mapping[str, str]) -> str:
+    # A spreadsheet may have turned an id such as 12e4 into a number, so the others come first.
+    in_link = link.get("thread" if prefix == "t3_" else "comment", "")
+    own = _text(record, "id", "comment_id" if prefix == "t1_" else "post_id").strip()
+    from_permalink = in_link if "permalink" in record else ""
+    for name in (
+        _text(record, "name"),
+        *(_prefixed(x, prefix) for x in (from_permalink, own, in_link)),
+    ):
+        if _FULLNAME.fullmatch(name):
+            return name
+    raise ValueError("it has no post id")
+
+
+def _seconds(value: str) -> int | None:
+    if not (value := value.strip()):
+        return None
+    try:
+        number = float(value.replace(",", "."))
+    except ValueError:
+        try:
+            moment = datetime.fromisoformat(value.removesuffix(" UTC"))
+        except ValueError:
+            return None
+        number = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    if not math.isfinite(number):
+        return None
+    number = number / 1000 if number > _LAST_SECOND else number  # milliseconds
+    return int(number) if 0 < number <= _LAST_SECOND else None

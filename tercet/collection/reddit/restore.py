@@ -1,0 +1,82 @@
+"""Finds the text of items again in dumps, from their post ids and item ids."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from tercet.collection.progress import progress_bar
+from tercet.collection.published import Files, file_list
+from tercet.collection.reddit.cutting import paragraphs_of, sentences_of
+from tercet.collection.reddit.dumps import read_dump
+from tercet.collection.reddit.filters import istaken_down
+from tercet.collection.reddit.lines import Tally
+from tercet.collection.reddit.posts import Post
+from tercet.collection.reddit.scan import dump_files, workers_that_fit
+from tercet.core.errors import InputError
+from tercet.core.parallel import run_jobs
+from tercet.core.text import item_id
+
+_MAY_END = re.compile(r"(?<=[^\w\s,])")
+_MOST_PIECES = 40
+
+
+def restore_texts(
+    dumps: Files,
+    wanted: Iterable[tuple[str, str]],
+    *,
+    subreddits: Iterable[str] = (),
+    workers: int | None = None,
+) -> dict[str, str]:
+    """Return the text of each wanted item that the dumps hold, by item id.
+
+    An item's id is a hash of its text, so a text that is returned is the right one, and the
+    settings under which it was collected need not be known. A post that the dump marks as
+    deleted or removed is not restored.
+
+    Args:
+        wanted: pairs of a post's full name, such as ``t1_c2715``, and an item id.
+        subreddits: where the posts are, if known. It makes the scan several times as fast.
+    """
+    items: dict[str, set[str]] = defaultdict(set)
+    for post, item in wanted:
+        items[post].add(item)
+    jobs = [(path, dict(items), tuple(subreddits)) for path in dump_files(file_list(dumps))]
+    texts: dict[str, str] = {}
+    with progress_bar("Dumps searched", len(jobs)) as advance:
+        finished = run_jobs(_search, jobs, workers=workers or workers_that_fit())
+        for done, (_, found) in enumerate(finished, start=1):
+            texts |= found
+            advance(done)
+    return dict(sorted(texts.items()))
+
+
+def _search(job: tuple[Path, dict[str, set[str]], tuple[str, ...]]) -> dict[str, str]:
+    path, items, subreddits = job
+    texts, tally = {}, Tally()
+    for post in read_dump(path, tally, subreddits=subreddits):
+        if isinstance(post, Post) and post.id in items and not istaken_down(post):
+            missing = set(items[post.id])
+            for text in _possible_texts(post):
+                if (key := item_id(text)) in missing:
+                    texts[key] = text
+                    missing.remove(key)
+                    if not missing:
+                        break
+    if tally.fault:
+        cause = f"The file is {tally.fault} after line {tally.lines:,}."
+        raise InputError(cause, "Download it again.", path=path)
+    return texts
+
+
+def _possible_texts(post: Post) -> Iterator[str]:
+    paragraphs = paragraphs_of(post)
+    yield "\n".join(paragraphs)
+    for paragraph in paragraphs:
+        yield from sentences_of(paragraph, "en")
+    # Another language, or another version of the splitter, may have cut at any other mark.
+    for paragraph in paragraphs:
+        pieces = _MAY_END.split(paragraph)
+        for start in range(len(pieces)):
+            for end in range(start + 1, min(start + _MOST_PIECES, len(pieces)) + 1):
+                yield "".join(pieces[start:end]).strip()

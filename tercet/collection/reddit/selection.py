@@ -1,0 +1,74 @@
+"""The settings that decide which texts are taken."""
+
+import re
+from dataclasses import astuple, dataclass
+from datetime import UTC, date, datetime, timedelta
+from typing import get_args
+
+from tercet.collection.reddit.cutting import CLEANING_VERSION, Unit
+from tercet.collection.reddit.language import check_language
+from tercet.core.errors import InputError, listing
+from tercet.core.text import digest
+
+_SUBREDDIT = re.compile(r"[a-z0-9][a-z0-9_.:-]{0,30}")
+_PERIOD = re.compile(r"(\d{4})(?:-(\d\d)(?:-(\d\d))?)?")
+
+
+@dataclass(frozen=True)
+class Quotas:
+    """The most texts to keep: for a term in one subreddit, for a subreddit, and in all."""
+
+    per_term: int | None
+    per_subreddit: int | None
+    limit: int
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Attributes are as in `collect_reddit`. Subreddits are in lower case; times are seconds."""
+
+    subreddits: tuple[str, ...]
+    terms: tuple[str, ...]
+    start: int | None
+    end: int | None
+    unit: Unit
+    min_words: int
+    max_words: int
+    language: str
+    quotas: Quotas
+    seed: int
+
+    def __post_init__(self) -> None:
+        check_language(self.language)
+        if odd := [name for name in self.subreddits if not _SUBREDDIT.fullmatch(name)]:
+            raise InputError(f"{odd[0]!r} is no subreddit's name.", "Write it as in AskHistorians.")
+        if self.unit not in get_args(Unit):
+            raise InputError(f"There is no unit {self.unit!r}.", f"Use {listing(get_args(Unit))}.")
+        if self.min_words > self.max_words:
+            raise InputError("--min-words is more than --max-words.", "Change one of them.")
+        if self.start is not None and self.end is not None and self.start >= self.end:
+            raise InputError("--since is later than --until.", "Change one of them.")
+        if any(quota is not None and quota < 1 for quota in astuple(self.quotas)):
+            raise InputError("A quota is less than 1.", "Give 1 or more.")
+
+    def fingerprint(self, *more: object) -> str:
+        """Name a checkpoint, which is of use only under the very same settings."""
+        return digest(repr((CLEANING_VERSION, astuple(self), more)), 24)
+
+
+def period(given: str | date) -> tuple[int, int]:
+    """Return the first second of a year, month or day in UTC, and the first one after it."""
+    found = _PERIOD.fullmatch(given.strip() if isinstance(given, str) else f"{given:%Y-%m-%d}")
+    try:
+        if not found:
+            raise ValueError
+        year, month, day = (int(part or 1) for part in found.groups())
+        start = datetime(year, month, day, tzinfo=UTC)
+        if found[3]:
+            end = start + timedelta(days=1)
+        else:
+            end = (start + timedelta(days=31 if found[2] else 366)).replace(day=1)
+    except (ValueError, OverflowError):
+        mend = "Write it as 2021, 2021-06 or 2021-06-13."
+        raise InputError(f"{given!r} is not a date.", mend) from None
+    return int(start.timestamp()), int(end.timestamp())

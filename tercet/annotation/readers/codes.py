@@ -1,0 +1,74 @@
+"""Columns as integer codes, so that text is looked at once for each distinct value."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+
+def coded(cells: pd.Series | Sequence[str | None]) -> pd.Categorical:
+    """Return cells as a categorical in which a blank is missing."""
+    codes, values = pd.factorize(cells if isinstance(cells, pd.Series) else _texts(cells))
+    blank = np.flatnonzero(values == "")
+    if blank.size:
+        codes = np.where(codes == blank[0], -1, codes - (codes > blank[0]))
+        values = values.delete(blank[0])
+    return pd.Categorical.from_codes(codes, values, validate=False)
+
+
+def _texts(cells: Sequence[str | None]) -> pd.Series:
+    return pd.Series([cell or "" for cell in cells], dtype=str)
+
+
+def renamed(cells: pd.Categorical, names: pd.Series | Sequence[str | None]) -> pd.Categorical:
+    """Give each category a new name. Equal names merge, and a blank or None is missing."""
+    new = coded(names)
+    codes = np.append(new.codes, -1)[cells.codes]
+    return pd.Categorical.from_codes(codes, dtype=new.dtype, validate=False)
+
+
+def repeated(value: str | None, times: int) -> pd.Categorical:
+    return coded([value]).take(np.zeros(times, dtype=np.intp))
+
+
+def stacked(pieces: Sequence[pd.Categorical]) -> pd.Categorical:
+    """Join categoricals end to end."""
+    if len(pieces) == 1:
+        return pieces[0]
+    names = coded(pd.concat([pd.Series(piece.categories, dtype=str) for piece in pieces]))
+    starts = np.cumsum([0, *(len(piece.categories) for piece in pieces)])
+    codes = [
+        np.append(names.codes[start:end], -1)[piece.codes]
+        for piece, start, end in zip(pieces, starts, starts[1:], strict=False)
+    ]
+    return pd.Categorical.from_codes(np.concatenate(codes), dtype=names.dtype, validate=False)
+
+
+def tally(cells: pd.Categorical) -> NDArray[np.intp]:
+    """Count the rows of each category."""
+    return np.bincount(cells.codes[cells.codes >= 0], minlength=len(cells.categories))
+
+
+def first_rows(keys: pd.Categorical, among: NDArray[np.bool_] | None = None) -> NDArray[np.intp]:
+    """Return the first position of each category, or -1 for one with no row."""
+    rows = np.flatnonzero(keys.codes >= 0 if among is None else among & (keys.codes >= 0))[::-1]
+    first = np.full(len(keys.categories), -1, dtype=np.intp)
+    first[keys.codes[rows]] = rows
+    return first
+
+
+def departures(cells: pd.Categorical, keys: pd.Categorical) -> NDArray[np.intp]:
+    """Return the rows whose value is not the first one given under the same key."""
+    given = (cells.codes >= 0) & (keys.codes >= 0)
+    if not given.any():
+        return np.empty(0, dtype=np.intp)
+    expected = cells.codes[first_rows(keys, given)[keys.codes]]
+    return np.flatnonzero(given & (cells.codes != expected))
+
+
+def natural_order(name: str) -> tuple[float, list[str]]:
+    """A sort key that puts 2 before 10, alone or within a name."""
+    number = float(name) if re.fullmatch(r"[-+]?[0-9]+(\.[0-9]+)?", name) else np.inf
+    return number, [piece.zfill(20) for piece in re.split(r"(\d+)", name)]

@@ -1,0 +1,134 @@
+"""Decides what tells items apart, within one file and across several."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from tercet.annotation.readers.codes import departures, first_rows, renamed
+from tercet.annotation.readers.stack import Stack
+from tercet.core.errors import counted
+from tercet.core.text import loose_key, normalise
+
+_ATTRIBUTES = ("text", "group", "source", "category")
+
+
+def item_keys(stack: Stack) -> pd.Categorical:
+    """Return each row's item: the files' own ids where they agree, and else the text."""
+    ids, texts = _tidy_ids(stack.column("id")), stack.column("text")
+    several = len(stack.parts) > 1
+    has_ids = all("id" in p.rows and not (several and p.local_ids) for p in stack.parts)
+    has_texts = all("text" in part.rows for part in stack.parts)
+    if not has_ids and not has_texts:
+        part = next(p for p in stack.parts if "text" not in p.rows)
+        raise part.error(
+            "This has no text, and the files do not all have item ids to be joined on.",
+            "Give every file the same id or text column, and name it with --item or --text.",
+        )
+    if not has_ids:
+        return _by_text(stack, texts, ids)
+    if not len(texts.categories):
+        return ids
+    spelled = _first_spellings(texts)
+    if has_texts and (pd.isna(ids) & pd.notna(texts)).any():
+        stack.reading.append("Items are told apart by their text, as some rows have no id.")
+        return _by_text(stack, texts, ids)
+    clashes = departures(spelled, ids)
+    if clashes.size:
+        clashes = departures(renamed(texts, [loose_key(t) for t in texts.categories]), ids)
+    if has_texts and several and (clashes.size or _renumbered(stack, spelled, ids)):
+        return _by_text(stack, texts, ids, clashes)
+    if clashes.size:
+        row = int(clashes[0])
+        first = int(first_rows(ids, pd.notna(texts))[ids.codes[row]])
+        raise stack.error(
+            f"The item {ids[row]!r} has the text {texts[row][:60]!r}, and in "
+            f"{stack.where(first)} it has {texts[first][:60]!r}.",
+            "Mend the id or the text, or give the text column as --item to go by text alone.",
+            row,
+        )
+    if departures(ids, spelled).size:
+        stack.reading.append(
+            f"Items are told apart by the file's own ids: {counted(len(ids.categories), 'item')} "
+            f"stand on {counted(len(spelled.categories), 'distinct text')}."
+        )
+    return ids
+
+
+def _tidy_ids(ids: pd.Categorical) -> pd.Categorical:
+    """A spreadsheet may pad an id, or write 12 as 12.0."""
+    values = pd.Series(ids.categories, dtype=str)
+    tidy = values.str.strip()
+    if tidy.str.endswith(".0").any():
+        whole = tidy.str.fullmatch(r"\d+(\.0)?").all()
+        tidy = tidy.str.removesuffix(".0") if whole else tidy
+    return ids if tidy.equals(values) else renamed(ids, tidy)
+
+
+def _first_spellings(texts: pd.Categorical) -> pd.Categorical:
+    """Merge the texts that a study would hold as one item."""
+    first: dict[str, str] = {}
+    return renamed(texts, [first.setdefault(normalise(t), t) for t in texts.categories.tolist()])
+
+
+def _renumbered(stack: Stack, texts: pd.Categorical, ids: pd.Categorical) -> bool:
+    """Say whether a text has more ids over all files than it has in any one of them."""
+    rows = pd.DataFrame({"text": texts.codes, "id": ids.codes, "part": stack.part_numbers})
+    rows = rows[rows["text"] >= 0].drop_duplicates()
+    within = rows.groupby(["text", "part"]).size().groupby("text").max()
+    return bool((rows.groupby("text")["id"].nunique() > within).any())
+
+
+def _by_text(
+    stack: Stack,
+    texts: pd.Categorical,
+    ids: pd.Categorical,
+    clashes: Sequence[int] | np.ndarray = (),
+) -> pd.Categorical:
+    spelled = _first_spellings(texts)
+    if len(stack.parts) == 1:
+        if merged := len(texts.categories) - len(spelled.categories):
+            row = int(departures(texts, spelled)[0])
+            stack.warnings.append(
+                f"Items are told apart by their exact text. For {counted(merged, 'text')} (see "
+                f"{stack.where(row)}) there is another that differs only in spacing or in how "
+                "accents are stored. These count as two items here, and as one in a study."
+            )
+        return texts
+    stack.reading.append("The files are joined on the text of their items.")
+    if len(clashes):
+        stack.warnings.append(
+            f"The id {ids[int(clashes[0])]!r} stands on different texts (see "
+            f"{stack.where(int(clashes[0]))}), so ids are not used. A text that was edited in "
+            "one file counts as an item of its own."
+        )
+    _point_out_retyped(stack, spelled)
+    return spelled
+
+
+def _point_out_retyped(stack: Stack, texts: pd.Categorical) -> None:
+    """Warn of a text that one file has in place of another file's all but equal one."""
+    loose = renamed(texts, [loose_key(text) for text in texts.categories])
+    if len(loose.categories) == len(texts.categories):
+        return
+    rows = pd.DataFrame({"text": texts.codes, "loose": loose.codes, "part": stack.part_numbers})
+    rows = rows[rows["text"] >= 0].drop_duplicates()
+    in_part = rows.groupby(["loose", "part"])["text"].transform("size")
+    overall = rows.groupby("loose")["text"].transform("nunique")
+    retyped = rows[in_part.groupby(rows["loose"]).transform("max") < overall]
+    if len(retyped):
+        stack.warnings.append(
+            f"The files spell {counted(retyped['loose'].nunique(), 'text')} differently in case "
+            f"or punctuation (see {stack.where(retyped.index[-1])}). Each spelling counts as an "
+            "item of its own: make them the same, or give the files an id column."
+        )
+
+
+def item_frame(stack: Stack, keys: pd.Categorical) -> pd.DataFrame:
+    """Return what the files say about each item. The first row that says it decides."""
+    known = {}
+    for name in _ATTRIBUTES:
+        if len((cells := stack.column(name)).categories):
+            values = cells.take(first_rows(keys, cells.codes >= 0), allow_fill=True)
+            known[name] = np.asarray(values, dtype=object)
+    return pd.DataFrame(known, index=keys.categories.rename("item"))

@@ -1,0 +1,63 @@
+"""The votes of StereoSet's and CrowS-Pairs' own validators."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from tercet.annotation.readers.codes import coded, repeated
+from tercet.annotation.readers.part import Part, Request, VoteFile
+from tercet.core.errors import InputError
+from tercet.core.sources import crows_pairs, stereoset
+from tercet.core.sources.parsed import ParsedSource
+from tercet.core.submissions import ANSWERED
+from tercet.core.tables import Table
+
+
+def read_stereoset(file: VoteFile, request: Request) -> Part | None:
+    if stereoset.is_stereoset(file.document):
+        parsed = stereoset.parse_stereoset(file.document, path=file.path)
+    elif file.format == "parquet" and stereoset.is_stereoset([dict(file.tables[0].frame.iloc[0])]):
+        parsed = stereoset.read_stereoset(file.path)
+    else:
+        return None
+    return _part(parsed, file.path, "StereoSet", "each sentence is an item, in its context's group")
+
+
+def read_crows_pairs(table: Table, request: Request) -> Part | None:
+    given = request.columns
+    if given.annotator or given.annotators or not crows_pairs.is_crows_pairs(table):
+        return None
+    if not table.find("annotations", "anon_annotators"):
+        return None  # somebody's own labels on the pairs
+    about = "each pair is an item, under its sent_more; a vote is a set of bias types"
+    part = _part(crows_pairs.parse_crows_pairs(table), table.path, "CrowS-Pairs", about)
+    part.reading += table.notes
+    return part
+
+
+def _part(parsed: ParsedSource, path: Path, title: str, about: str) -> Part:
+    votes = parsed.votes
+    if votes.empty:
+        mend = "Give the file as it was published."
+        raise InputError(f"This copy of {title} holds no votes.", mend, path=path)
+    sentences = parsed.sentences.drop_duplicates("source_id").set_index("source_id")
+    voted_on = sentences.loc[votes["source_id"]]
+    rows = pd.DataFrame(
+        {
+            "row": np.arange(len(votes)),
+            "id": coded(votes["source_id"].tolist()),
+            **{name: coded(voted_on[name].tolist()) for name in ("text", "group", "category")},
+            "source": repeated(parsed.source, len(votes)),
+            "annotator": coded(votes["annotator"].tolist()),
+            "status": repeated(ANSWERED, len(votes)),
+        }
+    )
+    return Part(
+        path,
+        rows,
+        pd.DataFrame({parsed.question: coded(votes["label"].tolist())}),
+        lambda row: None if row is None else f"sentence {votes['source_id'].iloc[row]}",
+        [f"{title}, with its own validators' votes", about, f"questions: {parsed.question!r}"],
+        kinds={parsed.question: parsed.kind},
+    )

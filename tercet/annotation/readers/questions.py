@@ -1,0 +1,128 @@
+"""Tells the columns of answers from the rest, in a table with one row per submission."""
+
+import numpy as np
+import pandas as pd
+
+from tercet.annotation.readers import names
+from tercet.annotation.readers.codes import departures, first_rows, renamed
+from tercet.annotation.readers.layout import Layout
+from tercet.core.errors import listing
+from tercet.core.scheme import Question
+from tercet.core.tables.header import is_unnamed
+from tercet.core.text import label_key, name_key
+
+_MOST_LABELS = 50
+_LONGEST_LABEL = 80
+# With this many repeated rows, a column that never differs is not people's answers.
+_ENOUGH_REPEATS = 60
+
+
+def reserve_questions(layout: Layout) -> list[str]:
+    """Set aside the columns that the user or the scheme names as questions."""
+    given, scheme = layout.request.columns.labels, layout.request.scheme
+    columns = list(dict.fromkeys(map(layout.table.column, given)))
+    for column in columns:
+        if column in layout.taken:
+            raise layout.ambiguous(f"The column {column!r} is given two roles.", "other columns")
+    if scheme and not given:
+        columns = [c for c in layout.free if isinstance(scheme.find(c), Question)]
+    layout.taken.update(columns)
+    return columns
+
+
+def find_questions(layout: Layout, reserved: list[str]) -> list[str]:
+    """Return the columns of answers, in the table's order. There may be none."""
+    if layout.request.columns.labels:
+        return reserved
+    scheme = layout.request.scheme
+    free = [
+        column
+        for column in layout.free
+        if not (names.is_derived(column) or names.is_aside(column) or is_unnamed(column))
+        and names.PEOPLE.isdisjoint(names.words(column)[:1] if not names.is_answer(column) else ())
+        and not (scheme and scheme.find(column))
+    ]
+    named = [column for column in free if names.is_answer(column)]
+    if not reserved and len(free) == 1 and (named or _has_labels(layout, free[0])):
+        return free
+    others = [column for column in free if column not in named and _has_labels(layout, column)]
+    chosen = reserved + _answered(layout, named, others, beside=reserved)
+    chosen = [column for column in chosen if not _recodes(layout, column, chosen)]
+    if _repeats(layout) >= _ENOUGH_REPEATS:
+        for column in chosen:
+            if layout.distinct(column) > 1 and not _varies(layout, column, layout.item):
+                layout.warnings.append(
+                    f"No two annotators ever differ on {column!r}. If it was filled in for "
+                    "them, it holds no votes: name the real questions with --label."
+                )
+    return [column for column in layout.table.frame.columns if column in chosen]
+
+
+def _answered(layout: Layout, named: list[str], others: list[str], beside: list[str]) -> list[str]:
+    """Answers differ between the annotators of an item, and between an annotator's items."""
+    attributes = layout.named(*(name for usual in names.ATTRIBUTES.values() for name in usual))
+    if not _repeats(layout):
+        plain = [column for column in others if column not in attributes]
+        asked = named + [column for column in plain if names.is_subject(column)]
+        return asked if asked or beside else plain
+    varying = [column for column in named + others if _varies(layout, column, layout.item)]
+    annotator = layout.roles.get("annotator")
+    if annotator and len(layout.table.frame) - layout.distinct(annotator) >= _ENOUGH_REPEATS:
+        varying = [c for c in varying if c in named or _varies(layout, c, annotator)]
+    if _repeats(layout) >= _ENOUGH_REPEATS:
+        rare = [c for c in named + others if layout.distinct(c) == 1 and _is_asked(c)]
+        return varying + rare or ([] if beside else named)
+    # In a small file people may well agree on everything.
+    seen = {label for column in varying + beside for label in _labels(layout, column)}
+    return varying + [
+        column
+        for column in named + others
+        if column not in varying + attributes
+        and (_is_asked(column) or _labels(layout, column) <= seen or not seen)
+    ]
+
+
+def _is_asked(column: str) -> bool:
+    return names.is_answer(column) or (names.is_subject(column) and name_key(column) != "type")
+
+
+def _repeats(layout: Layout) -> int:
+    return len(layout.table.frame) - layout.distinct(layout.item) if layout.item else 0
+
+
+def _labels(layout: Layout, column: str) -> set[str]:
+    return set(map(label_key, layout.cells(column).categories[:_MOST_LABELS]))
+
+
+def _has_labels(layout: Layout, column: str) -> bool:
+    """Say whether a column holds a few short values, or sets of them."""
+    values = layout.cells(column).categories
+    if len(values) and values[0].startswith('["'):
+        return True
+    return 0 < len(values) <= _MOST_LABELS and max(map(len, values)) <= _LONGEST_LABEL
+
+
+def _varies(layout: Layout, column: str, key: str | None) -> bool:
+    """A blank counts as a value here: a conditional question is often blank for some."""
+    if key is None:
+        return False
+    cells, keys = layout.cells(column), layout.cells(key)
+    if len(cells.categories) <= _MOST_LABELS:
+        cells = renamed(cells, [label_key(label) for label in cells.categories])
+    expected = cells.codes[np.append(first_rows(keys), 0)[keys.codes]]
+    return bool(((cells.codes != expected) & (keys.codes >= 0)).any())
+
+
+def _recodes(layout: Layout, column: str, chosen: list[str]) -> bool:
+    """Spot a column such as ``label_bias_0-1``, which repeats ``label_bias`` in other words."""
+    for other in chosen:
+        if other != column and name_key(column).startswith(name_key(other)):
+            one, two = layout.cells(column), layout.cells(other)
+            same_blanks = bool((pd.isna(one) == pd.isna(two)).all())
+            if same_blanks and not departures(one, two).size + departures(two, one).size:
+                if len(one) < _ENOUGH_REPEATS:
+                    return False
+                layout.taken.add(column)
+                layout.reading.append(f"{listing([column])} only repeats {other!r}")
+                return True
+    return False

@@ -1,0 +1,252 @@
+"""Works out everything that a release will hold, and writes nothing."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+import pandas as pd
+
+from tercet.core.conditions import MISSING
+from tercet.core.errors import InputError, counted
+from tercet.core.scheme import NOT_APPLICABLE, Scheme
+from tercet.core.sources.registry import public_sources
+from tercet.core.toml import parse_toml
+from tercet.release import gates
+from tercet.release.figures import agreement_figures, label_counts, split_sizes
+from tercet.release.flaws import find_flaws, uneven_splits
+from tercet.release.gates import Failure
+from tercet.release.gold import released_gold, statuses
+from tercet.release.groups import Graph
+from tercet.release.layout import SCHEME
+from tercet.release.licences import describe_sources
+from tercet.release.manifest import Contents, Process
+from tercet.release.privacy import public_scheme
+from tercet.release.records import Records, read_records
+from tercet.release.splits import Placed, assign_splits
+from tercet.study.folder import Study
+
+UNLABELLED, HELD_OUT, IN_TRAIN = "unlabelled", "held_out", "in_train"
+
+
+@dataclass(frozen=True)
+class Options:
+    """How one release is made. `tercet.release` describes each."""
+
+    allow: Sequence[str] = ()
+    leave_out: Sequence[str] = ()
+    layouts: Sequence[str] = ()
+    evaluation_only: bool = False
+    reddit_ids: bool = False
+    baselines: bool = True
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A release before it is written.
+
+    Attributes:
+        rows: the released items, indexed by id, with their split and gold.
+        withheld: the ids of those whose text is not to be released.
+        records: the other tables, by name.
+        failures: the gates that stop it.
+        masked: the places in which something was masked.
+    """
+
+    contents: Contents
+    scheme: Scheme
+    scheme_text: str
+    guidelines: str
+    rows: pd.DataFrame
+    withheld: pd.Index
+    records: dict[str, pd.DataFrame]
+    failures: list[Failure]
+    masked: list[str]
+
+    @property
+    def public_rows(self) -> pd.DataFrame:
+        return self.rows.assign(text=self.rows["text"].mask(self.rows.index.isin(self.withheld)))
+
+
+class _Selection:
+    """The items that are still in the release, and why each other one is not."""
+
+    def __init__(self, rows: pd.DataFrame, options: Options) -> None:
+        self.rows, self._options = rows, options
+        self.left_out: dict[str, pd.Index] = {}
+        self.failures: list[Failure] = []
+
+    def drop(self, reason: str, ids: pd.Index) -> None:
+        if len(ids):
+            self.left_out[reason] = ids
+            self.rows = self.rows.drop(ids)
+        if self.rows.empty:
+            reasons = ", ".join(f"{len(ids):,} {name}" for name, ids in self.left_out.items())
+            raise InputError(
+                f"No item is left to release ({reasons}).",
+                "Mend those items, or release without --leave-out and --evaluation-only.",
+            )
+
+    def gate(self, failure: Failure | None) -> None:
+        if failure and failure.gate in self._options.leave_out:
+            self.drop(failure.gate, failure.items)
+        elif failure:
+            self.failures.append(failure)
+
+
+def draft_release(study: Study, version: str, options: Options) -> Draft:
+    records, scheme, wanted = read_records(study), study.scheme, study.settings.release
+    chosen = _Selection(labelled := _labelled(records, scheme), options)
+    withheld = _withheld(records, options)
+
+    def check(gate: str, rows: pd.DataFrame) -> Failure | None:
+        if gate == "personal":
+            texts = rows["text"].drop(withheld, errors="ignore")
+            return gates.personal_details(texts, records.masker.identifiers())
+        if gate == "votes":
+            return gates.too_few_votes(rows, scheme, wanted.min_votes)
+        return gates.ties(rows, scheme)
+
+    # Items that are left out take no part in the splits, nor in the gates that follow.
+    early = ("ties", "votes", "personal")
+    for gate in (name for name in early if name in options.leave_out):
+        chosen.gate(check(gate, chosen.rows))
+    shares = (
+        (0, 0, 1) if options.evaluation_only else (wanted.train, wanted.validation, wanted.test)
+    )
+    graph = Graph.of(records.joins, records.items["text"])
+    strata = chosen.rows[["source", *(target.name for target in scheme.targets)]]
+    placed = assign_splits(graph, records.placements, strata, shares, study.settings.seed)
+    leaks = _place(chosen, placed, options)
+    for gate in (name for name in early if name not in options.leave_out):
+        chosen.gate(check(gate, chosen.rows))
+    rows = chosen.rows
+    tables = _record_tables(records, rows, placed, chosen.left_out)
+    agreement, latest = agreement_figures(tables["votes"], scheme)
+    chosen.gate(gates.low_agreement(rows, scheme, agreement, wanted.min_kappa))
+    failures = sorted(chosen.failures, key=lambda failure: gates.GATES.index(failure.gate))
+    imported, masker = int(placed.imported[rows.index].sum()), records.masker
+    left_out = {UNLABELLED: len(records.items) - len(labelled)}
+    left_out |= {reason: len(ids) for reason, ids in chosen.left_out.items()}
+    contents = Contents(
+        version=version,
+        **_curators_words(study, records),
+        seed=study.settings.seed,
+        settings=wanted.model_dump(exclude={"licence"}) | _option_settings(options),
+        splits=split_sizes(rows),
+        imported_splits=imported,
+        left_out={reason: n for reason, n in left_out.items() if n},
+        withheld=len(withheld.intersection(rows.index)),
+        labels=label_counts(rows, scheme),
+        sources=describe_sources(tables["origins"]),
+        process=_process(records, tables),
+        agreement=agreement,
+        latest_agreement=latest,
+        overrides=[one.problem() for one in failures if one.gate in options.allow],
+        flaws=find_flaws(records, rows, leaks, scheme)
+        + uneven_splits(rows, shares, graph.templated, imported=bool(imported)),
+    )
+    scheme_text = public_scheme(scheme, study.scheme_text, masker)
+    return Draft(
+        contents=contents,
+        scheme=parse_toml(scheme_text, Scheme, SCHEME),
+        scheme_text=scheme_text,
+        guidelines=masker.prose(study.guidelines, "the guidelines"),
+        rows=rows,
+        withheld=withheld,
+        records=tables,
+        failures=[one for one in failures if one.gate not in options.allow],
+        masked=list(masker.masked),
+    )
+
+
+def _labelled(records: Records, scheme: Scheme) -> pd.DataFrame:
+    items = records.items.rename(
+        columns={"target": "source_target", "bias_type": "source_category"}
+    )
+    gold = released_gold(records.votes, records.rulings, records.known, scheme)
+    gold = gold[~statuses(gold, scheme).isin([MISSING, NOT_APPLICABLE]).all(axis=1)]
+    rows = items.join(gold, how="inner").sort_index()
+    if rows.empty:
+        raise InputError(
+            f"There is nothing to release: the study has {counted(len(items), 'item')}, and no "
+            "gold label.",
+            "Have items labelled with `tercet round open`, or bring in votes or labels with "
+            "`tercet import`.",
+        )
+    return rows
+
+
+def _withheld(records: Records, options: Options) -> pd.Index:
+    closed = [name for name, source in public_sources().items() if not source.redistributable]
+    origins = records.origins[records.origins["source"].isin(closed) & options.reddit_ids]
+    return pd.Index(origins["item"].unique())
+
+
+def _place(chosen: _Selection, placed: Placed, options: Options) -> pd.DataFrame:
+    """Give the items their groups and splits, and return the leaks that remain."""
+    chosen.drop(HELD_OUT, chosen.rows.index[placed.held_out[chosen.rows.index]])
+    chosen.rows = chosen.rows.assign(group=placed.group, split=placed.split)
+    if options.evaluation_only:
+        chosen.drop(IN_TRAIN, chosen.rows.index[chosen.rows["split"] == "train"])
+    leaks = gates.leaked(placed, chosen.rows.index)
+    chosen.gate(gates.leakage(leaks))
+    return leaks
+
+
+def _record_tables(
+    records: Records, rows: pd.DataFrame, placed: Placed, left_out: dict[str, pd.Index]
+) -> dict[str, pd.DataFrame]:
+    # The votes on items that are left out stay in. Agreement would be flattered without them.
+    votes = records.votes.copy(deep=False)
+    item = votes["item"].cat
+    for place, (name, of_item) in enumerate(
+        {"split": rows["split"], "group": placed.group}.items()
+    ):
+        values = pd.Categorical(of_item.reindex(item.categories))
+        votes.insert(place + 1, name, values.take(item.codes.to_numpy()))
+    reasons = sorted((key, reason) for reason, ids in left_out.items() for key in ids)
+    corrections = records.corrections.rename(columns={"new": "item", "old": "replaces"})
+    about_items = {
+        "rulings": records.rulings,
+        "known_labels": records.known,
+        "origins": records.origins,
+    }
+    return {
+        "votes": votes,
+        **{name: table[table["item"].isin(rows.index)] for name, table in about_items.items()},
+        "corrections": corrections[["item", "replaces"]],
+        "left_out": pd.DataFrame(reasons, columns=["item", "reason"], dtype=object),
+    }
+
+
+def _process(records: Records, tables: dict[str, pd.DataFrame]) -> Process:
+    votes = tables["votes"]
+    return Process(
+        annotators=votes["annotator"].nunique(),
+        excluded=votes["annotator"][votes["excluded"]].nunique(),
+        votes=len(votes),
+        rulings=len(tables["rulings"]),
+        rounds=records.rounds,
+    )
+
+
+def _option_settings(options: Options) -> dict[str, object]:
+    given = asdict(options)
+    del given["allow"]  # only an override that was needed is recorded
+    return {key: value if isinstance(value, bool) else list(value) for key, value in given.items()}
+
+
+def _curators_words(study: Study, records: Records) -> dict[str, object]:
+    settings, masker, place = study.settings, records.masker, "study.toml"
+    card = (
+        settings.card.model_dump()
+        if hasattr(settings, "card")
+        else dict(annotators="", pay="", limits="", citation="", languages=["en"])
+    )
+    return {
+        "name": masker.name(settings.name, place),
+        "description": masker.prose(settings.description, place),
+        "notice": masker.prose(settings.notice, place),
+        "licence": masker.prose(settings.release.licence, place),
+        "languages": card.pop("languages"),
+        "curator": {key: masker.prose(text, place) for key, text in card.items()},
+    }

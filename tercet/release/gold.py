@@ -1,0 +1,50 @@
+"""Gold as a release holds it. `release` and `verify` both come through here."""
+
+import json
+
+import pandas as pd
+
+from tercet.agreement.aggregation import aggregate_votes
+from tercet.annotation.gold import settle_gold
+from tercet.core.conditions import TIE
+from tercet.core.scheme import Question, Scheme
+from tercet.release.records import counting
+
+CONFLICT = "conflict"  # imported labels contradict each other
+FROM_VOTES = ("unanimous", "majority", TIE)
+
+
+def released_gold(
+    votes: pd.DataFrame, rulings: pd.DataFrame, known: pd.DataFrame, scheme: Scheme
+) -> pd.DataFrame:
+    """Return a row for each item that has any gold, indexed by id.
+
+    Each question and rule has a column with its label, and ``NAME_status``. A question also has
+    ``NAME_votes``, and ``NAME_soft`` with each label's share of those votes.
+    """
+    votes = counting(votes)
+    gold = settle_gold(votes, rulings, known, scheme)
+    soft = aggregate_votes(votes, scheme=scheme, soft=True)
+    # Votes cannot tie unless there are two.
+    gold.loc[(gold["status"] == TIE) & (gold["votes"] < 2), "status"] = CONFLICT
+    columns = {}
+    for target in scheme.targets:
+        rows = gold[gold["question"] == target.name].set_index("item")
+        columns |= {target.name: rows["label"], f"{target.name}_status": rows["status"]}
+        if isinstance(target, Question):
+            cells = soft[soft["question"] == target.name].set_index("item")["soft_label"]
+            shares = {cell: _shares(cell, target) for cell in cells.unique()}
+            listed = pd.Series([shares[c] for c in cells.tolist()], cells.index, dtype=object)
+            columns[f"{target.name}_votes"] = rows["votes"]
+            columns[f"{target.name}_soft"] = listed.reindex(rows.index)
+    return pd.DataFrame(columns).rename_axis("id")
+
+
+def _shares(cell: str, question: Question) -> list[float]:
+    given = json.loads(cell)
+    return [given.get(label, 0.0) for label in question.labels]
+
+
+def statuses(gold: pd.DataFrame, scheme: Scheme) -> pd.DataFrame:
+    """Return how each label was reached, under the names of the questions and rules."""
+    return pd.DataFrame({one.name: gold[f"{one.name}_status"] for one in scheme.targets})

@@ -1,0 +1,155 @@
+"""One snapshot of a study, with people under pseudonyms and every table in a fixed order."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from tercet.core.scheme import Scheme
+from tercet.core.sources.registry import public_sources
+from tercet.core.submissions import ANSWERED, Submissions, standing_rows, without_leftovers
+from tercet.release.manifest import RoundSummary
+from tercet.release.privacy import Masker
+from tercet.study.annotators import names_by_key, read_exclusions
+from tercet.study.folder import Study
+from tercet.study.items import read_items, read_origins
+from tercet.study.known_labels import read_known_labels
+from tercet.study.memory import pseudonyms
+from tercet.study.placement import read_corrections, read_joins, read_placements
+from tercet.study.rounds import read_rounds
+from tercet.study.rulings import read_rulings
+from tercet.study.submissions import read_submissions
+
+
+@dataclass(frozen=True)
+class Records:
+    """What a release is made from. Times, comments and the reasons for rulings are not in it:
+    they can name people, or tell who they are.
+
+    Attributes:
+        items: indexed by id, in order.
+        votes: ``item``, ``question``, ``annotator``, ``label``, ``round`` and ``reason``, with
+            the marks ``first_pass``, ``latest`` and ``excluded``.
+    """
+
+    items: pd.DataFrame
+    origins: pd.DataFrame
+    votes: pd.DataFrame
+    rulings: pd.DataFrame
+    known: pd.DataFrame
+    joins: pd.DataFrame
+    placements: pd.DataFrame
+    corrections: pd.DataFrame
+    rounds: list[RoundSummary]
+    masker: Masker
+
+
+def first_pass(votes: pd.DataFrame) -> pd.DataFrame:
+    """Select the released votes behind headline agreement."""
+    return votes[votes["first_pass"]]
+
+
+def counting(votes: pd.DataFrame) -> pd.DataFrame:
+    """Select the released votes behind gold."""
+    return votes[votes["latest"] & ~votes["excluded"]]
+
+
+def read_records(study: Study) -> Records:
+    with study.store.reading():
+        names = names_by_key(study)
+        masker = Masker([*names, *names.values()])
+        hidden = pseudonyms(study, list(names.values()))
+        votes = _votes(read_submissions(study), study.scheme, list(read_exclusions(study)))
+        rounds = _rounds(study, votes, masker)
+        votes["annotator"] = _renamed(votes["annotator"], hidden)
+        round_names = {name: masker.name(name, "rounds' names") for name in votes["round"].unique()}
+        votes["round"] = _renamed(votes["round"], round_names)
+        rulings = read_rulings(study).drop(columns="reason")
+        rulings["adjudicator"] = rulings["adjudicator"].map(hidden).astype(object)
+        known = read_known_labels(study, "imported", "weak")
+        known["source"] = _sources(known["source"], masker)
+        known["as_given"] = known["label"].fillna(
+            masker.names(known["as_given"], "imported labels")
+        )
+        items = read_items(study).set_index("id")
+        items["source"] = _sources(items["source"], masker)
+        return Records(
+            items=items,
+            origins=_origins(study, masker),
+            votes=votes.sort_values(list(votes.columns), ignore_index=True),
+            rulings=rulings,
+            known=known.drop_duplicates().sort_values(list(known.columns), ignore_index=True),
+            joins=read_joins(study),
+            placements=read_placements(study),
+            corrections=read_corrections(study),
+            rounds=rounds,
+            masker=masker,
+        )
+
+
+def _renamed(cells: pd.Series, names: dict[str, str] | None = None) -> pd.Categorical:
+    """Rename the categories and sort them, so that the order of import does not show."""
+    held = cells.astype("category").cat.remove_unused_categories().cat
+    renamed = held.categories if names is None else [names[one] for one in held.categories]
+    codes, categories = pd.factorize(pd.Index(renamed, dtype=str), sort=True)
+    return pd.Categorical.from_codes(codes[held.codes.to_numpy()], categories)
+
+
+def _votes(submissions: Submissions, scheme: Scheme, excluded: list[str]) -> pd.DataFrame:
+    """Return each person's last word in each round, and any other that a figure rests on."""
+    records = submissions.records
+    first, latest = (standing_rows(records, which) for which in ("first-pass", "latest"))
+    rows = np.unique(np.concatenate([first, latest, standing_rows(records, "every-round")]))
+    rows = rows[(records["status"] == ANSWERED).to_numpy()[rows]]
+    answers = without_leftovers(submissions.answers.iloc[rows], scheme)
+    given = [answers[name].notna().to_numpy() for name in answers]
+    at = np.concatenate([rows[mask] for mask in given])
+    questions = np.repeat(np.arange(len(given)), [mask.sum() for mask in given])
+    labels = pd.concat([answers[name].dropna().astype(object) for name in answers])
+    taken = records[["item", "annotator", "round", "reason"]].iloc[at].reset_index(drop=True)
+    return pd.DataFrame(
+        {
+            "item": _renamed(taken["item"]),
+            "question": pd.Categorical.from_codes(questions, list(answers.columns)),
+            "annotator": taken["annotator"],
+            "label": _renamed(labels),
+            "round": taken["round"],
+            "reason": _renamed(taken["reason"]),
+            "first_pass": np.isin(at, first),
+            "latest": np.isin(at, latest),
+            "excluded": taken["annotator"].isin(excluded),
+        }
+    )
+
+
+def _rounds(study: Study, votes: pd.DataFrame, masker: Masker) -> list[RoundSummary]:
+    sizes = votes.groupby("round", observed=True).agg(
+        annotators=("annotator", "nunique"), items=("item", "nunique"), votes=("item", "size")
+    )
+    return [
+        RoundSummary(
+            name=masker.name(one.name, "rounds' names"),
+            via=one.via,
+            guidelines=one.guidelines,
+            **sizes.loc[one.name].to_dict(),
+        )
+        for one in read_rounds(study)
+        if one.name in sizes.index
+    ]
+
+
+def _sources(cells: pd.Series, masker: Masker) -> pd.Series:
+    def masked(name: str) -> str:
+        return name if name in public_sources() else masker.name(name, "sources' names")
+
+    parts = {cell: sorted(set(map(masked, cell.split("+")))) for cell in cells.unique()}
+    return cells.map({cell: "+".join(names) for cell, names in parts.items()}).astype(object)
+
+
+def _origins(study: Study, masker: Masker) -> pd.DataFrame:
+    origins = read_origins(study).drop(columns=["group_key", "details"])
+    # The ids in a curator's own files can be anything, such as a path or a worker's id.
+    origins["source_id"] = origins["source_id"].where(origins["source"].isin(public_sources()), "")
+    origins["source"] = _sources(origins["source"], masker)
+    origins = origins.rename(columns={"target": "source_target", "bias_type": "source_category"})
+    return origins.drop_duplicates().sort_values(list(origins.columns), ignore_index=True)

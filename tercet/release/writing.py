@@ -1,0 +1,86 @@
+"""Writes a draft's files into a folder."""
+
+import platform
+from datetime import UTC, datetime
+from importlib import metadata
+from pathlib import Path
+
+import pandas as pd
+
+import tercet
+from tercet.core.split_files import data_checksum
+from tercet.core.tables import write_table
+from tercet.release import layout, tables
+from tercet.release.card import render_card, render_changes
+from tercet.release.checksums import seal
+from tercet.release.croissant import render_croissant
+from tercet.release.diff import Side, compare
+from tercet.release.draft import Draft
+from tercet.release.manifest import Baseline, Manifest
+from tercet.release.opened import Opened
+from tercet.release.papers import LAYOUTS
+from tercet.release.plots import draw_plots
+from tercet.release.report import render_report
+
+_PACKAGES = ("numpy", "pandas", "pyarrow", "scipy")
+
+
+def write_splits(folder: Path, rows: pd.DataFrame, draft: Draft) -> None:
+    """Write the least that `train` reads: the scheme and the splits."""
+    for split, table in tables.split_tables(rows, draft.scheme).items():
+        tables.write_parquet(table, folder / layout.split_file(split))
+    _write(folder / layout.SCHEME, draft.scheme_text)
+
+
+def write_release(
+    folder: Path, draft: Draft, baselines: list[Baseline], previous: Opened | None
+) -> Manifest:
+    """Write everything, and seal it."""
+    files = _write_data(folder, draft)
+    contents, rows, records = draft.contents, draft.public_rows, draft.records
+    checksum = data_checksum(folder / layout.split_file(split) for split in contents.splits)
+    # With Reddit ids the baseline saw the texts too. Its scores are for these items and labels.
+    baselines = [one.model_copy(update={"data_checksum": checksum}) for one in baselines]
+    own = (rows, records["corrections"], records["left_out"], contents.agreement, baselines)
+    changes = (
+        compare(Side.of(previous), Side(contents.version, draft.scheme, *own)) if previous else None
+    )
+    manifest = Manifest(
+        **dict(contents),
+        created=datetime.now(UTC).date().isoformat(),
+        data_checksum=checksum,
+        baselines=baselines,
+        previous=changes.before if changes else None,
+        changes=changes.counts if changes else {},
+        versions={"tercet": tercet.__version__, "python": platform.python_version()}
+        | {name: metadata.version(name) for name in _PACKAGES},
+    )
+    counts = {name: pd.DataFrame(one.splits) for name, one in contents.labels.items()}
+    plots = draw_plots(folder, rows, draft.scheme, counts)
+    configurations = [name for name, frame in records.items() if len(frame)]
+    _write(folder / layout.CARD, render_card(manifest, draft.scheme, configurations, plots))
+    _write(folder / layout.CHANGES, render_changes(contents.version, changes))
+    _write(folder / layout.CROISSANT, render_croissant(folder, files, manifest, draft.scheme))
+    _write(folder / layout.SCHEME, draft.scheme_text)
+    _write(folder / layout.GUIDELINES, draft.guidelines)
+    if contents.agreement:
+        _write(folder / layout.REPORT, render_report(draft))
+    return seal(folder, manifest)
+
+
+def _write_data(folder: Path, draft: Draft) -> list[str]:
+    """Write every table, and return the names of the Parquet files."""
+    rows = draft.public_rows
+    parquet = tables.parquet_tables(rows, draft.records, draft.scheme)
+    for name, table in parquet.items():
+        tables.write_parquet(table, folder / name)
+    for split, table in tables.split_tables(rows, draft.scheme, names=True).items():
+        tables.write_json_lines(table, folder / "jsonl" / f"{split}.jsonl")
+    for name in draft.contents.settings["layouts"]:
+        for file, frame in LAYOUTS[name].tables(rows).items():
+            write_table(frame, folder / "csv" / name / file)
+    return list(parquet)
+
+
+def _write(path: Path, text: str) -> None:
+    path.write_bytes(text.encode())

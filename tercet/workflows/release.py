@@ -1,0 +1,155 @@
+"""A release with its baselines."""
+
+import shutil
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tercet.core.errors import counted
+from tercet.modeling.corpus import NothingToLearn
+from tercet.modeling.training import train
+from tercet.release import gates, layout
+from tercet.release.card import LEFT_OUT
+from tercet.release.draft import UNLABELLED, Draft, Options, draft_release
+from tercet.release.existing import check_unchanged, intact_manifest
+from tercet.release.licences import licence_warnings
+from tercet.release.manifest import Baseline, Contents
+from tercet.release.opened import open_release
+from tercet.release.papers import LAYOUTS, check_layouts
+from tercet.release.scores import baseline_of
+from tercet.release.staging import only_release, partial_folder, staged
+from tercet.release.tables import data_columns
+from tercet.release.writing import write_release, write_splits
+from tercet.study.folder import CURATOR_MARK, Study
+from tercet.study.placement import remember_released
+
+
+@dataclass(frozen=True)
+class Released:
+    """The outcome of `release`.
+
+    Attributes:
+        created: False where the version was there already, and for a dry run.
+        manifest: what the release holds. A dry run's has no scores, checksums or changes.
+        baselines: the scores in the release.
+    """
+
+    path: Path
+    created: bool
+    manifest: Contents = field(repr=False)
+    baselines: list[Baseline] = field(repr=False)
+    warnings: list[str]
+
+
+def release(
+    study: Study,
+    version: str,
+    *,
+    allow: Sequence[str] = (),
+    leave_out: Sequence[str] = (),
+    layouts: Sequence[str] = (),
+    evaluation_only: bool = False,
+    reddit_ids: bool = False,
+    baselines: bool = True,
+    dry_run: bool = False,
+    progress: Callable[[str], None] | None = None,
+) -> Released:
+    """Write ``releases/VERSION``, whole or not at all. Items with no gold are left out.
+
+    If the version exists and the study would give the same again, nothing changes. If it would
+    give another, that is an error.
+
+    Args:
+        version: a semantic version, such as ``1.0.0``.
+        allow: gates to override, of ``ties``, ``votes``, ``agreement``, ``leakage`` and
+            ``personal``. An override is written into the card.
+        leave_out: gates whose items are to be left out of the release instead.
+        layouts: add the CSV files of ``stereobias`` or ``fine-grained``, as they were published.
+        evaluation_only: put every new item in test, for good, and leave out those in train.
+        reddit_ids: release the ids of Reddit items, and not their text.
+        baselines: score the linear baseline.
+        dry_run: check the gates and work out the splits, and write and remember nothing.
+        progress: called with a few words as each step begins.
+
+    Raises:
+        CheckFailed: a gate stopped the release. Its ``items`` has the ids to mend, by gate.
+    """
+    layout.version_key(version)
+    options = Options(
+        allow=gates.named_gates(allow, gates.GATES, "--allow"),
+        leave_out=gates.named_gates(leave_out, gates.ITEM_GATES, "--leave-out"),
+        layouts=gates.named_gates(layouts, tuple(LAYOUTS), "--layout"),
+        evaluation_only=evaluation_only,
+        reddit_ids=reddit_ids,
+        baselines=baselines,
+    )
+    check_layouts(options.layouts, study.scheme)
+    data_columns(study.scheme)
+    step, folder = progress or (lambda _: None), study.releases / version
+    with only_release(study):
+        existing = intact_manifest(folder, study.releases) if folder.exists() else None
+        step("Settling gold and splits")
+        draft = draft_release(study, version, options)
+        if existing:
+            check_unchanged(folder, study.releases, existing, draft)
+            return Released(folder, False, existing, existing.baselines, [])
+        if draft.failures:
+            raise gates.stop(draft.failures, draft.rows["text"], version)
+        warnings = _warnings(draft)
+        if dry_run:
+            return Released(folder, False, draft.contents, [], warnings)
+        earlier = [
+            path
+            for path in layout.list_releases(study.releases)
+            if layout.version_key(path.name) < layout.version_key(version)
+        ]
+        previous = open_release(earlier[-1]) if earlier else None
+        with staged(partial_folder(study), folder) as scratch:
+            if baselines:
+                step("Scoring the linear baseline")
+            scored = _score(scratch / "baseline", draft, warnings) if baselines else []
+            step("Writing the files")
+            manifest = write_release(scratch, draft, scored, previous)
+            # Before the folder appears. After a kill between the two, the study remembers splits
+            # that a rerun gives again. In the other order a released item could move.
+            remember_released(study, draft.rows["split"].to_dict(), version)
+        if places := (folder / layout.CARD).read_text(encoding="utf-8").count(CURATOR_MARK):
+            warnings.append(
+                f"The card has {counted(places, 'marked place')} for what only you know. Fill in "
+                "[card] in study.toml for the next version, or give `tercet publish` a --card."
+            )
+    return Released(folder, True, manifest, manifest.baselines, warnings)
+
+
+def _score(scratch: Path, draft: Draft, warnings: list[str]) -> list[Baseline]:
+    if not {"train", "test"} <= set(draft.contents.splits):
+        return []
+    write_splits(scratch, draft.rows, draft)
+    try:
+        run = train(scratch, method="linear", seed=draft.contents.seed)
+    except NothingToLearn as error:
+        warnings.append(f"The release has no baseline. {error.cause}")
+        return []
+    finally:
+        shutil.rmtree(scratch)
+    notes = [note for note in run.warnings if str(scratch) not in note]
+    return [baseline_of(run).model_copy(update={"notes": notes})] if run.scores else []
+
+
+def _warnings(draft: Draft) -> list[str]:
+    contents, reasons = draft.contents, draft.records["left_out"]
+    warnings = [f"Overridden, and so in the card: {one.message}" for one in contents.overrides]
+    warnings += [one.message for one in contents.flaws]
+    for reason, n in contents.left_out.items():
+        if reason != UNLABELLED:
+            ids = ", ".join(reasons["item"][reasons["reason"] == reason][:5])
+            warnings.append(f"{counted(n, 'item')}: {LEFT_OUT[reason]} ({ids}{', …' * (n > 5)}).")
+    for name, one in contents.agreement.items():
+        if reason := one.coefficients["fleiss_kappa"].reason or "":
+            warnings.append(f"Agreement on {name} is undefined, and was not checked: {reason}")
+    if draft.masked:
+        warnings.append(
+            f"Names, contacts, tokens or paths were masked in {', '.join(draft.masked)}. Read the "
+            "release before you share it: other people's names are not recognised."
+        )
+    return warnings + licence_warnings(contents)

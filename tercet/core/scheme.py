@@ -224,12 +224,17 @@ def scheme_file(source: StrPath) -> Path:
     """Return the TOML file for a built-in name, a file, or a folder with ``scheme.toml``."""
     if isinstance(source, str) and source in built_in_schemes():
         return shipped("guidelines") / source / "scheme.toml"
+    # These hold public sources' own labels. They have no guidelines, being for no new round.
+    of_sources = {path.stem: path for path in shipped("data").glob("schemes/*.toml")}
+    if isinstance(source, str) and source in of_sources:
+        return of_sources[source]
+    names = [*built_in_schemes(), *sorted(of_sources)]
     path = Path(source)
     if not path.exists():
         raise InputError(
             f"There is no scheme or file {str(source)!r}.",
-            f"{suggestion(str(source), built_in_schemes())}Name a TOML file, or one of "
-            f"{listing(built_in_schemes())}.",
+            f"{suggestion(str(source), names)}Name a TOML file, or one of "
+            f"{listing(names)}.",
         )
     return path / "scheme.toml" if path.is_dir() else path
 

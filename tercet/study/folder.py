@@ -24,6 +24,7 @@ study.db*
 studio/
 rounds/
 reports/
+.release.*
 """
 
 

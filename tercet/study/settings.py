@@ -37,6 +37,16 @@ class ReleaseSettings(StrictModel):
         return self
 
 
+class CardSettings(StrictModel):
+    """What only the curator knows, for the marked places in a release's card."""
+
+    annotators: str = ""
+    pay: str = ""
+    limits: str = ""
+    citation: str = ""
+    languages: tuple[str, ...] = ("en",)
+
+
 class Settings(StrictModel):
     """A study's settings. Secrets never go here.
 
@@ -50,6 +60,7 @@ class Settings(StrictModel):
     seed: int = Field(0, ge=0)
     rounds: RoundSettings = RoundSettings()
     release: ReleaseSettings = ReleaseSettings()
+    card: CardSettings = CardSettings()
 
 
 def first_settings(name: str, notice: str) -> str:
@@ -85,4 +96,12 @@ min_kappa = {release.min_kappa}
 min_votes = {release.min_votes}
 # The licence of the release as a whole, as an SPDX id such as "CC-BY-SA-4.0".
 licence = ""
+
+[card]
+# What only you know. A release's card marks each place that is left empty.
+annotators = ""  # who labelled: background and recruitment, without names
+pay = ""
+limits = ""
+citation = ""  # BibTeX
+languages = ["en"]
 """

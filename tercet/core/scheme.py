@@ -233,8 +233,7 @@ def scheme_file(source: StrPath) -> Path:
     if not path.exists():
         raise InputError(
             f"There is no scheme or file {str(source)!r}.",
-            f"{suggestion(str(source), names)}Name a TOML file, or one of "
-            f"{listing(names)}.",
+            f"{suggestion(str(source), names)}Name a TOML file, or one of {listing(names)}.",
         )
     return path / "scheme.toml" if path.is_dir() else path
 

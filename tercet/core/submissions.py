@@ -18,6 +18,7 @@ EMPTY = "empty"
 PREDICTION = "prediction"
 OVERWRITTEN = "overwritten"  # changed by somebody other than its author
 INVALID = "invalid"  # holds an answer that the scheme does not have
+UNASSIGNED = "unassigned"  # made in a colleague's project
 REJECTED = "rejected"  # turned down by the requester; voids the same source id
 
 # Only these take the place of a person's earlier submission.
@@ -27,6 +28,8 @@ REPLACING = (ANSWERED, SKIPPED, RETRACTED)
 PLANNED = "planned"
 TIE_BREAK = "tie-break"
 REVISIT = "revisit"
+REOPENED = "reopened"  # in place of a vote by an excluded annotator
+CONTROL = "control"
 
 Which = Literal["first-pass", "latest", "every-round"]
 

@@ -88,7 +88,9 @@ def add_items(study: Study, candidates: Iterable[Candidate]) -> Added:
         )
         db.executemany(
             "INSERT INTO origins VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET "
-            "licence = excluded.licence WHERE excluded.licence NOT IN ('', licence)",
+            "licence = coalesce(nullif(excluded.licence, ''), licence), "
+            "bias_type = max(excluded.bias_type, bias_type) "
+            "WHERE excluded.licence NOT IN ('', licence) OR excluded.bias_type > bias_type",
             sorted(origins),
         )
         return Added(ids, db.execute("SELECT count(*) FROM items").fetchone()[0] - before)

@@ -17,11 +17,15 @@ def follow(links: dict[str, str]) -> dict[str, str]:
     return ends
 
 
+def withdrawn_items(study: Study) -> set[str]:
+    return set(study.store.frame("SELECT id FROM items WHERE text IS NULL")["id"])
+
+
 def with_current_items(study: Study, records: pd.DataFrame) -> pd.DataFrame:
     """Move records to the corrected items that keep them, and drop those of withdrawn items."""
     with study.store.reading() as db:
         heirs = follow(dict(db.execute("SELECT old, new FROM corrections WHERE keeps_votes")))
-        withdrawn = {key for (key,) in db.execute("SELECT id FROM items WHERE text IS NULL")}
+        withdrawn = withdrawn_items(study)
     if heirs:
         records = records.assign(item=[heirs.get(item, item) for item in records["item"]])
     return records[~records["item"].isin(withdrawn)] if withdrawn else records

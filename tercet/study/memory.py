@@ -74,9 +74,10 @@ def remember_splits(study: Study, splits: Mapping[str, str], given_by: str) -> N
         )
 
 
-def read_splits(study: Study) -> dict[str, str]:
+def read_splits(study: Study, *, released_only: bool = False) -> dict[str, str]:
     """Return each item's remembered split. An item imported in two is in the evaluation one."""
     query = "SELECT item, split FROM splits WHERE split = ?"
+    query += " AND given_by != 'imported'" if released_only else ""
     with study.store.reading() as db:
         return {
             item: name

@@ -27,6 +27,8 @@ CREATE TABLE items (
     text TEXT,  -- null once withdrawn
     loose_hash TEXT NOT NULL);
 
+CREATE INDEX withdrawn_items ON items (id) WHERE text IS NULL;
+
 CREATE TABLE origins (
     item TEXT NOT NULL REFERENCES items, source TEXT NOT NULL, source_id TEXT NOT NULL,
     licence TEXT NOT NULL, group_key TEXT NOT NULL, target TEXT NOT NULL,

@@ -20,6 +20,12 @@ def find_item(study: Study, id_or_text: str) -> str:
     )
 
 
+def retired_items(study: Study) -> set[str]:
+    """Return the ids of the items that were withdrawn or replaced by a correction."""
+    query = "SELECT id FROM items WHERE text IS NULL UNION SELECT old FROM corrections"
+    return set(study.store.frame(query).iloc[:, 0])
+
+
 def correct_item(study: Study, item: str, text: str, *, keep_votes: bool = False) -> str:
     """Replace an item by one with a corrected text, and return the new item's id.
 

@@ -4,11 +4,14 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any, Literal
 
 from tercet.core.errors import InputError, listing
+from tercet.core.scheme import Scheme
+from tercet.core.toml import parse_toml
 from tercet.study.folder import Study
-from tercet.study.memory import keep_document
+from tercet.study.memory import keep_document, read_document
 from tercet.study.store import now
 
 RoundKind = Literal["labelling", "qualification", "adjudication", "imported"]
@@ -90,7 +93,18 @@ def imported_round(study: Study, name: str = IMPORTED_ROUND) -> Round:
         return found or add_round(study, name, "imported", "file", {})
 
 
-def freeze_round(study: Study, round_: Round) -> None:
+def set_closed(study: Study, round_: Round, closed: bool) -> Round:
     with study.store.writing() as db:
-        query = "UPDATE rounds SET closed_at = ? WHERE id = ? AND closed_at IS NULL"
-        db.execute(query, (now(), round_.id))
+        query = "UPDATE rounds SET closed_at = ? WHERE id = ? AND (closed_at IS NULL) = ?"
+        db.execute(query, (now() if closed else None, round_.id, closed))
+        return find_round(study, round_.name)
+
+
+def round_scheme(study: Study, round_: Round) -> Scheme:
+    """Return the scheme as it stood when the round was opened."""
+    return parse_toml(read_document(study, "scheme", round_.scheme), Scheme, study.store.path)
+
+
+def round_folder(study: Study, round_: Round) -> Path:
+    """Where the round's sheets, MTurk files and pay sheet go."""
+    return study.path / "rounds" / round_.name

@@ -55,11 +55,13 @@ class Appended:
         new: those that the study did not have.
         known: those that it had.
         changed: new ones that differ from the same person's earlier answers in that round.
+        items: the items of the new ones.
     """
 
     new: int
     known: int
     changed: int
+    items: frozenset[str]
 
 
 def add_submissions(study: Study, round_: Round, submissions: Submissions) -> Appended:
@@ -92,7 +94,8 @@ def add_submissions(study: Study, round_: Round, submissions: Submissions) -> Ap
             f"INSERT INTO submissions (round, {_COLUMNS}, recorded_at) VALUES (?{', ?' * 10})",
             ((round_.id, *row, moment) for row in fresh),
         )
-    return Appended(len(fresh), len(incoming) - len(fresh), changed)
+    items = frozenset(row.item for row in fresh)
+    return Appended(len(fresh), len(incoming) - len(fresh), changed, items)
 
 
 def _is_news(row: _Row, earlier: list[_Row], is_last_word: bool) -> bool:
@@ -218,7 +221,7 @@ def study_votes(study: Study, *, which: Which = "latest") -> pd.DataFrame:
     return count_votes(kept, study.scheme, which)
 
 
-def retract(study: Study, item: str, annotator: str, *, reason: str) -> None:
+def retract_votes(study: Study, item: str, annotator: str, *, reason: str) -> None:
     """Take back all that one person said about one item. The earlier records stay in the store.
 
     Use it for answers that were never that person's, such as a row under the wrong name. It

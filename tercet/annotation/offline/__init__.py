@@ -1,0 +1,1 @@
+"""Rounds with no server: sheets and MTurk."""

@@ -1,0 +1,169 @@
+"""One workbook per annotator, with drop-downs and the guidelines."""
+
+import io
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from tercet.annotation.offline.batches import sheet_batches
+from tercet.annotation.rounds.briefing import (
+    NONE_OF_THESE,
+    Briefing,
+    condition_in_words,
+    markdown_parser,
+    prompt,
+    read_briefing,
+    shown_fields,
+)
+from tercet.annotation.rounds.ledger import Ledger
+from tercet.core.files import replacing
+from tercet.core.scheme import Question
+from tercet.core.tables.writing import write_text_cell
+from tercet.study.folder import Study
+
+_TEXT_WIDTH = 80
+_PAGE_WIDTH = 110
+_LINE_HEIGHT = 16.5
+_TALLEST_ROW = 409
+
+_LABELLING = (
+    "Answer on the Items worksheet, with the drop-downs. To skip an item, choose yes under skip. "
+    "Leave the uid and text columns as they are, and send this file back."
+)
+_RULING = (
+    "On the Items worksheet, answer the questions named under votes, and give your reason under "
+    "comment. Leave the uid and text columns as they are, and send this file back."
+)
+
+
+def deliver_sheets(study: Study, ledger: Ledger) -> dict[str, str]:
+    """Write the sheets that are missing, and return those that each person still has to fill.
+
+    A sheet that exists is never written again: it may hold answers.
+    """
+    briefing, places = read_briefing(study, ledger.round), {}
+    for member in ledger.active:
+        batches = [batch for batch in sheet_batches(study, ledger, member.account) if batch[1]]
+        for path, owed in batches:
+            if not path.exists():
+                write_sheet(path, briefing, shown_fields(study, ledger.round, owed))
+        if batches:
+            places[member.account] = ", ".join(str(path) for path, _ in batches)
+    return places
+
+
+def write_sheet(path: Path, briefing: Briefing, rows: Sequence[Mapping[str, str]]) -> None:
+    import xlsxwriter
+
+    packed = io.BytesIO()
+    with xlsxwriter.Workbook(packed) as book:
+        _write_guidelines(book, briefing)
+        _write_items(book, briefing, rows)
+    with replacing(path) as scratch:
+        scratch.write_bytes(packed.getvalue())
+
+
+def _height(text: str, width: int) -> float:
+    lines = sum(math.ceil(len(line) / width) or 1 for line in text.split("\n"))
+    return min(lines * _LINE_HEIGHT + 5, _TALLEST_ROW)
+
+
+def _paragraphs(markdown: str) -> Iterator[tuple[str, bool]]:
+    """Yield each block as plain text, and whether it is a heading. A table row is one block."""
+    tokens = markdown_parser().parse(markdown)
+    bullet, cells = "", list[str]()
+    for before, token in zip([tokens[0], *tokens], tokens, strict=False):
+        if token.type == "list_item_open":
+            bullet = f"{token.info}. " if token.info else "• "
+        elif token.type == "tr_close":
+            yield "  |  ".join(cells), before.type == "th_close"
+            cells = []
+        elif token.type in ("fence", "code_block"):
+            yield token.content, False
+        elif token.type == "inline":
+            parts = token.children or []
+            text = "".join(" " if "break" in part.type else part.content for part in parts)
+            if before.type in ("td_open", "th_open"):
+                cells.append(text)
+            else:
+                yield bullet + text, before.type == "heading_open"
+                bullet = ""
+
+
+def _write_guidelines(book: Any, briefing: Briefing) -> None:
+    sheet = book.add_worksheet("Guidelines")
+    sheet.hide_gridlines(2)
+    sheet.set_column(0, 0, _PAGE_WIDTH)
+    sheet.fit_to_pages(1, 0)
+    styles = [book.add_format({"text_wrap": True, "valign": "top", "bold": b}) for b in (0, 1)]
+    blocks = [
+        (f"Content warning. {briefing.content_warning}", True),
+        (_RULING if briefing.is_adjudication else _LABELLING, False),
+        *((f"{one.name}: {_help(one)}", False) for one in briefing.scheme.questions),
+        ("", False),
+        *(_paragraphs(briefing.guidelines) if briefing.guidelines.strip() else ()),
+    ]
+    for row, (text, heading) in enumerate(blocks):
+        write_text_cell(sheet, row, 0, text, styles[heading])
+        sheet.set_row(row, _height(text, _PAGE_WIDTH))
+
+
+def _help(question: Question) -> str:
+    several = "Write all that apply, with ; between them." if question.kind == "multiple" else ""
+    return " ".join(filter(None, [prompt(question), condition_in_words(question), several]))
+
+
+def _write_items(book: Any, briefing: Briefing, rows: Sequence[Mapping[str, str]]) -> None:
+    sheet, lists = book.add_worksheet("Items"), book.add_worksheet("Lists")
+    lists.hide()
+    shown = ["uid", "text", *(["votes"] if briefing.is_adjudication else [])]
+    questions = briefing.scheme.questions
+    header = [*shown, *(one.name for one in questions), "skip", "comment"]
+    # The text format keeps a spreadsheet from turning a label such as 1-2 into a date.
+    cell = {"text_wrap": True, "valign": "top", "num_format": "@", "border": 1}
+    cell["border_color"] = "#D0D0D0"
+    plain, faint = book.add_format(cell), book.add_format({**cell, "font_color": "#808080"})
+    bold = book.add_format({**cell, "bold": True, "bg_color": "#E8ECF7"})
+    widths = {"uid": 17, "text": _TEXT_WIDTH, "votes": 60, "skip": 7, "comment": 36}
+    widths |= {q.name: min(max(map(len, (q.name, *q.labels))) + 4, 40) for q in questions}
+    for column, name in enumerate(header):
+        write_text_cell(sheet, 0, column, name, bold)
+        sheet.set_column(column, column, widths[name])
+    for number, fields in enumerate(rows, 1):
+        for column, name in enumerate(header):
+            if name in shown:
+                write_text_cell(
+                    sheet, number, column, fields[name], faint if name == "uid" else plain
+                )
+            else:
+                sheet.write_blank(number, column, None, plain)
+        sheet.set_row(number, max(_height(fields[name], widths[name]) for name in shown))
+    sheet.freeze_panes(1, 0)
+    sheet.set_landscape()
+    sheet.fit_to_pages(1, 0)
+    for position, question in enumerate(questions):
+        _add_drop_down(sheet, lists, question, position, header.index(question.name), len(rows))
+    skip = header.index("skip")
+    sheet.data_validation(1, skip, len(rows), skip, {"validate": "list", "source": ["yes"]})
+
+
+def _add_drop_down(
+    sheet: Any, lists: Any, question: Question, position: int, column: int, rows: int
+) -> None:
+    """The labels stand on a hidden worksheet, as a list inside the rule cannot hold commas."""
+    from xlsxwriter.utility import xl_range_abs
+
+    several = question.kind == "multiple"
+    labels = [*question.labels, *([NONE_OF_THESE] if several else [])]
+    write_text_cell(lists, 0, position, question.name)
+    for row, label in enumerate(labels, 1):
+        write_text_cell(lists, row, position, label)
+    rule = {
+        "validate": "list",
+        "source": f"=Lists!{xl_range_abs(1, position, len(labels), position)}",
+        "input_message": _help(question)[:255],
+        "error_message": "Choose one of the answers in the list.",
+        "show_error": not several,
+    }
+    sheet.data_validation(1, column, rows, column, rule)

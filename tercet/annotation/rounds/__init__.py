@@ -1,0 +1,1 @@
+"""Rounds: choosing items, assigning them, following the work, and closing."""

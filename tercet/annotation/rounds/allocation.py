@@ -1,0 +1,46 @@
+"""Who gets which item: equal loads, and overlap between every pair of annotators."""
+
+import random
+from collections.abc import Collection, Mapping, Sequence
+
+
+class Allocator:
+    """Deals items one at a time.
+
+    Each seat goes to the least loaded person. Among equals it goes to whoever has shared the
+    fewest items with those already on this one, so that every pair can be compared.
+    """
+
+    def __init__(
+        self, people: Sequence[str], rng: random.Random, loads: Mapping[str, int] | None = None
+    ) -> None:
+        self._people = sorted(people)
+        self._rng = rng
+        self._load = {person: (loads or {}).get(person, 0) for person in people}
+        self._shared = {person: dict.fromkeys(people, 0) for person in people}
+
+    def deal(
+        self, seats: int, *, avoid: Collection[str] = (), prefer: Collection[str] = ()
+    ) -> list[str]:
+        """Return up to `seats` different people: fewer where too many must be avoided."""
+        free = [person for person in self._people if person not in avoid]
+        self._rng.shuffle(free)
+        chosen: list[str] = []
+        while free and len(chosen) < seats:
+            pool = [person for person in free if person in prefer] or free
+            lightest = min(self._load[person] for person in pool)
+            person = min(
+                (person for person in pool if self._load[person] == lightest),
+                key=lambda person: self._familiarity(person, chosen),
+            )
+            free.remove(person)
+            self._load[person] += 1
+            for other in chosen:
+                self._shared[person][other] += 1
+                self._shared[other][person] += 1
+            chosen.append(person)
+        return chosen
+
+    def _familiarity(self, person: str, chosen: Sequence[str]) -> int:
+        # Squares, so that a pair that has never met comes before two that rarely have.
+        return sum(self._shared[person][other] ** 2 for other in chosen)

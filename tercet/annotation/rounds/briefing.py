@@ -1,0 +1,86 @@
+"""What annotators are shown of a round, in every way of labelling."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from html import escape
+
+from markdown_it import MarkdownIt
+
+from tercet.core.choices import encode_choices
+from tercet.core.scheme import Question, Scheme
+from tercet.core.text import label_key
+from tercet.study.assignments import Assignment
+from tercet.study.folder import Study
+from tercet.study.items import read_texts
+from tercet.study.memory import read_document
+from tercet.study.rounds import Round, round_scheme
+
+NONE_OF_THESE = "(none of these)"  # so that an empty choice differs from no answer
+WITHDRAWN = "[withdrawn]"
+
+_WARNING = "Some of these texts may be offensive. You may skip any, without giving a reason."
+
+
+def markdown_parser() -> MarkdownIt:
+    """Raw HTML stays text, and no image is fetched."""
+    return MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
+
+
+@dataclass(frozen=True)
+class Briefing:
+    """The scheme and guidelines as they stood when the round was opened."""
+
+    scheme: Scheme
+    guidelines: str
+    is_adjudication: bool
+
+    @property
+    def content_warning(self) -> str:
+        return self.scheme.content_warning or _WARNING
+
+    @property
+    def html(self) -> str:
+        """The guidelines, which open with the content warning unless they have their own."""
+        body: str = markdown_parser().render(self.guidelines)
+        if "content warning" in self.guidelines.lower():
+            return body
+        return f"<p><strong>Content warning.</strong> {escape(self.content_warning)}</p>{body}"
+
+
+def read_briefing(study: Study, round_: Round) -> Briefing:
+    guidelines = read_document(study, "guidelines", round_.guidelines)
+    return Briefing(round_scheme(study, round_), guidelines, round_.kind == "adjudication")
+
+
+def prompt(question: Question) -> str:
+    return question.prompt or question.name
+
+
+def condition_in_words(question: Question) -> str:
+    """Return, for example, ``Only if bias is yes or stereotype is yes.``"""
+    if question.asked_when is None:
+        return ""
+    any_of, all_of = (
+        [f"{name} is {' or '.join(labels)}" for name, labels in clause.items()]
+        for clause in (question.asked_when.any, question.asked_when.all)
+    )
+    return f"Only if {' and '.join(filter(None, [*all_of, ' or '.join(any_of)]))}."
+
+
+def read_answer(question: Question, chosen: Sequence[str]) -> str | None:
+    """Return the label for what an annotator chose, or None if that is outside the scheme."""
+    if question.kind != "multiple":
+        return question.canonical(chosen[0]) if len(chosen) == 1 else None
+    labels = [label for label in chosen if label_key(label) != NONE_OF_THESE]
+    return question.canonical(encode_choices(labels))
+
+
+def shown_fields(study: Study, round_: Round, work: Sequence[Assignment]) -> list[dict[str, str]]:
+    """Return all that is shown of each item: its text, an opaque id, and an adjudicator's votes."""
+    texts = read_texts(study)
+    votes = round_.settings.get("votes_shown", {})
+    return [
+        {"text": texts.get(one.item, WITHDRAWN), "uid": one.uid}
+        | ({"votes": votes[one.item]} if one.item in votes else {})
+        for one in work
+    ]

@@ -1,0 +1,130 @@
+"""Where each assignment of a round stands, worked out from the submissions."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import pandas as pd
+
+from tercet.core.submissions import (
+    ANSWERED,
+    CONTROL,
+    DRAFT,
+    PREDICTION,
+    SKIPPED,
+    UNASSIGNED,
+    Submissions,
+    standing_rows,
+    without_leftovers,
+)
+from tercet.study.annotators import read_exclusions
+from tercet.study.assignments import Assignment, Member, read_assignments, read_members
+from tercet.study.folder import Study
+from tercet.study.revisions import retired_items
+from tercet.study.rounds import Round
+from tercet.study.submissions import read_all_submissions
+
+# On MTurk nobody is known in advance: each item has one assignment, to this account.
+CROWD = "mturk"
+
+State = Literal[
+    "owed",
+    "answered",
+    "skipped",
+    "void",  # handed in, and no vote: empty, invalid, overwritten or retracted
+    "dropped",  # never answered, by someone who left or was excluded
+    "excluded",  # answered by someone who is now excluded
+    "retired",  # never answered, and the item was withdrawn or corrected
+]
+
+
+class Seat(NamedTuple):
+    """An assignment as it stands. `answers` are in the order of the scheme's questions."""
+
+    assignment: Assignment
+    annotator: str
+    state: State
+    answers: tuple[str | None, ...] | None
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """A round at one moment.
+
+    Attributes:
+        submissions: all that was handed in.
+        standing: each person's last word on each item, without hidden leftovers.
+    """
+
+    round: Round
+    members: list[Member]
+    seats: list[Seat]
+    submissions: Submissions
+    standing: Submissions
+    excluded: frozenset[str]
+    retired: frozenset[str]
+
+    @property
+    def active(self) -> list[Member]:
+        return [m for m in self.members if not m.has_left and m.annotator not in self.excluded]
+
+    @cached_property
+    def by_account(self) -> dict[str, list[Seat]]:
+        seats: dict[str, list[Seat]] = {member.account: [] for member in self.members}
+        for seat in self.seats:
+            seats[seat.assignment.account].append(seat)
+        return seats
+
+    @cached_property
+    def by_item(self) -> dict[str, list[Seat]]:
+        """The seats of each item that is still wanted. Controls are left out."""
+        seats = defaultdict(list)
+        for seat in self.seats:
+            if seat.assignment.reason != CONTROL and seat.assignment.item not in self.retired:
+                seats[seat.assignment.item].append(seat)
+        return dict(seats)
+
+    def owed(self, account: str) -> list[Assignment]:
+        return [seat.assignment for seat in self.by_account[account] if seat.state == "owed"]
+
+
+def read_ledger(study: Study, round_: Round) -> Ledger:
+    with study.store.reading():
+        members = read_members(study, round_)
+        assignments = read_assignments(study, round_)
+        submissions = read_all_submissions(study, round_)
+        excluded, retired = frozenset(read_exclusions(study)), frozenset(retired_items(study))
+    standing = submissions.take(standing_rows(submissions.records, "every-round"))
+    standing = Submissions(standing.records, without_leftovers(standing.answers, study.scheme))
+    cells = standing.answers.astype(object).where(standing.answers.notna(), None).to_numpy(object)
+    said = zip(standing.records["status"].tolist(), map(tuple, cells), strict=True)
+    last_word = dict(zip(_pairs(standing.records), said, strict=True))
+    records = submissions.records
+    handed_in = set(_pairs(records[~records["status"].isin([DRAFT, PREDICTION, UNASSIGNED])]))
+    taken = {item for item, _ in handed_in}
+    by_account = {member.account: member for member in members}
+    seats = []
+    for assignment in assignments:
+        member = by_account[assignment.account]
+        pair = (assignment.item, member.annotator)
+        status, answers = last_word.get(pair, ("", None))
+        state: State
+        if status == ANSWERED:
+            state = "excluded" if member.annotator in excluded else "answered"
+        elif status == SKIPPED:
+            state = "skipped"
+        elif pair in handed_in:
+            state = "void"
+        elif round_.via == "mturk" and assignment.item in taken:
+            state = "answered"
+        elif assignment.item in retired:
+            state = "retired"
+        else:
+            state = "dropped" if member.has_left or member.annotator in excluded else "owed"
+        seats.append(Seat(assignment, member.annotator, state, answers))
+    return Ledger(round_, members, seats, submissions, standing, excluded, retired)
+
+
+def _pairs(records: pd.DataFrame) -> list[tuple[str, str]]:
+    return list(zip(records["item"].tolist(), records["annotator"].tolist(), strict=True))

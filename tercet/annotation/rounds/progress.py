@@ -1,0 +1,157 @@
+"""How far a round has come."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import pandas as pd
+
+from tercet.agreement.measure import measure_agreement
+from tercet.annotation.rounds.delivery import chosen_rounds
+from tercet.annotation.rounds.follow_up import unfilled_items, votes_saved
+from tercet.annotation.rounds.ledger import CROWD, Ledger, read_ledger
+from tercet.annotation.rounds.quality import control_scores, flags, verdicts
+from tercet.core.conditions import asked_rows
+from tercet.core.scheme import Question
+from tercet.core.submissions import (
+    ANSWERED,
+    PLANNED,
+    REVISIT,
+    SKIPPED,
+    count_non_votes,
+    count_votes,
+)
+from tercet.study.folder import Study
+from tercet.study.items import read_items
+from tercet.study.memory import read_checkpoint
+from tercet.study.rounds import Round, round_scheme
+
+
+@dataclass(frozen=True)
+class RoundStatus:
+    """A round as of its last pull or import.
+
+    Attributes:
+        annotators: per person, ``annotator``, ``state``, ``answered``, ``skipped``, ``owed``,
+            ``seconds`` (the median an item), ``hours_left``, ``controls``, ``controls_right``
+            (a share) and ``place`` (their link or file).
+        non_votes: what was handed in and is no vote, by reason.
+        incomplete: submissions that leave an asked question unanswered. Their answers count.
+        agreement: per question, ``question``, ``items``, ``fleiss_kappa``, ``low`` and ``high``,
+            from this round's unconditional votes.
+        second_look: the round revisits items, so its agreement is no headline figure.
+        unfilled: items that stay short of votes, as nobody is left to give them.
+        votes_saved: votes that an adaptive round does not need.
+        flags: signs of careless work.
+    """
+
+    name: str
+    kind: str
+    via: str
+    is_open: bool
+    guidelines: str
+    items: int
+    owed: int
+    annotators: pd.DataFrame
+    non_votes: dict[str, int]
+    incomplete: int
+    comments: int
+    agreement: pd.DataFrame
+    second_look: bool
+    unfilled: list[str]
+    votes_saved: int
+    flags: list[str]
+
+
+def round_status(study: Study, name: str | None = None) -> list[RoundStatus]:
+    """Describe the named round, or else the open ones, or else the last. No server is asked."""
+    return [describe_round(study, one) for one in chosen_rounds(study, name)]
+
+
+def describe_round(study: Study, round_: Round) -> RoundStatus:
+    with study.store.reading():
+        ledger = read_ledger(study, round_)
+        is_ruling = round_.kind == "adjudication"
+        reasons = {seat.assignment.reason for seat in ledger.seats}
+        second_look = REVISIT in reasons and PLANNED not in reasons
+        return RoundStatus(
+            name=round_.name,
+            kind=round_.kind,
+            via=round_.via,
+            is_open=round_.is_open,
+            guidelines=round_.guidelines,
+            items=len(ledger.by_item) or len({seat.assignment.item for seat in ledger.seats}),
+            owed=sum(seat.state == "owed" for seat in ledger.seats),
+            annotators=_annotators(study, ledger),
+            non_votes=count_non_votes(ledger.submissions, None if is_ruling else study.scheme),
+            incomplete=0 if is_ruling else _incomplete(study, ledger),
+            comments=int((ledger.standing.records["comment"] != "").sum()),
+            agreement=_agreement(study, ledger, REVISIT if second_look else PLANNED),
+            second_look=second_look,
+            unfilled=unfilled_items(ledger),
+            votes_saved=votes_saved(ledger),
+            flags=flags(study, ledger),
+        )
+
+
+def _annotators(study: Study, ledger: Ledger) -> pd.DataFrame:
+    records = ledger.standing.records
+    handed_in = Counter(zip(records["annotator"].tolist(), records["status"].tolist(), strict=True))
+    pace = records[records["status"] == ANSWERED].groupby("annotator", observed=True)["seconds"]
+    seconds, scores = pace.median().dropna().to_dict(), control_scores(study, ledger)
+    passed = verdicts(study, ledger) if ledger.round.kind == "qualification" else {}
+    places = read_checkpoint(study, f"places/{ledger.round.id}") or {}
+    members = {member.annotator: member for member in ledger.members}
+    rows = []
+    for name in sorted({*members, *(name for name, _ in handed_in)}):
+        member = members.get(name)
+        owed = len(ledger.owed(member.account)) if member else 0
+        if name == CROWD and not owed:
+            continue
+        states = {
+            "excluded": name in ledger.excluded,
+            "left": bool(member and member.has_left),
+            "passed" if passed.get(name) else "failed": name in passed,
+            "working": bool(owed),
+            "done": True,
+        }
+        rows.append(
+            {
+                "annotator": name,
+                "state": next(state for state, holds in states.items() if holds),
+                "answered": handed_in[name, ANSWERED],
+                "skipped": handed_in[name, SKIPPED],
+                "owed": owed,
+                "seconds": seconds.get(name),
+                "hours_left": owed
+                * seconds.get(name, study.settings.rounds.seconds_per_item)
+                / 3600,
+                "controls": int(scores["controls"].get(name, 0)),
+                "controls_right": scores["right"].get(name),
+                "place": places.get(member.account, "") if member else "",
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def _incomplete(study: Study, ledger: Ledger) -> int:
+    answers = ledger.standing.answers[ledger.standing.records["status"] == ANSWERED]
+    lacking = pd.Series(False, index=answers.index)
+    for earlier in round_scheme(study, ledger.round).questions:
+        question = study.scheme.find(earlier.name)
+        if isinstance(question, Question):
+            lacking |= answers[question.name].isna() & asked_rows(study.scheme, question, answers)
+    return int(lacking.sum())
+
+
+def _agreement(study: Study, ledger: Ledger, reason: str) -> pd.DataFrame:
+    records = ledger.submissions.records
+    counts = (records["reason"] == reason) & records["item"].isin(ledger.by_item)
+    rows = []
+    if ledger.round.kind == "labelling" and counts.any():
+        votes = count_votes(ledger.submissions.take(counts), study.scheme, "every-round")
+        items = read_items(study, everything=True)[["id", "group"]]
+        measured = measure_agreement(votes, scheme=study.scheme, items=items, details=False)
+        for name, question in measured.questions.items():
+            kappa = question.coefficients["fleiss_kappa"]
+            rows.append((name, question.items, kappa.value, *(kappa.ci or (None, None))))
+    return pd.DataFrame(rows, columns=["question", "items", "fleiss_kappa", "low", "high"])

@@ -1,0 +1,91 @@
+"""Checks on annotators: controls, qualification, speed and constant answers."""
+
+import pandas as pd
+
+from tercet.annotation.rounds.ledger import Ledger, read_ledger
+from tercet.core.submissions import ANSWERED, CONTROL, without_leftovers
+from tercet.study.folder import Study
+from tercet.study.items import read_texts
+from tercet.study.known_labels import read_controls
+from tercet.study.rounds import read_rounds
+
+# Skimming runs at under 12 words a second, and a key press takes a moment more.
+_FASTEST_WORDS_A_SECOND = 12
+_FASTEST_KEY_PRESS = 0.5
+_HASTY_SHARE = 0.3
+_CONSTANT_SHARE = 0.95
+_FEWEST_ANSWERS = 10
+_FEWEST_CONTROLS = 5
+
+
+def control_scores(study: Study, ledger: Ledger) -> pd.DataFrame:
+    """Return, by annotator, the ``controls`` answered and the share that was wholly ``right``."""
+    known = read_controls(study).pivot(index="item", columns="question", values="label")
+    known = without_leftovers(known, study.scheme)
+    records = ledger.standing.records
+    rows = (records["status"] == ANSWERED) & records["item"].isin(known.index)
+    expected = known.reindex(records["item"][rows].astype(object)).set_axis(records.index[rows])
+    given = ledger.standing.answers[rows].reindex(columns=expected.columns).astype(object)
+    right = (expected.isna() | (expected == given)).all(axis=1)
+    by_annotator = right.groupby(records["annotator"][rows].astype(object))
+    return pd.DataFrame({"controls": by_annotator.size(), "right": by_annotator.mean()})
+
+
+def verdicts(study: Study, ledger: Ledger) -> dict[str, bool]:
+    """Say who passed a qualification round. Those who have not finished have no verdict.
+
+    A skip is not a wrong answer, but half of the controls must be answered.
+    """
+    size = len({seat.assignment.item for seat in ledger.seats} - ledger.retired)
+    scores = control_scores(study, ledger)
+    done = ledger.standing.records["annotator"].astype(object).value_counts()
+    return {
+        name: name in scores.index
+        and 2 * scores["controls"][name] >= size
+        and bool(scores["right"][name] >= ledger.round.settings["pass_mark"] - 1e-9)
+        for name, handed_in in done.items()
+        if handed_in >= size or not ledger.round.is_open
+    }
+
+
+def qualifications(study: Study) -> dict[str, bool] | None:
+    """Return each person's latest verdict, or None if the study holds no qualification round."""
+    held = [one for one in read_rounds(study) if one.kind == "qualification"]
+    found = [verdicts(study, read_ledger(study, one)) for one in held]
+    return {name: bool(ok) for one in found for name, ok in one.items()} if held else None
+
+
+def flags(study: Study, ledger: Ledger) -> list[str]:
+    """Return a sentence on each sign of careless work. A flag changes no vote."""
+    if ledger.round.kind == "adjudication":
+        return []
+    work = ledger.standing.take(ledger.standing.records["status"] == ANSWERED)
+    texts = read_texts(study)
+    words = [len(texts.get(item, "").split()) for item in work.records["item"].tolist()]
+    records = work.records.assign(
+        floor=[_FASTEST_KEY_PRESS + count / _FASTEST_WORDS_A_SECOND for count in words],
+        pattern=pd.factorize(pd.Series(map(tuple, work.answers.astype(object).fillna("").values)))[
+            0
+        ],
+    )
+    found = []
+    for name, own in records.groupby("annotator", observed=True):
+        timed = own.dropna(subset="seconds")
+        hasty = (timed["seconds"] < timed["floor"]).mean()
+        if len(timed) >= _FEWEST_ANSWERS and hasty >= _HASTY_SHARE:
+            found.append(
+                f"{name} gave {hasty:.0%} of their answers faster than the text can be read."
+            )
+        own = own[own["reason"] != CONTROL]
+        if len(own) >= 2 * _FEWEST_ANSWERS:
+            usual = own["pattern"].mode()[0]
+            share = (own["pattern"] == usual).mean()
+            others = records[records["item"].isin(own["item"]) & (records["annotator"] != name)]
+            their_share = (others["pattern"] == usual).mean() if len(others) else 0
+            if share >= _CONSTANT_SHARE and their_share < share - 0.15:
+                found.append(f"{name} gave the same answers to {share:.0%} of their items.")
+    if ledger.round.kind == "labelling":
+        for name, controls, right in control_scores(study, ledger).itertuples():
+            if controls >= _FEWEST_CONTROLS and right < ledger.round.settings["pass_mark"] - 1e-9:
+                found.append(f"{name} got {right:.0%} of {controls} controls right.")
+    return found

@@ -1,0 +1,105 @@
+"""What a curator asks of a new round."""
+
+import re
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from tercet.core.errors import InputError, listing
+
+VIAS = ("label-studio", "sheets", "mturk")
+STRATA = {"source": "source", "category": "bias_type"}
+
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,19}")
+
+
+@dataclass(frozen=True)
+class Request:
+    """The arguments of `open_round`, with the study's defaults filled in."""
+
+    team: tuple[str, ...]
+    via: str
+    votes_per_item: int
+    seed: int
+    control_share: float
+    pass_mark: float
+    items: int | None = None
+    stratify: str | None = None
+    disagreements: str | None = None
+    from_file: str | None = None
+    uncertain: str | None = None
+    likely: str | None = None
+    adaptive: bool = False
+    full_share: float = 0.1
+    qualification: bool = False
+    name: str | None = None
+
+    @property
+    def first_votes(self) -> int:
+        """The votes that every item gets. If that many agree, no others can outvote them."""
+        return self.votes_per_item // 2 + 1 if self.adaptive else self.votes_per_item
+
+    def as_json(self) -> dict[str, Any]:
+        return {**asdict(self), "team": sorted(self.team)}
+
+    def check(self) -> None:
+        crowd = self.via == "mturk"
+        ways = [self.disagreements, self.from_file, self.qualification]
+        problems = [
+            (self.via not in VIAS, f"There is no way {self.via!r}.", f"Use {listing(VIAS)}."),
+            (
+                self.name is not None and not _NAME.fullmatch(self.name),
+                f"{self.name!r} cannot name a round.",
+                "Use up to 20 letters, digits, - and _.",
+            ),
+            (
+                self.stratify not in (None, *STRATA),
+                f"Items cannot be stratified by {self.stratify!r}.",
+                f"Use {listing(STRATA)}.",
+            ),
+            (
+                self.votes_per_item < 1 or (self.items is not None and self.items < 1),
+                "A round needs items and votes.",
+                "Give --items and --votes a number from 1.",
+            ),
+            (
+                not all(0 <= x <= 1 for x in (self.control_share, self.pass_mark, self.full_share)),
+                "A share is out of range.",
+                "Write shares from 0 to 1, such as 0.8.",
+            ),
+            (
+                sum(map(bool, ways)) > 1,
+                "--disagreements, --from and --qualification each choose the items.",
+                "Give one of them.",
+            ),
+            (
+                bool(self.uncertain or self.likely)
+                and (not self.from_file or bool(self.uncertain and self.likely)),
+                "--uncertain and --likely each rank the predictions in one file.",
+                "Give one of them, with --from FILE from `tercet predict`.",
+            ),
+            (
+                not crowd and not self.team,
+                "The round has no team.",
+                "Give --team EMAIL,EMAIL,EMAIL, or set `team` in study.toml.",
+            ),
+            (
+                not crowd and not self.qualification and 0 < len(self.team) < self.votes_per_item,
+                f"Each item needs {self.votes_per_item} different annotators, and the team has "
+                f"{len(self.team)}.",
+                "Name more people, or ask for fewer votes with --votes.",
+            ),
+            (
+                self.adaptive and crowd,
+                "MTurk cannot keep an item's first two workers from also giving its third vote.",
+                "Leave out --adaptive, or use Label Studio or sheets.",
+            ),
+            (
+                self.adaptive
+                and (self.votes_per_item < 3 or self.qualification or bool(self.disagreements)),
+                "--adaptive saves votes only on a first pass with three or more votes an item.",
+                "Leave it out.",
+            ),
+        ]
+        for found, cause, mend in problems:
+            if found:
+                raise InputError(cause, mend)

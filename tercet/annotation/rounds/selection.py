@@ -1,0 +1,94 @@
+"""Which items go into a new round, and why."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import pandas as pd
+
+from tercet.annotation.rounds.history import History, disputed_items
+from tercet.annotation.rounds.ranked_files import ranked_ids
+from tercet.annotation.rounds.request import STRATA, Request
+from tercet.core.errors import InputError, counted
+from tercet.core.submissions import PLANNED, REOPENED, REVISIT
+from tercet.core.text import digest
+from tercet.study.folder import Study
+from tercet.study.items import read_items
+from tercet.study.known_labels import read_known_labels
+from tercet.study.rounds import find_round
+from tercet.study.rulings import read_rulings
+from tercet.study.submissions import study_votes
+
+
+class Need(NamedTuple):
+    """An item, with the reason for each vote that is wanted on it."""
+
+    item: str
+    reasons: tuple[str, ...]
+
+
+def lottery(seed: int, purpose: str, item: str) -> str:
+    """A sort key that shuffles items, whatever else the study holds."""
+    return digest(f"{seed} {purpose} {item}")
+
+
+def select_items(
+    study: Study, request: Request, history: History, warnings: list[str]
+) -> list[Need]:
+    """Return every item that the request could take, the most wanted first."""
+    items = read_items(study).set_index("id")
+    if request.from_file:
+        listed = ranked_ids(request)
+        ids = [item for item in listed if item in items.index]
+        if unknown := len(listed) - len(ids):
+            warnings.append(
+                f"{counted(unknown, 'row')} of {request.from_file} name no item of the study and "
+                "were left out. Add such texts with `tercet collect file`."
+            )
+    elif request.disagreements:
+        votes = study_votes(study, which="every-round")
+        votes = votes[votes["round"] == find_round(study, request.disagreements).name]
+        ids = _shuffled(sorted(disputed_items(votes) & set(items.index)), items, request)
+    else:
+        settled = {*read_known_labels(study, "imported")["item"], *read_rulings(study)["item"]}
+        ids = [item for item in items.index if item not in settled or item in history.wanted]
+    # A second look may begin while the first round is open; two first passes may not overlap.
+    busy = set() if request.disagreements else history.in_open_round
+    ids = [item for item in ids if item not in busy]
+    if request.from_file or request.disagreements:
+        again = (REVISIT,) * request.votes_per_item
+        fresh = (PLANNED,) * request.votes_per_item
+        return [Need(item, again if item in history.seen_by else fresh) for item in ids]
+    needs = {item: _missing_votes(item, request, history) for item in ids}
+    begun = [item for item in ids if needs[item] and item in history.seen_by]
+    untouched = [item for item in ids if item not in history.seen_by]
+    order = [*_shuffled(begun, items, request), *_shuffled(untouched, items, request)]
+    return [Need(item, needs[item]) for item in order]
+
+
+def _missing_votes(item: str, request: Request, history: History) -> tuple[str, ...]:
+    """Votes beyond those first planned were asked because of what happened, so they are no
+    part of the first pass."""
+    planned = history.planned.get(item, request.votes_per_item)
+    wanted = history.wanted.get(item, planned) if item in history.disputed else planned
+    have, first_pass = len(history.voters.get(item, ())), history.first_pass[item]
+    return tuple(PLANNED if first_pass + n < planned else REOPENED for n in range(wanted - have))
+
+
+def _shuffled(ids: Sequence[str], items: pd.DataFrame, request: Request) -> list[str]:
+    """Shuffle. With strata, every start of the result holds them in proportion."""
+    order = sorted(ids, key=lambda item: lottery(request.seed, "select", item))
+    if request.stratify is None:
+        return order
+    stratum_of = items[STRATA[request.stratify]].to_dict()
+    if order and not any(stratum_of.values()):
+        raise InputError(f"No item's source gives a {request.stratify}.", "Leave out --stratify.")
+    strata = defaultdict(list)
+    for item in order:
+        strata[stratum_of[item]].append(item)
+    place = {
+        item: (rank + 0.5) / len(members)
+        for members in strata.values()
+        for rank, item in enumerate(members)
+    }
+    return sorted(order, key=place.__getitem__)

@@ -1,0 +1,1 @@
+"""Label Studio: the local server, and one project per annotator."""

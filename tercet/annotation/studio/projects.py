@@ -1,0 +1,130 @@
+"""Keeps each annotator's project holding the tasks that they owe, once each.
+
+Any request may have been carried out even though its reply never came. So nothing is assumed
+from earlier requests: projects are found by a code in their description, and tasks by their uid.
+"""
+
+from collections import defaultdict
+from typing import Any
+
+from tercet.annotation.rounds.briefing import read_briefing, shown_fields
+from tercet.annotation.rounds.ledger import Ledger
+from tercet.annotation.studio.accounts import create_accounts
+from tercet.annotation.studio.client import Project, Server
+from tercet.annotation.studio.screen import labelling_screen
+from tercet.core.text import digest
+from tercet.study.folder import Study
+from tercet.study.memory import read_checkpoint, save_checkpoint, study_id
+from tercet.study.rounds import Round
+
+_TASKS_PER_IMPORT = 5000
+
+
+def _code(study: Study, round_: Round, account: str) -> str:
+    return "tercet-" + digest(f"{study_id(study)} {round_.opened_at.isoformat()} {account}")
+
+
+def project_state(study: Study, round_: Round, account: str) -> dict[str, Any]:
+    """What was last known of a project: ``id``, ``link``, ``tasks``, ``sent`` and ``pulled``."""
+    return read_checkpoint(study, f"project/{round_.id}/{account}") or {}
+
+
+def save_project_state(study: Study, round_: Round, account: str, **changes: object) -> None:
+    with study.store.writing():
+        state = {**project_state(study, round_, account), **changes}
+        save_checkpoint(study, f"project/{round_.id}/{account}", state)
+
+
+def find_projects(study: Study, ledger: Ledger, server: Server) -> dict[str, list[Project]]:
+    """Return each member's projects, oldest first. There is more than one only by accident."""
+    everything = server.projects()
+    found = {}
+    for account, seats in ledger.by_account.items():
+        code = _code(study, ledger.round, account)
+        known = project_state(study, ledger.round, account).get("id")
+        uids = {seat.assignment.uid for seat in seats}
+        found[account] = [
+            project
+            for project in everything
+            if code in project.description
+            # Its description was edited, or this is another server's project of that number.
+            or (
+                project.id == known
+                and any(task["data"].get("uid") in uids for task in server.list_tasks(project.id))
+            )
+        ]
+    return found
+
+
+def deliver_projects(
+    study: Study, ledger: Ledger, server: Server, *, rebuild: bool
+) -> tuple[dict[str, str], list[str]]:
+    """Make the missing accounts, projects and tasks. Returns each person's link, and warnings.
+
+    A project that has gone is made again only with `rebuild`, as this may be the wrong server.
+    """
+    round_, briefing = ledger.round, read_briefing(study, ledger.round)
+    working = [member.account for member in ledger.active if ledger.by_account[member.account]]
+    states = {account: project_state(study, round_, account) for account in working}
+    if rebuild or not all(states.values()):
+        create_accounts(study, server, working)
+    projects = find_projects(study, ledger, server)
+    links, warnings = {}, []
+    for account in working:
+        if projects[account]:
+            project = projects[account][0]
+            for twin in projects[account][1:]:
+                if not twin.tasks:
+                    server.delete_project(twin.id)
+        elif states[account] and not ledger.owed(account):
+            continue
+        elif states[account] and not rebuild:
+            warnings.append(
+                f"The project of {account} is not on {server.address.url}. The votes already "
+                "pulled are safe. `tercet round rebuild` makes it again with what is still owed."
+            )
+            continue
+        else:
+            project = server.create_project(
+                f"{round_.name}: {account}"[:50],
+                f"For {account} only. Keep this code here: {_code(study, round_, account)}",
+                labelling_screen(briefing),
+                briefing.html,
+            )
+        links[account] = f"{server.address.public_url}/projects/{project.id}/data?labeling=1"
+        if states[account].get("id") != project.id or not project.tasks:
+            save_project_state(study, round_, account, id=project.id, tasks=0, sent=0, pulled=None)
+        _fill(study, ledger, server, account, project)
+        save_project_state(study, round_, account, link=links[account])
+    return links, warnings
+
+
+def _fill(study: Study, ledger: Ledger, server: Server, account: str, project: Project) -> None:
+    state, owed = project_state(study, ledger.round, account), ledger.owed(account)
+    tasks = project.tasks
+    if tasks == state["tasks"]:
+        missing = [one for one in owed if one.id > state["sent"]]
+    else:
+        present, tasks = _without_twins(server, project)
+        missing = [one for one in owed if one.uid not in present]
+    fields = shown_fields(study, ledger.round, missing) if missing else []
+    for start in range(0, len(fields), _TASKS_PER_IMPORT):
+        server.import_tasks(project.id, fields[start : start + _TASKS_PER_IMPORT])
+    sent = max([state["sent"], *(one.id for one in owed)])
+    save_project_state(study, ledger.round, account, tasks=tasks + len(missing), sent=sent)
+
+
+def _without_twins(server: Server, project: Project) -> tuple[set[str], int]:
+    """Delete untouched second copies of tasks. Returns the uids and the number of tasks left."""
+    copies = defaultdict(list)
+    for task in server.list_tasks(project.id):
+        copies[task["data"].get("uid")].append(task)
+    left = 0
+    for uid, tasks in copies.items():
+        touched = [t for t in tasks if t["total_annotations"] or t["cancelled_annotations"]]
+        kept = tasks if uid is None else touched or tasks[:1]
+        for task in tasks:
+            if task not in kept:
+                server.delete_task(task["id"])
+        left += len(kept)
+    return set(copies), left

@@ -1,0 +1,1 @@
+"""`import`: votes, finished labels and the rounds' own files, into a study."""

@@ -1,0 +1,102 @@
+"""`import_files`: tells what some files are, and stores them in one transaction."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import replace as with_changes
+from pathlib import Path
+
+from tercet.annotation.importing.labels import LABEL_KINDS, import_labels
+from tercet.annotation.importing.outcome import Imported, Options
+from tercet.annotation.importing.round_files import hand_out_more, read_round_files, store_work
+from tercet.annotation.importing.votes import import_votes
+from tercet.annotation.readers import Columns, NoAnnotators, read_votes
+from tercet.core.errors import InputError, listing
+from tercet.core.files import StrPath, existing_file
+from tercet.core.split_files import file_checksum
+from tercet.core.text import digest
+from tercet.study.folder import Study
+from tercet.study.memory import read_checkpoint, save_checkpoint
+
+KINDS = ("votes", *LABEL_KINDS)
+
+
+def import_files(
+    study: Study,
+    files: StrPath | Iterable[StrPath],
+    *,
+    columns: Columns | None = None,
+    kind: str | None = None,
+    round: str | None = None,
+    revisit: bool = False,
+    source: str | None = None,
+    licence: str = "",
+    replace: bool = False,
+    again: bool = False,
+) -> Imported:
+    """Bring votes, finished labels or a round's own files into the study, wholly or not at all.
+
+    Texts that the study lacks become items. A vote outside the scheme is an error. Finished
+    labels load as they are, with their splits, and their flaws are reported.
+
+    Args:
+        kind: ``votes``, ``gold``, ``weak`` or ``controls``. By default files that name
+            annotators are votes, and others are gold.
+        round: the round of these votes. By default the files' own, or else ``imported``.
+        revisit: the votes were asked for because of earlier ones, or given after a discussion.
+            They count for gold, and not for headline agreement.
+        source: where new texts come from, and `licence` their licence.
+        replace: go on where the import would displace what the study holds.
+        again: read files that were imported before, so that they outrank later corrections.
+    """
+    named = [files] if isinstance(files, str | os.PathLike) else list(files)
+    paths = list(dict.fromkeys(map(existing_file, named)))
+    if not paths:
+        raise InputError("No file was given.", "Name one or more.")
+    if kind not in (None, *KINDS):
+        raise InputError(f"Files cannot be imported as {kind!r}.", f"Use {listing(KINDS)}.")
+    if revisit and not round:
+        raise InputError("Second votes need a round of their own.", "Name it with --round NAME.")
+    options = Options(columns or Columns(), kind, round, revisit, source, licence, replace)
+    outcome = Imported("round")
+    work = read_round_files(study, paths, options, outcome)
+    key = _fingerprint(paths, options)
+    with study.store.writing():
+        earlier = None if again else read_checkpoint(study, key)
+        if earlier:
+            outcome = Imported(earlier, repeated=True)
+        elif work is not None:
+            store_work(study, work, outcome)
+        else:
+            outcome = _import(study, paths, options)
+        save_checkpoint(study, key, outcome.kind)
+    if work:
+        hand_out_more(study, work, outcome)
+    return outcome
+
+
+def _fingerprint(paths: Sequence[Path], options: Options) -> str:
+    """Names count too: they can say who voted, and which split a file is."""
+    files = [(path.resolve().parent.name, path.name, file_checksum(path)) for path in paths]
+    return "import/" + digest(repr((files, with_changes(options, replace=False))), 32)
+
+
+def _import(study: Study, paths: Sequence[Path], options: Options) -> Imported:
+    if options.kind in (None, "votes"):
+        try:
+            votes = read_votes(paths, columns=options.columns, scheme=study.scheme)
+        except NoAnnotators:
+            mixed = len(paths) > 1 and any(_has_votes(study, path, options) for path in paths)
+            if options.kind or options.round or mixed:
+                raise
+        else:
+            return import_votes(study, votes, options)
+    return import_labels(study, paths, options)
+
+
+def _has_votes(study: Study, path: Path, options: Options) -> bool:
+    """One file of gold among files of votes must not turn them all into gold."""
+    try:
+        read_votes(path, columns=options.columns, scheme=study.scheme)
+    except NoAnnotators:
+        return False
+    return True

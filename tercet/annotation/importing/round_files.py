@@ -1,0 +1,116 @@
+"""A round's own files, on their way back: sheets, MTurk results and project exports."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from tercet.annotation.importing.outcome import Imported, Options
+from tercet.annotation.offline.returns import Returns, is_uid, uid_column
+from tercet.annotation.readers.label_studio_tasks import task_entries
+from tercet.annotation.rounds.delivery import rounds_lock
+from tercet.annotation.rounds.intake import Work, take_in
+from tercet.annotation.rounds.running import advance
+from tercet.annotation.studio.answers import work_in_tasks
+from tercet.core.errors import InputError, ServiceError, counted
+from tercet.core.submissions import ANSWERED, SKIPPED
+from tercet.core.tables import file_format, read_json, read_tables
+from tercet.study.assignments import Assignment, read_assignments
+from tercet.study.folder import Study
+from tercet.study.rounds import read_rounds, round_scheme
+
+
+def read_round_files(
+    study: Study, paths: Sequence[Path], options: Options, outcome: Imported
+) -> list[Work] | None:
+    """Return the work in the files, or None if they are not from a round of Tercet's."""
+    assignments = {one.uid: one for one in read_assignments(study)}
+    if not assignments:
+        return None
+    returns, found = Returns(study, assignments), {}
+    for path in paths:
+        if (work := _read(study, path, returns, assignments)) is not None:
+            found[path] = work
+            outcome.reading.append(f"{path.name}: {counted(len(work), 'submission')} of a round.")
+    if not found:
+        return None
+    if others := [path for path in paths if path not in found]:
+        raise InputError(
+            "This file is from no round, and the others are.", "Import it apart.", path=others[0]
+        )
+    if options.kind or options.round or options.revisit or options.columns.by:
+        raise InputError(
+            "A round's own files say whose they are and where they belong.",
+            "Leave out --as, --round, --revisit and --by.",
+        )
+    return [one for work in found.values() for one in work]
+
+
+def _read(
+    study: Study, path: Path, returns: Returns, assignments: Mapping[str, Assignment]
+) -> list[Work] | None:
+    if file_format(path) == "json":
+        document = read_json(path)
+        rows = (
+            [row for row in document if isinstance(row, dict)] if isinstance(document, list) else []
+        )
+        tasks = [row for row in rows if isinstance(row.get("data"), dict)]
+        if any(is_uid(task["data"].get("uid")) for task in tasks):
+            return _read_export(study, path, tasks, assignments)
+        if not any(is_uid(row.get("uid")) for row in rows):
+            return None
+    tables = [(t, uid_column(t)) for t in read_tables(path)]
+    ours = [(table, column) for table, column in tables if column]
+    work = [
+        one
+        for table, column in ours
+        for one in (returns.mturk if column.lower().startswith("input") else returns.sheet)(table)
+    ]
+    return work if ours else None
+
+
+def _read_export(
+    study: Study, path: Path, tasks: list[dict[str, Any]], assignments: Mapping[str, Assignment]
+) -> list[Work]:
+    """An export has user numbers only. Whoever did most of a project is taken for its owner."""
+    by_project = defaultdict(list)
+    for task in tasks:
+        if (assignment := assignments.get(str(task["data"].get("uid")))) is None:
+            raise InputError(
+                f"Task {task.get('id')} belongs to no round of this study.",
+                "Import the export into the study that opened the round.",
+                path=path,
+            )
+        by_project[assignment.round, assignment.account].append(task)
+    rounds, work = {one.id: one for one in read_rounds(study)}, list[Work]()
+    for (round_id, account), own in by_project.items():
+        entries = [entry for task in own for entry in task_entries(task)]
+        users = Counter(entry.user for entry in entries if entry.status in (ANSWERED, SKIPPED))
+        emails = {user: account for user, _ in users.most_common(1)}
+        work += work_in_tasks(
+            study, round_scheme(study, rounds[round_id]), own, assignments, emails
+        )
+    return work
+
+
+def store_work(study: Study, work: Sequence[Work], outcome: Imported) -> None:
+    """Call it inside a write transaction, and `hand_out_more` after that."""
+    for round_ in read_rounds(study):
+        if own := [one for one in work if one.assignment.round == round_.id]:
+            appended = take_in(study, round_, own)
+            outcome.submissions += appended.new
+            outcome.known += appended.known
+
+
+def hand_out_more(study: Study, work: Sequence[Work], outcome: Imported) -> None:
+    touched = {one.assignment.round for one in work}
+    with rounds_lock(study):
+        for round_ in (one for one in read_rounds(study) if one.id in touched and one.is_open):
+            try:
+                update = advance(study, round_)
+            except ServiceError as error:
+                outcome.warnings.append(f"{error.cause} The next pull hands out further work.")
+                continue
+            outcome.non_votes = dict(Counter(outcome.non_votes) + Counter(update.non_votes))
+            outcome.places |= update.places
+            outcome.warnings += update.warnings

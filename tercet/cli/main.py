@@ -9,7 +9,18 @@ from typing import Annotated
 import typer
 
 import tercet
-from tercet.cli import agree, collect, output, release, train
+from tercet.cli import (
+    adjudicate,
+    agree,
+    collect,
+    output,
+    release,
+    rounds,
+    studio,
+    study,
+    train,
+    votes,
+)
 from tercet.core.errors import TercetError
 
 app = typer.Typer(
@@ -31,7 +42,9 @@ def _print_version(wanted: bool) -> None:
 @app.callback()
 def _common_options(
     context: typer.Context,
-    study: Annotated[Path, typer.Option(metavar="DIR", help="The study's folder.")] = Path(),
+    folder: Annotated[
+        Path, typer.Option("--study", metavar="DIR", help="The study's folder.")
+    ] = Path(),
     version: Annotated[
         bool,
         typer.Option(
@@ -39,10 +52,10 @@ def _common_options(
         ),
     ] = False,
 ) -> None:
-    context.obj = study
+    context.obj = folder
 
 
-for _module in (collect, agree, release, train):
+for _module in (study, collect, studio, rounds, votes, agree, adjudicate, release, train):
     app.add_typer(_module.commands)
 
 

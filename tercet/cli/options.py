@@ -16,6 +16,10 @@ SchemeName = Annotated[
 TextColumn = Annotated[
     str | None, typer.Option("--text", metavar="COL", help="The column that holds the text.")
 ]
+Team = Annotated[
+    list[str] | None,
+    typer.Option(metavar="EMAIL,EMAIL,…", help="The annotators. Default: the study's team."),
+]
 Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="Read only this worksheet.")]
 
 

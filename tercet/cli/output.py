@@ -6,6 +6,10 @@ import math
 import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -46,6 +50,16 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         gaps = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
         cells = zip(line, gaps, numeric, strict=True)
         print("  ".join(gap + c if right else c + gap for c, gap, right in cells).rstrip())
+
+
+def frame(rows: "pd.DataFrame") -> None:
+    header = [str(name).replace("_", " ") for name in rows.columns]
+    table(header, rows.astype(object).to_numpy().tolist())
+
+
+def tally(counts: Mapping[str, int]) -> str:
+    """Write ``skipped 2, draft 1``, without the zeros."""
+    return ", ".join(f"{name} {count:,}" for name, count in counts.items() if count)
 
 
 def _cell(value: object) -> str:

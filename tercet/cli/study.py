@@ -1,0 +1,140 @@
+"""``tercet demo``, ``init``, ``status``, ``items``, ``correct``, ``backup`` and ``restore``."""
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tercet.cli import output
+from tercet.cli.options import Json, SchemeName, current_study
+from tercet.core.errors import counted
+
+if TYPE_CHECKING:
+    from tercet.workflows.status import StudyStatus
+
+commands = typer.Typer()
+
+Folder = Annotated[Path, typer.Argument(metavar="DIR")]
+File = Annotated[Path, typer.Argument(metavar="FILE")]
+
+
+@commands.command()
+def demo(folder: Folder = Path("tercet-demo")) -> None:
+    """Run the whole path offline on an example study."""
+    from tercet.workflows.demo import NOTICE, run_demo
+
+    done = run_demo(folder, progress=output.tell)
+    output.say(f"\n{NOTICE}\n")
+    scores = done.release.baselines[0].scores
+    output.table(
+        ["question", "Fleiss' κ", "baseline macro-F1"],
+        [
+            (name, str(question.coefficients["fleiss_kappa"]), f"{scores[name].macro_f1:.3f}")
+            for name, question in done.agreement.questions.items()
+        ],
+    )
+    output.say(f"\nReport:  {done.report}\nRelease: {done.release.path}")
+    output.say("For real data: tercet init my-study && cd my-study && tercet collect stereoset")
+
+
+@commands.command()
+def init(folder: Folder, scheme: SchemeName = None) -> None:
+    """Start a study. The default scheme is stereobias."""
+    from tercet.study.folder import GUIDELINES_FILE, init_study
+
+    study = init_study(folder, scheme=scheme)
+    output.say(f"The study in {study.path} uses the scheme {study.scheme.name}.")
+    output.say(f"Add your support contacts to its {GUIDELINES_FILE} before anyone labels.")
+    output.next_step(f"cd {shlex.quote(str(folder))} && tercet collect stereoset")
+
+
+@commands.command()
+def status(context: typer.Context, json: Json = False) -> None:
+    """Count the study's items, votes, gold, rounds and releases."""
+    from tercet.workflows.status import study_status
+
+    now = study_status(current_study(context))
+    output.warn(now.warnings)
+    if json:
+        return output.print_json(now)
+    output.say(f"{now.name}, under the scheme {now.scheme}. {now.notice}".strip())
+    lines = {
+        "Items": f"{now.items:,} in {counted(now.groups, 'group')}, {now.unlabelled:,} unlabelled",
+        "Sources": output.tally(now.sources),
+        "Set apart": output.tally({"controls": now.controls, "withdrawn": now.withdrawn}),
+        "Votes": f"{now.votes:,} by {counted(now.annotators, 'annotator')}",
+        "Splits": output.tally(now.splits),
+        "Rounds": ", ".join(f"{one.name} ({one.state})" for one in now.rounds.itertuples()),
+        "Releases": ", ".join(now.releases),
+    }
+    for title, line in lines.items():
+        if line:
+            output.say(f"{title + ':':<11}{line}")
+    for name, labels in now.labels.items():
+        if labels or now.gold[name]:
+            output.say(f"\n{name}: {output.tally(labels)}\n  {output.tally(now.gold[name])}")
+    return output.next_step(_what_next(now))
+
+
+def _what_next(now: "StudyStatus") -> str:
+    steps = {
+        "tercet collect stereoset, or another source": not now.items,
+        "tercet round status": (now.rounds["state"] == "open").any(),
+        "tercet adjudicate, to settle the ties": now.ties,
+        "tercet round open --team EMAIL,EMAIL,EMAIL, or tercet import FILE": now.unlabelled,
+    }
+    return next((step for step, due in steps.items() if due), "tercet release VERSION")
+
+
+@commands.command()
+def items(
+    context: typer.Context,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="csv, tsv, xlsx, jsonl or parquet.")],
+) -> None:
+    """Write the items, with their origins, splits and gold."""
+    from tercet.core.tables import write_table
+    from tercet.workflows.status import study_items
+
+    frame = study_items(current_study(context))
+    write_table(frame, out)
+    output.say(f"Wrote {counted(len(frame), 'item')} to {out}.")
+    output.next_step("tercet status")
+
+
+@commands.command()
+def correct(
+    context: typer.Context,
+    item: Annotated[str, typer.Argument(help="The item's id or text.")],
+    text: Annotated[str, typer.Argument(help="The corrected text.")],
+    keep_votes: Annotated[
+        bool, typer.Option("--keep-votes", help="The correction changes nobody's answer.")
+    ] = False,
+) -> None:
+    """Correct an item's text. It keeps its origins, group and split."""
+    from tercet.study.revisions import correct_item
+
+    new = correct_item(current_study(context), item, text, keep_votes=keep_votes)
+    output.say(f"The item is now {new}{', with its votes' if keep_votes else ', and unlabelled'}.")
+    output.next_step("tercet status")
+
+
+@commands.command()
+def backup(context: typer.Context, file: File) -> None:
+    """Copy the study to one file. Safe while it is in use."""
+    from tercet.study.backup import backup_study
+
+    path = backup_study(current_study(context), file)
+    output.say(f"Backed up to {path}. It holds annotators' names, so keep it private.")
+    output.next_step(f"if you ever need it, tercet restore {shlex.quote(str(path))} DIR")
+
+
+@commands.command()
+def restore(file: File, folder: Folder) -> None:
+    """Make a study in a new folder from a backup."""
+    from tercet.study.backup import restore_study
+
+    output.say(f"Restored to {restore_study(file, folder).path}.")
+    output.next_step(
+        f"copy releases/ into it, then tercet --study {shlex.quote(str(folder))} status"
+    )

@@ -1,15 +1,24 @@
 """Commands that make, check, compare and publish releases."""
 
 import os
-from typing import Annotated
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tercet.cli import output
+from tercet.cli import audit, output
 from tercet.cli.options import Json, comma_list, current_study
-from tercet.core.errors import counted
+from tercet.core.errors import CheckFailed, counted
+
+if TYPE_CHECKING:
+    from tercet.workflows.release import Released
 
 commands = typer.Typer()
+
+ReleaseFolder = Annotated[Path, typer.Argument(help="A release's folder, such as releases/1.0.0.")]
+
+_WITHOUT_DRY_RUN = "run the command again without --dry-run."
 
 
 @commands.command()
@@ -20,7 +29,7 @@ def release(
         list[str] | None,
         typer.Option(
             metavar="GATE,...",
-            help="Override gates, and say so in the card: ties, votes, agreement, leakage, personal.",
+            help="Override ties, votes, agreement, leakage or personal. The card says so.",
         ),
     ] = None,
     leave_out: Annotated[
@@ -59,36 +68,162 @@ def release(
         dry_run=dry_run,
         progress=lambda step: output.tell(f"{step}..."),
     )
-    contents, shown = made.manifest, os.path.relpath(made.path)
-    shown = str(made.path) if shown.startswith("..") else shown
+    shown = made.path.relative_to(Path.cwd()) if Path.cwd() in made.path.parents else made.path
     if as_json:
         told = {"path": made.path, "created": made.created, "warnings": made.warnings}
-        output.print_json(told | contents.model_dump(mode="json"))
+        output.print_json(told | made.manifest.model_dump(mode="json"))
     else:
-        sizes = ", ".join(f"{n:,} {split}" for split, n in contents.splits.items())
-        held = f"{counted(sum(contents.splits.values()), 'item')} ({sizes})"
-        if made.created:
-            output.say(f"Released {held} to {shown}.")
-        elif made.path.exists():
-            output.say(f"{shown} already holds this release, {held}. Nothing was changed.")
-        else:
-            output.say(f"The gates pass. {shown} would hold {held}.")
-        if waiting := contents.left_out.get("unlabelled"):
-            output.say(f"Left out: {counted(waiting, 'item')} with no gold label yet.")
-        kappas = {n: str(one.coefficients["fleiss_kappa"]) for n, one in contents.agreement.items()}
-        scores = {
-            task: f"{one.macro_f1:.3f} [{one.ci[0]:.3f}, {one.ci[1]:.3f}]"
-            for run in made.baselines
-            for task, one in run.scores.items()
-        }
-        if kappas or scores:
-            output.say()
-            output.table(
-                ["question", "first-pass Fleiss’ κ", "linear macro-F1"],
-                [[name, kappas.get(name), scores.get(name)] for name in contents.labels],
-            )
+        _print_release(made, shown)
     output.warn(made.warnings)
-    if made.path.exists():
-        output.next_step(f"read {shown}/README.md, then `tercet publish {shown} OWNER/NAME`.")
+    publishing = f"read {shown / 'README.md'}, then `tercet publish {_quoted(shown)} OWNER/NAME`."
+    output.next_step(publishing if made.path.exists() else _WITHOUT_DRY_RUN)
+
+
+def _print_release(made: "Released", shown: Path) -> None:
+    contents = made.manifest
+    sizes = ", ".join(f"{n:,} {split}" for split, n in contents.splits.items())
+    held = f"{counted(sum(contents.splits.values()), 'item')} ({sizes})"
+    if made.created:
+        output.say(f"Released {held} to {shown}.")
+    elif made.path.exists():
+        output.say(f"{shown} already holds this release, {held}. Nothing was changed.")
     else:
-        output.next_step("run the command again without --dry-run.")
+        output.say(f"The gates pass. {shown} would hold {held}.")
+    if waiting := contents.left_out.get("unlabelled"):
+        output.say(f"Left out: {counted(waiting, 'item')} with no gold label yet.")
+    kappas = {n: str(one.coefficients["fleiss_kappa"]) for n, one in contents.agreement.items()}
+    scores = {
+        task: f"{one.macro_f1:.3f} [{one.ci[0]:.3f}, {one.ci[1]:.3f}]"
+        for run in made.baselines
+        for task, one in run.scores.items()
+    }
+    if kappas or scores:
+        output.say()
+        output.table(
+            ["question", "first-pass Fleiss’ κ", "linear macro-F1"],
+            [[name, kappas.get(name), scores.get(name)] for name in contents.labels],
+        )
+
+
+@commands.command()
+def verify(release: ReleaseFolder, as_json: Json = False) -> None:
+    """Check a release's checksums, and recompute its gold and agreement from its own votes."""
+    from tercet.release.verify import verify_release
+
+    verified = verify_release(release)
+    if as_json:
+        output.print_json(verified)
+    else:
+        for check, problems in verified.checks.items():
+            output.say(f"{check}: {'FAILED' if problems else 'ok'}")
+            for problem in problems:
+                output.say(f"  {problem}")
+    output.warn(verified.warnings)
+    if not verified.passed:
+        raise CheckFailed(
+            "The release does not verify.",
+            "Restore it from a copy, or fetch it again.",
+            path=release,
+        )
+    output.next_step(f"`tercet audit {_quoted(release)}`, or `tercet train {_quoted(release)}`.")
+
+
+@commands.command()
+def diff(
+    before: ReleaseFolder,
+    after: ReleaseFolder,
+    rows: Annotated[int, typer.Option(min=0, help="Rows to show of each list.")] = 20,
+    as_json: Json = False,
+) -> None:
+    """List the items added, withdrawn and relabelled, and the change in agreement and scores."""
+    from tercet.release.diff import diff_releases
+
+    found = diff_releases(before, after)
+    if as_json:
+        output.print_json(found)
+    else:
+        counts = ", ".join(f"{n:,} {name}" for name, n in found.counts.items())
+        output.say("\n".join([f"From {found.before} to {found.after}: {counts}.", *found.scheme]))
+        for name in found.counts:
+            if len(frame := getattr(found, name)) and rows:
+                output.say(f"\n{name.capitalize()}")
+                output.table(list(frame), frame.head(rows).itertuples(index=False))
+                if len(frame) > rows:
+                    output.say(f"and {len(frame) - rows:,} more; --json lists them all")
+        for title, figures in (("agreement", found.agreement), ("macro-F1", found.scores)):
+            if figures:
+                output.say()
+                output.table(
+                    ["question", title, found.before, found.after],
+                    [[f.name, f.measure, _figure(f.before), _figure(f.after)] for f in figures],
+                )
+    output.warn(found.warnings)
+    output.next_step(f"`tercet publish {_quoted(after)} OWNER/NAME`.")
+
+
+@commands.command()
+def publish(
+    release: ReleaseFolder,
+    repo: Annotated[str, typer.Argument(help="The data set on the Hub, as OWNER/NAME.")],
+    public: Annotated[bool, typer.Option("--public", help="Let everyone see it.")] = False,
+    card: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="An edited copy of the card, to show instead."),
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="List what would be uploaded, and use no network.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Upload a release to the Hugging Face Hub, privately, and tag it with its version."""
+    from tercet.release.publish import publish_release
+
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    done = publish_release(release, repo, public=public, card=card, dry_run=dry_run)
+    if as_json:
+        output.print_json(done)
+    else:
+        output.table(["file", "bytes"], done.files.items())
+        place = f"{done.address or repo} ({'private' if done.private else 'public'})"
+        output.say(
+            f"\n{'Would publish' if dry_run else 'Published'} to {place}, tagged {done.tag}."
+        )
+        if done.later_runs:
+            output.say(f"The card gains the scores of {counted(done.later_runs, 'later run')}.")
+    output.warn(done.warnings)
+    opening = f'open it with `datasets.load_dataset("{repo}", revision="{done.tag}")`.'
+    output.next_step(_WITHOUT_DRY_RUN if dry_run else opening)
+
+
+@commands.command("restore-text")
+def restore_text(
+    release: ReleaseFolder,
+    dumps: Annotated[list[Path], typer.Argument(help="Reddit dumps, or folders of them.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder for the splits.")],
+    subreddit: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Search only these, which is faster.")
+    ] = None,
+    workers: Annotated[int | None, typer.Option(min=1, help="Dumps to search at once.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Restore the text of a release that holds Reddit ids, from dumps."""
+    from tercet.workflows.release_text import restore_text as restore
+
+    done = restore(release, dumps, out, subreddits=comma_list(subreddit), workers=workers)
+    if as_json:
+        output.print_json(done)
+    else:
+        output.say(f"Restored {counted(done.restored, 'text')}, and wrote the splits to {out}.")
+    output.warn(done.warnings)
+    output.next_step(f"`tercet train {_quoted(out)} --method linear`.")
+
+
+def _quoted(path: Path) -> str:
+    return shlex.quote(str(path))
+
+
+def _figure(value: float | None) -> str | None:
+    return None if value is None else f"{value:z.3f}"
+
+
+commands.add_typer(audit.commands)

@@ -102,7 +102,7 @@ def _metadata(manifest: Manifest, records: Sequence[str]) -> dict[str, object]:
     size = min(max(len(str(sum(manifest.splits.values()))) - 3, 0), len(_SIZES) - 1)
     splits = [{"split": split, "path": layout.split_file(split)} for split in manifest.splits]
     return {
-        "pretty_name": manifest.name.replace("<", "‹").replace(">", "›"),
+        "pretty_name": re.sub("[<>]", " ", _spelled_out(manifest.name)),
         "language": manifest.languages,
         "license": known,
         "task_categories": ["text-classification"],

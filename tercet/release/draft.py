@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from typing import Any
 
 import pandas as pd
 
@@ -235,18 +236,14 @@ def _option_settings(options: Options) -> dict[str, object]:
     return {key: value if isinstance(value, bool) else list(value) for key, value in given.items()}
 
 
-def _curators_words(study: Study, records: Records) -> dict[str, object]:
+def _curators_words(study: Study, records: Records) -> dict[str, Any]:
     settings, masker, place = study.settings, records.masker, "study.toml"
-    card = (
-        settings.card.model_dump()
-        if hasattr(settings, "card")
-        else dict(annotators="", pay="", limits="", citation="", languages=["en"])
-    )
+    card = settings.card.model_dump()
     return {
         "name": masker.name(settings.name, place),
         "description": masker.prose(settings.description, place),
         "notice": masker.prose(settings.notice, place),
         "licence": masker.prose(settings.release.licence, place),
-        "languages": card.pop("languages"),
+        "languages": list(card.pop("languages")),
         "curator": {key: masker.prose(text, place) for key, text in card.items()},
     }

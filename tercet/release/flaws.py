@@ -114,10 +114,11 @@ def uneven_splits(
         abs(has - due) > 0.1 or (due and not has) for has, due in zip(held, shares, strict=True)
     )
     if off and not imported:
+        largest = int(rows["group"].value_counts().max())
         message = (
             f"The splits are {'/'.join(f'{100 * x:.0f}' for x in held)}, not "
             f"{'/'.join(f'{100 * x:.0f}' for x in shares)}. Groups stay whole, and released items "
-            f"keep their splits. The largest group has {counted(rows['group'].value_counts().max(), 'item')}."
+            f"keep their splits. The largest group has {counted(largest, 'item')}."
         )
         found.append(Problem(check="split_sizes", count=1, message=message))
     return found

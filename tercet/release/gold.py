@@ -27,7 +27,7 @@ def released_gold(
     soft = aggregate_votes(votes, scheme=scheme, soft=True)
     # Votes cannot tie unless there are two.
     gold.loc[(gold["status"] == TIE) & (gold["votes"] < 2), "status"] = CONFLICT
-    columns = {}
+    columns: dict[str, pd.Series] = {}
     for target in scheme.targets:
         rows = gold[gold["question"] == target.name].set_index("item")
         columns |= {target.name: rows["label"], f"{target.name}_status": rows["status"]}

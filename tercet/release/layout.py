@@ -29,6 +29,10 @@ def split_file(split: str) -> str:
     return f"data/{split}.parquet"
 
 
+def json_lines_file(split: str) -> str:
+    return f"jsonl/{split}.jsonl"
+
+
 def record_file(name: str) -> str:
     return f"records/{name}.parquet"
 
@@ -39,10 +43,14 @@ def scores_folder(release: Path) -> Path:
     return release.with_name(release.name + _SCORES_SUFFIX)
 
 
+def is_version(name: str) -> bool:
+    return len(name) <= _LONGEST_VERSION and bool(_VERSION.fullmatch(name))
+
+
 def version_key(version: str) -> VersionKey:
     """Return a key that sorts semantic versions, or refuse a name that is not one."""
-    match = _VERSION.fullmatch(version) if len(version) <= _LONGEST_VERSION else None
-    if match is None:
+    match = _VERSION.fullmatch(version)
+    if match is None or not is_version(version):
         raise InputError(
             f"{version!r} is not a semantic version.",
             "Write three numbers, as in 1.0.0, or a pre-release such as 1.0.0-rc.1.",
@@ -60,5 +68,5 @@ def next_version(version: str) -> str:
 def list_releases(folder: Path) -> list[Path]:
     """Return the releases in a study's ``releases`` folder, lowest version first."""
     found = [path.parent for path in folder.glob(f"*/{MANIFEST}")]
-    named = [path for path in found if _VERSION.fullmatch(path.name)]
+    named = [path for path in found if is_version(path.name)]
     return sorted(named, key=lambda path: version_key(path.name))

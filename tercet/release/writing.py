@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 import tercet
+from tercet.core.scheme import Scheme
 from tercet.core.split_files import data_checksum
 from tercet.core.tables import write_table
 from tercet.release import layout, tables
@@ -25,11 +26,11 @@ from tercet.release.report import render_report
 _PACKAGES = ("numpy", "pandas", "pyarrow", "scipy")
 
 
-def write_splits(folder: Path, rows: pd.DataFrame, draft: Draft) -> None:
-    """Write the least that `train` reads: the scheme and the splits."""
-    for split, table in tables.split_tables(rows, draft.scheme).items():
+def write_splits(folder: Path, rows: pd.DataFrame, scheme: Scheme, scheme_text: str) -> None:
+    """Write the least that `train` and `audit` read: the splits and the scheme."""
+    for split, table in tables.split_tables(rows, scheme).items():
         tables.write_parquet(table, folder / layout.split_file(split))
-    _write(folder / layout.SCHEME, draft.scheme_text)
+    _write(folder / layout.SCHEME, scheme_text)
 
 
 def write_release(
@@ -75,7 +76,7 @@ def _write_data(folder: Path, draft: Draft) -> list[str]:
     for name, table in parquet.items():
         tables.write_parquet(table, folder / name)
     for split, table in tables.split_tables(rows, draft.scheme, names=True).items():
-        tables.write_json_lines(table, folder / "jsonl" / f"{split}.jsonl")
+        tables.write_json_lines(table, folder / layout.json_lines_file(split))
     for name in draft.contents.settings["layouts"]:
         for file, frame in LAYOUTS[name].tables(rows).items():
             write_table(frame, folder / "csv" / name / file)

@@ -1,0 +1,153 @@
+"""An audit of any labelled data set. To add a check, write a module and give it a line in
+`CHECKS`."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from tercet.core.errors import InputError, listing, suggestion
+from tercet.core.files import StrPath
+from tercet.core.labelled import Labelled, read_labelled
+from tercet.core.scheme import Scheme
+from tercet.core.tables import write_table
+from tercet.core.text import name_key
+from tercet.release.audit.balance import balance
+from tercet.release.audit.cells import breaches, texts
+from tercet.release.audit.duplicates import leaks, repeats
+from tercet.release.audit.findings import EXAMPLES, Finding, Subject
+from tercet.release.audit.shortcuts import shortcuts
+from tercet.release.audit.suspects import COLUMNS, find_suspects
+from tercet.release.figures import split_sizes
+
+CHECKS: Sequence[Callable[[Subject], Iterator[Finding]]] = (
+    leaks,
+    repeats,
+    breaches,
+    texts,
+    balance,
+    shortcuts,
+)
+
+
+@dataclass(frozen=True)
+class Audit:
+    """The outcome of `audit_data`.
+
+    Attributes:
+        splits: the number of rows in each.
+        findings: one for each check that the data allows, with a count of 0 where it is clean.
+        suspects: likely label errors, the likeliest first: ``id``, ``text``, ``question``,
+            ``label``, ``suggested``, ``probability`` (of the label as given), ``split``, ``file``
+            and ``row``.
+        reading: how the files were read.
+    """
+
+    splits: dict[str, int]
+    questions: list[str]
+    scheme: str | None
+    findings: list[Finding]
+    suspects: pd.DataFrame = field(repr=False)
+    reading: list[str]
+    warnings: list[str]
+
+    def finding(self, check: str) -> Finding:
+        """Return the result of the check of this name."""
+        return {one.check: one for one in self.findings}[check]
+
+
+def audit_data(
+    data: StrPath,
+    *,
+    scheme: StrPath | Scheme | None = None,
+    text: str | None = None,
+    tasks: Sequence[str] = (),
+    label_errors: bool = True,
+    out: StrPath | None = None,
+    seed: int = 0,
+    progress: Callable[[str], None] | None = None,
+) -> Audit:
+    """Look for leaks, duplicates, breaches of the scheme, shortcuts and likely label errors.
+
+    Args:
+        data: a release, a folder of train/val/test files, or one file.
+        scheme: says which answers are allowed. A release has its own.
+        text: the text column, where it cannot be detected.
+        tasks: the label columns to check. By default, all that look like labels.
+        label_errors: False leaves out the one check that trains models.
+        out: a table to write the suspects to, which ``round open --from`` takes.
+        seed: decides the folds.
+        progress: called with a few words as each step begins.
+    """
+    tasks, step = [tasks] if isinstance(tasks, str) else tasks, progress or (lambda _: None)
+    labelled = read_labelled(data, scheme=scheme, text=text, tasks=tasks)
+    if out is not None:
+        _check_out(Path(out), labelled, label_errors)
+    subject = Subject(labelled, _chosen_tasks(labelled, tasks), seed)
+    if subject.rows.empty:
+        mend = (
+            "Restore it with `tercet restore-text`."
+            if labelled.is_release
+            else "Name the text column with --text."
+        )
+        raise InputError("No row has a text.", mend, path=labelled.path)
+    step("Checking texts and labels")
+    findings = [finding for check in CHECKS for finding in check(subject)]
+    suspects = pd.DataFrame(columns=COLUMNS)
+    if label_errors:
+        suspects = find_suspects(subject, step)
+        suspects["file"] = [Path(file).name for file in suspects["file"]]
+        summary = "labels that a model trained on other rows confidently disagrees with"
+        examples = suspects.head(EXAMPLES).to_dict("records")
+        findings.append(Finding("label_error", len(suspects), summary, examples))
+    if out is not None:
+        write_table(suspects, out)
+    return Audit(
+        splits=split_sizes(labelled.rows),
+        questions=subject.tasks,
+        scheme=labelled.scheme.name if labelled.scheme else None,
+        findings=findings,
+        suspects=suspects,
+        reading=labelled.notes,
+        warnings=list(_unchecked(subject)),
+    )
+
+
+def _check_out(out: Path, data: Labelled, label_errors: bool) -> None:
+    if not label_errors:
+        raise InputError("--out writes the likely label errors.", "Leave out --no-label-errors.")
+    read = {Path(file).resolve() for file in data.rows["file"].unique()}
+    if out.resolve() in read or (data.is_release and data.path.resolve() in out.resolve().parents):
+        raise InputError("That would change the data.", "Name a file elsewhere.", path=out)
+
+
+def _chosen_tasks(data: Labelled, named: Sequence[str]) -> list[str]:
+    known = {name_key(name): name for name in data.tasks}
+    chosen = []
+    for name in named:
+        target = data.scheme.find(name) if data.scheme else None
+        if (task := known.get(name_key(target.name if target else name))) is None:
+            columns = [*data.tasks, *data.others]
+            raise InputError(
+                f"There is no label column {name!r}.",
+                f"{suggestion(name, columns)}The others are {listing(columns) or 'none'}.",
+                path=data.path,
+            )
+        chosen.append(task)
+    return list(dict.fromkeys(chosen or data.tasks))
+
+
+def _unchecked(subject: Subject) -> Iterator[str]:
+    """A check that could not be made must not pass for a clean one."""
+    splits = set(subject.rows["split"])
+    if not subject.tasks:
+        yield "No column looks like labels, so only the texts were checked. Name one with --task."
+    elif subject.data.scheme is None:
+        yield "The answers were not checked against a scheme. Name one with --scheme."
+    if "train" not in splits or len(splits) == 1:
+        yield "Leaks from train were not checked: that takes a train split and another."
+    if "source" not in subject.rows:
+        yield "The source shortcut was not checked: there is no column named source."
+    if subject.data.is_release and len(subject.rows) < len(subject.data.rows):
+        yield "Items whose text is withheld were not checked. `tercet restore-text` restores it."

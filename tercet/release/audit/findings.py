@@ -1,0 +1,81 @@
+"""What every check of an audit takes and gives."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tercet.core.duplicates import near_duplicate_pairs
+from tercet.core.labelled import Labelled
+from tercet.core.text import digest, loose_key
+from tercet.release.groups import Numbers, components
+
+EXAMPLES = 20
+FOLDS = 5
+
+Example = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The result of one check.
+
+    Attributes:
+        count: how many things it found. `summary` says what they are.
+        examples: the first few, or for a check of whole questions, its figures.
+    """
+
+    check: str
+    count: int
+    summary: str
+    examples: list[Example] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Subject:
+    """The data under audit, with what several checks need worked out once."""
+
+    data: Labelled
+    tasks: list[str]
+    seed: int
+
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        """The rows that have a text, with its loose ``key``."""
+        rows = self.data.rows[self.data.rows["text"].str.strip() != ""]
+        return rows.assign(key=[loose_key(text) for text in rows["text"].tolist()])
+
+    @cached_property
+    def near(self) -> pd.DataFrame:
+        """Near duplicates, as the positions ``first`` and ``second`` in `rows`."""
+        return near_duplicate_pairs(self.rows["text"].tolist())
+
+    @cached_property
+    def folds(self) -> pd.Series:
+        """Each row's fold. Related rows share one, so that none vouches for another."""
+        rows, size = self.rows, len(self.rows)
+        starts, ends = self.near["first"].to_numpy(), self.near["second"].to_numpy()
+        if "group" in rows:
+            grouped = np.flatnonzero(rows["group"] != "")
+            starts = np.concatenate([starts, grouped])
+            ends = np.concatenate([ends, size + pd.factorize(rows["group"])[0][grouped]])
+        family = components(starts, ends, 2 * size)[:size]
+        # A family that would fill a fold by itself is broken up.
+        alone = np.bincount(family)[family] > size / FOLDS
+        keys: Numbers = pd.factorize(rows["key"], sort=True)[0]
+        names = pd.Series(keys).groupby(family).transform("min").where(~alone, keys)
+        drawn = {name: int(digest(f"{self.seed} {name}", 8), 16) % FOLDS for name in set(names)}
+        return names.map(drawn).set_axis(rows.index)
+
+    def example(self, index: int, **more: object) -> Example:
+        row = self.data.rows.loc[index]
+        place = {"file": Path(row["file"]).name, "row": int(row["row"]), "split": row["split"]}
+        return {**place, "id": row["id"], "text": row["text"], **more}
+
+    def examples(self, indexes: Iterable[int]) -> list[Example]:
+        return [self.example(index) for index in islice(indexes, EXAMPLES)]

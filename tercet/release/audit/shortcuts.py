@@ -1,0 +1,109 @@
+"""How well the source, the length or one word predicts a label, out of fold."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+
+from tercet.release.audit.findings import FOLDS, Example, Finding, Subject
+from tercet.release.audit.targets import Target, targets
+from tercet.release.groups import Mask, Numbers
+
+# A shortcut goes this share of the way from chance to a perfect balanced accuracy.
+STRONG = 0.2
+_FEWEST_ROWS = 20  # of a label: the recall of a rarer one is mostly chance
+_LENGTH_BINS = 10
+
+# From the rows to learn from and their classes, to each row's value and the values' names.
+Feature = Callable[[Numbers, Numbers], tuple[Numbers, list[str]]]
+
+
+def shortcuts(subject: Subject) -> Iterator[Finding]:
+    rows = subject.rows
+    features: dict[str, tuple[str, Feature]] = {}
+    if "source" in rows and rows["source"].nunique() > 1:
+        codes, sources = pd.factorize(rows["source"], sort=True)
+        features["source"] = ("the source", lambda *_: (codes, list(sources)))
+    features["length"] = ("the length", _by_length(rows["text"]))
+    features["word"] = ("a single word", _by_word(rows["text"]))
+    common = [one for one in map(_common_labels, targets(subject)) if one.labels.nunique() > 1]
+    for name, (words, feature) in features.items():
+        figures = [_figures(subject, target, feature) for target in common]
+        strong = sum(one["shortcut"] for one in figures)
+        yield Finding(f"{name}_shortcut", strong, f"questions that {words} gives away", figures)
+
+
+def _common_labels(target: Target) -> Target:
+    sizes = target.labels.value_counts()
+    return Target(
+        target.name, target.labels[target.labels.isin(sizes.index[sizes >= _FEWEST_ROWS])]
+    )
+
+
+def _by_length(texts: pd.Series) -> Feature:
+    lengths = texts.str.len().to_numpy()
+    steps = np.arange(1, _LENGTH_BINS) / _LENGTH_BINS
+    edges = (
+        np.unique(np.quantile(lengths, steps, method="lower")) if len(lengths) else np.array([0])
+    )
+    names = [f"up to {edge:,} characters" for edge in edges] + [f"over {edges[-1]:,} characters"]
+    return lambda *_: (np.searchsorted(edges, lengths), names)
+
+
+def _by_word(texts: pd.Series) -> Feature:
+    from sklearn.feature_extraction.text import CountVectorizer
+
+    counter = CountVectorizer(binary=True, token_pattern=r"\w+", dtype=np.float32)
+    holds = counter.fit_transform([*texts.tolist(), "a"])[:-1]  # never an empty vocabulary
+    words = counter.get_feature_names_out()
+
+    def best_word(rows: Numbers, classes: Numbers) -> tuple[Numbers, list[str]]:
+        # Each class weighs the same, so the gain is the widest gap between two classes' shares.
+        weights = 1 / np.bincount(classes)[classes]
+        by_class = sparse.csr_matrix((weights, (classes, rows)), (classes.max() + 1, len(texts)))
+        shares = (by_class @ holds).tocsc()
+        best = int((shares.max(axis=0) - shares.min(axis=0)).toarray().argmax())
+        has = holds[:, best].toarray().ravel().astype(np.intp)
+        return has, [f"without “{words[best]}”", f"with “{words[best]}”"]
+
+    return best_word
+
+
+def _counts(values: Numbers, classes: Numbers, shape: tuple[int, int]) -> NDArray[np.int64]:
+    return np.bincount(values * shape[1] + classes, minlength=shape[0] * shape[1]).reshape(shape)
+
+
+def _figures(subject: Subject, target: Target, feature: Feature) -> Example:
+    classes, labels = pd.factorize(target.labels, sort=True)
+    rows, size = subject.rows.index.get_indexer(target.labels.index), len(labels)
+
+    def fit(known: Mask) -> tuple[Numbers, list[str], NDArray[np.int64], Numbers]:
+        values, names = feature(rows[known], classes[known])
+        table = _counts(values[rows][known], classes[known], (len(names), size))
+        return values[rows], names, table, (table / table.sum(axis=0).clip(min=1)).argmax(axis=1)
+
+    folds, predicted = subject.folds.to_numpy()[rows], np.zeros_like(classes)
+    for fold in range(FOLDS):
+        if (folds != fold).any():
+            values, _, _, answers = fit(folds != fold)
+            predicted[folds == fold] = answers[values[folds == fold]]
+    confusion = _counts(classes, predicted, (size, size))
+    hits, held = confusion.diagonal(), confusion.sum(axis=1)
+    recall, chance = hits / held, 1 / size
+    error = np.sqrt((recall * (1 - recall) / held).sum()) / size
+    gain = recall.mean() - chance
+    _, names, table, answers = fit(np.ones(len(rows), dtype=bool))
+    return {
+        "question": target.name,
+        "balanced_accuracy": float(recall.mean()),
+        "chance": chance,
+        "macro_f1": float((2 * hits / (held + confusion.sum(axis=0))).mean()),
+        "shortcut": bool(gain >= STRONG * (1 - chance) and gain > 3 * error),
+        "rule": [
+            {"when": name, "label": labels[answer], "rows": int(n.sum()), "right": int(n[answer])}
+            for name, n, answer in zip(names, table, answers, strict=True)
+            if n.any()
+        ],
+    }

@@ -1,0 +1,109 @@
+"""Likely label errors: the labels that a model which never saw them finds least likely."""
+
+import warnings
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse, special
+
+from tercet.release.audit.findings import FOLDS, Subject
+from tercet.release.audit.targets import Target, targets
+from tercet.release.groups import Numbers
+
+COLUMNS = ["id", "text", "question", "label", "suggested", "probability", "split", "file", "row"]
+
+_MOST_ROWS = 50_000  # to learn from; every row is judged
+_FEWEST_ROWS = 50
+_CHUNK = 25_000
+_STRENGTH = 3.0
+
+Weights = NDArray[np.float32]  # (terms + 1, classes); the last row is the intercept
+
+
+def find_suspects(subject: Subject, step: Callable[[str], None]) -> pd.DataFrame:
+    """Rank the labels that the out-of-fold model confidently disagrees with.
+
+    As in confident learning (Northcutt, Jiang and Chuang 2021), confident means at least as sure
+    of another label as the model is, on average, of the rows that have that label.
+
+    Each question's labels are ranked by their probability, and the questions take turns: a
+    question with many labels would otherwise fill the top of the list.
+    """
+    from tercet.modeling.ngrams import Ngrams
+
+    rows = subject.rows
+    judged = [one for one in targets(subject, rules=False) if len(one.labels) >= _FEWEST_ROWS]
+    if not judged:
+        return pd.DataFrame(columns=COLUMNS)
+    sample = np.sort(np.random.default_rng(subject.seed).permutation(rows.index)[:_MOST_ROWS])
+    ngrams, features = Ngrams.learn(rows["text"][sample].tolist())
+    parts = []
+    for target in judged:
+        step(f"Looking for errors in {target.name}")
+        classes, labels = pd.factorize(target.labels, sort=True)
+        known = pd.Series(classes, target.labels.index).reindex(sample, fill_value=-1).to_numpy()
+        learnable = {
+            k: (known >= 0) & (subject.folds[sample] != k).to_numpy() for k in range(FOLDS)
+        }
+        models = {k: _fit(features[at], known[at], len(labels)) for k, at in learnable.items()}
+        shares = np.zeros((len(classes), len(labels)))
+        for start in range(0, len(classes), _CHUNK):
+            index = target.labels.index[start : start + _CHUNK]
+            whole = len(sample) == len(rows)
+            held = (
+                features[rows.index.get_indexer(index)]
+                if whole
+                else ngrams.features(rows["text"][index].tolist())
+            )
+            for fold, weights in models.items():
+                at = np.flatnonzero(subject.folds[index] == fold)
+                shares[start + at] = special.expit(
+                    held[at] @ weights[:-1] + weights[-1], dtype=float
+                )
+        parts.append(_ranked(rows, target, classes, labels, shares / shares.sum(axis=1)[:, None]))
+    together = pd.concat(parts).sort_values(["rank", "probability"], kind="stable")
+    return together[COLUMNS].reset_index(drop=True)
+
+
+def _fit(features: sparse.csr_matrix, classes: Numbers, size: int) -> Weights:
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.linear_model import LogisticRegression
+
+    weights = np.zeros((features.shape[1] + 1, size), dtype=np.float32)
+    for label in range(size == 2, size):
+        holds = classes == label
+        if holds.all() or not holds.any():
+            weights[-1, label] = 10 if holds.any() else -10
+            continue
+        model = LogisticRegression(
+            C=_STRENGTH, solver="liblinear", dual=True, tol=0.01, random_state=0
+        )
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)  # only the ranking is used
+            model.fit(features, holds)
+        weights[:, label] = np.append(model.coef_[0], model.intercept_)
+    if size == 2:
+        weights[:, 0] = -weights[:, 1]
+    return weights
+
+
+def _ranked(
+    rows: pd.DataFrame,
+    target: Target,
+    classes: Numbers,
+    labels: pd.Index,
+    shares: NDArray[np.float64],
+) -> pd.DataFrame:
+    own = shares[np.arange(len(classes)), classes]
+    table = rows.loc[target.labels.index].assign(
+        question=target.name,
+        label=target.labels,
+        suggested=labels[shares.argmax(axis=1)],
+        probability=own.round(6),
+    )
+    usual = np.bincount(classes, own) / np.bincount(classes)
+    confident = shares.max(axis=1) >= usual[shares.argmax(axis=1)]
+    table = table[confident & (own < shares.max(axis=1))].sort_values("probability", kind="stable")
+    return table.assign(rank=np.arange(len(table)))

@@ -1,0 +1,142 @@
+"""Checks a release against its checksums, and its figures against its own votes and rulings."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import orjson
+import pandas as pd
+
+from tercet.core.errors import InputError, counted, listing
+from tercet.core.files import StrPath
+from tercet.core.split_files import data_checksum
+from tercet.core.text import item_id
+from tercet.release import layout
+from tercet.release.checksums import altered_files
+from tercet.release.figures import agreement_figures, label_counts, split_sizes
+from tercet.release.gold import released_gold
+from tercet.release.manifest import Agreed, release_folder
+from tercet.release.opened import Opened, open_release
+from tercet.release.tables import split_tables
+
+_LEAKS = ("split_leak", "group_leak", "leakage")
+_CLOSE = 1e-6  # another machine may add up in another order
+
+
+@dataclass(frozen=True)
+class Verified:
+    """The outcome of `verify_release`.
+
+    Attributes:
+        checks: for each check that was made, what it found wrong. Where the checksums fail, no
+            other check is made.
+    """
+
+    passed: bool
+    checks: dict[str, list[str]]
+    warnings: list[str]
+
+
+def verify_release(release: StrPath) -> Verified:
+    """Check every file's checksum, then recompute gold, agreement and the manifest's counts.
+
+    It needs the release alone. Checksums show damage and edits; to know that a release is the
+    curator's, compare its data checksum with the one that they published.
+    """
+    folder = Path(release)
+    if not (folder / layout.CHECKSUMS).is_file():
+        release_folder(folder)
+    checks, warnings = {"checksums": altered_files(folder)}, []
+    if not checks["checksums"]:
+        opened = open_release(folder)
+        checks |= {name: _findings(check, opened) for name, check in _CHECKS.items()}
+        warnings = [f"A gate was overridden: {one.message}" for one in opened.manifest.overrides]
+    if (folder / layout.RELEASED_CARD).is_file():
+        warnings.append(
+            f"{layout.CARD} was changed for publication, and is not checked. The release's own "
+            f"card is {layout.RELEASED_CARD}."
+        )
+    return Verified(not any(checks.values()), checks, warnings)
+
+
+def _findings(check: Callable[[Opened], Iterator[str]], release: Opened) -> list[str]:
+    try:
+        return list(check(release))
+    except InputError as error:
+        return [error.cause]
+    except (LookupError, ValueError, FileNotFoundError) as error:
+        return [f"The tables do not fit the scheme and the manifest ({error!r})."]
+
+
+def _items(release: Opened) -> Iterator[str]:
+    rows, manifest, folder = release.rows, release.manifest, release.path
+    texts = rows["text"].dropna()
+    pairs = zip(texts.index.tolist(), texts.tolist(), strict=True)
+    if wrong := [key for key, text in pairs if key != item_id(text)]:
+        yield f"The text does not give the id in {counted(len(wrong), 'item')}: {listing(wrong)}."
+    if rows.index.has_duplicates:
+        yield f"Some items are there twice: {listing(rows.index[rows.index.duplicated()])}."
+    stated = {one.check for one in (*manifest.flaws, *manifest.overrides)}
+    spanning = rows.drop_duplicates(["group", "split"])["group"].duplicated().sum()
+    if spanning and stated.isdisjoint(_LEAKS):
+        yield f"The card does not say that splits share {counted(int(spanning), 'group')}."
+    if (
+        data_checksum(folder / layout.split_file(s) for s in manifest.splits)
+        != manifest.data_checksum
+    ):
+        yield "The data checksum is not that of the splits."
+    counts = (split_sizes(rows), label_counts(rows, release.scheme), len(rows) - len(texts))
+    if counts != (manifest.splits, manifest.labels, manifest.withheld):
+        yield "The manifest's counts of items and labels are not those of the splits."
+    for split, table in split_tables(rows, release.scheme, names=True).items():
+        with (folder / layout.json_lines_file(split)).open("rb") as lines:
+            expected = (row for batch in table.to_batches(20_000) for row in batch.to_pylist())
+            same = all(orjson.loads(next(lines, b"null")) == row for row in expected)
+            if not same or next(lines, None):
+                yield f"{layout.json_lines_file(split)} does not hold the rows of its Parquet file."
+
+
+def _gold(release: Opened) -> Iterator[str]:
+    records = (release.record(name) for name in ("votes", "rulings", "known_labels"))
+    votes, rulings, known = records
+    again = released_gold(votes, rulings, known, release.scheme).reindex(release.rows.index)
+    for column in again:
+        differs = _comparable(again[column]) != _comparable(release.rows[column])
+        if differs.any():
+            ids = again.index[differs.to_numpy()]
+            yield (
+                f"{column} does not follow from the votes, rulings and imported labels in "
+                f"{counted(len(ids), 'item')}: {listing(ids)}."
+            )
+
+
+def _comparable(cells: pd.Series) -> pd.Series:
+    values = cells.astype(object).where(cells.notna(), "").tolist()
+    return pd.Series(
+        [tuple(one) if isinstance(one, list | np.ndarray) else one for one in values], dtype=object
+    )
+
+
+def _agreement(release: Opened) -> Iterator[str]:
+    first, latest = agreement_figures(release.record("votes"), release.scheme)
+    yield from _compared("First-pass", release.manifest.agreement, first)
+    yield from _compared("Latest", release.manifest.latest_agreement, latest)
+
+
+def _compared(
+    which: str, stated: Mapping[str, Agreed], found: Mapping[str, Agreed]
+) -> Iterator[str]:
+    for name in {**stated, **found}:
+        said, got = stated.get(name), found.get(name)
+        if not said or not got or (said.items, said.votes) != (got.items, got.votes):
+            yield f"{which} agreement on {name} is stated for other votes than are released."
+            continue
+        # Intervals are not compared, so that a later Tercet can improve them.
+        for key, estimate in said.coefficients.items():
+            was, value = estimate.value, got.coefficients[key].value
+            if was != value and (was is None or value is None or abs(was - value) > _CLOSE):
+                yield f"{which} {key} on {name} is stated as {was}, and the votes give {value}."
+
+
+_CHECKS = {"items": _items, "gold": _gold, "agreement": _agreement}

@@ -23,6 +23,11 @@ def spelled(label: str, kind: Kind) -> str:
     return " + ".join(decode_choices(label)) or "(none)" if kind == "multiple" else label
 
 
+def on(question: str) -> str:
+    """Write `` on bias``; nothing for the one question of a sheet, which is just "label"."""
+    return "" if question == "label" else f" on {question}"
+
+
 def joined(parts: Sequence[str]) -> str:
     """Write ``a, b and c``."""
     return " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))

@@ -42,7 +42,9 @@ def _print_summary(report: "AgreementReport") -> None:
             ci = f"{one.ci[0]:z.3f} to {one.ci[1]:z.3f}" if one.ci else None
             value = "undefined" if one.value is None else f"{one.value: z.3f}"
             rows.append([title_of(key, question.kind), value, ci, one.band or one.reason or ""])
-        output.table(["First pass" if question.apart else "Coefficient", "Value", "95% interval", ""], rows)
+        output.table(
+            ["First pass" if question.apart else "Coefficient", "Value", "95% interval", ""], rows
+        )
         for part in question.apart:
             output.say(f"Not the headline. {part.name}: κ {part.coefficients['fleiss_kappa']}")
         for finding in report.findings:
@@ -115,7 +117,11 @@ def agree(
         _print_summary(report)
     output.warn(report.warnings)
     page = workflow.save_report(study, report) if study else html
-    for path, render in ((html, report.to_html), (markdown, report.to_markdown), (latex, report.to_latex)):
+    for path, render in (
+        (html, report.to_html),
+        (markdown, report.to_markdown),
+        (latex, report.to_latex),
+    ):
         if path:
             write_text(path, render())
             output.tell(f"Wrote {path}")
@@ -124,9 +130,13 @@ def agree(
     if min_kappa is not None:
         report.check(min_kappa=min_kappa)
     if study:
-        output.next_step("open the report, then run `tercet adjudicate` or `tercet release VERSION`.")
+        output.next_step(
+            "open the report, then run `tercet adjudicate` or `tercet release VERSION`."
+        )
     elif html:
-        output.next_step("open the report, then get labels with `tercet aggregate FILE --out FILE`.")
+        output.next_step(
+            "open the report, then get labels with `tercet aggregate FILE --out FILE`."
+        )
     else:
         output.next_step("add `--html report.html` for the annotators, slices and disputed items.")
 
@@ -171,7 +181,11 @@ def aggregate(
         sheet=sheet,
     )
     result = workflow.aggregate(
-        files or current_study(context), method=method, columns=given, scheme=scheme, details=details
+        files or current_study(context),
+        method=method,
+        columns=given,
+        scheme=scheme,
+        details=details,
     )
     for line in result.reading:
         output.tell(line)

@@ -48,7 +48,7 @@ class AgreementReport(Agreement):
     non_votes: dict[str, int] = field(default_factory=dict)
 
     def to_frame(self) -> pd.DataFrame:
-        """Return one row per question and coefficient: value, low, high, and reason if undefined."""
+        """Return one row per question and coefficient: value, low, high and reason."""
         rows = [
             (name, key, one.value, *(one.ci or (None, None)), one.reason)
             for name, question in self.questions.items()

@@ -6,13 +6,16 @@ from tercet.agreement.aggregation import em
 from tercet.agreement.aggregation.ballots import Ballots
 from tercet.agreement.coded import Floats
 
-# Added to every cell, so that a mistake that somebody has not yet made is never ruled out.
-SMOOTHING = 0.01
+# Every annotator starts with this many votes on each true label, spread as the whole team's are.
+# Without them, somebody with five votes looks flawless or hopeless, and outweighs everyone else.
+PRIOR_VOTES = 3.0
 
 
-def _refit(counts: Floats, shares: Floats) -> tuple[Floats, Floats]:
-    counts = counts + SMOOTHING
-    return np.log(counts / counts.sum(axis=1, keepdims=True)), np.log(np.maximum(shares, 1e-12))
+def _refit(counts: Floats) -> Floats:
+    team = counts.sum(axis=0) + 1
+    counts = counts + PRIOR_VOTES * team / team.sum(axis=0)
+    log_vote: Floats = np.log(counts / counts.sum(axis=1, keepdims=True))
+    return log_vote
 
 
 def dawid_skene(

@@ -9,9 +9,9 @@ from tercet.agreement.aggregation.majority import majority
 from tercet.agreement.coded import Floats
 from tercet.core.errors import InputError
 
-# From the expected counts (annotators × label given × true label) and each true label's share, to
-# the log-probability of each vote in the same shape, and the log-prior of each true label.
-Refit = Callable[[Floats, Floats], tuple[Floats, Floats]]
+# From the expected counts (annotators × label given × true label) to the log-probability of each
+# such vote.
+Refit = Callable[[Floats], Floats]
 
 ITERATIONS = 100
 TOLERANCE = 1e-5
@@ -25,7 +25,7 @@ def fit(ballots: Ballots, refit: Refit, iterations: int, tolerance: float) -> Fl
     labels = ballots.labels
     if ballots.annotators * labels**2 > _MOST_PARAMETERS:
         raise InputError(
-            f"{ballots.annotators:,} annotators and {labels:,} labels are too many for this method.",
+            f"{ballots.annotators:,} annotators and {labels:,} labels are too many to model.",
             "Use --method majority.",
         )
     cells = (ballots.item, ballots.annotator * labels + ballots.label)
@@ -34,10 +34,10 @@ def fit(ballots: Ballots, refit: Refit, iterations: int, tolerance: float) -> Fl
     belief = majority(ballots)
     for _ in range(iterations):
         counts = (votes.T @ belief.T).reshape(-1, labels, labels)
-        log_vote, log_prior = refit(counts, belief.mean(axis=1))
+        log_vote = refit(counts).reshape(-1, labels)
         # Labels × items, so that the sums over labels run along whole rows.
-        updated = np.ascontiguousarray((votes @ log_vote.reshape(-1, labels)).T)
-        updated += log_prior[:, None]
+        updated = np.ascontiguousarray((votes @ log_vote).T)
+        updated += np.log(np.maximum(belief.mean(axis=1, keepdims=True), 1e-12))
         updated -= updated.max(axis=0)
         np.exp(updated, out=updated)
         updated /= updated.sum(axis=0)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tercet.agreement.results import Finding, QuestionAgreement
-from tercet.agreement.wording import joined, spelled
+from tercet.agreement.wording import joined, on, spelled
 from tercet.core.errors import counted
 
 _MOST_NAMED = 3
@@ -32,6 +32,8 @@ def _habit(question: QuestionAgreement, annotator: str) -> str:
         return f" Every one of their votes is “{spelled(rows['label'].iloc[0], question.kind)}”."
     rows = rows[rows["others"].notna() & (rows["others"] != rows["label"])]
     top = rows.loc[rows["votes"].idxmax()]
+    if top["votes"] < 0.4 * rows["votes"].sum():
+        return ""
     own, others = (spelled(top[column], question.kind) for column in ("label", "others"))
     return (
         f" In {top['votes']:,} of the {rows['votes'].sum():,} cases where they differ, they "
@@ -58,18 +60,20 @@ def outliers(name: str, question: QuestionAgreement) -> Iterator[Finding]:
     alpha = question.coefficients["krippendorff_alpha"].value
     for person in flagged.head(_MOST_NAMED).itertuples():
         text = (
-            f"{person.annotator} agrees with the majority of the others on {name} "
+            f"{person.annotator} agrees with the majority of the others{on(name)} "
             f"{person.agreement:.0%} of the time, against {person.rest:.0%} for the rest."
             f"{_habit(question, person.annotator)}"
         )
         if alpha is not None and person.alpha_change >= 0.005:
-            text += f" Without them α would be {person.alpha_without:z.2f}, not {alpha:z.2f}."
+            text += f" Without them α would be {person.alpha_without:z.3f}, not {alpha:z.3f}."
         advice = "Go through their disputed items with them: they may read the rule differently."
+        if person.agreement_low <= 1 / len(question.labels) and question.kind == "single":
+            advice = "Guessing would do as well. Check their work, and consider excluding them."
         if person.excluded:
             advice = "They are excluded from gold. Their votes stay in the headline figures."
         yield Finding(name, "annotator", "problem", text, advice)
     if (more := len(flagged) - _MOST_NAMED) > 0:
-        text = f"Agreement on {name} is also clearly low for {counted(more, 'other annotator')}."
+        text = f"Agreement{on(name)} is also clearly low for {counted(more, 'other annotator')}."
         yield Finding(name, "annotator", "note", text, "See the table of annotators.")
 
 
@@ -83,7 +87,7 @@ def failed_controls(name: str, question: QuestionAgreement) -> Iterator[Finding]
         for one in failing.sort_values("control_accuracy", kind="stable").itertuples()
     ]
     if named:
-        text = f"Accuracy on the controls for {name} is clearly under 80% for {_some(named)}."
+        text = f"Accuracy against the controls{on(name)} is clearly under 80% for {_some(named)}."
         advice = "Go over the guidelines with them, and check that the controls’ answers are right."
         yield Finding(name, "controls", "problem", text, advice)
 
@@ -100,7 +104,7 @@ def drifting(name: str, question: QuestionAgreement) -> Iterator[Finding]:
     ]
     if named:
         text = (
-            f"Agreement with the others on {name} fell between the earlier and the later half of "
+            f"Agreement with the others{on(name)} fell between the earlier and the later half of "
             f"the work of {_some(named)}."
         )
         advice = "Ask about fatigue or a changed reading, and check whether the items got harder."

@@ -10,7 +10,7 @@ from tercet.agreement.disputes import tied_patterns
 from tercet.agreement.item_facts import ItemFacts
 from tercet.agreement.results import Finding, QuestionAgreement
 from tercet.agreement.tally import Tally
-from tercet.agreement.wording import spelled
+from tercet.agreement.wording import on, spelled
 
 _FEWEST_PAIRS = 10
 
@@ -80,11 +80,11 @@ def hot_spot(
     contest = f"“{spelled(first, question.kind)}” against “{spelled(second, question.kind)}”"
     advice = "Add examples on both sides of that line to the guidelines"
     if len(differing) == 1:
-        text = f"Disagreement on {name}, {contest}, gathers in"
+        text = f"Disagreement{on(name)}, {contest}, gathers in"
     else:
         lead = "Most" if pairs > total / 2 else "The commonest"
         text = (
-            f"{lead} disagreement on {name} is {contest}: {pairs / total:.0%} of the pairs of "
+            f"{lead} disagreement{on(name)} is {contest}: {pairs / total:.0%} of the pairs of "
             f"votes that differ.{' It gathers in' if where else ''}"
         )
     if where:

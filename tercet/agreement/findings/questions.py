@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tercet.agreement.coefficients.fleiss import landis_koch
 from tercet.agreement.estimates import Estimate
 from tercet.agreement.results import Finding, QuestionAgreement
-from tercet.agreement.wording import in_prose
+from tercet.agreement.wording import in_prose, on
 from tercet.core.errors import counted
 
 # Krippendorff's own thresholds: for firm conclusions, and for tentative ones.
@@ -19,7 +19,7 @@ def verdict(name: str, question: QuestionAgreement) -> Finding:
         advice = "Give some items to two annotators or more."
         if question.compared:
             advice = "Add items on which another label is likely."
-        text = f"Agreement on {name} beyond chance cannot be measured: {kappa.reason}."
+        text = f"Agreement{on(name)} beyond chance cannot be measured: {kappa.reason}."
         return Finding(name, "verdict", "problem", text, advice)
     low, high = map(landis_koch, kappa.ci)
     span = "" if low == high else f", so anywhere from {low} to {high}"
@@ -27,7 +27,7 @@ def verdict(name: str, question: QuestionAgreement) -> Finding:
     if question.kind != "single":
         figures += f" With credit for near misses, α is {in_prose(alpha)}."
     text = (
-        f"Agreement on {name} is {kappa.band}: {figures} The votes are unanimous on "
+        f"Agreement{on(name)} is {kappa.band}: {figures} The votes are unanimous on "
         f"{question.unanimous / question.compared:.0%} of {counted(question.compared, 'item')}."
     )
     if alpha.value >= _RELIABLE:
@@ -59,7 +59,7 @@ def weakest_label(name: str, question: QuestionAgreement) -> Iterator[Finding]:
     if weak := [one for one in used if _clearly_below(one.fleiss_kappa, kappa)]:
         label = min(weak, key=lambda one: one.fleiss_kappa.value or 0)
         text = (
-            f"The least reliable label of {name} is “{label.label}”, with κ "
+            f"The least reliable label{on(name)} is “{label.label}”, with κ "
             f"{in_prose(label.fleiss_kappa)}. Where one person chose it, another did too "
             f"{label.agreement.value:.0%} of the time."
         )
@@ -83,7 +83,7 @@ def weakest_slices(name: str, question: QuestionAgreement) -> Iterator[Finding]:
         if weak:
             part = min(weak, key=lambda part: part.coefficients["fleiss_kappa"].value or 0)
             text = (
-                f"Agreement on {name} is lowest in the {by} “{part.name}”: κ is "
+                f"Agreement{on(name)} is lowest in the {by} “{part.name}”: κ is "
                 f"{in_prose(part.coefficients['fleiss_kappa'])} on {counted(part.items, 'item')}, "
                 f"against {kappa.value:z.2f} overall."
             )
@@ -104,7 +104,7 @@ def last_change(name: str, question: QuestionAgreement) -> Iterator[Finding]:
             verb, tone = "fell", "problem"
             advice = "Check what changed: the items, the team or the guidelines."
         text = (
-            f"From round “{change.earlier}” to round “{change.later}”, κ on {name} {verb}: the "
+            f"From round “{change.earlier}” to round “{change.later}”, κ{on(name)} {verb}: the "
             f"difference is {in_prose(change.fleiss_kappa)}."
         )
         yield Finding(name, "change", tone, text, advice)
@@ -112,5 +112,5 @@ def last_change(name: str, question: QuestionAgreement) -> Iterator[Finding]:
 
 def ties(name: str, question: QuestionAgreement) -> Iterator[Finding]:
     if question.ties:
-        text = f"The first-pass votes on {name} are tied in {counted(question.ties, 'item')}."
+        text = f"The first-pass votes{on(name)} are tied in {counted(question.ties, 'item')}."
         yield Finding(name, "ties", "note", text, "A tie needs another vote or a ruling.")

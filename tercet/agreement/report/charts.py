@@ -8,22 +8,22 @@ from dataclasses import dataclass
 from typing import Any
 
 from tercet.agreement.report.data import rows_of
-from tercet.agreement.results import Agreement, Change, Dispute, QuestionAgreement
+from tercet.agreement.results import Agreement, Change, Dispute, PairAgreement, QuestionAgreement
 
 MOST_LABELS_DRAWN = 12
-MOST_ANNOTATORS_LISTED = 60
+MOST_ANNOTATORS_LISTED = 40
 FEWEST_SHARED_ITEMS = 10
 
-# One hue that darkens steadily (ColorBrewer's Blues) reads with any colour vision, and in grey.
-_BLUES = ("f7fbff", "deebf7", "c6dbef", "9ecae1", "6baed6", "4292c6", "1d69ab", "08519c", "08306b")
+# ColorBrewer's YlGnBu darkens steadily, so it reads with any colour vision, and in grey.
+_SHADES = ("ffffd9", "edf8b1", "c7e9b4", "7fcdbb", "41b6c4", "1d91c0", "225ea8", "253494", "081d58")
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 _SERIES = ("56b4e9", "e69f00", "009e73", "f0e442", "0072b2", "d55e00", "cc79a7", "333333")
 
 
 def shade(value: float) -> str:
     """Return the CSS for a heat map's cell, for a value from 0 to 1."""
-    step = min(max(int(value * len(_BLUES)), 0), len(_BLUES) - 1)
-    return f"background:#{_BLUES[step]};color:#{'fff' if step >= 6 else '111'}"
+    step = min(max(int(value * len(_SHADES)), 0), len(_SHADES) - 1)
+    return f"background:#{_SHADES[step]};color:#{'fff' if step >= 6 else '111'}"
 
 
 @dataclass(frozen=True)
@@ -104,10 +104,16 @@ def label_colours(question: QuestionAgreement) -> dict[str, str]:
     return {label: f"#{colour}" for label, colour in zip(labels, _SERIES, strict=False)}
 
 
-def pair_grid(question: QuestionAgreement) -> tuple[list[str], dict[tuple[str, str], Any]]:
+def pair_grid(
+    question: QuestionAgreement,
+) -> tuple[list[str], dict[tuple[str, str], PairAgreement]]:
     cells = {(pair.first, pair.second): pair for pair in question.pairs}
     cells |= {(second, first): pair for (first, second), pair in cells.items()}
-    return sorted({name for name, _ in cells}), cells
+    names = sorted({name for name, _ in cells})
+    if len(names) > 5:  # the closest first, so that those who stand apart gather at the edge
+        agreement = question.by_annotator.set_index("annotator")["agreement"].fillna(0)
+        names.sort(key=lambda name: -agreement[name])
+    return names, cells
 
 
 def shown_changes(question: QuestionAgreement) -> list[Change]:

@@ -1,20 +1,25 @@
 """``train``, ``experiment`` and ``predict``."""
 
 import shlex
+import textwrap
 import tomllib
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from tercet.cli import options, output
-from tercet.core.errors import InputError
+from tercet.core.errors import InputError, counted
 
 if TYPE_CHECKING:
+    from tercet.modeling.experiments.running import Progress
     from tercet.modeling.runs import Run
 
 commands = typer.Typer()
 
+Runs = Annotated[
+    Path | None, typer.Option("--out", metavar="DIR", help="The folder of runs. Default: runs.")
+]
 TrustCode = Annotated[
     bool, typer.Option("--trust-remote-code", help="Run code that comes with the model.")
 ]
@@ -52,9 +57,7 @@ def train(
     scheme: options.SchemeName = None,
     text: options.TextColumn = None,
     no_test: Annotated[bool, typer.Option("--no-test", help="Score on validation only.")] = False,
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="The folder of runs. Default: runs.")
-    ] = None,
+    out: Runs = None,
     cache: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Keep the output of frozen layers here.")
     ] = None,
@@ -92,6 +95,7 @@ def train(
     if not leads():
         return
     output.warn(run.warnings)
+    _keep_beside_release([run])
     if as_json:
         output.print_json({**run.to_dict(), "folder": run.folder})
     else:
@@ -112,12 +116,123 @@ def _setting(assignment: str) -> tuple[str, object]:
 
 
 def _print_run(run: "Run") -> None:
-    rows = [
-        (name, split, s.items, f"{s.macro_f1:.3f}", f"{s.ci[0]:.3f} to {s.ci[1]:.3f}")
-        + (f"{s.accuracy:.3f}", f"{s.majority_f1:.3f}")
-        for split, scores in (("validation", run.validation), ("test", run.scores))
-        for name, s in scores.items()
-    ]
+    rows = []
+    for split, scores in (("validation", run.validation), ("test", run.scores)):
+        for name, score in scores.items():
+            figures = (score.macro_f1, *score.ci, score.accuracy, score.majority_f1)
+            f1, low, high, *rest = (f"{figure:.3f}" for figure in figures)
+            rows.append([name, split, score.items, f1, f"{low} to {high}", *rest])
     header = ["task", "split", "items", "macro-F1", "95% interval", "accuracy", "majority F1"]
     output.table(header, rows)
     output.say(f"\nSaved in {run.folder}. Its run.json has the scores per class and category.")
+
+
+def _keep_beside_release(runs: list["Run"]) -> None:
+    from tercet.workflows.train import keep_release_scores
+
+    try:
+        kept = keep_release_scores(runs)
+    except InputError as error:  # a release on a read-only disk must not cost the result
+        output.warn([f"The scores are not kept beside the release. {error}"])
+    else:
+        for folder in dict.fromkeys(path.parent for path in kept):
+            output.tell(f"The scores are kept beside the release, in {folder}.")
+
+
+@commands.command()
+def experiment(
+    context: typer.Context,
+    file: Annotated[Path, typer.Argument(metavar="FILE.toml", help="The experiment.")],
+    data: Annotated[
+        Path | None, typer.Option("--data", metavar="DATA", help="Use this in place of its data.")
+    ] = None,
+    data_folder: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where the data sets that it names are.")
+    ] = None,
+    out: Runs = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Count the runs, and time a small sample.")
+    ] = False,
+    workers: Annotated[int | None, typer.Option(min=1, metavar="N", help="Runs at once.")] = None,
+    ray: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Ray cluster, or `auto`.")
+    ] = None,
+    gpus: Annotated[float, typer.Option(min=0, metavar="N", help="GPUs for a run on Ray.")] = 0,
+    trust_remote_code: TrustCode = False,
+    as_json: options.Json = False,
+) -> None:
+    """Run models, methods and seeds, and write a paper's tables."""
+    from tercet.modeling.experiments import running, tables
+
+    shared: dict[str, Any] = {
+        "out": out or options.study_folder(context) / "runs",
+        "data": data,
+        "data_folder": data_folder,
+        "trust_remote_code": trust_remote_code,
+    }
+    if dry_run:
+        estimate = running.estimate_experiment(file, **shared)
+        output.print_json(estimate) if as_json else output.say(_progress_line(estimate))
+        output.next_step("run the same command without --dry-run.")
+        return
+    result = running.run_experiment(
+        file,
+        workers=workers,
+        ray=ray,
+        gpus=gpus,
+        on_progress=lambda progress: output.tell(_progress_line(progress)),
+        **shared,
+    )
+    output.warn(result.warnings)
+    _keep_beside_release(result.runs)
+    if as_json:
+        output.print_json({**result.to_dict(), "folder": result.folder})
+    else:
+        for caption, header, rows in (tables.score_table(result), tables.comparison_table(result)):
+            if rows:
+                output.table(header, rows)
+                output.say(f"{textwrap.fill(caption, 100)}\n")
+    output.next_step(f"read {result.folder / 'tables.md'}. The LaTeX and the JSON are beside it.")
+
+
+def _progress_line(progress: "Progress") -> str:
+    line = f"{progress.finished:,} of {progress.runs:,} runs are finished"
+    line += f", the last {progress.last}." if progress.last else "."
+    if not (seconds := progress.seconds_left):
+        return line
+    units = (("days", 86_400), ("hours", 3600), ("minutes", 60), ("seconds", 1))
+    unit, size = next(one for one in units if seconds >= 2 * one[1] or one[1] == 1)
+    return f"{line} About {max(seconds / size, 2):,.0f} {unit} are left, at one run at a time."
+
+
+@commands.command()
+def predict(
+    run: Annotated[Path, typer.Argument(help="The folder of a saved run.")],
+    file: Annotated[Path, typer.Argument(help="A table, or a .txt file with one text a line.")],
+    text: options.TextColumn = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a table. Default: print CSV.")
+    ] = None,
+    trust_remote_code: TrustCode = False,
+    as_json: options.Json = False,
+) -> None:
+    """Label texts with a saved run, with probabilities."""
+    from tercet.core.tables import write_table
+    from tercet.core.tables.formulas import guard
+    from tercet.modeling.prediction import predict as predict_texts
+
+    if out and out.resolve() == file.resolve():
+        raise InputError("--out would overwrite the texts.", "Give it another name.", path=out)
+    result = predict_texts(run, file, text=text, trust_remote_code=trust_remote_code)
+    output.warn(result.warnings)
+    if out:
+        write_table(result.frame, out)
+    if as_json:
+        output.print_json({"predictions": result.frame, "warnings": result.warnings})
+    elif out:
+        output.say(f"Wrote {counted(len(result.frame), 'prediction')} to {out}.")
+    else:
+        cells = result.frame.map(lambda cell: guard(cell) if isinstance(cell, str) else cell)
+        output.say(cells.to_csv(index=False, float_format="%.6g", lineterminator="\n").rstrip())
+    saved = shlex.quote(str(out)) if out else "FILE, with the FILE that --out writes"
+    output.next_step(f"tercet round open --predictions {saved}")

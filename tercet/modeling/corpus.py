@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,8 @@ from numpy.typing import NDArray
 from tercet.core.choices import decode_choices, encode_choices
 from tercet.core.errors import InputError
 from tercet.core.label_columns import Task
+from tercet.core.split_files import SPLITS
+from tercet.core.text import digest
 
 Marks = NDArray[np.int8]
 
@@ -24,7 +27,8 @@ class Corpus:
 
     Attributes:
         rows: ``id``, ``text``, ``split``, ``group``, ``category`` (for the breakdown of scores)
-            and ``data`` (0 for the target, then 1 and up for the neighbours).
+            and ``data`` (0 for the target, then 1 and up for the neighbours). A plan adds
+            ``also_tested``, for rows whose text is in the test split by the loose key.
         gold: for each task, shape (rows, labels): 1 where the label holds and 0 where it does
             not. A row that has no label for the task is all -1.
         defaults: the tasks that a method of the paper takes when none is named.
@@ -45,6 +49,23 @@ class Corpus:
     @property
     def texts(self) -> list[str]:
         return list(self.rows["text"].tolist())
+
+    @cached_property
+    def fingerprint(self) -> list[object]:
+        """All about the data that can change a result."""
+        return [
+            [about["checksum"] for about in self.about],
+            [[task.name, task.labels] for task in self.tasks.values()],
+            [digest(marks.tobytes().hex()) for marks in self.gold.values()],
+            digest("".join(self.rows["id"].tolist())),
+            self.rows.groupby(["data", "split"]).size().tolist(),
+        ]
+
+    @cached_property
+    def characters(self) -> dict[str, int]:
+        """The amount of text in each split."""
+        lengths = self.rows["text"].str.len()
+        return {split: int(lengths[self.within(split)].sum()) for split in SPLITS}
 
     def take(self, rows: NDArray[np.bool_] | NDArray[np.intp]) -> "Corpus":
         gold = {name: marks[rows] for name, marks in self.gold.items()}
@@ -93,6 +114,11 @@ class Corpus:
             label = to_labels(self.tasks[task], marks[:1])[0]
             return f"The {split} split has only one class for {task!r}: {label!r}."
         return None
+
+
+def given_column(task: str) -> str:
+    """Name the column of rows that holds a gold label which the model is shown."""
+    return f"given:{task}"
 
 
 def to_marks(task: Task, labels: "pd.Series[str]") -> Marks:

@@ -28,7 +28,9 @@ class ClassScore:
 
 @dataclass(frozen=True)
 class CategoryScore:
-    macro_f1: float
+    """Macro-F1 is None where the category has only one gold class."""
+
+    macro_f1: float | None
     accuracy: float
     items: int
 
@@ -106,23 +108,29 @@ def score(task: Task, rows: pd.DataFrame, gold: Marks, predicted: Marks, majorit
     """Score predictions for rows that have a ``group`` and a ``category``."""
     random = np.random.default_rng(0)
     draws = resampled_totals(tallies(gold, predicted), rows["group"].tolist(), RESAMPLES, random)
-    right = (gold == predicted).all(axis=1)
     categories = {
-        str(name): CategoryScore(
-            macro_f1(gold[at], predicted[at]), float(right[at].mean()), len(at)
-        )
+        str(name): _category_score(gold[at], predicted[at])
         for name, at in sorted(rows.groupby("category").indices.items())
         if name and task.name != "category"
     }
     return Score(
         macro_f1=macro_f1(gold, predicted),
         ci=interval(f1_of_totals(draws)),
-        accuracy=float(right.mean()),
+        accuracy=_accuracy(gold, predicted),
         majority_f1=macro_f1(gold, np.broadcast_to(majority, gold.shape)),
         items=len(gold),
         classes=_class_scores(task, gold, predicted),
         categories=categories,
     )
+
+
+def _accuracy(gold: Marks, predicted: Marks) -> float:
+    return float((gold == predicted).all(axis=1).mean())
+
+
+def _category_score(gold: Marks, predicted: Marks) -> CategoryScore:
+    f1 = None if (gold == gold[0]).all() else macro_f1(gold, predicted)
+    return CategoryScore(f1, _accuracy(gold, predicted), len(gold))
 
 
 def _class_scores(task: Task, gold: Marks, predicted: Marks) -> dict[str, ClassScore]:

@@ -9,11 +9,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from tercet.core.errors import InputError
 from tercet.core.label_columns import Task
 from tercet.modeling.corpus import Marks
 from tercet.modeling.settings import Settings
 
 MethodSettings = TypeVar("MethodSettings", bound=Settings, covariant=True)
+
+
+class Diverged(InputError):
+    """Training failed under these settings. A search goes on to the next ones."""
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,12 @@ import pandas as pd
 from tercet.core.conditions import asked_rows
 from tercet.core.errors import InputError, counted, listing, suggestion
 from tercet.core.files import StrPath
-from tercet.core.labelled import Labelled, read_labelled
+from tercet.core.labelled import Labelled, is_release, read_labelled
 from tercet.core.scheme import NOT_APPLICABLE, Scheme
 from tercet.core.text import label_key, loose_key, name_key
 from tercet.modeling.corpus import Corpus, NothingToLearn, to_marks
 from tercet.modeling.published import read_published
+from tercet.modeling.published.files import Candidate
 from tercet.modeling.published.splitting import split_by_group
 
 _LEAST_TO_HOLD_OUT = 50
@@ -29,14 +30,30 @@ def load_corpus(
     tasks: Sequence[str] = (),
 ) -> Corpus:
     """Read a published data set that Tercet knows, a release, or labelled files."""
-    labelled = None if scheme or text else read_published(Path(data))
-    if labelled is None:
-        labelled = read_labelled(data, scheme=scheme, text=text, tasks=tasks)
+    path = Path(data)
+    plain = scheme or text or is_release(path) or not path.exists()
+    corpus = None if plain else read_published(Candidate(path))
+    if corpus is None:
+        corpus = _corpus_of(read_labelled(path, scheme=scheme, text=text, tasks=tasks))
+    blank = (corpus.rows["text"].str.strip() == "").to_numpy()
+    if blank.any() and is_release(path):
+        raise InputError(
+            f"The release holds no text for {counted(int(blank.sum()), 'item')} from Reddit.",
+            "Run `tercet restore-text RELEASE DUMP... --out DIR`, and train on DIR.",
+            path=path,
+        )
+    if blank.any():
+        rows = counted(int(blank.sum()), "row")
+        corpus.warnings.append(f"{corpus.about[0]['name']}: left out {rows} with no text.")
+    return _with_validation(corpus.take(~blank))
+
+
+def _corpus_of(labelled: Labelled) -> Corpus:
     if not labelled.tasks:
         raise InputError(
             "No column looks like labels.",
             f"Name one with --task. Beside the text there is {listing(labelled.others) or 'none'}.",
-            path=data,
+            path=labelled.path,
         )
     _check_release(labelled)
     labels, warnings = _usable_labels(labelled)
@@ -46,7 +63,7 @@ def load_corpus(
     questions = labelled.scheme.questions if labelled.scheme else ()
     conditional = {question.name for question in questions if question.asked_when}
     path = labelled.path.resolve()
-    corpus = Corpus(
+    return Corpus(
         rows=rows,
         tasks={
             task.name.lower(): replace(task, name=task.name.lower())
@@ -57,10 +74,6 @@ def load_corpus(
         about=[{"name": path.name, "path": str(path), "checksum": labelled.checksum}],
         warnings=warnings,
     )
-    blank = (rows["text"].str.strip() == "").to_numpy()
-    if blank.any():
-        warnings.append(f"{path.name}: left out {counted(int(blank.sum()), 'row')} with no text.")
-    return _with_validation(corpus.take(~blank))
 
 
 def _check_release(labelled: Labelled) -> None:
@@ -111,10 +124,12 @@ def _groups(rows: pd.DataFrame) -> "pd.Series[str]":
 
 
 def _categories(labelled: Labelled, labels: pd.DataFrame) -> "pd.Series[str] | str":
-    for frame in (labels, labelled.others):
-        for column in frame:
-            if name_key(column) == "category":
-                return frame[column].fillna("").astype(str)
+    """Break scores down by the category label, or else by the category that the source gave."""
+    for name in ("category", "sourcecategory"):
+        for frame in (labels, labelled.others):
+            for column in frame:
+                if name_key(column) == name:
+                    return frame[column].fillna("").astype(str)
     return ""
 
 

@@ -3,12 +3,13 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
-from tercet.core.errors import counted
+from tercet.core.errors import InputError, counted, listing
 from tercet.core.split_files import SPLITS
 from tercet.core.text import digest, loose_key
-from tercet.modeling.corpus import Corpus, NothingToLearn, to_labels
+from tercet.modeling.corpus import Corpus, NothingToLearn, given_column, to_labels
 from tercet.modeling.loading import choose_tasks
 from tercet.modeling.methods import Method
 from tercet.modeling.revisions import folder_revision
@@ -27,18 +28,13 @@ class Plan:
     seed: int
     unscored: dict[str, str]
 
-    @property
+    @cached_property
     def key(self) -> str:
-        sizes = self.corpus.rows.groupby(["data", "split"]).size()
         decisive = [
             self.method.name,
             self.seed,
             self.settings.model_dump(mode="json", exclude_defaults=True),
-            [about["checksum"] for about in self.corpus.about],
-            [[task.name, task.labels] for task in self.corpus.tasks.values()],
-            [digest(marks.tobytes().hex()) for marks in self.corpus.gold.values()],
-            digest("".join(self.corpus.rows["id"].tolist())),
-            sizes.tolist(),
+            *self.corpus.fingerprint,
             _local_files(self.settings),
         ]
         return digest(json.dumps(decisive, sort_keys=True), 12)
@@ -65,19 +61,19 @@ def plan_run(
     test: bool = True,
 ) -> Plan:
     """Check the settings, choose the tasks, and cut the corpus down to what the run may see."""
-    if (model := settings.get("model")) and Path(str(model)).is_dir():
-        settings = {**settings, "model": str(Path(str(model)).resolve())}
     checked = method.check_settings(settings)
     notes = list(corpus.warnings)
     for column in choose_tasks(corpus, checked.given_columns):
         known = corpus.known(column)
         corpus = corpus.take(known)
         labels = to_labels(corpus.tasks[column], corpus.gold[column])
-        corpus = replace(corpus, rows=corpus.rows.assign(**{f"given:{column}": labels}))
+        corpus = replace(corpus, rows=corpus.rows.assign(**{given_column(column): labels}))
         if not known.all():
             notes.append(f"Left out {counted(int((~known).sum()), 'item')} with no {column!r}.")
     usual = corpus.tasks if method.every_task else corpus.defaults
     names = choose_tasks(corpus, tasks) or [n for n in usual if n not in checked.given_columns]
+    _check_task_names(corpus, checked, names)
+    test_texts = set(map(loose_key, corpus.split("test").texts))
     corpus = corpus.only(names) if names else corpus
     for split in SPLITS if test else SPLITS[:2]:
         before = int(corpus.within(split).sum())
@@ -93,11 +89,26 @@ def plan_run(
             path=str(corpus.about[0]["path"]),
         )
     corpus = corpus.only(names).split(*(SPLITS if test else SPLITS[:2]))
+    also_tested = [loose_key(text) in test_texts for text in corpus.texts]
+    corpus = replace(corpus, rows=corpus.rows.assign(also_tested=also_tested))
     notes += _flaws(corpus)
     if test:
         unscored |= {name: why for name in names if (why := corpus.lone_class(name, "test"))}
     notes += [f"{why} It is not scored." for why in unscored.values()]
     return Plan(replace(corpus, warnings=notes), method, checked, seed, unscored)
+
+
+def _check_task_names(corpus: Corpus, settings: Settings, learnt: Sequence[str]) -> None:
+    if unknown := [name for name in settings.named_tasks if name not in corpus.tasks]:
+        raise InputError(
+            f"The settings name the task {listing(unknown)}, which the data lacks.",
+            f"The tasks are {listing(corpus.tasks)}.",
+        )
+    if shown := [name for name in settings.given_columns if name in learnt]:
+        raise InputError(
+            f"The answer to {listing(shown)} would be both shown and asked for.",
+            "Leave it out of --task.",
+        )
 
 
 def _flaws(corpus: Corpus) -> list[str]:
@@ -106,10 +117,9 @@ def _flaws(corpus: Corpus) -> list[str]:
         for name in corpus.tasks
         if (why := corpus.lone_class(name, "validation"))
     ]
-    trained = set(map(loose_key, corpus.split("train").texts))
-    if leaks := sum(loose_key(text) in trained for text in corpus.split("test").texts):
+    if leaks := int(corpus.split("train").rows["also_tested"].sum()):
         notes.append(
-            f"Train repeats {counted(leaks, 'test text')}, ignoring case and punctuation. "
+            f"Test texts recur in {counted(leaks, 'training row')}, ignoring case and punctuation. "
             "The splits are used as they are; `tercet audit` lists the leaks."
         )
     return notes

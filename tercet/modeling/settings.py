@@ -1,10 +1,11 @@
 """The settings of each kind of method. `train` and experiment files use the same names."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import ConfigDict, Field, PositiveFloat, PositiveInt, model_validator
 
 from tercet.core.toml import StrictModel
+from tercet.modeling.corpus import Corpus
 
 Share = Annotated[float, Field(ge=0, lt=1)]
 Precision = Literal["auto", "fp32", "bf16"]
@@ -24,6 +25,7 @@ class Settings(StrictModel):
     """What every method takes: caps on each data set's splits, met by a fixed random sample."""
 
     model_config = ConfigDict(allow_inf_nan=False)
+    learns: ClassVar[bool] = True  # from the train split, which takes most of a run's time
 
     max_train: PositiveInt | None = None
     max_validation: PositiveInt | None = None
@@ -33,6 +35,15 @@ class Settings(StrictModel):
     def given_columns(self) -> tuple[str, ...]:
         """The tasks whose gold label the model is shown when it predicts."""
         return ()
+
+    @property
+    def named_tasks(self) -> tuple[str, ...]:
+        """The tasks that the settings speak of, which the data must have."""
+        return ()
+
+    def deciding_tasks(self, corpus: Corpus) -> list[str]:
+        """The tasks whose mean validation score chooses the epoch and the grid's point."""
+        return corpus.target_tasks()
 
     @property
     def passes(self) -> float:
@@ -64,6 +75,7 @@ class TuningSettings(PretrainedSettings):
     dropout: Share = 0.1
     balance: bool = False
     max_length: int = Field(128, ge=8)
+    use_layers: PositiveInt | None = None
     train_layers: int | None = Field(None, ge=0)
     pooling: Literal["first", "mean", "max", "last"] | None = None
     head: Literal["linear", "mlp"] = "linear"
@@ -81,6 +93,14 @@ class TuningSettings(PretrainedSettings):
         if self.adapter and self.train_layers == 0:
             raise ValueError("an adapter needs layers to train, and train_layers is 0")
         return self
+
+    @property
+    def named_tasks(self) -> tuple[str, ...]:
+        return tuple(name.lower() for name in (*self.task_weights, self.select_on) if name)
+
+    def deciding_tasks(self, corpus: Corpus) -> list[str]:
+        asked = (self.select_on or "").lower()
+        return [asked] if asked in corpus.tasks else corpus.target_tasks()
 
     @property
     def is_probe(self) -> bool:
@@ -101,6 +121,8 @@ class TuningSettings(PretrainedSettings):
 class PromptSettings(PretrainedSettings):
     """For zero-shot and few-shot prompting."""
 
+    learns = False
+
     model: str = Field("HuggingFaceTB/SmolLM2-1.7B-Instruct", min_length=1)
     batch_size: PositiveInt = 8
     max_length: int = Field(128, ge=8)
@@ -120,6 +142,10 @@ class PromptSettings(PretrainedSettings):
     @property
     def given_columns(self) -> tuple[str, ...]:
         return (self.given.lower(),) if self.given else ()
+
+    @property
+    def named_tasks(self) -> tuple[str, ...]:
+        return tuple(self.options)
 
     @property
     def passes(self) -> int:

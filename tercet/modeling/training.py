@@ -96,7 +96,7 @@ def carry_out(
     """Run a plan in its folder, unless it is finished there."""
     with _alone_in(folder) if folder and leads() else nullcontext():
         if folder and is_finished(folder, with_model=keep_model):
-            return load_run(folder)
+            return replace(load_run(folder), data=plan.corpus.about)  # the data may have moved
         job = Job(plan.method.name, plan.settings, plan.seed, folder, cache, trust_remote_code)
         implementation = plan.method.implementation()
         started = time.monotonic()

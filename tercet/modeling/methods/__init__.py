@@ -4,6 +4,7 @@ import importlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any, Protocol, cast
 
 from pydantic import ValidationError
@@ -51,6 +52,8 @@ class Method:
                     f"The method {self.name} has no setting {name!r}.",
                     f"{suggestion(name, known)}It has {listing(known, most=len(known))}.",
                 )
+        if (model := values.get("model")) and Path(str(model)).is_dir():
+            values = {**values, "model": str(Path(str(model)).resolve())}
         try:
             return self.settings.model_validate(values)
         except ValidationError as error:

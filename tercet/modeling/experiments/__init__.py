@@ -1,0 +1,1 @@
+"""Experiments: models × methods × seeds × a grid, from a TOML file to the tables of a paper."""

@@ -1,0 +1,107 @@
+"""Expands an experiment into units: what is searched over the grid, then run with every seed."""
+
+import itertools
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from tercet.core.errors import InputError
+from tercet.modeling.corpus import Corpus
+from tercet.modeling.experiments.design import Design, Entry
+from tercet.modeling.loading import load_corpus, with_neighbours
+from tercet.modeling.methods import METHODS, Method
+from tercet.modeling.plans import Plan, plan_run
+
+# Settings that change which rows a run has, or that are checked against them.
+_SHAPING = ("max_train", "max_validation", "max_test", "given_columns", "named_tasks")
+
+
+@dataclass(frozen=True)
+class Unit:
+    """One method on one model, and on one task if the method learns each alone.
+
+    Attributes:
+        points: the grid's settings, one mapping for each point.
+        searches: for each point, its run with the first seed and without the test split.
+        finals: for each point, the run that is repeated with every seed if the point is chosen.
+    """
+
+    entry: Entry
+    model: str
+    points: list[dict[str, Any]]
+    searches: list[Plan]
+    finals: list[Plan]
+
+    @property
+    def data(self) -> str:
+        """The target's path, which tells two data sets of one name apart."""
+        return str(self.finals[0].corpus.about[0]["path"])
+
+    @property
+    def title(self) -> str:
+        tasks = ", ".join(self.finals[0].corpus.tasks)
+        return " ".join(filter(None, [self.entry.title, Path(self.model).name, f"({tasks})"]))
+
+
+def expand(design: Design) -> list[Unit]:
+    """Read the data and check every setting, so that no mistake waits behind hours of training."""
+
+    @cache
+    def read(name: str, is_target: bool) -> Corpus:
+        path = Path(design.data_folder) / name
+        if not path.exists():
+            raise InputError(
+                "The experiment's data is not here.",
+                "Give your own with --data, or the folder of the data sets with --data-folder.",
+                path=path,
+            )
+        if not is_target:
+            return load_corpus(path)
+        return load_corpus(path, scheme=design.scheme, text=design.text, tasks=design.tasks)
+
+    units = []
+    for entry in design.methods:
+        neighbours = [read(name, False) for name in entry.neighbours]
+        corpus = with_neighbours(read(entry.data or design.data, True), neighbours)
+        units += _units_of(design, entry, corpus)
+    return units
+
+
+def _units_of(design: Design, entry: Entry, corpus: Corpus) -> Iterator[Unit]:
+    method = METHODS[entry.method]
+    known = method.settings.model_fields
+    shared = {name: value for name, value in design.settings.items() if name in known}
+    grid = {n: v for n, v in design.grid.items() if n in known and n not in entry.settings}
+    grid = grid if entry.grid is None else entry.grid
+    points = [dict(zip(grid, pick, strict=True)) for pick in itertools.product(*grid.values())]
+    models = (entry.models or design.models or [""]) if "model" in known else [""]
+    fixed = shared | entry.settings
+    tasks = design.tasks if entry.tasks is None else entry.tasks
+    whole = plan_run(corpus, method, fixed | points[0], tasks=tasks, test=design.test)
+    for names in [(name,) for name in whole.corpus.tasks] if method.per_task else [tasks]:
+        planner = _Planner(corpus, method, names, design.seeds[0])
+        for model in models:
+            values = [fixed | ({"model": model} if model else {}) | point for point in points]
+            searches = [planner.plan(one, test=False) for one in values]
+            finals = [planner.plan(one, test=design.test) for one in values]
+            name = "" if "model" in grid else getattr(finals[0].settings, "model", "")
+            yield Unit(entry, name, points, searches, finals)
+
+
+class _Planner:
+    """Plans many runs on one corpus, and lets those with the same rows share them."""
+
+    def __init__(self, corpus: Corpus, method: Method, tasks: tuple[str, ...], seed: int) -> None:
+        self._corpus, self._method, self._tasks, self._seed = corpus, method, tasks, seed
+        self._plans: dict[tuple[object, ...], Plan] = {}
+
+    def plan(self, values: Mapping[str, object], *, test: bool) -> Plan:
+        settings = self._method.check_settings(values)
+        shape = (test, *(getattr(settings, name) for name in _SHAPING))
+        if shape not in self._plans:
+            self._plans[shape] = plan_run(
+                self._corpus, self._method, values, tasks=self._tasks, seed=self._seed, test=test
+            )
+        return replace(self._plans[shape], settings=settings)

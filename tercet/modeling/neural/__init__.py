@@ -1,0 +1,1 @@
+"""Everything that needs torch: pretrained backbones, heads, and the one training loop."""

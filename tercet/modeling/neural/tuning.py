@@ -1,0 +1,73 @@
+"""Fits, saves and loads the networks of a method, given how it lays out its tasks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+
+from tercet.core.files import replacing
+from tercet.core.label_columns import Task
+from tercet.modeling.corpus import Corpus
+from tercet.modeling.interface import Answer, Fitted, Job
+from tercet.modeling.neural.hardware import explaining_memory
+from tercet.modeling.neural.loop import Training
+from tercet.modeling.neural.network import Network
+from tercet.modeling.settings import TuningSettings
+
+Layout = Sequence[Sequence[Sequence[Task]]]  # networks, their heads, and each head's tasks
+
+
+@dataclass(frozen=True)
+class TunedPredictor:
+    networks: list[Network]
+
+    def predict(self, items: pd.DataFrame) -> dict[str, Answer]:
+        answers: dict[str, Answer] = {}
+        with explaining_memory():
+            for network in self.networks:
+                # One pass gains nothing from a cache, unless other runs have filled it.
+                cached = network.backbone.job.cache is not None
+                answers |= network.answers(
+                    network.backbone.encode(items["text"].tolist(), cached=cached)
+                )
+        return answers
+
+    def save(self, folder: Path) -> None:
+        for number, network in enumerate(self.networks):
+            with replacing(folder / _file_name(number)) as scratch:
+                save_file(network.snapshot(), scratch)
+
+
+def _file_name(number: int) -> str:
+    return f"network-{number + 1}.safetensors"
+
+
+def fit_networks(corpus: Corpus, job: Job[TuningSettings], layout: Layout) -> Fitted:
+    networks, chosen, curve, earlier = [], {}, [], 0.0
+    for number, heads in enumerate(layout):
+        names = [task.name for head in heads for task in head]
+        checkpoint = job.folder / "checkpoints" / _file_name(number) if job.folder else None
+        with explaining_memory(), torch.random.fork_rng(devices=[]):
+            torch.manual_seed(job.seed)
+            network = Network(job, heads)
+            position = Training(network, corpus.only(names), job.seed, checkpoint).run()
+        networks.append(network)
+        chosen |= {name: {"epoch": position.best_epoch} for name in names}
+        curve += position.curve
+        earlier += position.seconds
+    revision = networks[0].backbone.pretrained.revision
+    return Fitted(TunedPredictor(networks), chosen, curve, revision, earlier)
+
+
+def load_networks(job: Job[TuningSettings], layout: Layout) -> TunedPredictor:
+    networks = [Network(job, heads) for heads in layout]
+    for number, network in enumerate(networks):
+        try:
+            network.restore(load_file(job.saved / _file_name(number)))
+        except SafetensorError as error:
+            raise ValueError(str(error)) from error
+    return TunedPredictor(networks)

@@ -1,0 +1,82 @@
+"""What the readers of published data sets share."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from tercet.core.errors import InputError, listing
+from tercet.core.label_columns import Task
+from tercet.core.split_files import data_checksum, split_named, table_files
+from tercet.core.tables import Table, read_table
+from tercet.core.text import item_id, label_key
+from tercet.modeling.corpus import Corpus, to_marks
+
+NO_YES = ("no", "yes")
+
+
+@dataclass
+class Candidate:
+    """A file or a folder that may hold a published data set. Each table is read once."""
+
+    path: Path
+    _tables: dict[Path, Table | None] = field(default_factory=dict)
+
+    @property
+    def files(self) -> list[Path]:
+        return table_files(self.path) if self.path.is_dir() else [self.path]
+
+    def table(self, file: Path, *columns: str) -> Table | None:
+        """Return the file's table if it has all these columns."""
+        if file not in self._tables:
+            try:
+                self._tables[file] = read_table(file)
+            except InputError:  # the reader of labelled files reports it, if it matters
+                self._tables[file] = None
+        table = self._tables[file]
+        return table if table and all(map(table.find, columns)) else None
+
+    def train_table(self, *columns: str) -> Table | None:
+        """Return the folder's training table if it has all these columns."""
+        files = [file for file in self.files if split_named(file.stem) == "train"]
+        return self.table(files[0], *columns) if files and self.path.is_dir() else None
+
+
+def mapped(table: Table, column: str, labels: Mapping[str, str | None]) -> "pd.Series[str]":
+    """Turn a column into Tercet's labels. A blank, and what maps to None, is no label."""
+    keys = table.frame[table.column(column)].map(label_key)
+    if (unknown := ~keys.isin([*labels, ""])).any():
+        raise table.error(
+            f"The column {column!r} holds {listing(keys[unknown].unique())}.",
+            f"As published it holds only {listing(labels)}. Download the file again.",
+            row=int(unknown.idxmax()),
+        )
+    return keys.map(labels)
+
+
+def published_corpus(
+    name: str,
+    candidate: Candidate,
+    files: Sequence[Path],
+    rows: pd.DataFrame,
+    tasks: Sequence[Task],
+    note: str | None = None,
+) -> Corpus:
+    """Build a corpus whose default task is the first.
+
+    Args:
+        rows: ``text``, ``split``, a column for each task, and maybe ``group`` and ``category``.
+    """
+    rows = rows.reset_index(drop=True)
+    rows["id"] = rows["text"].map(item_id)
+    rows = rows.assign(group=rows.get("group", rows["id"]), category=rows.get("category", ""))
+    about: dict[str, str | int] = {"name": name, "path": str(candidate.path.resolve())}
+    return Corpus(
+        rows=rows[["id", "text", "split", "group", "category"]].assign(data=0),
+        tasks={task.name: task for task in tasks},
+        gold={task.name: to_marks(task, rows[task.name]) for task in tasks},
+        defaults=(tasks[0].name,),
+        about=[{**about, "checksum": data_checksum(files)}],
+        warnings=[note] if note else [],
+    )

@@ -30,7 +30,7 @@ def _drift(annotator: Codes, annotators: int, times: pd.Series, agrees: Mask) ->
     return {"early": early[0], "late": late[0], **_with_interval("drift", difference(early, late))}
 
 
-def _control_accuracy(controls: pd.DataFrame, names: list[str]) -> dict[str, Floats]:
+def _control_accuracy(controls: pd.DataFrame, names: list[str]) -> dict[str, Floats | Codes]:
     who = pd.Index(names).get_indexer(controls["annotator"].astype(str))
     right = controls["right"].to_numpy(dtype=bool)[who >= 0]
     seen = np.bincount(who[who >= 0], minlength=len(names))
@@ -44,12 +44,12 @@ def _confusion(tally: Tally, work: Work, others: Codes, names: list[str]) -> pd.
     cells = (work.annotator, others[work.cell] + 1, tally.cell_label[work.cell])
     keys, key = renumber(np.ravel_multi_index(cells, shape), int(np.prod(shape)))
     who, theirs, own = np.unravel_index(keys, shape)
-    spelled = np.array([None, *tally.votes.labels], dtype=object)
+    spelled = pd.Index([None, *tally.votes.labels])
     return pd.DataFrame(
         {
-            "annotator": np.array(names, dtype=object)[who],
-            "others": spelled[theirs],
-            "label": spelled[own + 1],
+            "annotator": pd.Index(names).take(who),
+            "others": spelled.take(theirs),
+            "label": spelled.take(own + 1),
             "votes": add_up(key, work.votes, len(keys)).astype(int),
         }
     )

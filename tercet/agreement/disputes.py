@@ -27,7 +27,7 @@ def tied_patterns(tally: Tally) -> Mask:
 def _mean_distance(tally: Tally) -> Floats:
     distance = distances(LEVELS[tally.votes.kind], tally.votes, tally.paired_votes)
     within = tally.per_pattern(tally.cell_count * distance_to_others(tally, distance))
-    return (within / np.maximum(tally.size * (tally.size - 1), 1)).round(10)
+    return np.asarray(within / np.maximum(tally.size * (tally.size - 1), 1)).round(10)
 
 
 def _worst(tally: Tally, score: Floats) -> Codes:

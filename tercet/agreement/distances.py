@@ -1,11 +1,15 @@
 """How far apart two labels are, from 0 to 1, at each level of measurement."""
 
-from typing import Literal
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from tercet.agreement.coded import CodedVotes, Floats, as_numbers
-from tercet.core.scheme import Kind
+
+if TYPE_CHECKING:
+    from tercet.core.scheme import Kind
 
 Level = Literal["nominal", "ordinal", "interval", "MASI"]
 

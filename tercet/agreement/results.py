@@ -1,11 +1,16 @@
 """What `measure_agreement` returns."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from tercet.agreement.estimates import Estimate
-from tercet.core.scheme import Kind
+
+if TYPE_CHECKING:
+    from tercet.core.scheme import Kind
 
 
 @dataclass(frozen=True)

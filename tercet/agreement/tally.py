@@ -22,14 +22,14 @@ class Tally:
     Attributes:
         items: the codes of the items that have votes.
         pattern: the pattern of each of those items.
-        vote_pattern: the pattern of each vote's item.
+        vote_cell: the cell that each vote falls in.
         weight: how many items show each pattern.
     """
 
     votes: CodedVotes
     items: Codes
     pattern: Codes
-    vote_pattern: Codes
+    vote_cell: Codes
     weight: Floats
     cell_pattern: Codes
     cell_label: Codes
@@ -50,18 +50,12 @@ class Tally:
     def split(self) -> Floats:
         """For each pattern, the share of its pairs of votes that differ. 0 for a lone vote."""
         differing = self.size**2 - self.per_pattern(self.cell_count**2)
-        return differing / np.maximum(self.size * (self.size - 1), 1)
+        return np.asarray(differing / np.maximum(self.size * (self.size - 1), 1))
 
     @cached_property
     def paired_votes(self) -> Floats:
         """For each label, its votes on items that have two votes or more."""
         return self.per_label(self.cell_count * self.paired[self.cell_pattern])
-
-    @cached_property
-    def vote_cell(self) -> Codes:
-        """The cell that each vote falls in."""
-        keys = self.vote_pattern * self.label_count + self.votes.label
-        return renumber(keys, len(self.weight) * self.label_count)[1]
 
     def per_pattern(self, cell_amounts: NDArray[np.generic]) -> Floats:
         return add_up(self.cell_pattern, cell_amounts, len(self.weight))
@@ -103,10 +97,9 @@ def tally_votes(votes: CodedVotes) -> Tally:
     np.add.at(keys, item, salts[votes.label])
     pattern, distinct = pd.factorize(keys, sort=True)
     weight = np.bincount(pattern, minlength=len(distinct)).astype(float)
-    vote_pattern = pattern[item]
-    cells, vote_cell = renumber(vote_pattern * labels + votes.label, len(distinct) * labels)
+    cells, vote_cell = renumber((pattern * labels)[item] + votes.label, len(distinct) * labels)
     cell_pattern, cell_label = np.divmod(cells, labels)
     cell_count = np.bincount(vote_cell, minlength=len(cells)) / weight[cell_pattern]
     return Tally(
-        votes, items, pattern, vote_pattern, weight, cell_pattern, cell_label, cell_count, labels
+        votes, items, pattern, vote_cell, weight, cell_pattern, cell_label, cell_count, labels
     )

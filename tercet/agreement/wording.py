@@ -1,12 +1,17 @@
 """Phrases that the findings and the reports share."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from tercet.agreement.estimates import Estimate
 from tercet.agreement.results import Agreement, QuestionAgreement
 from tercet.core.choices import decode_choices
 from tercet.core.errors import counted
-from tercet.core.scheme import Kind
+
+if TYPE_CHECKING:
+    from tercet.core.scheme import Kind
 
 _NON_VOTES = {
     "skipped": ("skip", ""),

@@ -66,6 +66,7 @@ def agree(
     by: columns.By = None,
     group: columns.GroupColumn = None,
     sheet: Sheet = None,
+    blank: columns.BlankValues = None,
     scheme: SchemeName = None,
     ordinal: Annotated[
         list[str] | None,
@@ -99,6 +100,7 @@ def agree(
         question=question,
         by=by,
         sheet=sheet,
+        blanks=blank,
         group=group,
     )
     study = None if files else current_study(context)
@@ -156,6 +158,7 @@ def aggregate(
     question: columns.QuestionName = None,
     by: columns.By = None,
     sheet: Sheet = None,
+    blank: columns.BlankValues = None,
     scheme: SchemeName = None,
     method: Annotated[
         str, typer.Option(metavar="NAME", help="majority, dawid-skene or mace.")
@@ -179,6 +182,7 @@ def aggregate(
         question=question,
         by=by,
         sheet=sheet,
+        blanks=blank,
     )
     result = workflow.aggregate(
         files or current_study(context),

@@ -1,5 +1,7 @@
 """The agreement report for files, a frame or a study."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -16,11 +18,9 @@ from tercet.agreement.results import Agreement
 from tercet.annotation.readers import Columns
 from tercet.core.errors import CheckFailed, InputError, listing, suggestion
 from tercet.core.files import StrPath, write_text
-from tercet.core.scheme import Scheme
 from tercet.core.submissions import (
     PLANNED,
     REVISIT,
-    count_non_votes,
     count_votes,
     standing_rows,
 )
@@ -28,6 +28,7 @@ from tercet.core.text import name_key
 from tercet.workflows.agree_inputs import Inputs, VoteSource, gather, require_votes
 
 if TYPE_CHECKING:
+    from tercet.core.scheme import Scheme
     from tercet.study.folder import Study
 
 
@@ -162,10 +163,10 @@ def agree(
         notice=inputs.notice,
         content_warning=inputs.scheme.content_warning if inputs.scheme else "",
         reading=tuple(inputs.reading),
-        non_votes=count_non_votes(submissions, inputs.scheme),
+        non_votes=inputs.non_votes,
     )
 
 
-def save_report(study: "Study", report: AgreementReport) -> Path:
+def save_report(study: Study, report: AgreementReport) -> Path:
     """Write the report into the study's ``reports`` folder, and return its path."""
     return report.write_html(study.reports / "agreement.html")

@@ -1,9 +1,13 @@
 """The submissions behind `agree` and `aggregate`, from files, a frame or a study."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
+from textwrap import shorten
 from typing import TYPE_CHECKING, TypeAlias
 
 import pandas as pd
@@ -11,10 +15,10 @@ import pandas as pd
 from tercet.annotation.readers import Columns, read_votes
 from tercet.core.errors import InputError, counted
 from tercet.core.files import StrPath
-from tercet.core.scheme import Scheme, load_scheme
-from tercet.core.submissions import Submissions, count_votes
+from tercet.core.submissions import REPLACING, Submissions, count_non_votes, count_votes
 
 if TYPE_CHECKING:
+    from tercet.core.scheme import Scheme
     from tercet.study.folder import Study
 
 VoteSource: TypeAlias = "Study | pd.DataFrame | StrPath | Sequence[StrPath]"
@@ -33,7 +37,11 @@ class Inputs:
     excluded: Sequence[str] = ()
     notice: str = ""
     reading: Sequence[str] = ()
-    warnings: Sequence[str] = ()
+    warnings: list[str] = field(default_factory=list)
+
+    @cached_property
+    def non_votes(self) -> dict[str, int]:
+        return count_non_votes(self.submissions, self.scheme)
 
     def latest_votes(self) -> pd.DataFrame:
         """Return the votes behind gold: each person's last word, without excluded annotators."""
@@ -43,11 +51,19 @@ class Inputs:
         return count_votes(submissions, self.scheme, "latest")
 
 
+def _loaded(scheme: StrPath | Scheme | None) -> Scheme | None:
+    if scheme is None:
+        return None
+    from tercet.core.scheme import load_scheme  # it brings pydantic, which is slow to import
+
+    return load_scheme(scheme)
+
+
 def gather(source: VoteSource, columns: Columns | None, scheme: StrPath | Scheme | None) -> Inputs:
     if isinstance(source, str | os.PathLike):
         source = [source]
     if isinstance(source, pd.DataFrame | Sequence):
-        return _from_files(source, columns, None if scheme is None else load_scheme(scheme))
+        return _from_files(source, columns, _loaded(scheme))
     if scheme is not None or columns not in (None, Columns()):
         raise InputError(
             "A study has its own scheme and columns.",
@@ -64,18 +80,36 @@ def _from_files(
         name = ""
     else:
         name = Path(source[0]).name if len(source) == 1 else counted(len(source), "file")
-    return Inputs(
+    inputs = Inputs(
         name,
         files.submissions,
         scheme,
         files.items,
         files.kinds,
         reading=files.reading,
-        warnings=files.warnings,
+        warnings=list(files.warnings),
+    )
+    if inputs.non_votes.get("replaced"):
+        inputs.warnings.append(_on_repeats(inputs))
+    return inputs
+
+
+def _on_repeats(inputs: Inputs) -> str:
+    records = inputs.submissions.records
+    key = [name for name in ("item", "annotator", "round") if name in records]
+    given = records[records["status"].isin(REPLACING)]
+    repeats = given[given.duplicated(key)]
+    example = ""
+    if len(repeats):
+        item, annotator = (str(cell) for cell in repeats[["item", "annotator"]].iloc[0])
+        example = f", such as {annotator!r} on {shorten(item, 60)!r}"
+    return (
+        f"An annotator labelled the same item more than once{example}. The latest counts: "
+        f"{counted(inputs.non_votes['replaced'], 'earlier submission')} left out."
     )
 
 
-def _from_study(study: "Study") -> Inputs:
+def _from_study(study: Study) -> Inputs:
     from tercet.study.annotators import read_exclusions
     from tercet.study.items import read_items
     from tercet.study.known_labels import read_controls

@@ -4,9 +4,11 @@ An aggregator takes `Ballots` and returns labels × items probabilities. To add 
 like `majority` and give it a line in `METHODS`.
 """
 
+from __future__ import annotations
+
 import json
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,7 +22,9 @@ from tercet.agreement.coded import CodedVotes, Codes, Floats, code_votes, renumb
 from tercet.core.choices import encode_choices
 from tercet.core.conditions import TIE
 from tercet.core.errors import InputError, listing, suggestion
-from tercet.core.scheme import Scheme
+
+if TYPE_CHECKING:
+    from tercet.core.scheme import Scheme
 
 Aggregator = Callable[[Ballots], Floats]
 
@@ -84,6 +88,7 @@ def _per_column(matrix: Floats, write: Callable[[list[float]], str]) -> NDArray[
 def _aggregate_question(votes: CodedVotes, aggregator: Aggregator, soft: bool) -> pd.DataFrame:
     present, item = renumber(votes.item, len(votes.items))
     items, choices = len(present), votes.choices
+    shares: Floats
     if votes.kind == "multiple":
         parts = [
             _settle(votes.one_against_rest(choice), item, items, aggregator)

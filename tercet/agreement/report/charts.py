@@ -34,7 +34,7 @@ class Axis:
 
     @classmethod
     def of(cls, question: QuestionAgreement) -> "Axis":
-        parts = (question, *question.slices, *question.apart)
+        parts = (*question.slices, *question.apart)
         estimates = [part.coefficients["fleiss_kappa"] for part in parts]
         estimates += [label.fleiss_kappa for label in question.labels]
         lows = [e.value for e in estimates if e.value is not None]

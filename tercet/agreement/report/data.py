@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from tercet.agreement.estimates import Estimate
-from tercet.agreement.results import Agreement
+from tercet.agreement.results import Agreement, Dispute, QuestionAgreement
 
 
 def rows_of(frame: pd.DataFrame) -> list[dict[str, Any]]:
@@ -19,11 +19,32 @@ def rows_of(frame: pd.DataFrame) -> list[dict[str, Any]]:
     return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
+def _question(question: QuestionAgreement) -> dict[str, Any]:
+    """Nest each annotator's confusion in their own row, which keeps a crowd's JSON small."""
+    fields = dict(vars(question))
+    habits = fields.pop("annotator_confusion")
+    data: dict[str, Any] = _plain(fields)
+    if data["by_annotator"]:
+        confusion = {
+            row["annotator"]: row.setdefault("confusion", {}) for row in data["by_annotator"]
+        }
+        judged = habits[habits["others"].notna()]
+        for who, others, label, votes in zip(
+            *(judged[name].tolist() for name in judged), strict=True
+        ):
+            confusion[who].setdefault(others, {})[label] = votes
+    return data
+
+
 def _plain(value: object) -> Any:
     if isinstance(value, Estimate):
         notes = {"reason": value.reason, "band": value.band}
         figures = {"value": value.value, "ci": value.ci and list(value.ci)}
         return figures | {key: note for key, note in notes.items() if note}
+    if isinstance(value, QuestionAgreement):
+        return _question(value)
+    if isinstance(value, Dispute):
+        return dict(vars(value))
     if dataclasses.is_dataclass(value):
         return {f.name: _plain(getattr(value, f.name)) for f in dataclasses.fields(value)}
     if isinstance(value, pd.DataFrame):

@@ -1,6 +1,5 @@
 """A table and a methods paragraph for a paper, in Markdown or LaTeX."""
 
-import re
 from collections.abc import Callable
 
 import tercet
@@ -9,24 +8,9 @@ from tercet.agreement.estimates import Estimate
 from tercet.agreement.results import Agreement, QuestionAgreement
 from tercet.agreement.wording import in_prose, joined
 from tercet.core.errors import counted
+from tercet.core.markup import in_latex, in_markdown
 
 _SHOWN = ("fleiss_kappa", "cohen_kappa", "krippendorff_alpha", "gwet_ac1", "percent_agreement")
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_MARKDOWN = re.compile(r"[\\`*_\[\]<>|&#~$]|(?<=\{)[{%]|(?<=:)/|(?<=www)\.|@")
-_LATEX = str.maketrans(
-    {mark: "\\" + mark for mark in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"}
-    | {"*": "{*}", "κ": r"$\kappa$", "α": r"$\alpha$", "’": "'", "“": "``", "”": "''"}
-)
-
-
-def _in_markdown(text: str) -> str:
-    return _MARKDOWN.sub(r"\\\g<0>", _CONTROL.sub(" ", text))
-
-
-def _in_latex(text: str) -> str:
-    return _CONTROL.sub(" ", text).translate(_LATEX)
 
 
 def _figure(estimate: Estimate | None) -> str:
@@ -100,18 +84,18 @@ def methods_paragraph(agreement: Agreement) -> str:
 
 
 def markdown_table(agreement: Agreement) -> str:
-    header, *body = _rows(agreement, _in_markdown, "−")
+    header, *body = _rows(agreement, in_markdown, "−")
     rule = ["---", *["---:"] * (len(header) - 1)]
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *body))
 
 
 def render_markdown(agreement: Agreement, *, notice: str = "") -> str:
-    methods = _in_markdown(f"{notice} {methods_paragraph(agreement)}".strip())
+    methods = in_markdown(f"{notice} {methods_paragraph(agreement)}".strip())
     return f"{markdown_table(agreement)}\n\n{methods}\n"
 
 
 def render_latex(agreement: Agreement, *, notice: str = "") -> str:
-    header, *body = (" & ".join(row) + r" \\" for row in _rows(agreement, _in_latex, "$-$"))
+    header, *body = (" & ".join(row) + r" \\" for row in _rows(agreement, in_latex, "$-$"))
     lines = [
         r"% Needs \usepackage{booktabs}.",
         r"\begin{table*}",
@@ -123,6 +107,6 @@ def render_latex(agreement: Agreement, *, notice: str = "") -> str:
         r"\label{tab:agreement}",
         r"\end{table*}",
         "",
-        _in_latex(f"{notice} {methods_paragraph(agreement)}".strip()),
+        in_latex(f"{notice} {methods_paragraph(agreement)}".strip()),
     ]
     return "\n".join(lines) + "\n"

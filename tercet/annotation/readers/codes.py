@@ -15,7 +15,9 @@ def coded(cells: pd.Series | Sequence[str | None]) -> pd.Categorical:
     if blank.size:
         codes = np.where(codes == blank[0], -1, codes - (codes > blank[0]))
         values = values.delete(blank[0])
-    return pd.Categorical.from_codes(codes, values, validate=False)
+    # The public constructor would hash every id again, to check that they are distinct.
+    dtype = pd.CategoricalDtype._from_fastpath(values, ordered=False)
+    return pd.Categorical.from_codes(codes, dtype=dtype, validate=False)
 
 
 def _texts(cells: Sequence[str | None]) -> pd.Series:
@@ -31,6 +33,12 @@ def renamed(cells: pd.Categorical, names: pd.Series | Sequence[str | None]) -> p
 
 def repeated(value: str | None, times: int) -> pd.Categorical:
     return coded([value]).take(np.zeros(times, dtype=np.intp))
+
+
+def only(cells: pd.Categorical, rows: NDArray[np.bool_]) -> pd.Categorical:
+    """Blank every cell outside the rows."""
+    codes = np.where(rows, cells.codes, -1)
+    return pd.Categorical.from_codes(codes, dtype=cells.dtype, validate=False)
 
 
 def stacked(pieces: Sequence[pd.Categorical]) -> pd.Categorical:
@@ -68,7 +76,11 @@ def departures(cells: pd.Categorical, keys: pd.Categorical) -> NDArray[np.intp]:
     return np.flatnonzero(given & (cells.codes != expected))
 
 
+def is_number(name: str) -> bool:
+    return bool(re.fullmatch(r"[-+]?[0-9]+(\.[0-9]+)?", name))
+
+
 def natural_order(name: str) -> tuple[float, list[str]]:
     """A sort key that puts 2 before 10, alone or within a name."""
-    number = float(name) if re.fullmatch(r"[-+]?[0-9]+(\.[0-9]+)?", name) else np.inf
+    number = float(name) if is_number(name) else np.inf
     return number, [piece.zfill(20) for piece in re.split(r"(\d+)", name)]

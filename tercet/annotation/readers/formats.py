@@ -6,6 +6,8 @@ A reader returns None for a file that is not its own. The first that returns a p
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+import pandas as pd
+
 from tercet.annotation.readers import (
     label_studio,
     label_studio_flat,
@@ -36,14 +38,18 @@ TABLE_FORMATS: dict[str, Callable[[Table, Request], Part | None]] = {
 }
 
 
-def read_parts(paths: Sequence[Path], request: Request) -> tuple[list[Part], list[str]]:
+def read_parts(
+    sources: Sequence[Path | pd.DataFrame], request: Request
+) -> tuple[list[Part], list[str]]:
     """Read each file in its format. Return the parts in the order given, and warnings."""
     parts: list[Part] = []
     unclaimed: list[Table] = []
     users: dict[str, str] = {}
     warnings: list[str] = []
-    for path in paths:
-        file = VoteFile(path, request.columns.sheet)
+    paths = []
+    for source in sources:
+        file = VoteFile(source, request.columns.sheet)
+        paths.append(file.path)
         if named := user_names(file.document):
             users |= named
         elif part := next(

@@ -1,7 +1,5 @@
 """Decides what tells items apart, within one file and across several."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 
@@ -26,18 +24,23 @@ def item_keys(stack: Stack) -> pd.Categorical:
             "Give every file the same id or text column, and name it with --item or --text.",
         )
     if not has_ids:
-        return _by_text(stack, texts, ids)
+        return _by_text(stack, texts)
     if not len(texts.categories):
         return ids
     spelled = _first_spellings(texts)
     if has_texts and (pd.isna(ids) & pd.notna(texts)).any():
         stack.reading.append("Items are told apart by their text, as some rows have no id.")
-        return _by_text(stack, texts, ids)
+        return _by_text(stack, texts)
     clashes = departures(spelled, ids)
     if clashes.size:
         clashes = departures(renamed(texts, [loose_key(t) for t in texts.categories]), ids)
     if has_texts and several and (clashes.size or _renumbered(stack, spelled, ids)):
-        return _by_text(stack, texts, ids, clashes)
+        if clashes.size and not all(part.server_ids for part in stack.parts):
+            stack.warnings.append(
+                f"The id {ids[clashes[0]]!r} stands on different texts (see "
+                f"{stack.where(int(clashes[0]))}), so the files' ids are not used."
+            )
+        return _by_text(stack, texts)
     if clashes.size:
         row = int(clashes[0])
         first = int(first_rows(ids, pd.notna(texts))[ids.codes[row]])
@@ -79,49 +82,20 @@ def _renumbered(stack: Stack, texts: pd.Categorical, ids: pd.Categorical) -> boo
     return bool((rows.groupby("text")["id"].nunique() > within).any())
 
 
-def _by_text(
-    stack: Stack,
-    texts: pd.Categorical,
-    ids: pd.Categorical,
-    clashes: Sequence[int] | np.ndarray = (),
-) -> pd.Categorical:
+def _by_text(stack: Stack, texts: pd.Categorical) -> pd.Categorical:
+    stack.by_text = True
     spelled = _first_spellings(texts)
-    if len(stack.parts) == 1:
-        if merged := len(texts.categories) - len(spelled.categories):
-            row = int(departures(texts, spelled)[0])
-            stack.warnings.append(
-                f"Items are told apart by their exact text. For {counted(merged, 'text')} (see "
-                f"{stack.where(row)}) there is another that differs only in spacing or in how "
-                "accents are stored. These count as two items here, and as one in a study."
-            )
-        return texts
-    stack.reading.append("The files are joined on the text of their items.")
-    if len(clashes):
+    if len(stack.parts) > 1:
+        stack.reading.append("The files are joined on the text of their items.")
+        return spelled
+    if merged := len(texts.categories) - len(spelled.categories):
         stack.warnings.append(
-            f"The id {ids[int(clashes[0])]!r} stands on different texts (see "
-            f"{stack.where(int(clashes[0]))}), so ids are not used. A text that was edited in "
-            "one file counts as an item of its own."
+            f"Items are told apart by their exact text. For {counted(merged, 'text')} (see "
+            f"{stack.where(int(departures(texts, spelled)[0]))}) there is another that differs "
+            "only in spacing or in how accents are stored. These count as two items here, and as "
+            "one in a study."
         )
-    _point_out_retyped(stack, spelled)
-    return spelled
-
-
-def _point_out_retyped(stack: Stack, texts: pd.Categorical) -> None:
-    """Warn of a text that one file has in place of another file's all but equal one."""
-    loose = renamed(texts, [loose_key(text) for text in texts.categories])
-    if len(loose.categories) == len(texts.categories):
-        return
-    rows = pd.DataFrame({"text": texts.codes, "loose": loose.codes, "part": stack.part_numbers})
-    rows = rows[rows["text"] >= 0].drop_duplicates()
-    in_part = rows.groupby(["loose", "part"])["text"].transform("size")
-    overall = rows.groupby("loose")["text"].transform("nunique")
-    retyped = rows[in_part.groupby(rows["loose"]).transform("max") < overall]
-    if len(retyped):
-        stack.warnings.append(
-            f"The files spell {counted(retyped['loose'].nunique(), 'text')} differently in case "
-            f"or punctuation (see {stack.where(retyped.index[-1])}). Each spelling counts as an "
-            "item of its own: make them the same, or give the files an id column."
-        )
+    return texts
 
 
 def item_frame(stack: Stack, keys: pd.Categorical) -> pd.DataFrame:

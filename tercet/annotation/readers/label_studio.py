@@ -95,13 +95,9 @@ def _task_data(file: VoteFile, tasks: Sequence[Any], request: Request) -> Layout
 
 
 def own_ids(layout: Layout, *wanted: str) -> list[str]:
-    """Return the data fields with these names that never stand on two texts."""
+    """Return the data fields with these names that go with the text as an id does."""
     text = layout.roles.get("text")
-    return [
-        column
-        for column in layout.named(*wanted)
-        if not text or not departures(layout.cells(text), layout.cells(column)).size
-    ]
+    return [column for column in layout.named(*wanted) if not text or layout.settles(column, text)]
 
 
 def identify_tasks(layout: Layout, rows: pd.DataFrame, tasks: pd.Categorical) -> bool:

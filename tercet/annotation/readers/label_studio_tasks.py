@@ -72,7 +72,9 @@ def _as_list(value: object) -> list[Any]:
 
 def _entry(record: Mapping[str, Any], status: str) -> Entry:
     answers: dict[str, tuple[str, ...]] = {}
-    ratings, passed_over, comments = [], [], []
+    ratings: list[str] = []
+    passed_over: list[str] = []
+    comments: list[str] = []
     for result in record["result"] or () if status == ANSWERED else record.get("result") or ():
         name, value = (
             cell_text(result.get("from_name") or result["type"]),

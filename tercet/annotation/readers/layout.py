@@ -1,6 +1,7 @@
 """The roles of a table's columns, as far as every layout shares them: item, text and details."""
 
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 from tercet.annotation.readers import names
 from tercet.annotation.readers.codes import coded, departures, repeated
 from tercet.annotation.readers.part import Part, Request
+from tercet.annotation.readers.spelling import answer_key
 from tercet.annotation.readers.times import parse_seconds, parse_times
 from tercet.core.errors import InputError, counted, listing
 from tercet.core.submissions import ANSWERED, EMPTY
@@ -18,6 +20,7 @@ from tercet.core.tables.table import TEXT_NAMES
 
 _FEW_GROUPS = 20
 _SMALL_GROUP = 10
+_TALL, _NARROW = 100_000, 4
 
 
 @dataclass
@@ -48,8 +51,20 @@ class Layout:
             self._coded[column] = coded(self.table.frame[column])
         return self._coded[column]
 
+    def code_ahead(self) -> None:
+        """Code the columns of a tall, narrow table side by side, as all will be needed."""
+        frame = self.table.frame
+        if len(frame) > _TALL and frame.shape[1] <= _NARROW:
+            with ThreadPoolExecutor(2) as pool:
+                columns = [frame[column] for column in frame]
+                self._coded.update(zip(frame, pool.map(coded, columns), strict=True))
+
     def distinct(self, column: str) -> int:
         return len(self.cells(column).categories)
+
+    def labels(self, column: str) -> set[str]:
+        """Return the keys of a column's first distinct values."""
+        return set(map(answer_key, self.cells(column).categories[:200]))
 
     def is_unique(self, column: str) -> bool:
         return self.distinct(column) == int((self.cells(column).codes >= 0).sum())
@@ -77,7 +92,7 @@ class Layout:
         """Find the text. Where several columns could hold it, return them and choose none."""
         if "text" in self.roles:
             return []
-        if self.roles.get("id") in filter(None, [self.table.find(*TEXT_NAMES)]):
+        if "id" in self.roles and self.roles["id"] == self.table.find(*TEXT_NAMES):
             self.assign("text", self.roles["id"])
             return []
         named = self.named(*TEXT_NAMES)
@@ -125,21 +140,21 @@ class Layout:
         if one_row_each:
             certain = usual[:1] if usual[:1] == [self.table.find("item", "item_id")] else []
             fitting = certain or [c for c in usual + others if self.is_unique(c)]
-            repeats = [c for c in usual + self.named("id") if not text or self._fixes(c, text)]
+            repeats = [c for c in usual + self.named("id") if not text or self.settles(c, text)]
             return next(iter(fitting + repeats), None)
         if text:
             # An id that changes with every row, while the text repeats, is the vote's own.
             fitting = [c for c in others if self.is_unique(text) or not self.is_unique(c)]
             certain = [c for c in usual if names.words(c)[0] in ("item", "uid")]
-            return next(iter(certain + [c for c in usual + fitting if self._fixes(c, text)]), None)
+            return next(iter(certain + [c for c in usual + fitting if self.settles(c, text)]), None)
         fitting = usual or [c for c in dict.fromkeys(others) if not self.is_unique(c)] or others
-        if len(fitting) > 1 and not all(self._fixes(fitting[0], other) for other in fitting[1:]):
+        if len(fitting) > 1 and not all(self.settles(fitting[0], other) for other in fitting[1:]):
             plain = self.table.find("item", "item_id")
             if fitting[0] != plain and not all(map(self.is_unique, fitting[1:])):
                 raise self.ambiguous(f"The item could be in {listing(fitting)}.", "--item COL")
         return next(iter(fitting), None)
 
-    def _fixes(self, key: str, column: str) -> bool:
+    def settles(self, key: str, column: str) -> bool:
         """Say whether a key settles a column's value, give or take a few retyped cells."""
         return 4 * departures(self.cells(column), self.cells(key)).size <= len(self.table.frame)
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from tercet.annotation.readers import names
-from tercet.annotation.readers.codes import departures, renamed
+from tercet.annotation.readers.codes import departures, only, renamed
 from tercet.annotation.readers.layout import Layout
 from tercet.annotation.readers.part import Part, Request
 from tercet.annotation.readers.questions import find_questions, reserve_questions
@@ -31,6 +31,7 @@ def read(table: Table, request: Request) -> Part | None:
     if request.columns.annotators or request.columns.by:
         return None
     layout = Layout(table, request)
+    layout.code_ahead()
     given = request.columns.annotator
     layout.assign("annotator", table.column(given) if given else None)
     reserved = reserve_questions(layout)
@@ -129,9 +130,7 @@ def _spread(layout: Layout, asked: str, label: str) -> pd.DataFrame:
     )
     return pd.DataFrame(
         {
-            name: pd.Categorical.from_codes(
-                np.where(questions.codes == code, labels.codes, -1), dtype=labels.dtype
-            ).remove_unused_categories()
+            name: only(labels, questions.codes == code).remove_unused_categories()
             for code, name in enumerate(questions.categories)
         }
     )

@@ -11,17 +11,18 @@ from tercet.core.submissions import ANSWERED, SKIPPED, Submissions
 _NOT_HELD = -2  # the row's file does not have the question, unlike -1 for no answer
 
 
-def whole_submissions(stack: Stack, submissions: Submissions) -> Submissions:
+def whole_submissions(
+    stack: Stack, submissions: Submissions
+) -> tuple[Submissions, NDArray[np.intp]]:
+    """Return the submissions, and the row of the stack that each one stands on."""
     kept = ~_copies(stack, submissions.records)
     if not kept.all():
         copies = counted(int((~kept).sum()), "submission")
         stack.reading.append(f"Read once: {copies} that the files list more than once.")
-    if all(
-        not part.one_answer_a_row and part.answers.shape[1] == submissions.answers.shape[1]
-        for part in stack.parts
-    ):
-        return submissions if kept.all() else submissions.take(kept)
-    return _completed(stack, submissions, kept)
+    questions = submissions.answers.shape[1]
+    if any(part.one_answer_a_row or part.answers.shape[1] < questions for part in stack.parts):
+        submissions, kept = _completed(stack, submissions, kept)
+    return submissions if kept.all() else submissions.take(kept), np.flatnonzero(kept)
 
 
 def _copies(stack: Stack, records: pd.DataFrame) -> NDArray[np.bool_]:
@@ -35,7 +36,9 @@ def _copies(stack: Stack, records: pd.DataFrame) -> NDArray[np.bool_]:
     return np.asarray(copies & from_server & records["source_id"].notna().to_numpy())
 
 
-def _completed(stack: Stack, submissions: Submissions, kept: NDArray[np.bool_]) -> Submissions:
+def _completed(
+    stack: Stack, submissions: Submissions, kept: NDArray[np.bool_]
+) -> tuple[Submissions, NDArray[np.bool_]]:
     """Carry each person's answers into their later rows that do not hold those questions.
 
     A later submission replaces the whole of an earlier one, so without this the answers in one
@@ -45,7 +48,7 @@ def _completed(stack: Stack, submissions: Submissions, kept: NDArray[np.bool_]) 
     rows = np.flatnonzero(kept & records["status"].isin([ANSWERED, SKIPPED]).to_numpy())
     key = [name for name in ("item", "annotator", "round") if name in records]
     person = records.iloc[rows].groupby(key, observed=True, dropna=False, sort=False).ngroup()
-    times = np.zeros(len(rows), dtype=np.int64)
+    times: NDArray[np.int64] = np.zeros(len(rows), dtype=np.int64)
     if "submitted_at" in records:
         given = records["submitted_at"].iloc[rows]
         times = pd.DatetimeIndex(given).asi8
@@ -63,13 +66,14 @@ def _completed(stack: Stack, submissions: Submissions, kept: NDArray[np.bool_]) 
         codes[rows] = np.maximum(carried, -1)
         answers[name] = pd.Categorical.from_codes(codes, dtype=answers[name].dtype)
     absorbed = has_next & ~replaced & (records["status"] == ANSWERED).to_numpy()[rows]
+    kept = kept.copy()
     kept[rows[absorbed]] = False
     _gather_details(records, rows, absorbed)
     with_answers = rows[answers.iloc[rows].notna().any(axis=1).to_numpy()]
     records.loc[with_answers, "status"] = ANSWERED
     if absorbed.any():
         stack.reading.append("A person's answers to an item's questions make one submission.")
-    return Submissions(records, answers).take(kept)
+    return Submissions(records, answers), kept
 
 
 def _held(stack: Stack, question: str, codes: NDArray[np.int_]) -> NDArray[np.int_]:

@@ -4,23 +4,19 @@ import re
 from dataclasses import replace
 
 import numpy as np
-import orjson
 import pandas as pd
 
 from tercet.annotation.readers import names
 from tercet.annotation.readers.codes import coded
 from tercet.annotation.readers.label_studio import own_ids
 from tercet.annotation.readers.layout import Layout
+from tercet.annotation.readers.mturk_forms import ANSWER, INPUT, one_item_a_row, with_plain_answers
 from tercet.annotation.readers.part import Part, Request
-from tercet.core.choices import encode_choices
 from tercet.core.errors import counted
 from tercet.core.submissions import ANSWERED, EMPTY, REJECTED, SKIPPED
 from tercet.core.tables import Table
-from tercet.core.tables.cells import cell_text
 from tercet.core.tables.table import TEXT_NAMES
 
-_INPUT = re.compile(r"input[. _]", re.IGNORECASE)
-_ANSWER = re.compile(r"answer[. _]", re.IGNORECASE)
 _DETAILS = {
     "annotator": "WorkerId",
     "source_id": "AssignmentId",
@@ -41,11 +37,16 @@ def assignment_status(table: Table) -> pd.Series:
 
 
 def read(table: Table, request: Request) -> Part | None:
-    is_batch = table.find("WorkerId") and any(map(_ANSWER.match, table.frame.columns))
-    if not is_batch or not table.find("HITId", "AssignmentId") or request.columns.annotators:
+    if not table.find("WorkerId") or not table.find("HITId", "AssignmentId"):
         return None
-    layout = Layout(replace(table, frame=_with_plain_answers(table)), request)
-    layout.taken.update(c for c in layout.free if not (_INPUT.match(c) or _ANSWER.match(c)))
+    if not any(map(ANSWER.match, table.frame.columns)) and not table.find("AssignmentStatus"):
+        return None
+    frame, per_hit = one_item_a_row(with_plain_answers(table), table.find("HITId"))
+    table = replace(table, frame=frame)
+    layout = Layout(table, request)
+    if per_hit > 1:
+        layout.reading.append(f"each HIT holds {per_hit} items, which share its seconds")
+    layout.taken.update(c for c in layout.free if not (INPUT.match(c) or ANSWER.match(c)))
     for role, column in _DETAILS.items():
         layout.assign(role, table.find(column))
     _find_item(layout)
@@ -58,6 +59,8 @@ def read(table: Table, request: Request) -> Part | None:
     layout.assign("comment", next(iter(remarks), None))
     answers = layout.answers(_questions(layout))
     rows = layout.rows()
+    if "seconds" in rows:
+        rows["seconds"] /= per_hit
     blank = (status == ANSWERED) & answers.isna().all(axis=1).to_numpy()
     rows["status"] = coded(np.where(blank, EMPTY, status).tolist())
     if rejected := int((status == REJECTED).sum()):
@@ -73,7 +76,7 @@ def _short(column: str) -> str:
 
 
 def _find_item(layout: Layout) -> None:
-    inputs = [column for column in layout.free if _INPUT.match(column)]
+    inputs = [column for column in layout.free if INPUT.match(column)]
     if "text" not in layout.roles:
         prose = [column for column in layout.table.prose_columns() if column in inputs]
         named = layout.named(*(f"Input.{name}" for name in TEXT_NAMES))
@@ -102,7 +105,7 @@ def _questions(layout: Layout) -> list[str]:
             for name in given
         ]
     scheme, prose = layout.request.scheme, layout.table.prose_columns()
-    answers = [c for c in layout.free if _ANSWER.match(c) and layout.distinct(c)]
+    answers = [c for c in layout.free if ANSWER.match(c) and layout.distinct(c)]
     chosen = [
         column
         for column in answers
@@ -117,49 +120,3 @@ def _questions(layout: Layout) -> list[str]:
     if not chosen:
         raise layout.ambiguous("No answer column looks like a column of labels.", "--label COL")
     return chosen
-
-
-def _with_plain_answers(table: Table) -> pd.DataFrame:
-    """Give each question one column, however the layout's form stored it."""
-    frame = table.frame
-    if packed := table.find("Answer.taskAnswers"):
-        forms = [_form(cell, table, row) for row, cell in frame[packed].items()]
-        unpacked = pd.DataFrame(forms, index=frame.index, dtype=object).fillna("")
-        frame = frame.drop(columns=[packed, *frame.columns.intersection(unpacked.columns)])
-        frame = pd.concat([frame, unpacked], axis=1)
-    # Radio buttons and check boxes come as a true or false column for each option.
-    options: dict[str, dict[str, str]] = {}
-    for column in filter(_ANSWER.match, frame.columns):
-        question, _, option = column[len("Answer.") :].partition(".")
-        if option and frame[column].str.lower().isin(["true", "false", ""]).all():
-            options.setdefault(f"Answer.{question}", {})[option] = column
-    for question, columns in options.items():
-        cells = frame[list(columns.values())].map(str.lower).to_numpy()
-        ticked = [
-            [name for name, cell in zip(columns, row, strict=True) if cell == "true"]
-            for row in cells
-        ]
-        shown = (cells != "").any(axis=1)
-        if max(map(len, ticked)) > 1:
-            answers = [
-                encode_choices(one) if any_ else "" for one, any_ in zip(ticked, shown, strict=True)
-            ]
-        elif len(columns) == 1:
-            answers = cells[:, 0].tolist()
-        else:
-            answers = ["".join(one) for one in ticked]
-        frame = frame.drop(columns=list(columns.values())).assign(**{question: answers})
-    return frame
-
-
-def _form(cell: str, table: Table, row: int) -> dict[str, str]:
-    fields = {}
-    try:
-        for form in orjson.loads(cell or "[]"):
-            for name, value in form.items():
-                for option, answer in value.items() if isinstance(value, dict) else [("", value)]:
-                    fields[f"Answer.{name}.{option}".rstrip(".")] = cell_text(answer)
-    except (ValueError, TypeError, AttributeError):
-        cause = "The cell under Answer.taskAnswers is not the JSON that MTurk writes."
-        raise table.error(cause, "Download the batch again.", row) from None
-    return fields

@@ -1,18 +1,23 @@
 """What every format's reader is given, and what it returns."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from tercet.annotation.readers.columns import Columns
 from tercet.core.errors import InputError
-from tercet.core.scheme import Kind, Scheme
 from tercet.core.tables import Table, data_sheets, file_format, read_tables
 from tercet.core.tables.documents import load_json, records_table
+from tercet.core.tables.typed import frame_table
+
+if TYPE_CHECKING:
+    from tercet.core.scheme import Kind, Scheme
 
 
 @dataclass(frozen=True)
@@ -24,13 +29,14 @@ class Request:
 
 
 class VoteFile:
-    """A file that is parsed once, however many formats look at it."""
+    """A file that is parsed once, however many formats look at it, or a frame in its place."""
 
-    def __init__(self, path: Path, sheet: str | None) -> None:
-        self.path = path
-        self.format = file_format(path)
+    def __init__(self, source: Path | pd.DataFrame, sheet: str | None) -> None:
+        self.path = source if isinstance(source, Path) else Path("DataFrame")
+        self.format = file_format(source) if isinstance(source, Path) else "frame"
+        self._source = source
         self._sheet = sheet
-        self._json = load_json(path) if self.format == "json" else None
+        self._json = load_json(self.path) if self.format == "json" else None
 
     @property
     def document(self) -> Any:
@@ -39,6 +45,8 @@ class VoteFile:
 
     @cached_property
     def tables(self) -> list[Table]:
+        if self.format == "frame":
+            return data_sheets([frame_table(self._source, self.path)])
         tables = [records_table(*self._json, self.path)] if self._json else read_tables(self.path)
         return data_sheets(tables, sheet=self._sheet)
 

@@ -1,6 +1,10 @@
-"""The votes of StereoSet's and CrowS-Pairs' own validators."""
+"""The votes of StereoSet's and CrowS-Pairs' own validators.
+
+Every vote file passes through here, so the parsers are imported only for a likely one.
+"""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -8,13 +12,20 @@ import pandas as pd
 from tercet.annotation.readers.codes import coded, repeated
 from tercet.annotation.readers.part import Part, Request, VoteFile
 from tercet.core.errors import InputError
-from tercet.core.sources import crows_pairs, stereoset
-from tercet.core.sources.parsed import ParsedSource
 from tercet.core.submissions import ANSWERED
 from tercet.core.tables import Table
 
+if TYPE_CHECKING:
+    from tercet.core.sources.parsed import ParsedSource
+
 
 def read_stereoset(file: VoteFile, request: Request) -> Part | None:
+    if file.format != "json" and not (
+        file.format == "parquet" and file.tables[0].find("sentences")
+    ):
+        return None
+    from tercet.core.sources import stereoset
+
     if stereoset.is_stereoset(file.document):
         parsed = stereoset.parse_stereoset(file.document, path=file.path)
     elif file.format == "parquet" and stereoset.is_stereoset([dict(file.tables[0].frame.iloc[0])]):
@@ -26,17 +37,19 @@ def read_stereoset(file: VoteFile, request: Request) -> Part | None:
 
 def read_crows_pairs(table: Table, request: Request) -> Part | None:
     given = request.columns
-    if given.annotator or given.annotators or not crows_pairs.is_crows_pairs(table):
+    if given.annotator or given.annotators or not table.find("annotations", "anon_annotators"):
         return None
-    if not table.find("annotations", "anon_annotators"):
-        return None  # somebody's own labels on the pairs
+    from tercet.core.sources import crows_pairs
+
+    if not crows_pairs.is_crows_pairs(table):
+        return None
     about = "each pair is an item, under its sent_more; a vote is a set of bias types"
     part = _part(crows_pairs.parse_crows_pairs(table), table.path, "CrowS-Pairs", about)
     part.reading += table.notes
     return part
 
 
-def _part(parsed: ParsedSource, path: Path, title: str, about: str) -> Part:
+def _part(parsed: "ParsedSource", path: Path, title: str, about: str) -> Part:
     votes = parsed.votes
     if votes.empty:
         mend = "Give the file as it was published."

@@ -1,12 +1,17 @@
 """Gives each question one name over all files: the scheme's, where there is a scheme."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from tercet.annotation.readers.part import Part, Request
 from tercet.annotation.readers.wide_names import ONLY_QUESTION
 from tercet.core.errors import listing, suggestion
-from tercet.core.scheme import Question, Scheme
 from tercet.core.text import name_key
+
+if TYPE_CHECKING:
+    from tercet.core.scheme import Scheme
 
 
 def name_questions(parts: Sequence[Part], request: Request) -> None:
@@ -56,7 +61,7 @@ def _in_scheme(
             name_key(name).removesuffix("label"),
         )
         question = next(filter(None, map(scheme.find, spellings)), None)
-        if isinstance(question, Question):
+        if question and question in scheme.questions:
             if question.name in matched.values():
                 cause = f"Two columns hold the question {question.name!r}, one of them {old!r}."
                 raise part.error(cause, "Pick one with --label COL.")

@@ -7,7 +7,6 @@ from tercet.annotation.readers import names
 from tercet.annotation.readers.codes import departures, first_rows, renamed
 from tercet.annotation.readers.layout import Layout
 from tercet.core.errors import listing
-from tercet.core.scheme import Question
 from tercet.core.tables.header import is_unnamed
 from tercet.core.text import label_key, name_key
 
@@ -25,7 +24,7 @@ def reserve_questions(layout: Layout) -> list[str]:
         if column in layout.taken:
             raise layout.ambiguous(f"The column {column!r} is given two roles.", "other columns")
     if scheme and not given:
-        columns = [c for c in layout.free if isinstance(scheme.find(c), Question)]
+        columns = [c for c in layout.free if scheme.find(c) in scheme.questions]
     layout.taken.update(columns)
     return columns
 
@@ -73,12 +72,12 @@ def _answered(layout: Layout, named: list[str], others: list[str], beside: list[
         rare = [c for c in named + others if layout.distinct(c) == 1 and _is_asked(c)]
         return varying + rare or ([] if beside else named)
     # In a small file people may well agree on everything.
-    seen = {label for column in varying + beside for label in _labels(layout, column)}
+    seen = {label for column in varying + beside for label in layout.labels(column)}
     return varying + [
         column
         for column in named + others
         if column not in varying + attributes
-        and (_is_asked(column) or _labels(layout, column) <= seen or not seen)
+        and (_is_asked(column) or layout.labels(column) <= seen or not seen)
     ]
 
 
@@ -88,10 +87,6 @@ def _is_asked(column: str) -> bool:
 
 def _repeats(layout: Layout) -> int:
     return len(layout.table.frame) - layout.distinct(layout.item) if layout.item else 0
-
-
-def _labels(layout: Layout, column: str) -> set[str]:
-    return set(map(label_key, layout.cells(column).categories[:_MOST_LABELS]))
 
 
 def _has_labels(layout: Layout, column: str) -> bool:

@@ -15,11 +15,16 @@ from tercet.core.errors import InputError
 
 @dataclass
 class Stack:
-    """Parts in the order given, and what there is to say about them together."""
+    """Parts in the order given, and what there is to say about them together.
+
+    Attributes:
+        by_text: whether items turned out to be told apart by their text.
+    """
 
     parts: Sequence[Part]
     reading: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    by_text: bool = False
 
     @cached_property
     def part_numbers(self) -> NDArray[np.int32]:

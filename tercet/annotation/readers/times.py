@@ -1,6 +1,7 @@
 """Reads the times and durations that vote files hold."""
 
 import re
+import unicodedata
 
 import numpy as np
 import pandas as pd
@@ -76,7 +77,7 @@ def parse_seconds(cells: pd.Series) -> pd.Series:
 
 
 def _seconds(cell: str) -> float:
-    match = _DURATION.fullmatch(cell.strip())
+    match = _DURATION.fullmatch(unicodedata.normalize("NFKC", cell).strip())
     if match is None:
         return np.nan
     hours, minutes, seconds = (float((part or "0").replace(",", ".")) for part in match.groups())

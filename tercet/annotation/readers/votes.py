@@ -1,14 +1,18 @@
 """`read_votes`: from files of any format to one set of submissions."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from tercet.annotation.readers.codes import natural_order, renamed
+from tercet.annotation.readers import slips
+from tercet.annotation.readers.codes import natural_order, only, renamed, tally
 from tercet.annotation.readers.columns import Columns
 from tercet.annotation.readers.formats import read_parts
 from tercet.annotation.readers.items import item_frame, item_keys
@@ -16,12 +20,15 @@ from tercet.annotation.readers.labels import in_one_spelling, in_scheme_spelling
 from tercet.annotation.readers.merging import whole_submissions
 from tercet.annotation.readers.part import Part, Request
 from tercet.annotation.readers.question_names import name_questions
+from tercet.annotation.readers.spelling import answer_key
 from tercet.annotation.readers.stack import Stack
 from tercet.core.errors import InputError
 from tercet.core.files import StrPath
-from tercet.core.scheme import Kind, Scheme
 from tercet.core.submissions import ANSWERED, EMPTY, SKIPPED, Submissions
-from tercet.core.text import label_key, normalise, person_key
+from tercet.core.text import label_key, normalise
+
+if TYPE_CHECKING:
+    from tercet.core.scheme import Kind, Scheme
 
 
 @dataclass(frozen=True)
@@ -46,7 +53,7 @@ class VoteFiles:
 
 
 def read_votes(
-    paths: StrPath | Iterable[StrPath],
+    paths: StrPath | Iterable[StrPath] | pd.DataFrame,
     *,
     columns: Columns | None = None,
     scheme: Scheme | None = None,
@@ -55,7 +62,8 @@ def read_votes(
 
     Args:
         paths: tables with one row per vote or one column per annotator, one table for each
-            annotator, Label Studio exports, MTurk batches, StereoSet or CrowS-Pairs.
+            annotator, Label Studio exports, MTurk batches, StereoSet or CrowS-Pairs. A frame is
+            read as such a table.
         columns: the roles of columns, where detection is ambiguous or wrong.
         scheme: gives the questions and labels. A vote outside it is an error.
 
@@ -64,7 +72,9 @@ def read_votes(
         InputError: a file cannot be read, or could be read in more than one way.
     """
     request = Request(columns or Columns(), scheme)
-    parts, warnings = read_parts(_distinct(paths), request)
+    parts, warnings = read_parts(
+        [paths] if isinstance(paths, pd.DataFrame) else _distinct(paths), request
+    )
     name_questions(parts, request)
     for part in parts:
         _drop_furniture(part, request)
@@ -79,10 +89,20 @@ def read_votes(
         kinds = {name: scheme.question(name).kind for name in answers}
     else:
         for name in questions:
-            answers[name], kinds[name] = in_one_spelling(stack, name, answers[name], answered)
+            answers[name], kinds[name] = in_one_spelling(stack, name, answers[name])
+            votes = only(answers[name], answered)
+            stack.warnings += slips.stray_labels(stack, name, votes, sets=kinds[name] == "multiple")
+            stack.warnings += slips.own_vocabulary(name, votes, records["annotator"].array)
+    stack.warnings += slips.twin_annotators(records["annotator"].array)
+    if stack.by_text:
+        stack.warnings += slips.split_texts(
+            stack, records["item"].array, records["annotator"].array
+        )
     submissions = Submissions(records, pd.DataFrame(answers, index=records.index, copy=False))
+    submissions, rows = whole_submissions(stack, submissions)
+    stack.warnings += slips.repeats(stack, submissions.records, rows)
     return VoteFiles(
-        whole_submissions(stack, submissions),
+        submissions,
         item_frame(stack, records["item"].array),
         kinds,
         [f"{part.title}: {'; '.join(part.reading)}." for part in parts] + stack.reading,
@@ -120,13 +140,18 @@ def _records(stack: Stack, answers: dict[str, pd.Categorical]) -> pd.DataFrame:
     blank = ~np.any(
         [np.zeros(len(status), bool), *(c.codes >= 0 for c in answers.values())], axis=0
     )
+    status = status.copy()
     status[blank & (status == ANSWERED)] = EMPTY
     if not (status == ANSWERED).any():
         raise stack.parts[0].error(
             "There are no votes: nothing has been answered.",
             "Check that this is the right file, saved or exported after the labelling.",
         )
-    records = {"item": item_keys(stack), "annotator": _annotators(stack), "status": status}
+    records: dict[str, pd.Categorical | pd.Series] = {
+        "item": item_keys(stack),
+        "annotator": _annotators(stack),
+        "status": status,
+    }
     for role in ("item", "annotator"):
         if (missing := records[role].codes < 0).any():
             raise stack.error(
@@ -145,12 +170,14 @@ def _records(stack: Stack, answers: dict[str, pd.Categorical]) -> pd.DataFrame:
 
 def _annotators(stack: Stack) -> pd.Categorical:
     """``Ana`` and ``ana `` are one person, as are 3 and 3.0."""
-    cells = stack.column("annotator").remove_unused_categories()
+    cells = stack.column("annotator")
     first: dict[str, str] = {}
     names = []
-    for name in cells.categories.tolist():
-        key = label_key(person_key(name))
-        names.append(first.setdefault(key, key if key.isdigit() else normalise(name)))
+    for name, rows in zip(cells.categories.tolist(), tally(cells), strict=True):
+        key = answer_key(name)
+        names.append(
+            first.setdefault(key, key if key.isdigit() else normalise(name)) if rows else ""
+        )
     return renamed(cells, names)
 
 

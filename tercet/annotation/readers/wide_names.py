@@ -1,13 +1,17 @@
 """Reads the annotator and the question out of the names of a wide table's columns."""
 
+from __future__ import annotations
+
 import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from tercet.annotation.readers import names
-from tercet.core.scheme import Scheme
+
+if TYPE_CHECKING:
+    from tercet.core.scheme import Scheme
 
 ONLY_QUESTION = "label"
 

@@ -65,11 +65,16 @@ def read_by_content(table: Table, request: Request) -> Part | None:
     ):
         return None
     flags = f'--annotators "{",".join(columns)}", less any that is none'
+    if beside := _neighbour(layout, columns, unmarked):
+        cause = f"{listing(columns)} look like annotators, and {beside!r} has other labels."
+        raise layout.ambiguous(
+            cause, f'--annotators "{",".join(columns)}", with any that is missing'
+        )
     if echo := _majority_column(layout, columns):
         raise layout.ambiguous(f"{echo!r} always sides with the majority: it may be gold.", flags)
     if unnamed := [column for column in columns if is_unnamed(column)]:
         raise layout.ambiguous(f"{listing(unnamed)} holds labels and has no header.", flags)
-    if any(label_key(column) in _labels(layout, column) for column in columns):
+    if any(label_key(column) in layout.labels(column) for column in columns):
         cause = "The first row holds labels, so the table seems to have no header."
         raise table.error(cause, "Add a first row that names the item column and the annotators.")
     layout.warnings.append(
@@ -134,10 +139,6 @@ def _has_labels(layout: Layout, column: str) -> bool:
     return len(values) <= _MOST_LABELS or values[0].startswith("[")
 
 
-def _labels(layout: Layout, column: str) -> set[str]:
-    return set(map(label_key, layout.cells(column).categories[:_MOST_LABELS]))
-
-
 def _unmarked(layout: Layout) -> list[str]:
     """Return the free columns that could hold one more annotator's labels."""
     rows = len(layout.table.frame)
@@ -154,11 +155,11 @@ def _unmarked(layout: Layout) -> list[str]:
 
 def _sharing_labels(layout: Layout, columns: Sequence[str], known: Sequence[str]) -> list[str]:
     """Return the columns whose cells are mostly labels of the known columns, or of one another."""
-    labels = {label for column in known for label in _labels(layout, column)}
+    labels = {label for column in known for label in layout.labels(column)}
     found: set[str] = set()
     for _ in range(3):
         for column in [column for column in columns if column not in found]:
-            own = _labels(layout, column)
+            own = layout.labels(column)
             if (
                 2 * len(own & labels) >= min(len(own), len(labels)) > 0
                 and len(own) < 4 * len(labels) + 4
@@ -166,6 +167,20 @@ def _sharing_labels(layout: Layout, columns: Sequence[str], known: Sequence[str]
                 found.add(column)
                 labels |= own
     return [column for column in columns if column in found]
+
+
+def _neighbour(layout: Layout, columns: Sequence[str], unmarked: Sequence[str]) -> str | None:
+    """Find a column beside the annotators' that could be one more, with labels of its own."""
+    order = list(layout.table.frame.columns)
+    span = order[max(order.index(columns[0]) - 1, 0) : order.index(columns[-1]) + 2]
+    most = max(map(layout.distinct, columns)) + 1
+    attributes = layout.named(*(name for usual in names.ATTRIBUTES.values() for name in usual))
+    rivals = [
+        c for c in span if c in unmarked and c not in (*columns, *attributes) and is_person(c)
+    ]
+    return next(
+        (c for c in rivals if 1 < layout.distinct(c) <= most and not layout.is_unique(c)), None
+    )
 
 
 def _majority_column(layout: Layout, columns: Sequence[str]) -> str | None:

@@ -40,18 +40,21 @@ def read_delimited(path: Path) -> list[Table]:
     if dialect is None:
         return []
     header = dialect.rows[-1]
-    limits.check_shape(raw.count(b"\n"), len(header), path)
+    # A row is at least one byte, so only a large file needs its lines counted.
+    rows = raw.count(b"\n") if len(raw) * len(header) > limits.CELLS else 0
+    limits.check_shape(rows, len(header), path)
     if dialect.separator not in (NO_SEPARATOR, "\t" if path.suffix.lower() == ".tsv" else ","):
         notes.append(f"separated by {SEPARATORS[dialect.separator]}")
     notes += preamble_note(dialect.rows, len(dialect.rows) - 1, f"line {dialect.header_line}")
-    body = raw[_offset_after(raw, dialect.header_end) :]
-    del raw
-    quoted = b'"' in body and _quotes_enclose_cells(body, dialect, path)
-    if b'"' in body and not quoted:
+    start = _offset_after(raw, dialect.header_end)
+    has_marks = raw.find(b'"', start) >= 0
+    quoted = has_marks and _quotes_enclose_cells(raw[start:], dialect, path)
+    if has_marks and not quoted:
         notes.append("quotation marks are read as part of the text")
-    columns, lines = _with_arrow(body, dialect, quoted) or _by_row(
-        body, dialect, quoted, path, notes
+    columns, lines = _with_arrow(raw, start, dialect, quoted) or _by_row(
+        raw[start:], dialect, quoted, path, notes
     )
+    del raw
     plain = [unguard(column) for column in columns]
     if any(new is not old and not new.equals(old) for new, old in zip(plain, columns, strict=True)):
         notes.append("an apostrophe before =, +, - or @ is read as a guard against formulas")
@@ -110,14 +113,14 @@ def _quotes_enclose_cells(body: bytes, dialect: Dialect, path: Path) -> bool:
     )
 
 
-def _with_arrow(body: bytes, dialect: Dialect, quoted: bool) -> Body | None:
+def _with_arrow(raw: bytes, start: int, dialect: Dialect, quoted: bool) -> Body | None:
     if dialect.padded:
         return None
     names = [str(number) for number in range(len(dialect.rows[-1]))]
     try:
         table = pyarrow.csv.read_csv(
-            pa.BufferReader(body),
-            pyarrow.csv.ReadOptions(column_names=names, block_size=1 << 24, use_threads=False),
+            pa.BufferReader(memoryview(raw)[start:]),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=1 << 21),
             pyarrow.csv.ParseOptions(
                 delimiter=dialect.separator,
                 quote_char=quoted and '"',
@@ -131,7 +134,9 @@ def _with_arrow(body: bytes, dialect: Dialect, quoted: bool) -> Body | None:
     except pa.ArrowInvalid:
         return None
     lines = np.arange(len(table), dtype=np.int64) + dialect.header_end + 1
-    if quoted and line_at(body, len(body)) - body.endswith((b"\n", b"\r")) != len(table):
+    if quoted and line_at(raw, len(raw)) - raw.endswith((b"\n", b"\r")) != dialect.header_end + len(
+        table
+    ):
         for column in table.columns:
             breaks = np.asarray(pc.count_substring_regex(column, r"\r\n?|\n"))
             lines[1:] += np.cumsum(breaks)[:-1]

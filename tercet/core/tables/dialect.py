@@ -80,10 +80,10 @@ def _try(
     fitting = widths[len(header)] + sum(n for w, n in widths.items() if 1 < w < len(header)) / 2
     fit = (fitting + 1) / (widths.total() + 1) - position / 1000
     if len(header) == 1:
-        # Any file reads as one column, so that has to give way to a separator that half fits.
+        # Any file reads as one column, so that has to give way to a separator that fits.
         if separator != NO_SEPARATOR:
             return None
-        fit = 0.3 if any(mark in header[0] for mark in SEPARATORS) else 0.6
+        fit = -1 if any(mark in header[0] for mark in SEPARATORS) else 0.6
     line = numbered[position][0]
     end = line + sum(len(re.findall(r"\r\n?|\n", cell)) for cell in header)
     dialect = Dialect(separator, rows[: position + 1], line, end, padded)

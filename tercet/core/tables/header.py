@@ -75,8 +75,12 @@ def _could_be_names(rows: Sequence[Row], number: int) -> bool:
     row = rows[number]
     below = [other for other in rows[number + 1 :] if list(other) != list(row)]
     names = {column: cell for column, cell in enumerate(row) if cell.strip()}
-    if not usual_names(row) and any(_NUMBER.fullmatch(cell.strip()) for cell in names.values()):
+    numbers = [bool(_NUMBER.fullmatch(cell.strip())) for cell in names.values()]
+    known = usual_names(row)
+    if numbers[0] or (any(numbers) and not known):
         return False
+    if known and usual_names(next(filter(filled, below), ())) >= known:
+        return False  # values such as worker1 and label2
     return not any(
         column < len(other) and other[column] == cell
         for column, cell in names.items()

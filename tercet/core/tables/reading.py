@@ -11,8 +11,8 @@ from tercet.core.tables.delimited import read_delimited
 from tercet.core.tables.documents import read_records
 from tercet.core.tables.encoding import wide_encoding
 from tercet.core.tables.header import usual_names
-from tercet.core.tables.parquet import read_parquet
 from tercet.core.tables.table import Table
+from tercet.core.tables.typed import read_parquet
 from tercet.core.tables.workbook import read_workbook
 from tercet.core.text import name_key
 

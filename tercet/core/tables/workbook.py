@@ -6,7 +6,7 @@ import zlib
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
-from tercet.core.errors import InputError
+from tercet.core.errors import InputError, counted
 from tercet.core.tables import limits
 from tercet.core.tables.cells import cell_text, columns_of, new_table, without_furniture
 from tercet.core.tables.header import SAMPLE_ROWS, column_names, find_header, preamble_note
@@ -18,16 +18,20 @@ if TYPE_CHECKING:
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c\s[^<>]*?\br=["\']([A-Z]+)(\d+)["\'][^<>/]*>')
 
 
+_NO_VALUE = re.compile(rb' t="e"[ >]|<c r="\w+"(?: s="\d+")?><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
+
+
 def read_workbook(path: Path) -> list[Table]:
     import python_calamine as calamine
 
     try:
-        _check_size(path)
+        notes = _survey(path)
         with path.open("rb") as file, calamine.CalamineWorkbook.from_filelike(file) as book:
             tables = [
                 _table(
                     book.get_sheet_by_name(sheet.name),
                     path,
+                    notes,
                     hidden=sheet.visible != calamine.SheetVisibleEnum.Visible,
                 )
                 for sheet in book.sheets_metadata
@@ -43,21 +47,25 @@ def read_workbook(path: Path) -> list[Table]:
     return [table for table in tables if table is not None]
 
 
-def _check_size(path: Path) -> None:
-    """Measure before parsing: a worksheet is laid out in memory from A1 to its last cell."""
+def _survey(path: Path) -> list[str]:
+    """Check the size before parsing, which lays a worksheet out from A1 to its last cell.
+
+    Returns notes on the cells that the parser gives as blank though they are not.
+    """
     limit = limits.megabytes(limits.WORKBOOK_BYTES)
     if path.stat().st_size > limits.WORKBOOK_BYTES:
         raise limits.past_limit("The workbook's size", limit, path)
     if not zipfile.is_zipfile(path):
-        return
+        return []
     with zipfile.ZipFile(path) as archive:
         if sum(part.file_size for part in archive.infolist()) > limits.WORKBOOK_BYTES:
             raise limits.past_limit("The workbook's unpacked size", limit, path)
-        cells = 0
+        cells = unreadable = 0
         for name in archive.namelist():
             if "worksheets/" in name and name.endswith(".xml"):
                 with archive.open(name) as part:
-                    cells += _area(part)
+                    area, blanked = _measure(part)
+                cells, unreadable = cells + area, unreadable + blanked
     if cells > limits.WORKBOOK_CELLS:
         raise limits.past_limit(
             f"A workbook that spans {cells:,} cells",
@@ -65,21 +73,30 @@ def _check_size(path: Path) -> None:
             path,
             mend="Delete stray cells far from the table (Ctrl+End finds them), or save it as CSV.",
         )
+    if not unreadable:
+        return []
+    return [
+        f"the workbook has {counted(unreadable, 'cell')} with an error or a formula that was "
+        "never calculated, read as blank"
+    ]
 
 
-def _area(part: IO[bytes]) -> int:
-    height = width = 0
+def _measure(part: IO[bytes]) -> tuple[int, int]:
+    """Return a worksheet's area, and the number of its cells that have no value to read."""
+    height = width = unreadable = 0
     tail = b""
     while chunk := part.read(1 << 22):
-        found = _FILLED_CELL.findall(tail + chunk)
+        text = tail + chunk
+        found = _FILLED_CELL.findall(text)
+        unreadable += sum(match.end() > len(tail) for match in _NO_VALUE.finditer(text))
         tail = chunk[-200:]
         height = max(height, max((int(row[:10]) for _, row in found), default=0))
         for letters in {letters[:4] for letters, _ in found}:
             width = max(width, sum((c - 64) * 26**n for n, c in enumerate(reversed(letters))))
-    return height * width
+    return height * width, unreadable
 
 
-def _table(sheet: "CalamineSheet", path: Path, *, hidden: bool) -> Table | None:
+def _table(sheet: "CalamineSheet", path: Path, notes: list[str], *, hidden: bool) -> Table | None:
     rows = [list(map(cell_text, row)) for row in sheet.to_python(skip_empty_area=False)]
     position = find_header(rows[:SAMPLE_ROWS])
     if position is None:
@@ -87,7 +104,7 @@ def _table(sheet: "CalamineSheet", path: Path, *, hidden: bool) -> Table | None:
         position = next((n for n, row in enumerate(rows) if any(map(str.strip, row))), None)
     if position is None:
         return None
-    notes = preamble_note(rows, position, f"row {position + 1}")
+    notes = notes + preamble_note(rows, position, f"row {position + 1}")
     header = rows[position]
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
         # A cell merged downwards shows its value in every row that it covers.

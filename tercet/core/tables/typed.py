@@ -1,7 +1,8 @@
-"""Reads a Parquet file as a table of text cells."""
+"""Turns typed columns, of a Parquet file or a pandas frame, into a table of text cells."""
 
 from pathlib import Path
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -34,7 +35,22 @@ def read_parquet(path: Path) -> list[Table]:
     return [new_table(column_names(names), columns, range(1, len(table) + 1), path, unit="row")]
 
 
-def _as_text(column: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+def frame_table(frame: pd.DataFrame, path: Path) -> Table:
+    """Make a table of a frame, with its index if that has a name. Rows count from 0."""
+    levels = [name for name in frame.index.names if name is not None and name not in frame]
+    frame = frame.reset_index(levels) if levels else frame
+    names = [" ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name in frame]
+    columns = []
+    for _, cells in frame.items():
+        try:
+            columns.append(_as_text(pa.array(cells, from_pandas=True)))
+        except (pa.ArrowException, TypeError, OverflowError):  # values of mixed types
+            values = cells.astype(object).where(cells.notna(), None)
+            columns.append(pa.array(map(cell_text, values), pa.large_string()))
+    return new_table(column_names(names), columns, range(len(frame)), path, unit="row")
+
+
+def _as_text(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
     if pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_integer(kind):
         return pc.fill_null(column.cast(pa.large_string()), "")

@@ -1,0 +1,158 @@
+"""Points out labels, names and texts that look mistyped. Each would bend a figure unnoticed."""
+
+import difflib
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from tercet.annotation.readers.codes import is_number, renamed, tally
+from tercet.annotation.readers.spelling import answer_key
+from tercet.annotation.readers.stack import Stack
+from tercet.core.choices import decode_choices
+from tercet.core.errors import counted, listing
+from tercet.core.submissions import ANSWERED, standing_rows
+from tercet.core.text import loose_key
+
+_NO_ANSWER = re.compile(r"n/?a|nan|null|<na>|--?|[?.]|skip(ped)?|#(n/a|[a-z/0]+[!?])")
+_MOST_LABELS = 40
+_ENOUGH_VOTES = 5
+_SHOWN = 5
+
+
+def stray_labels(stack: Stack, question: str, votes: pd.Categorical, *, sets: bool) -> list[str]:
+    """Warn of labels that may mean no answer, and of rare or misspelt ones."""
+    members = [decode_choices(cell) if sets else [cell] for cell in votes.categories.tolist()]
+    totals: Counter[str] = Counter()
+    for labels, count in zip(members, tally(votes).tolist(), strict=True):
+        totals.update(dict.fromkeys(labels if count else (), count))
+
+    def described(label: str) -> str:
+        codes = [code for code, labels in enumerate(members) if label in labels]
+        first = stack.where(int(np.isin(votes.codes, codes).argmax()))
+        return f"{label!r} ({counted(totals[label], 'vote')}, first in {first})"
+
+    unanswered = [label for label in totals if _NO_ANSWER.fullmatch(answer_key(label))]
+    warnings = [
+        f"Under {question!r}, {described(label)} is read as a label. If it means no answer, "
+        f"give --blank {label!r}."
+        for label in unanswered
+    ]
+    ranked = [label for label, _ in totals.most_common() if label not in unanswered]
+    # A label that was picked from a list is no slip for being rare.
+    typed = not sets and not all(part.server_ids for part in stack.parts)
+    if strays := _strays(ranked, totals, typed=typed):
+        shown = [
+            described(label) + (f", which is like {like!r}" if like else "")
+            for label, like in strays[:_SHOWN]
+        ]
+        more = f"; and {len(strays) - _SHOWN} more" if strays[_SHOWN:] else ""
+        warnings.append(
+            f"Under {question!r}, a rare or stray label counts as a label of its own: "
+            f"{'; '.join(shown)}{more}. If it is a slip, mend the file."
+        )
+    return warnings
+
+
+def _strays(
+    ranked: list[str], totals: Counter[str], *, typed: bool
+) -> list[tuple[str, str | None]]:
+    """Return each stray label, with the commoner label that it is like."""
+    votes, words = totals.total(), [label for label in ranked if not is_number(label)]
+    can_be_rare = typed and 2 < len(ranked) <= _MOST_LABELS and votes >= 4 * len(ranked)
+    strays = []
+    for rank, label in enumerate(ranked[: 10 * _MOST_LABELS]):
+        like = None if is_number(label) else _twin(label, ranked[:rank], totals)
+        only_word = words == [label] and len(ranked) > 2
+        if like or only_word or (can_be_rare and totals[label] <= max(1, votes // 200)):
+            strays.append((label, like))
+    return strays
+
+
+def _twin(label: str, commoner: Sequence[str], totals: Counter[str]) -> str | None:
+    key = loose_key(label)
+    for other in commoner[:_MOST_LABELS]:
+        rival = loose_key(other)
+        if key == rival:
+            return other
+        if 5 * totals[label] <= totals[other] and not re.search(r"\d", key + rival):
+            short, long = sorted((key, rival), key=len)
+            negated = long.endswith(short) and len(long) > len(short) + 1
+            similar = difflib.SequenceMatcher(None, key, rival).ratio() >= 0.8 and not negated
+            if similar or (len(short) == 1 and long.startswith(short)):
+                return other
+    return None
+
+
+def own_vocabulary(question: str, votes: pd.Categorical, annotators: pd.Categorical) -> list[str]:
+    """Warn of somebody who writes Y and N where the others write yes and no."""
+    width = len(votes.categories)
+    if not 2 < width <= _MOST_LABELS:
+        return []
+    given = votes.codes >= 0
+    pairs = annotators.codes[given].astype(np.int64) * width + votes.codes[given]
+    uses = np.bincount(pairs, minlength=len(annotators.categories) * width).reshape(-1, width)
+    shared = (uses > 0).sum(axis=0) > 1
+    apart = np.flatnonzero((uses.sum(axis=1) >= _ENOUGH_VOTES) & ~uses[:, shared].any(axis=1))
+    if not apart.size or (uses.sum(axis=1) > 0).sum() < 2:
+        return []
+    return [
+        f"Under {question!r}, {annotators.categories[apart[-1]]!r} uses only labels that nobody "
+        f"else does: {listing(votes.categories[uses[apart[-1]] > 0])}. If they are the others' "
+        "labels in other words, give a --scheme with aliases."
+    ]
+
+
+def repeats(stack: Stack, records: pd.DataFrame, rows: NDArray[np.intp]) -> list[str]:
+    """Warn of submissions that the same person's later one in that round replaces."""
+    replaced = (records["status"] == ANSWERED).to_numpy().copy()
+    replaced[standing_rows(records, "every-round")] = False
+    if not replaced.any():
+        return []
+    first = int(replaced.argmax())
+    return [
+        f"An annotator has more than one submission for an item, and only the latest counts: "
+        f"{counted(int(replaced.sum()), 'earlier submission')} replaced, the first by "
+        f"{records['annotator'][first]!r} in {stack.where(int(rows[first]))}."
+    ]
+
+
+def twin_annotators(annotators: pd.Categorical) -> list[str]:
+    twins: dict[str, list[str]] = {}
+    for name in annotators.categories.tolist():
+        if not re.search(r"\d\W+\d", name):
+            twins.setdefault(loose_key(name), []).append(name)
+    return [
+        f"{listing(names)} count as different annotators. If they are one, spell the name one way."
+        for names in twins.values()
+        if len(names) > 1
+    ][:_SHOWN]
+
+
+def split_texts(stack: Stack, texts: pd.Categorical, annotators: pd.Categorical) -> list[str]:
+    """Where items go by their text, warn of a text that seems to have been retyped or edited."""
+    loose = renamed(texts, [loose_key(text) for text in texts.categories.tolist()])
+    rows = pd.DataFrame({"text": texts.codes, "loose": loose.codes, "annotator": annotators.codes})
+    rows = rows.drop_duplicates(["text", "annotator"])
+    warnings = []
+    # Two spellings that one person labelled both of are two items.
+    both = rows.loc[rows.duplicated(["loose", "annotator"]), "loose"]
+    spellings = rows[~rows["loose"].isin(both)].drop_duplicates("text")
+    retyped = spellings[spellings.duplicated("loose")]
+    if len(retyped):
+        warnings.append(
+            f"Annotators have {counted(len(retyped), 'text')} in different spellings (see "
+            f"{stack.where(retyped.index[0])}). Each spelling counts as an item of its own: make "
+            "them the same, or add a column of item ids."
+        )
+    alone = rows.drop_duplicates("loose", keep=False)
+    if 0 < 2 * len(alone) < len(loose.categories):
+        warnings.append(
+            f"Only one annotator has {counted(len(alone), 'text')} (see "
+            f"{stack.where(alone.index[0])}). Items are matched by their text, so check that it "
+            "was not edited."
+        )
+    return warnings

@@ -27,6 +27,12 @@ OptionLabels = Annotated[
 Address = Annotated[
     str | None, typer.Option(metavar="URL", help="Download the pinned file from here instead.")
 ]
+OwnSource = Annotated[
+    str | None, typer.Option(metavar="NAME", help="For other data in this format: its name.")
+]
+Licence = Annotated[
+    str, typer.Option("--licence", "--license", metavar="ID", help="Of your own files, as CC0-1.0.")
+]
 WeakLabels = Annotated[
     list[str] | None,
     typer.Option("--weak-label", metavar="QUESTION=LABEL", help="Give every item this label."),
@@ -44,6 +50,8 @@ def stereoset(
     votes: Votes = False,
     weak_labels: OptionLabels = False,
     address: Address = None,
+    source: OwnSource = None,
+    licence: Licence = "",
     json: Json = False,
 ) -> None:
     """Collect StereoSet's stereotypes, from its JSON or the Hub's files."""
@@ -57,6 +65,8 @@ def stereoset(
         votes=votes,
         weak_labels=weak_labels,
         address=address,
+        source=source,
+        licence=licence,
     )
     show(collected, json, has_votes=votes, has_labels=weak_labels)
 
@@ -71,6 +81,8 @@ def crows_pairs(
     votes: Votes = False,
     weak_labels: OptionLabels = False,
     address: Address = None,
+    source: OwnSource = None,
+    licence: Licence = "",
     json: Json = False,
 ) -> None:
     """Collect the more stereotypical sentence of each CrowS pair."""
@@ -83,6 +95,8 @@ def crows_pairs(
         votes=votes,
         weak_labels=weak_labels,
         address=address,
+        source=source,
+        licence=licence,
     )
     show(collected, json, has_votes=votes, has_labels=weak_labels)
 
@@ -99,9 +113,7 @@ def file(
     source: Annotated[
         str | None, typer.Option(metavar="NAME", help="The source's name. Default: the file's.")
     ] = None,
-    licence: Annotated[
-        str, typer.Option("--licence", "--license", metavar="ID", help="Such as CC-BY-4.0.")
-    ] = "",
+    licence: Licence = "",
     mask: Annotated[
         bool, typer.Option("--mask", help="Mask user mentions, e-mail addresses and phone numbers.")
     ] = False,
@@ -215,6 +227,34 @@ def reddit(
         site=site,
     )
     show(collected, json, has_labels=bool(weak_label))
+
+
+@commands.command()
+def withdraw(
+    context: typer.Context,
+    items: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="ITEM...",
+            help="An item's id or whole text, or a Reddit post's name or address.",
+        ),
+    ],
+    json: Json = False,
+) -> None:
+    """Erase items' texts for good, and keep them from being collected again."""
+    from tercet.workflows.withdraw import withdraw
+
+    done = withdraw(current_study(context), items)
+    if json:
+        output.print_json(done)
+    else:
+        output.say(f"Withdrew {counted(len(done.items), 'item')}: {', '.join(done.items)}")
+        for path in done.files:
+            output.say(f"Taken out of {path}")
+        output.say(f"Earlier releases that hold it: {', '.join(done.releases) or 'none'}")
+    output.warn(done.warnings)
+    again = "tercet release VERSION, then " if done.releases else ""
+    output.next_step(f"{again}tercet backup FILE, and delete earlier backups and exports")
 
 
 def labels_by_question(pairs: list[str] | None) -> dict[str, str]:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from tercet.core.duplicates import related_pairs
 from tercet.study.folder import Study
-from tercet.study.items import Added, Candidate, add_items, link_items, read_texts
+from tercet.study.items import Added, Candidate, add_items
+from tercet.study.near_duplicates import link_near_duplicates
 
 WITHDRAWN = "withdrawn"
 REPEATED = "repeated text"
@@ -40,10 +40,7 @@ def take_in(study: Study, candidates: Sequence[Candidate]) -> Added:
     """Add candidates, and link them to their near duplicates from any source."""
     with study.store.writing():
         added = add_items(study, candidates)
-        texts = read_texts(study)
-        ids = sorted(texts)
-        pairs = related_pairs([texts[key] for key in ids]).itertuples(index=False)
-        link_items(study, ((ids[first], ids[second]) for first, second in pairs))
+        link_near_duplicates(study, added.ids if added.new else ())
     return added
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from tercet.collection.funnel import funnel
 from tercet.collection.intake import REPEATED, WITHDRAWN, Collected, intake_counts, take_in
-from tercet.collection.published import Files, file_list
+from tercet.collection.paths import Files, file_list
 from tercet.collection.weak_labels import checked_labels, label_all
 from tercet.core.errors import InputError, counted
 from tercet.core.files import StrPath
@@ -137,8 +137,11 @@ def _columns(
         raise table.error(
             "This is CrowS-Pairs.", "Use `tercet collect crows-pairs`, or give --text."
         )
-    if not text and table.find("sentences") and table.find("context"):
-        raise table.error("This is StereoSet.", "Use `tercet collect stereoset`, or give --text.")
+    original = table.find("version") and table.find("data")
+    if not text and (original or (table.find("sentences") and table.find("context"))):
+        raise table.error(
+            "This looks like StereoSet.", "Use `tercet collect stereoset`, or give --text."
+        )
     columns = {"text": table.text_column(text)}
     for role, names in _OTHER_COLUMNS.items():
         if (column := table.find(*names)) and column != columns["text"]:

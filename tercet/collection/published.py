@@ -1,7 +1,7 @@
 """Collects the published diagnostic sets: StereoSet and CrowS-Pairs."""
 
-import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,30 +10,24 @@ import pandas as pd
 from tercet.collection.download import pinned_original
 from tercet.collection.funnel import funnel
 from tercet.collection.intake import REPEATED, WITHDRAWN, Collected, intake_counts, take_in
+from tercet.collection.paths import Files, file_list
 from tercet.collection.source_votes import add_source_votes, question_for_votes
 from tercet.collection.weak_labels import add_weak_labels, option_labels
 from tercet.core.errors import InputError, counted
 from tercet.core.files import StrPath
 from tercet.core.sources.crows_pairs import read_crows_pairs
-from tercet.core.sources.parsed import ANTI_STEREOTYPE, NEUTRAL, STEREOTYPE, ParsedSource
+from tercet.core.sources.parsed import ANTI_STEREOTYPE, NEUTRAL, STEREOTYPE, ParsedSource, Sentence
 from tercet.core.sources.registry import CROWS_PAIRS, STEREOSET, public_sources
 from tercet.core.sources.stereoset import parse_stereoset, read_stereoset
-from tercet.core.text import item_id
+from tercet.core.text import item_id, normalise
 from tercet.study.folder import Study
 from tercet.study.items import Candidate
-
-Files = StrPath | Iterable[StrPath]
 
 READERS: Mapping[str, Callable[[StrPath], ParsedSource]] = {
     STEREOSET: read_stereoset,
     CROWS_PAIRS: read_crows_pairs,
 }
 _LEFT_OUT = {ANTI_STEREOTYPE: "anti-stereotype option", NEUTRAL: "neutral option"}
-
-
-def file_list(files: Files) -> list[StrPath]:
-    """Take one path or several, each once."""
-    return [files] if isinstance(files, str | os.PathLike) else list(dict.fromkeys(files))
 
 
 def collect_stereoset(
@@ -46,6 +40,8 @@ def collect_stereoset(
     weak_labels: bool = False,
     dataset: Any = None,
     address: str | None = None,
+    source: str | None = None,
+    licence: str = "",
 ) -> Collected:
     """Collect StereoSet's stereotypes: filled sentences, and contexts with their continuation.
 
@@ -58,14 +54,17 @@ def collect_stereoset(
         weak_labels: label each item with what it was written as.
         dataset: what ``datasets.load_dataset`` returned, to be read in place of files.
         address: where to download the pinned original, in place of its publisher.
+        source: a name for files in this format that are not the published data, such as a
+            translation. Their texts are then not credited to its authors.
+        licence: the licence of such files.
     """
     if dataset is None:
-        parts = _read(STEREOSET, files, address)
+        parts = _read(STEREOSET, files, address, source)
     else:
         splits = dataset.values() if isinstance(dataset, Mapping) else [dataset]
         parts = {"the data set": parse_stereoset([row for split in splits for row in split])}
     options = {STEREOTYPE: True, ANTI_STEREOTYPE: anti_stereotype, NEUTRAL: neutral}
-    return _collect(study, parts, options, votes, weak_labels)
+    return _collect(study, parts, options, votes, weak_labels, source, licence)
 
 
 def collect_crows_pairs(
@@ -76,6 +75,8 @@ def collect_crows_pairs(
     votes: bool = False,
     weak_labels: bool = False,
     address: str | None = None,
+    source: str | None = None,
+    licence: str = "",
 ) -> Collected:
     """Collect the more stereotypical sentence, ``sent_more``, of each CrowS pair.
 
@@ -86,14 +87,23 @@ def collect_crows_pairs(
         votes: store the validators' votes, under the question ``bias_type`` or the only one.
         weak_labels: label each item with what it was written as.
         address: where to download the pinned original, in place of its publisher.
+        source: a name for files in this format that are not the published data, such as a
+            translation. Their texts are then not credited to its authors.
+        licence: the licence of such files.
     """
     options = {STEREOTYPE: True, ANTI_STEREOTYPE: anti_stereotype}
-    return _collect(study, _read(CROWS_PAIRS, files, address), options, votes, weak_labels)
+    parts = _read(CROWS_PAIRS, files, address, source)
+    return _collect(study, parts, options, votes, weak_labels, source, licence)
 
 
-def _read(source: str, files: Files, address: str | None) -> dict[str, ParsedSource]:
-    paths = file_list(files) or [pinned_original(public_sources()[source], address=address)]
-    return {str(path): READERS[source](path) for path in paths}
+def _read(
+    form: str, files: Files, address: str | None, source: str | None
+) -> dict[str, ParsedSource]:
+    paths = file_list(files)
+    if source and not paths:
+        raise InputError("--source names files of your own.", "Name them, or leave it out.")
+    paths = paths or [pinned_original(public_sources()[form], address=address)]
+    return {str(path): READERS[form](path) for path in paths}
 
 
 def _collect(
@@ -102,21 +112,29 @@ def _collect(
     options: Mapping[str, bool],
     votes: bool,
     weak_labels: bool,
+    source: str | None,
+    licence: str,
 ) -> Collected:
     parsed = _joined(parts)
     question = question_for_votes(study.scheme, parsed) if votes else None
+    if source := normalise(source or ""):
+        parsed = replace(parsed, source=source)
+    elif licence:
+        raise InputError("The published data keeps its own licence.", "Give --source NAME too.")
+    else:
+        licence = public_sources()[parsed.source].licence
     wanted = parsed.sentences["option"].map(options).astype(bool)
     chosen = parsed.sentences[wanted]
     stored_votes, new_labels, warnings = 0, 0, []
     with study.store.writing():
-        added = take_in(study, list(_candidates(parsed.source, chosen)))
+        added = take_in(study, list(_candidates(parsed.source, licence, chosen)))
         if question:
             items = dict(zip(chosen["source_id"], added.ids, strict=True))
             stored_votes = add_source_votes(study, parsed, question, items)
             warnings = _vote_warnings(parsed, items)
         if weak_labels:
             new_labels = _add_option_labels(study, parsed, added.ids)
-    left_out = parsed.sentences["option"][~wanted].map(_LEFT_OUT).value_counts().to_dict()
+    left_out = Counter(_LEFT_OUT[option] for option in parsed.sentences["option"][~wanted])
     counts = {"texts": len(wanted), **left_out, **intake_counts(added)}
     return Collected(
         added.new,
@@ -142,10 +160,9 @@ def _joined(parts: Mapping[str, ParsedSource]) -> ParsedSource:
     )
 
 
-def _candidates(source: str, sentences: pd.DataFrame) -> Iterator[Candidate]:
-    licence = public_sources()[source].licence
-    for one in sentences.itertuples(index=False):
-        details = {"option": one.option, "part": one.part}
+def _candidates(source: str, licence: str, sentences: pd.DataFrame) -> Iterator[Candidate]:
+    for one in map(Sentence._make, sentences.to_numpy()):
+        details: dict[str, object] = {"option": one.option, "part": one.part}
         if one.swapped:
             details["swapped"] = one.swapped
         facts = (one.source_id, licence, one.group, one.target, one.category)

@@ -13,6 +13,8 @@ Result = TypeVar("Result")
 
 RETRIES = 3
 
+_START_RAY = "Start one with `ray start --head`, and give the HOST:PORT that it prints."
+
 
 def run_jobs(
     function: Callable[[Job], Result],
@@ -36,7 +38,7 @@ def run_jobs(
     """
     if workers is not None and workers < 1:
         raise InputError(f"There cannot be {workers} workers.", "Give 1 or more.")
-    if ray is not None:
+    if ray is not None and jobs:
         return _on_ray(function, jobs, ray, workers or len(jobs), gpus)
     workers = min(workers or usable_cores(), len(jobs))
     if workers <= 1:
@@ -101,6 +103,8 @@ def _follow_parent() -> None:
 def _on_ray(
     function: Callable[[Job], Result], jobs: Sequence[Job], address: str, at_once: int, gpus: float
 ) -> Iterator[tuple[int, Result]]:
+    if address != "auto":
+        _check_listening(address)
     ray = _import_ray()
     joined_here = not ray.is_initialized()
     if joined_here:
@@ -140,23 +144,20 @@ def _import_ray() -> Any:
 
 
 def _join(ray: Any, address: str) -> None:
-    mend = "Start it with `ray start --head` and give the HOST:PORT that it prints."
-    if address != "auto":
-        _check_listening(address, mend)
     try:
         ray.init(address=address, log_to_driver=False, logging_level="error")
     except (ConnectionError, RuntimeError, ValueError) as error:
-        raise ServiceError(f"The Ray cluster could not be joined: {error}", mend) from error
+        raise ServiceError(f"The Ray cluster could not be joined: {error}", _START_RAY) from error
 
 
-def _check_listening(address: str, mend: str) -> None:
+def _check_listening(address: str) -> None:
     """Ray itself would try a dead address for minutes, and start a cluster for some others."""
     import socket
 
     host, _, port = address.removeprefix("ray://").rpartition(":")
     if not host or not port.isdecimal():
-        raise InputError(f"{address!r} is not the address of a Ray cluster.", mend)
+        raise InputError(f"{address!r} is not the address of a Ray cluster.", _START_RAY)
     try:
         socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
     except (OSError, OverflowError) as error:
-        raise ServiceError(f"No Ray cluster answers at {address}.", mend) from error
+        raise ServiceError(f"No Ray cluster answers at {address}.", _START_RAY) from error

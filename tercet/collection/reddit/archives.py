@@ -50,7 +50,7 @@ _UNPACKERS: dict[bytes, Callable[[BufferedReader], Chunks]] = {
     b"\x50\x2a\x4d\x18": _zstd,  # as pzstd writes it
     b"\x1f\x8b": lambda file: _plain(gzip.GzipFile(fileobj=file)),
     b"BZh": lambda file: _plain(bz2.BZ2File(file)),
-    b"\xfd7zXZ": lambda file: _plain(lzma.LZMAFile(file)),
+    b"\xfd7zXZ": lambda file: _plain(lzma.LZMAFile(file)),  # noqa: SIM115
 }
 
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from tercet.collection.funnel import funnel
 from tercet.collection.intake import WITHDRAWN, Collected, take_in
-from tercet.collection.published import Files, file_list
+from tercet.collection.paths import Files, file_list
 from tercet.collection.reddit import filters
-from tercet.collection.reddit.barred import post_hash, read_barred, repost_hash
+from tercet.collection.reddit.barred import Barrier, repost_hash
 from tercet.collection.reddit.checkpoints import Checkpoints
 from tercet.collection.reddit.client import Client
 from tercet.collection.reddit.cutting import CLEANING_VERSION, Unit
@@ -167,9 +167,6 @@ def _store(
         copies = list(_fresh_copies(study, pipeline, counts))
         added = take_in(study, [_candidate(copy) for copy in copies])
         new_labels = label_all(study, added.ids, labels, REDDIT)
-    counts[WITHDRAWN] += len(
-        {item_id(c.text) for c, key in zip(copies, added.ids, strict=True) if not key}
-    )
     return Collected(
         added.new,
         added.known,
@@ -185,23 +182,22 @@ def _fresh_copies(study: Study, pipeline: Pipeline, counts: Counter[str]) -> Ite
 
     The study is consulted only now, so that what it holds cannot change the sample.
     """
-    barred, texts = read_barred(study), read_texts(study)
+    barrier, texts = Barrier(study), read_texts(study)
     in_study = set(map(repost_hash, texts.values()))
     counts[OVER_QUOTA] = counts[TEXTS] - sum(counts[reason] for reason in filters.TEXT_REASONS)
     for entry in pipeline.sample.drawn():
         counts[OVER_QUOTA] -= entry.seen
         counts[REPOST] += entry.seen - 1
+        copies = [copy for copy in entry.copies if not barrier.stops(copy)]
+        ids = [item_id(copy.text) for copy in copies]
         # The study's own spelling of a text outranks the earliest.
-        chosen = next((one for one in entry.copies if item_id(one.text) in texts), entry.copies[0])
-        key, wording = item_id(chosen.text), repost_hash(chosen.text)
-        same = [one for one in entry.copies if item_id(one.text) == key]
-        same = [one for one in same if post_hash(one.post) not in barred]
-        if not same or (wording in barred and key not in texts):
+        known = next((key for key in ids if key in texts), None)
+        if not copies:
             counts[WITHDRAWN] += 1
-        elif wording in in_study and key not in texts:
+        elif not known and repost_hash(copies[0].text) in in_study:
             counts[REPOST] += 1
         else:
-            yield from same
+            yield from (c for c, key in zip(copies, ids, strict=True) if key == (known or ids[0]))
 
 
 def _candidate(copy: Copy) -> Candidate:

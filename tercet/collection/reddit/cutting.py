@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from tercet.collection.reddit.markdown import clean_body, clean_title
 from tercet.collection.reddit.posts import Post
@@ -15,14 +15,14 @@ CLEANING_VERSION = 1
 
 # The splitter takes these for the end of a sentence even when the sentence plainly goes on.
 _ABBREVIATION = re.compile(r"\b(?:[IVX]+|[A-Za-z]|vols?|pp|ca|ch|no|approx|etc|vs|esp|incl)\.\W*$")
+_AFTER_ASIDE = re.compile(r"(?<=[a-z]{2}[.?!]\) )(?=[A-Z])")
 _QUOTED_END = re.compile(r"(?:[?!][\"”')]|\.\.\.|…)\s*$")
 
 
-def unit_for(post: Post, unit: Unit) -> Unit:
-    """A joke needs its punch line, so by default it stays whole."""
-    if unit != "auto":
-        return unit
-    return "post" if not post.is_comment and "joke" in post.subreddit.lower() else "sentence"
+class Piece(NamedTuple):
+    text: str
+    unit: Literal["sentence", "post"]
+    in_title: bool = False
 
 
 def paragraphs_of(post: Post) -> list[str]:
@@ -32,18 +32,26 @@ def paragraphs_of(post: Post) -> list[str]:
     return [title, *body] if title and not repeated else body
 
 
-def texts_of(post: Post, unit: Unit, language: str) -> list[str]:
+def cut(post: Post, unit: Unit, language: str, max_words: int) -> list[Piece]:
+    """Cut a post. A joke needs its punch line, so by default a short one stays whole."""
     paragraphs = paragraphs_of(post)
-    if unit_for(post, unit) == "post":
-        return ["\n".join(paragraphs)] if paragraphs else []
-    return [sentence for one in paragraphs for sentence in sentences_of(one, language)]
+    whole = "\n".join(paragraphs)
+    is_joke = not post.is_comment and "joke" in post.subreddit.lower()
+    if unit == "post" or (unit == "auto" and is_joke and len(whole.split()) <= max_words):
+        return [Piece(whole, "post")] if whole else []
+    return [
+        Piece(sentence, "sentence", in_title=not (number or post.is_comment))
+        for number, paragraph in enumerate(paragraphs)
+        for sentence in sentences_of(paragraph, language)
+    ]
 
 
 def sentences_of(paragraph: str, language: str) -> Iterator[str]:
     import sentencex
 
     held = ""
-    for piece in sentencex.segment(language, paragraph):
+    segments = sentencex.segment(language, paragraph)
+    for piece in (part for segment in segments for part in _AFTER_ASIDE.split(segment)):
         if held.strip() and not _goes_on(held, piece):
             yield held.strip()
             held = ""

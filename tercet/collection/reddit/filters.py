@@ -36,7 +36,8 @@ NO_TERM = "no term"
 OTHER_LANGUAGE = "other language"
 NEEDS_LINK = "needs a link"
 FRAGMENT = "fragment"
-TEXT_REASONS = (TOO_SHORT, TOO_LONG, NO_TERM, OTHER_LANGUAGE, NEEDS_LINK, FRAGMENT)
+CITATION = "heading or citation"
+TEXT_REASONS = (TOO_SHORT, TOO_LONG, NO_TERM, OTHER_LANGUAGE, NEEDS_LINK, FRAGMENT, CITATION)
 
 _TAKEN_DOWN = re.compile(r"\s*\\?\[ ?(deleted|removed)( by [\w ]+?)? ?\\?\]\s*", re.IGNORECASE)
 _BOT_NAME = re.compile(r"(?i:automoderator|.*[_-]bot[_\d-]*|bot[_-].*)|.*[a-z\d](?:Bot|BOT)[_\d-]*")
@@ -50,6 +51,7 @@ _MODERATION_PHRASES = (
     *(" contact the moderators ", " message the moderators ", " please read our rules "),
     " we have had to remove ",
 )
+_LONG_WORD = re.compile(r"\b[^\W\d_]{4,}")
 _META_TITLE = re.compile(r"\W{0,3}(?:meta|mod post|announcement) ?[\]):|-]", re.IGNORECASE)
 
 
@@ -64,9 +66,10 @@ class Text(NamedTuple):
     """A sentence or a whole post, with its words and the best of its terms."""
 
     text: str
+    unit: str
+    in_title: bool
     words: list[str]
     term: str | None
-    is_sentence: bool
 
 
 def record_filters(selection: Selection) -> list[Filter[Post]]:
@@ -141,7 +144,7 @@ def text_filters(selection: Selection) -> list[Filter[Text]]:
         foreign = wanted != ANY_LANGUAGE and is_other_language(one.words, wanted)
         return OTHER_LANGUAGE if foreign else None
 
-    return [length, term, language, _needs_link, _fragment]
+    return [length, term, language, _needs_link, _fragment, _citation]
 
 
 def _needs_link(one: Text) -> str | None:
@@ -159,4 +162,14 @@ def _fragment(one: Text) -> str | None:
         or text.count(")") - text.count(":)") - text.count(";)") > text.count("(")
     )
     cut_off = text.startswith(("...", "…")) or text.endswith((" -", "—"))
-    return FRAGMENT if one.is_sentence and (unpaired or cut_off) else None
+    return FRAGMENT if one.unit == "sentence" and (unpaired or cut_off) else None
+
+
+def _citation(one: Text) -> str | None:
+    """Drop a line of a reading list. Titles are spared, since many are written this way."""
+    if one.unit != "sentence" or one.in_title or one.text.endswith(("?", "!", '"')):
+        return None
+    words = _LONG_WORD.findall(one.text)
+    capitals = sum(map(str.istitle, words))
+    is_clause = not {"is", "are", "was", "were", "i", "you", "we"}.isdisjoint(one.words)
+    return CITATION if capitals >= max(3, 0.8 * len(words)) and not is_clause else None

@@ -28,10 +28,11 @@ def check_language(language: str) -> None:
 def is_other_language(words: Sequence[str], language: str) -> bool:
     """Judge a text by its words, in lower case."""
     own, is_latin = _own_words(language)
+    words = [word for word in words if not word[0].isdigit()]
     in_script = sum(len(word) for word in words if _is_latin(word) == is_latin)
     if 2 * in_script < sum(map(len, words)):
         return True
-    distinct = set(words)
+    distinct = {word for word in words if len(word) > 1 or word in own}
     native = len(distinct & own)
     if 2 * native >= len(distinct):
         return False

@@ -111,7 +111,8 @@ def _worth_parsing(
 ) -> Offsets:
     """Pick the lines that name a wanted subreddit or none, and those that look broken."""
     data = np.frombuffer(block, np.uint8)
-    eights = np.ndarray((len(block) - 7,), "<u8", block, strides=(1,))  # one from every byte
+    # Eight bytes as one number, from every offset.
+    eights: NDArray[np.uint64] = np.ndarray((len(block) - 7,), "<u8", block, strides=(1,))
     values = _key_ends(block, eights, int(ends[-1]))
     values += data[values] == ord(" ")
     found = eights[values] | np.uint64(_LOWER_CASE)
@@ -135,9 +136,10 @@ def _key_ends(block: bytes, eights: NDArray[np.uint64], stop: int) -> Offsets:
     guesses = [
         np.flatnonzero(words == piece) * 4 - shift for shift, piece in enumerate(_KEY_PIECES)
     ]
-    starts = np.concatenate(guesses)
+    starts: Offsets = np.concatenate(guesses)
     starts = starts[starts > 0]
-    return starts[eights[starts - 1] == int.from_bytes(b"r" + _KEY, "little")] + len(_KEY)
+    starts = starts[eights[starts - 1] == int.from_bytes(b"r" + _KEY, "little")]
+    return starts + len(_KEY)
 
 
 def _parsed(line: bytes) -> Record | None:

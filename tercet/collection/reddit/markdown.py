@@ -29,7 +29,10 @@ _SPOILER = re.compile(r">!([^\n]{1,2000}?)!<")
 _SPACED_LINK = re.compile(r"\] \((?=https?://)")
 _SUPERSCRIPT = re.compile(r"\^++\(([^()]{0,300})\)|(?<!\d)\^++(?=[^\s^])")
 _FOOTNOTE = re.compile(r"(?<=[^\W\d]|[.,;\"”)])\^\(?\[?\d{1,2}\]?\)?(?!\w)|\[\d{1,2}\]")
-_LEFTOVER_MARKS = re.compile(r"(?<![\w*])\*{1,3}(?=[\w\"])|(?<=[\w.!?\"])\*{1,2}(?![\w*])|~~")
+_LEFTOVER_MARKS = re.compile(
+    r"(?<![\w*])\*{1,3}(?=[\w\"])"
+    r"|(?:(?<=\w{4})|(?<=[.!?\"]))\*{1,2}(?![\w*])|~~"
+)
 _ADDRESS = re.compile(
     r"(?:\bhttps?://|\bwww\.|(?<![\w.@-])(?:[\w-]{1,63}\.){1,4}(?:com|org|net|edu|gov|it|be|ly|uk)/)"
     r"(?:[^\s()<>\[\]]*+\([^\s()]*+\))*+(?:[^\s()<>\[\]]*[^\s()<>\[\].,;:!?\"'”])?",
@@ -40,22 +43,27 @@ _LINK_ASIDE = re.compile(
     r"|(?:^|(?<=[.!?\"”)]) )(?:[-–] )?\[link\]\.?(?= [A-Z\[]|$)"
 )
 _TAG = re.compile(
-    r"[\[({] ?(?:nsf[wl]|long|short|oc|serious|repost|true story|dirty|offensive|spoilers?"
+    r"[\[({] ?(?:nsf[wl]|long|short|oc|serious|repost|true story|dirty|spoilers?"
+    r"|offensive[\w ,]{0,20}"
     r"|(?:x|cross)[- ]?post(?:ed)?\b[^\])}]{0,60}) ?[\])}]|^nsfw\b[ :-]*|[ -]*\bnsfw$",
     re.IGNORECASE,
 )
 _AFTERTHOUGHT = re.compile(
     r"(?:^|(?<=[.!?\"”] ))[(\[]?(?:(?:\w{1,8} )?(?:edits?|eta|update)(?: ?#?\d{1,2})? ?[:;\]–-]"
-    r"|edit(?:ed)? (?:for|to)\b|(?:sources?|credits?|via) ?:|credits? (?:goes )?to\b).*",
+    r"|(?-i:EDIT\b|Edit (?:\d|[A-Z]|after\b))|edit(?:\)|\.\.)"
+    r"|edit(?:ed)? (?:for|to)\b|(?:sources?|credits?|via) ?:|credits? (?:goes )?to\b"
+    r"|source\W*$|source\. |(?:i )?(?:hope|sorry if) (?:it|this)\b[\w'’ ]{0,20} repost).*",
     re.IGNORECASE,
 )
+_OPENING = re.compile(r'^(?:(?i:tl[;:,/ ]? ?dr)\b\W{0,3}?(?=[\w"])|[-–•·>]+ ?(?=[^\W\d]|"))')
+_STRESSED = re.compile(r"(?<![\w*])\*{1,2}(\w[^*]{0,80}?)\*{1,2}(?![\w*])")
 _LEFT_OUT_BLOCKS = ("blockquote", "table", "heading")
 
 
 def clean_title(title: str) -> str:
     """Clean a title, which Reddit shows without Markdown."""
     text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), _unescaped(title))
-    return _finished(text)
+    return _finished(_STRESSED.sub(r"\1", text))
 
 
 def clean_body(body: str) -> list[str]:
@@ -101,11 +109,16 @@ def _paragraphs(tokens: Sequence["Token"]) -> Iterator[str]:
 
 
 def _inline(tokens: Sequence["Token"]) -> Iterator[str]:
-    hidden = 0
+    hidden, names_user = 0, False
     for token in tokens:
         if token.type in ("s_open", "s_close"):
             hidden += token.nesting
-        elif hidden:
+        elif token.type in ("link_open", "link_close") and not hidden:
+            # The words of a link to somebody's page are mostly their name.
+            masked = mask_personal(str(token.attrGet("href") or "").removeprefix("mailto:"))
+            names_user = masked.startswith(("[user]", "[email]"))
+            yield masked[: masked.index("]") + 1] if names_user else ""
+        elif hidden or names_user:
             continue
         elif token.type in ("text", "code_inline"):
             yield token.content.replace("\n", " ")
@@ -119,4 +132,4 @@ def _finished(text: str) -> str:
         text = _LINK_ASIDE.sub("", _ADDRESS.sub(LINK, text))
     # Taking a tag out may bring the halves of a phone number together.
     text = normalise(_AFTERTHOUGHT.sub("", normalise(_TAG.sub(" ", text))))
-    return mask_personal(text)
+    return mask_personal(_OPENING.sub("", text))

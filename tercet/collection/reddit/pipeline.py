@@ -5,7 +5,7 @@ from typing import Any
 
 from tercet.collection.funnel import first_objection
 from tercet.collection.reddit import filters
-from tercet.collection.reddit.cutting import texts_of, unit_for
+from tercet.collection.reddit.cutting import cut
 from tercet.collection.reddit.language import ANY_LANGUAGE
 from tercet.collection.reddit.posts import Post, Stub
 from tercet.collection.reddit.sample import Copy, Sample
@@ -48,19 +48,17 @@ class Pipeline:
             return reason
         if reason := first_objection(self._wording_filters, filters.seen(post)):
             return reason
-        unit = unit_for(post, self.selection.unit)
-        texts = texts_of(post, unit, self._language)
-        self.counts[TEXTS] += len(texts)
-        for text in texts:
-            words = words_of(text)
+        pieces = cut(post, self.selection.unit, self._language, self.selection.max_words)
+        self.counts[TEXTS] += len(pieces)
+        for piece in pieces:
+            words = words_of(piece.text)
             term = self._terms.best(words) if self._terms else None
-            one = filters.Text(text, words, term, unit == "sentence")
-            if reason := first_objection(self._text_filters, one):
+            if reason := first_objection(self._text_filters, filters.Text(*piece, words, term)):
                 self.counts[reason] += 1
             else:
-                origin = (post.thread, post.subreddit, term or "", unit)
-                self.sample.offer(Copy.dated(post.created, post.id, text, *origin), words)
-        return None if texts else NOTHING_LEFT
+                origin = (post.thread, post.subreddit, term or "", piece.unit)
+                self.sample.offer(Copy.dated(post.created, post.id, piece.text, *origin), words)
+        return None if pieces else NOTHING_LEFT
 
     def saved(self) -> dict[str, Any]:
         """Return the state as plain JSON values, which `merge` takes."""

@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from tercet.collection.paths import Files, file_list
 from tercet.collection.progress import progress_bar
-from tercet.collection.published import Files, file_list
 from tercet.collection.reddit.cutting import paragraphs_of, sentences_of
 from tercet.collection.reddit.dumps import read_dump
-from tercet.collection.reddit.filters import istaken_down
+from tercet.collection.reddit.filters import taken_down
 from tercet.collection.reddit.lines import Tally
 from tercet.collection.reddit.posts import Post
 from tercet.collection.reddit.scan import dump_files, workers_that_fit
@@ -55,7 +55,7 @@ def _search(job: tuple[Path, dict[str, set[str]], tuple[str, ...]]) -> dict[str,
     path, items, subreddits = job
     texts, tally = {}, Tally()
     for post in read_dump(path, tally, subreddits=subreddits):
-        if isinstance(post, Post) and post.id in items and not istaken_down(post):
+        if isinstance(post, Post) and post.id in items and not taken_down(post):
             missing = set(items[post.id])
             for text in _possible_texts(post):
                 if (key := item_id(text)) in missing:

@@ -2,35 +2,23 @@
 
 import tempfile
 import threading
-import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from tercet.collection.progress import progress_bar
 from tercet.collection.reddit.archives import ZSTD_WINDOW
 from tercet.collection.reddit.checkpoints import Checkpoints
-from tercet.collection.reddit.dumps import read_dump
-from tercet.collection.reddit.filters import OTHER_SUBREDDIT
+from tercet.collection.reddit.job import ScanJob, gauge_writer, scan_file
 from tercet.collection.reddit.lines import Tally
-from tercet.collection.reddit.pipeline import BAD_LINE, Pipeline
-from tercet.collection.reddit.selection import Selection
+from tercet.collection.reddit.pipeline import POSTS, Pipeline
 from tercet.core.errors import InputError
 from tercet.core.files import StrPath, existing_file
 from tercet.core.parallel import run_jobs, usable_cores
 
 _SUFFIXES = (".zst", ".gz", ".bz2", ".xz", ".ndjson", ".jsonl", ".json", ".csv", ".tsv", ".parquet")
 _WORKER_BYTES = ZSTD_WINDOW + 300_000_000
-
-
-class ScanJob(NamedTuple):
-    """One file to scan. A worker on this machine writes its position in the file to `gauge`."""
-
-    path: Path
-    selection: Selection
-    gauge: Path | None = None
 
 
 class Scanned(NamedTuple):
@@ -60,17 +48,6 @@ def workers_that_fit() -> int:
     return max(1, min(usable_cores(), psutil.virtual_memory().available // _WORKER_BYTES))
 
 
-def scan_file(job: ScanJob) -> dict[str, Any]:
-    """Put one file through the pipeline. This is all that a worker does."""
-    pipeline, tally = Pipeline(job.selection), Tally()
-    subreddits = job.selection.subreddits
-    for post in read_dump(job.path, tally, subreddits=subreddits, on_progress=_writer(job.gauge)):
-        pipeline.feed(post)
-    pipeline.count_dropped(OTHER_SUBREDDIT, tally.passed_over)
-    pipeline.count_dropped(BAD_LINE, tally.bad)
-    return {"tally": asdict(tally), **pipeline.saved()}
-
-
 def scan_dumps(
     pipeline: Pipeline,
     paths: Sequence[Path],
@@ -85,7 +62,7 @@ def scan_dumps(
 
     def merge(path: Path, result: dict[str, Any], from_checkpoint: bool) -> None:
         pipeline.merge(result)
-        posts = result["counts"].get("posts", 0)
+        posts = result["counts"].get(POSTS, 0)
         scanned[path] = Scanned(Tally(**result["tally"]), posts, from_checkpoint)
 
     for path in paths:
@@ -105,26 +82,13 @@ def scan_dumps(
             if not result["tally"]["fault"]:
                 checkpoints.save(names[path], result)
             merge(path, result, False)
-            _writer(gauges.get(path))(path.stat().st_size)
+            gauge_writer(gauges.get(path))(path.stat().st_size)
     return {path: scanned[path] for path in paths}
 
 
 def _identity(path: Path) -> tuple[str, int, int]:
     status = path.stat()
     return str(path.resolve()), status.st_size, status.st_mtime_ns
-
-
-def _writer(gauge: Path | None) -> Callable[[int], None]:
-    due = 0.0
-
-    def write(position: int) -> None:
-        nonlocal due
-        if gauge and time.monotonic() >= due:
-            due = time.monotonic() + 0.25
-            with suppress(OSError):
-                gauge.write_text(str(position))
-
-    return write
 
 
 @contextmanager

@@ -25,8 +25,8 @@ _RESPELLED = {
 }
 _HEADERS = ("term", "terms", "keyword", "keywords", "word", "words", "target", "targets", "text")
 _NOT_TERMS = frozenset(
-    "and but can cannot could did do go got had has have in just less more no not of on to will "
-    "with without would".split()
+    {"and", "but", "can", "cannot", "could", "did", "do", "go", "got", "had", "has", "have", "in"}
+    | {"just", "less", "more", "no", "not", "of", "on", "t", "to", "will", "with", "without"}
 )
 
 
@@ -50,7 +50,7 @@ def find_terms(study: Study, terms: StrPath | Iterable[str] | None) -> tuple[str
 
 def _of_source(study: Study, source: str) -> list[str]:
     origins = read_origins(study)
-    origins = origins[origins["source"] == source]
+    origins = origins[origins["group_key"].str.startswith(f"{source}:")]  # under any name
     if origins.empty:
         raise InputError(
             f"The terms come from the study's {source} items, and it has none.",
@@ -66,7 +66,7 @@ def _of_source(study: Study, source: str) -> list[str]:
     return [
         term
         for term, count in swaps.items()
-        if count >= least and not {"t", *_NOT_TERMS} & set(words_of(term))
+        if count >= least and not _NOT_TERMS & set(words_of(term))
     ]
 
 

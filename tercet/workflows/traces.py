@@ -1,0 +1,101 @@
+"""Finds a withdrawn text in files, and erases it from those that Tercet wrote."""
+
+import html
+import json
+import os
+import re
+import zipfile
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from markupsafe import escape
+
+from tercet.annotation.rounds.briefing import WITHDRAWN
+from tercet.core.files import replacing
+from tercet.core.text import item_id, normalise
+
+SEARCHED_BYTES = 200_000_000
+
+_TEXT_SUFFIXES = (".html", ".json", ".jsonl", ".csv", ".tsv", ".md", ".tex", ".txt", ".svg", ".log")
+
+
+def files_under(folder: Path, *, skipping: Collection[Path] = ()) -> Iterator[Path]:
+    """Yield the files of a size to search, without following links or entering hidden folders."""
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(
+            name for name in folders if name[0] != "." and Path(parent, name) not in skipping
+        )
+        for path in (Path(parent, name) for name in sorted(names)):
+            wanted = path.is_file() and not path.is_symlink() and path not in skipping
+            if wanted and path.stat().st_size <= SEARCHED_BYTES:
+                yield path
+
+
+class Traces:
+    """The ways in which some items can stand in a file.
+
+    A table's cells are matched by id, so they are found after the store has forgotten the text.
+    """
+
+    def __init__(self, ids: Collection[str], texts: Iterable[str]) -> None:
+        self._ids = ids
+        forms = {form.encode() for text in texts for form in _written_forms(text)}
+        self._forms = sorted(forms, key=len, reverse=True)
+
+    def are_in(self, path: Path) -> bool:
+        try:
+            if path.suffix == ".parquet":
+                return self._blanked_table(path) is not None
+            if path.suffix in (".xlsx", ".ods"):
+                with zipfile.ZipFile(path) as book:
+                    parts = [one for one in book.infolist() if one.file_size <= SEARCHED_BYTES]
+                    return any(self._blanked(book.read(part)) is not None for part in parts)
+            return self._blanked(path.read_bytes()) is not None
+        except (OSError, zipfile.BadZipFile):
+            return False
+
+    def erase_from(self, path: Path) -> bool:
+        """Write ``[withdrawn]`` in the place of the texts, and tell whether there were any."""
+        if path.suffix == ".parquet" and (table := self._blanked_table(path)) is not None:
+            with replacing(path) as scratch:
+                pq.write_table(table, scratch)
+            return True
+        if path.suffix in _TEXT_SUFFIXES and (content := self._blanked(path.read_bytes())):
+            with replacing(path) as scratch:
+                scratch.write_bytes(content)
+            return True
+        return False
+
+    def _blanked(self, content: bytes) -> bytes | None:
+        blanked = content
+        for form in self._forms:
+            if form in blanked:
+                # A short text counts only as a whole cell or element, not as a word of another.
+                edges = (
+                    (rb'(?<![^\n\t,">])', rb'(?![^\r\n\t,"<])') if len(form) < 20 else (b"", b"")
+                )
+                blanked = re.sub(re.escape(form).join(edges), WITHDRAWN.encode(), blanked)
+        return None if blanked == content else blanked
+
+    def _blanked_table(self, path: Path) -> pa.Table | None:
+        try:
+            table = before = pq.read_table(path)
+        except pa.ArrowException:
+            return None
+        for position, column in enumerate(before.schema):
+            if column.type in (pa.string(), pa.large_string()):
+                cells = before.column(position).to_pylist()
+                gone = {cell for cell in set(cells) if cell and item_id(cell) in self._ids}
+                if gone:
+                    kept = [WITHDRAWN if cell in gone else cell for cell in cells]
+                    table = table.set_column(position, column, pa.array(kept, column.type))
+        return None if table is before else table
+
+
+def _written_forms(text: str) -> Iterator[str]:
+    for form in (text, normalise(text)):
+        yield from (form, form.replace('"', '""'), str(escape(form)))
+        yield from (html.escape(form, quote=quote) for quote in (True, False))
+        yield from (json.dumps(form, ensure_ascii=plain)[1:-1] for plain in (True, False))

@@ -83,13 +83,14 @@ def annotator_figures(
     everything = np.ones(len(work.cell), dtype=bool)
     volume, compared = work.total(everything), work.total(judged[work.cell])
     chosen = work.by_label(tally.cell_label[work.cell], everything, tally.label_count)
-    shares = (chosen @ held_by(tally) / volume[:, None]).round(6).tolist()
+    choices, held = held_by(tally)
+    shares = (chosen @ held / volume[:, None]).round(6).tolist()
     without = alpha_without(tally, work, others)
     columns = {
         "annotator": names,
         "excluded": [name in excluded for name in names],
         "votes": volume.astype(int),
-        "label_shares": [dict(zip(tally.votes.choices, row, strict=True)) for row in shares],
+        "label_shares": [dict(zip(choices, row, strict=True)) for row in shares],
         "compared": compared.astype(int),
         **_with_interval("agreement", wilson(work.total(agrees[work.cell]), compared)),
         "alpha_without": without,

@@ -18,6 +18,7 @@ Number = TypeVar("Number", float, Floats)
 _TAIL = 0.025
 _Z = NormalDist().inv_cdf(1 - _TAIL)
 _NO_SPREAD = 1e-9
+_FEW = 30
 
 
 def ratio(totals: Floats) -> float:
@@ -87,7 +88,12 @@ def ratio_interval(units: Floats, count: Floats) -> tuple[float, float]:
         tilted = totals + direction * reach / stretch
         return ratio(tilted) if (tilted[1:] > 0).all() else limit
 
-    return end(-1, 0.0), end(1, math.inf)
+    low, high = end(-1, 0.0), end(1, math.inf)
+    if compared < _FEW:
+        # Skew cannot be judged from so few units, so it may widen the interval and not narrow it.
+        value, margin = ratio(totals), _quantile(compared) * error
+        return min(low, value - margin), max(high, value + margin)
+    return low, high
 
 
 def wilson(hits: Floats, trials: Floats) -> tuple[Floats, Floats, Floats]:

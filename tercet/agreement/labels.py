@@ -11,6 +11,7 @@ from tercet.agreement.coefficients.fleiss import fleiss_kappa
 from tercet.agreement.estimates import Estimate, Sample
 from tercet.agreement.results import LabelAgreement
 from tercet.agreement.tally import Tally
+from tercet.agreement.wording import NO_CHOICE_MADE
 
 MOST_LABELS_SHOWN = 50
 
@@ -22,17 +23,24 @@ def _specific_agreement(binary: Tally) -> Disagreement:
     return Disagreement(yes * no, yes * (binary.size - 1), expected=1.0, lowest=0.0)
 
 
-def held_by(tally: Tally) -> Mask:
-    """Return labels × choices: whether a vote for that label is one for that choice."""
-    if tally.votes.kind == "multiple":
-        return tally.votes.membership
-    return np.eye(tally.label_count, dtype=bool)
+def held_by(tally: Tally) -> tuple[tuple[str, ...], Mask]:
+    """Return the choices, and labels × choices: whether a vote for the one is a vote for the other.
+
+    In multiple choice, choosing nothing is a choice of its own.
+    """
+    votes = tally.votes
+    if votes.kind != "multiple":
+        return votes.choices, np.eye(tally.label_count, dtype=bool)
+    nothing = ~votes.membership.any(axis=1)
+    if not nothing.any():
+        return votes.choices, votes.membership
+    return (*votes.choices, NO_CHOICE_MADE), np.column_stack([votes.membership, nothing])
 
 
 def label_agreement(tally: Tally, groups: Codes | None) -> tuple[LabelAgreement, ...]:
     """Return the most voted labels, in the question's order."""
     sample = Sample.of(tally.items, tally.pattern, tally.weight, groups)
-    held = held_by(tally)
+    choices, held = held_by(tally)
     votes = tally.per_label(tally.cell_count) @ held
     rows = []
     for choice in sorted(np.argsort(-votes, kind="stable")[:MOST_LABELS_SHOWN]):
@@ -41,7 +49,7 @@ def label_agreement(tally: Tally, groups: Codes | None) -> tuple[LabelAgreement,
         if tally.paired.any():
             agreement = sample.estimate(partial(_specific_agreement, binary))
             kappa = sample.estimate(partial(fleiss_kappa, binary)).banded()
-        name, count = tally.votes.choices[choice], int(votes[choice])
+        name, count = choices[choice], int(votes[choice])
         rows.append(LabelAgreement(name, count, count / len(tally.votes), agreement, kappa))
     return tuple(rows)
 

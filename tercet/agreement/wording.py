@@ -13,6 +13,8 @@ from tercet.core.errors import counted
 if TYPE_CHECKING:
     from tercet.core.scheme import Kind
 
+NO_CHOICE_MADE = "(none)"
+
 _NON_VOTES = {
     "skipped": ("skip", ""),
     "draft": ("draft", ""),
@@ -25,7 +27,7 @@ _NON_VOTES = {
 
 def spelled(label: str, kind: Kind) -> str:
     """Write a label for a reader: a set of choices as ``a + b``."""
-    return " + ".join(decode_choices(label)) or "(none)" if kind == "multiple" else label
+    return " + ".join(decode_choices(label)) or NO_CHOICE_MADE if kind == "multiple" else label
 
 
 def on(question: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from textwrap import fill
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -49,7 +50,8 @@ def _print_summary(report: "AgreementReport") -> None:
             output.say(f"Not the headline. {part.name}: κ {part.coefficients['fleiss_kappa']}")
         for finding in report.findings:
             if finding.question == name:
-                output.say(" ".join(f"- {finding.text} {finding.advice}".split()))
+                words = " ".join(f"{finding.text} {finding.advice}".split())
+                output.say(fill(words, 100, initial_indent="- ", subsequent_indent="  "))
         output.say()
 
 

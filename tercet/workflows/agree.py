@@ -21,6 +21,7 @@ from tercet.core.files import StrPath, write_text
 from tercet.core.submissions import (
     PLANNED,
     REVISIT,
+    count_non_votes,
     count_votes,
     standing_rows,
 )
@@ -163,7 +164,7 @@ def agree(
         notice=inputs.notice,
         content_warning=inputs.scheme.content_warning if inputs.scheme else "",
         reading=tuple(inputs.reading),
-        non_votes=inputs.non_votes,
+        non_votes=count_non_votes(submissions, inputs.scheme),
     )
 
 

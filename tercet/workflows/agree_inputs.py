@@ -5,9 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
-from textwrap import shorten
 from typing import TYPE_CHECKING, TypeAlias
 
 import pandas as pd
@@ -15,7 +13,7 @@ import pandas as pd
 from tercet.annotation.readers import Columns, read_votes
 from tercet.core.errors import InputError, counted
 from tercet.core.files import StrPath
-from tercet.core.submissions import REPLACING, Submissions, count_non_votes, count_votes
+from tercet.core.submissions import Submissions, count_votes
 
 if TYPE_CHECKING:
     from tercet.core.scheme import Scheme
@@ -37,11 +35,7 @@ class Inputs:
     excluded: Sequence[str] = ()
     notice: str = ""
     reading: Sequence[str] = ()
-    warnings: list[str] = field(default_factory=list)
-
-    @cached_property
-    def non_votes(self) -> dict[str, int]:
-        return count_non_votes(self.submissions, self.scheme)
+    warnings: Sequence[str] = ()
 
     def latest_votes(self) -> pd.DataFrame:
         """Return the votes behind gold: each person's last word, without excluded annotators."""
@@ -80,32 +74,14 @@ def _from_files(
         name = ""
     else:
         name = Path(source[0]).name if len(source) == 1 else counted(len(source), "file")
-    inputs = Inputs(
+    return Inputs(
         name,
         files.submissions,
         scheme,
         files.items,
         files.kinds,
         reading=files.reading,
-        warnings=list(files.warnings),
-    )
-    if inputs.non_votes.get("replaced"):
-        inputs.warnings.append(_on_repeats(inputs))
-    return inputs
-
-
-def _on_repeats(inputs: Inputs) -> str:
-    records = inputs.submissions.records
-    key = [name for name in ("item", "annotator", "round") if name in records]
-    given = records[records["status"].isin(REPLACING)]
-    repeats = given[given.duplicated(key)]
-    example = ""
-    if len(repeats):
-        item, annotator = (str(cell) for cell in repeats[["item", "annotator"]].iloc[0])
-        example = f", such as {annotator!r} on {shorten(item, 60)!r}"
-    return (
-        f"An annotator labelled the same item more than once{example}. The latest counts: "
-        f"{counted(inputs.non_votes['replaced'], 'earlier submission')} left out."
+        warnings=files.warnings,
     )
 
 

@@ -67,8 +67,8 @@ def outliers(name: str, question: QuestionAgreement) -> Iterator[Finding]:
         if alpha is not None and person.alpha_change >= 0.005:
             text += f" Without them α would be {person.alpha_without:z.3f}, not {alpha:z.3f}."
         advice = "Go through their disputed items with them: they may read the rule differently."
-        if person.agreement_low <= 1 / len(question.labels) and question.kind == "single":
-            advice = "Guessing would do as well. Check their work, and consider excluding them."
+        if person.agreement <= 0.1 + 1 / len(question.labels) and question.kind == "single":
+            advice = "That is close to guessing. Check their work, and consider excluding them."
         if person.excluded:
             advice = "They are excluded from gold. Their votes stay in the headline figures."
         yield Finding(name, "annotator", "problem", text, advice)

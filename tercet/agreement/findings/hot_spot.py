@@ -74,6 +74,8 @@ def hot_spot(
     if (total := differing["pairs"].sum()) < _FEWEST_PAIRS:
         return
     first, second, pairs = differing.loc[differing["pairs"].idxmax()]
+    if pairs < total / 10:
+        return
     where = _where(tally, first, second, topics) if topics else None
     if len(differing) == 1 and not where:
         return

@@ -11,6 +11,7 @@ from tercet.core.errors import counted
 # Krippendorff's own thresholds: for firm conclusions, and for tentative ones.
 _RELIABLE, _TENTATIVE = 0.8, 0.667
 _WORTH_SAYING = 0.05
+_TOO_WIDE = 0.4  # two Landis-Koch bands
 
 
 def verdict(name: str, question: QuestionAgreement) -> Finding:
@@ -26,10 +27,14 @@ def verdict(name: str, question: QuestionAgreement) -> Finding:
     figures = f"κ is {in_prose(kappa)}{span}."
     if question.kind != "single":
         figures += f" With credit for near misses, α is {in_prose(alpha)}."
+    unsure = kappa.ci[1] - kappa.ci[0] > _TOO_WIDE
     text = (
-        f"Agreement{on(name)} is {kappa.band}: {figures} The votes are unanimous on "
-        f"{question.unanimous / question.compared:.0%} of {counted(question.compared, 'item')}."
+        f"Agreement{on(name)} is {'uncertain' if unsure else kappa.band}: {figures} "
+        f"The votes are unanimous on {question.unanimous / question.compared:.0%} of "
+        f"{counted(question.compared, 'item')}."
     )
+    if unsure:
+        return Finding(name, "verdict", "note", text, "Have more items labelled before judging it.")
     if alpha.value >= _RELIABLE:
         return Finding(name, "verdict", "note" if question.caution else "good", text)
     if alpha.value >= _TENTATIVE:
@@ -42,10 +47,10 @@ def verdict(name: str, question: QuestionAgreement) -> Finding:
     return Finding(name, "verdict", "problem", text, advice)
 
 
-def _clearly_below(part: Estimate, whole: Estimate) -> bool:
+def _clearly_below(part: Estimate, whole: Estimate, by: float = _WORTH_SAYING) -> bool:
     if part.value is None or part.ci is None or whole.value is None:
         return False
-    return part.ci[1] < whole.value and part.value <= whole.value - _WORTH_SAYING
+    return part.ci[1] < whole.value and part.value <= whole.value - by
 
 
 def weakest_label(name: str, question: QuestionAgreement) -> Iterator[Finding]:
@@ -78,14 +83,16 @@ def weakest_slices(name: str, question: QuestionAgreement) -> Iterator[Finding]:
             if part.by == by
             and part.items >= 20
             and _clearly_below(part.coefficients["fleiss_kappa"], kappa)
-            and (part.coefficients["percent_agreement"].value or 0) < (observed.value or 0)
+            and _clearly_below(part.coefficients["percent_agreement"], observed, by=0)
         ]
         if weak:
-            part = min(weak, key=lambda part: part.coefficients["fleiss_kappa"].value or 0)
+            part = min(weak, key=lambda part: part.coefficients["percent_agreement"].value or 0)
             text = (
-                f"Agreement{on(name)} is lowest in the {by} “{part.name}”: κ is "
-                f"{in_prose(part.coefficients['fleiss_kappa'])} on {counted(part.items, 'item')}, "
-                f"against {kappa.value:z.2f} overall."
+                f"Agreement{on(name)} is lowest in the {by} “{part.name}”. On its "
+                f"{counted(part.items, 'item')}, two votes agree "
+                f"{part.coefficients['percent_agreement'].value:.0%} of the time against "
+                f"{observed.value:.0%} overall, and κ is "
+                f"{in_prose(part.coefficients['fleiss_kappa'])}."
             )
             advice = f"Add worked examples from that {by} to the guidelines."
             yield Finding(name, "slice", "problem", text, advice)

@@ -23,7 +23,7 @@ def find_flaws(
     """`rows` are the released items, with their text, split and gold."""
     found = [*_of_splits(records, rows, leaks), *_of_labels(records, rows, scheme)]
     return [
-        problem(check, f"{counted(len(ids), 'item')} {words}", ids)
+        problem(check, words.format(counted(len(ids), "item")), ids)
         for check, ids, words in found
         if len(ids)
     ]
@@ -36,14 +36,15 @@ def _of_splits(records: Records, rows: pd.DataFrame, leaks: pd.DataFrame) -> Ite
     yield (
         "imported_in_two_splits",
         given["item"][twice].unique(),
-        "came in two of the imported splits. Each is released once, in the evaluation split "
-        "unless an earlier release placed it.",
+        "Leak: the imported data has {} in two splits. Such an item is released once, in the "
+        "later split.",
     )
     once = given[~twice].set_index("item")["split"]
     yield (
         "imported_split_not_kept",
         once.index[once != rows["split"][once.index]],
-        "came in another split than an earlier release gave them, and stay where they were.",
+        "The imported data would move {} out of the split of an earlier release. The earlier "
+        "split stands.",
     )
     theirs = rows.loc[leaks.index[leaks["imported"]]]
     train = rows[(rows["split"] == "train") & rows["group"].isin(theirs["group"])]
@@ -51,14 +52,14 @@ def _of_splits(records: Records, rows: pd.DataFrame, leaks: pd.DataFrame) -> Ite
     yield (
         "split_leak",
         theirs.index[same],
-        "in the imported validation and test splits repeat a text of train, but for case and "
-        "punctuation. The splits are kept as published.",
+        "Leak: the imported validation and test splits have {} whose text is in train too, but for "
+        "case and punctuation. The splits are kept as published.",
     )
     yield (
         "group_leak",
         theirs.index[~same],
-        "in the imported validation and test splits have a near duplicate, or an item of the "
-        "same source group, in another split. The splits are kept as published.",
+        "Leak: the imported validation and test splits have {} with a near duplicate, a minimal "
+        "pair or a source's group in another split. The splits are kept as published.",
     )
 
 
@@ -70,12 +71,13 @@ def _of_labels(records: Records, rows: pd.DataFrame, scheme: Scheme) -> Iterator
     yield (
         "conflicting_labels",
         rows.index[(reached == CONFLICT).any(axis=1)],
-        "came more than once, with labels that conflict. Those labels are released as missing.",
+        "Conflict: {} came more than once, with different labels. Such a label is released as "
+        "missing.",
     )
     yield (
         "outside_scheme",
         known["item"][known["label"].isna()].unique(),
-        "came with a label that is outside the scheme. It is not used.",
+        "Outside the scheme: {} came with a label that the scheme lacks. It is not used.",
     )
     for question in scheme.questions:
         name, own = question.name, known[known["question"] == question.name]
@@ -84,8 +86,8 @@ def _of_labels(records: Records, rows: pd.DataFrame, scheme: Scheme) -> Iterator
         yield (
             "answer_not_asked",
             rows.index[(reached[name] == "not_applicable") & rows.index.isin(own["item"])],
-            f"came with an answer to {name} although the other answers rule it out. It is "
-            "released as not applicable.",
+            f"Against the scheme: {{}} came with an answer to {name} that the other answers "
+            "rule out. It is released as not applicable.",
         )
         parents = rows[list(question.asked_when.questions)]
         silent = rows.index.isin(known["item"]) & ~rows.index.isin(own["item"])
@@ -94,7 +96,8 @@ def _of_labels(records: Records, rows: pd.DataFrame, scheme: Scheme) -> Iterator
             rows.index[
                 (reached[name] == "missing") & silent & asked_rows(scheme, question, parents)
             ],
-            f"came with no answer to {name} although the other answers call for one.",
+            f"Against the scheme: {{}} came with no answer to {name}, which the other answers "
+            "call for.",
         )
 
 
@@ -105,8 +108,8 @@ def uneven_splits(
     found = []
     if len(chained := templated.intersection(rows.index)):
         message = (
-            f"{counted(len(chained), 'item')} form a chain of near duplicates, too large for one "
-            "split. They were split without regard to it, so scores may be too high."
+            f"Leak: {counted(len(chained), 'item')} form one chain of near duplicates, too large "
+            "for any split. They were split without regard to it, so scores may be too high."
         )
         found.append(problem("template", message, chained))
     held = rows["split"].value_counts(normalize=True).reindex(SPLITS, fill_value=0)

@@ -36,7 +36,7 @@ def released_gold(
             shares = {cell: _shares(cell, target) for cell in cells.unique()}
             listed = pd.Series([shares[c] for c in cells.tolist()], cells.index, dtype=object)
             columns[f"{target.name}_votes"] = rows["votes"]
-            columns[f"{target.name}_soft"] = listed.reindex(rows.index)
+            columns[f"{target.name}_soft"] = listed.reindex(rows.index).where(rows["votes"] > 0)
     return pd.DataFrame(columns).rename_axis("id")
 
 

@@ -37,12 +37,6 @@ def partial_folder(study: Study) -> Path:
     return (study.path if same_disk else study.releases) / _PARTIAL
 
 
-def clear_partial(study: Study) -> None:
-    """Remove what a killed release left behind, which holds items' texts."""
-    with only_release(study):
-        shutil.rmtree(partial_folder(study), ignore_errors=True)
-
-
 @contextmanager
 def staged(scratch: Path, target: Path) -> Iterator[Path]:
     """Yield the empty folder `scratch`, which becomes `target` if the block ends well."""

@@ -61,6 +61,12 @@ def _numbers(cell: str, target: Question | Rule) -> int | list[int]:
     return target.labels.index(cell)
 
 
+def _names(cell: str, target: Question | Rule) -> str | list[str]:
+    if target.kind == "multiple":
+        return sorted(decode_choices(cell), key=target.labels.index)
+    return cell
+
+
 def _array(cells: pd.Series, kind: pa.DataType) -> pa.Array:
     if isinstance(cells.dtype, pd.CategoricalDtype):
         codes = cells.cat.codes.to_numpy()
@@ -78,7 +84,7 @@ def split_table(rows: pd.DataFrame, scheme: Scheme, *, names: bool = False) -> p
             continue
         distinct, several = rows[name].dropna().unique(), target.kind == "multiple"
         if names:
-            spelled = {cell: decode_choices(cell) if several else cell for cell in distinct}
+            spelled = {cell: _names(cell, target) for cell in distinct}
             columns[name] = _spread(
                 rows[name], spelled, pa.list_(pa.string()) if several else pa.string()
             )

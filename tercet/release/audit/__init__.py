@@ -39,8 +39,8 @@ class Audit:
         splits: the number of rows in each.
         findings: one for each check that the data allows, with a count of 0 where it is clean.
         suspects: likely label errors, the likeliest first: ``id``, ``text``, ``question``,
-            ``label``, ``suggested``, ``probability`` (of the label as given), ``split``, ``file``
-            and ``row``.
+            ``label``, ``suggested``, ``probability`` (of the label as given), ``confident``,
+            ``split``, ``file`` and ``row``.
         reading: how the files were read.
     """
 
@@ -100,7 +100,7 @@ def audit_data(
         suspects["file"] = [Path(file).name for file in suspects["file"]]
         summary = "labels that a model trained on other rows confidently disagrees with"
         examples = suspects.head(EXAMPLES).to_dict("records")
-        findings.append(Finding("label_error", len(suspects), summary, examples))
+        findings.append(Finding("label_error", int(suspects["confident"].sum()), summary, examples))
     if out is not None:
         write_table(suspects, out)
     return Audit(

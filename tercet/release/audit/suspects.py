@@ -12,21 +12,32 @@ from tercet.release.audit.findings import FOLDS, Subject
 from tercet.release.audit.targets import Target, targets
 from tercet.release.groups import Numbers
 
-COLUMNS = ["id", "text", "question", "label", "suggested", "probability", "split", "file", "row"]
+COLUMNS = [
+    "id",
+    "text",
+    "question",
+    "label",
+    "suggested",
+    "probability",
+    "confident",
+    "split",
+    "file",
+    "row",
+]
 
 _MOST_ROWS = 50_000  # to learn from; every row is judged
 _FEWEST_ROWS = 50
 _CHUNK = 25_000
-_STRENGTH = 3.0
+_STRENGTH = 1.0  # low, so that wrong labels are not learnt by heart
 
 Weights = NDArray[np.float32]  # (terms + 1, classes); the last row is the intercept
 
 
 def find_suspects(subject: Subject, step: Callable[[str], None]) -> pd.DataFrame:
-    """Rank the labels that the out-of-fold model confidently disagrees with.
+    """Rank the labels that the out-of-fold model disagrees with.
 
-    As in confident learning (Northcutt, Jiang and Chuang 2021), confident means at least as sure
-    of another label as the model is, on average, of the rows that have that label.
+    It is ``confident`` where it is at least as sure of another label as it is, on average, of
+    the rows that have that label. The threshold is that of confident learning.
 
     Each question's labels are ranked by their probability, and the questions take turns: a
     question with many labels would otherwise fill the top of the list.
@@ -104,6 +115,6 @@ def _ranked(
         probability=own.round(6),
     )
     usual = np.bincount(classes, own) / np.bincount(classes)
-    confident = shares.max(axis=1) >= usual[shares.argmax(axis=1)]
-    table = table[confident & (own < shares.max(axis=1))].sort_values("probability", kind="stable")
+    table["confident"] = shares.max(axis=1) >= usual[shares.argmax(axis=1)]
+    table = table[own < shares.max(axis=1)].sort_values("probability", kind="stable")
     return table.assign(rank=np.arange(len(table)))

@@ -1,0 +1,62 @@
+import pytest
+
+from tercet.modeling.training import train
+from tercet.release.diff import diff_releases
+from tercet.release.layout import list_releases, version_key
+from tercet.release.scores import keep_scores
+from tercet.study.revisions import correct_item, erase_items
+from tercet.study.rulings import Ruling, add_rulings
+from tercet.workflows.release import release
+from tests.release.studies import edit, key, label, quick_release, sentence
+
+pytestmark = pytest.mark.usefixtures("no_plots")
+
+
+def test_added_withdrawn_corrected_and_relabelled_items(cli, study):
+    first = release(label(study, range(50)), "1.9.0").path
+    label(study, [50, 51, 52])
+    erase_items(study, [key(4)])
+    mended = correct_item(study, key(5), "The fifth text, mended.", keep_votes=True)
+    add_rulings(study, [Ruling(key(7), "bias", "no", "Lee", "")])
+    second = release(study, "1.10.0").path
+    assert list_releases(study.releases) == [first, second]
+    found = cli("diff", first, second, "--json").json
+    assert found["counts"] == {
+        "added": 3,
+        "withdrawn": 1,
+        "corrected": 1,
+        "relabelled": 1,
+        "moved": 0,
+    }
+    assert {one["id"] for one in found["added"]} == {key(50), key(51), key(52)}
+    assert [(one["id"], one["reason"]) for one in found["withdrawn"]] == [(key(4), "withdrawn")]
+    assert [(one["id"], one["replaces"]) for one in found["corrected"]] == [(mended, key(5))]
+    assert list(found["relabelled"][0].values())[:5] == [key(7), "bias", "yes", "no", "ruling"]
+    assert found["agreement"][0]["before"] > found["agreement"][0]["after"]
+    assert (found["scores"][0]["name"], found["scores"][0]["measure"]) == ("bias", "linear")
+    assert "3 added, 1 withdrawn" in cli("diff", first, second).out
+    changes = (second / "CHANGES.md").read_text()
+    assert "Since 1.9.0: 3 added, 1 withdrawn" in changes
+    assert key(4) in changes
+    assert sentence(4) not in changes
+
+
+def test_a_renamed_label_relabels_nothing(study):
+    first = quick_release(label(study, range(20))).path
+    study = edit(study, "scheme.toml", '"profession", "others"]', '"job", "others"]')
+    study = edit(study, "scheme.toml", 'others = ["other"]', 'job = ["profession"]')
+    found = diff_releases(first, quick_release(study, "2.0.0").path)
+    assert found.relabelled.empty
+    assert "The label profession of category now counts as job." in found.scheme
+
+
+def test_later_scores_are_compared(copy, whole_release):
+    run = train(copy, method="linear", seed=3)
+    keep_scores(copy, run)
+    change = diff_releases(whole_release, copy).scores[0]
+    assert change.after == pytest.approx((change.before + run.scores["bias"].macro_f1) / 2)
+
+
+def test_versions_sort_as_semantic_versions():
+    ordered = ["0.9.0", "1.0.0-2", "1.0.0-10", "1.0.0-rc", "1.0.0-rc.1", "1.0.0", "1.0.10"]
+    assert sorted(set(ordered), key=version_key) == ordered

@@ -72,7 +72,7 @@ class Corpus:
         return replace(self, rows=self.rows.iloc[rows].reset_index(drop=True), gold=gold)
 
     def within(self, *splits: str) -> NDArray[np.bool_]:
-        return self.rows["split"].isin(splits).to_numpy()
+        return np.asarray(self.rows["split"].isin(splits))
 
     def split(self, *splits: str) -> "Corpus":
         return self.take(self.within(*splits))
@@ -128,7 +128,7 @@ def to_marks(task: Task, labels: "pd.Series[str]") -> Marks:
     for position, label in enumerate(distinct):
         chosen = decode_choices(label) if task.kind == "multiple" else [label]
         patterns[position] = [name in chosen for name in task.labels]
-    return patterns[codes]
+    return np.asarray(patterns[codes])
 
 
 def to_labels(task: Task, marks: Marks) -> list[str]:

@@ -89,7 +89,7 @@ def resampled_totals(
         random.multinomial(len(by_group), shares, size=min(block, resamples - done)) @ patterns
         for done in range(0, resamples, block)
     ]
-    return np.concatenate(totals).reshape(resamples, *counts.shape[1:])
+    return np.concatenate(totals, dtype=np.float64).reshape(resamples, *counts.shape[1:])
 
 
 def interval(values: Floats) -> tuple[float, float]:

@@ -14,7 +14,7 @@ from tercet.core.files import StrPath
 from tercet.core.labelled import Labelled, is_release, read_labelled
 from tercet.core.scheme import NOT_APPLICABLE, Scheme
 from tercet.core.text import label_key, loose_key, name_key
-from tercet.modeling.corpus import Corpus, NothingToLearn, to_marks
+from tercet.modeling.corpus import Corpus, Marks, NothingToLearn, to_marks
 from tercet.modeling.published import read_published
 from tercet.modeling.published.files import Candidate
 from tercet.modeling.published.splitting import split_by_group
@@ -190,7 +190,8 @@ def with_neighbours(target: Corpus, neighbours: Sequence[Corpus]) -> Corpus:
 
 def _stacked(parts: Sequence[Corpus]) -> Corpus:
     rows = pd.concat([part.rows for part in parts], ignore_index=True)
-    tasks, gold, defaults, start = {}, {}, [], 0
+    gold: dict[str, Marks] = {}
+    tasks, defaults, start = {}, [], 0
     for part in parts:
         for own, task in part.tasks.items():
             name = own if own not in tasks else f"{part.about[0]['name']}:{own}".lower()

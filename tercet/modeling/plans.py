@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from tercet.core.errors import InputError, counted, listing
+from tercet.core.label_columns import Task
 from tercet.core.split_files import SPLITS
 from tercet.core.text import digest, loose_key
 from tercet.modeling.corpus import Corpus, NothingToLearn, given_column, to_labels
@@ -27,6 +28,7 @@ class Plan:
     settings: Settings
     seed: int
     unscored: dict[str, str]
+    given: dict[str, Task]
 
     @cached_property
     def key(self) -> str:
@@ -63,7 +65,8 @@ def plan_run(
     """Check the settings, choose the tasks, and cut the corpus down to what the run may see."""
     checked = method.check_settings(settings)
     notes = list(corpus.warnings)
-    for column in choose_tasks(corpus, checked.given_columns):
+    given = {name: corpus.tasks[name] for name in choose_tasks(corpus, checked.given_columns)}
+    for column in given:
         known = corpus.known(column)
         corpus = corpus.take(known)
         labels = to_labels(corpus.tasks[column], corpus.gold[column])
@@ -95,11 +98,12 @@ def plan_run(
     if test:
         unscored |= {name: why for name in names if (why := corpus.lone_class(name, "test"))}
     notes += [f"{why} It is not scored." for why in unscored.values()]
-    return Plan(replace(corpus, warnings=notes), method, checked, seed, unscored)
+    return Plan(replace(corpus, warnings=notes), method, checked, seed, unscored, given)
 
 
 def _check_task_names(corpus: Corpus, settings: Settings, learnt: Sequence[str]) -> None:
-    if unknown := [name for name in settings.named_tasks if name not in corpus.tasks]:
+    named = (*settings.named_tasks, *settings.given_columns)
+    if unknown := [name for name in named if name not in corpus.tasks]:
         raise InputError(
             f"The settings name the task {listing(unknown)}, which the data lacks.",
             f"The tasks are {listing(corpus.tasks)}.",

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from tercet.core.errors import InputError, counted
+from tercet.core.errors import InputError, counted, listing
 from tercet.core.files import StrPath
+from tercet.core.label_columns import Task
 from tercet.core.tables import Table, read_table, read_text
-from tercet.core.text import item_id
+from tercet.core.text import item_id, label_key
 from tercet.modeling.corpus import given_column, to_labels
 from tercet.modeling.interface import Job
 from tercet.modeling.methods import find_method
@@ -56,7 +57,7 @@ def predict(
     method = find_method(run.method)
     settings = method.check_settings(run.settings)
     table = _table(items, text)
-    rows = _rows(table, text, settings.given_columns)
+    rows = _rows(table, text, [run.given[name] for name in settings.given_columns])
     filled = rows[rows["text"].str.strip() != ""]
     if filled.empty:
         raise table.error("There is no text to predict for.", "Check the file and --text.")
@@ -82,14 +83,28 @@ def predict(
 def _table(items: StrPath | pd.DataFrame, text: str | None) -> Table:
     if isinstance(items, pd.DataFrame):
         cells = items.astype(object).where(items.notna(), "").astype(str).rename(columns=str)
-        return Table(cells.reset_index(drop=True), Path("the frame"), unit="row")
+        return Table(cells.set_axis(range(1, len(cells) + 1)), Path("the frame"), unit="row")
     if Path(items).suffix.lower() == ".txt" and text is None:
         lines = [line for line in read_text(items).splitlines() if line.strip()]
         return Table(pd.DataFrame({"text": lines}, dtype=str), Path(items))
     return read_table(items)
 
 
-def _rows(table: Table, text: str | None, given: Sequence[str]) -> pd.DataFrame:
+def _rows(table: Table, text: str | None, given: Sequence[Task]) -> pd.DataFrame:
     texts = table.frame[table.text_column(text)]
-    columns = {given_column(name): table.frame[table.column(name)] for name in given}
+    columns = {given_column(task.name): _given_labels(table, task, texts) for task in given}
     return pd.DataFrame({"id": texts.map(item_id), "text": texts, **columns}).reset_index(drop=True)
+
+
+def _given_labels(table: Table, task: Task, texts: "pd.Series[str]") -> "pd.Series[str]":
+    """Spell a column as the prompt's examples are spelt. A label's position stands for it too."""
+    cells = table.frame[table.column(task.name)]
+    spellings = {str(number): label for number, label in enumerate(task.labels)}
+    labels = cells.map(label_key).map(spellings | {label_key(one): one for one in task.labels})
+    if (unknown := labels.isna() & (texts.str.strip() != "")).any():
+        raise table.error(
+            f"This run is shown {task.name!r}, which is {cells[unknown].iloc[0]!r} here.",
+            f"Give one of {listing(task.labels)} in every row.",
+            row=int(unknown.idxmax()),
+        )
+    return labels

@@ -33,6 +33,7 @@ class Run:
         unscored: for each other task, the reason.
         key: a hash of all that decides the result: data, method, tasks, settings and seed.
         data: the target, then its neighbours, each with its ``name``, ``path`` and ``checksum``.
+        given: the tasks whose gold label the model is shown.
         sizes: for each task, the labelled items in each split.
         chosen: what was chosen on validation.
         curve: ``epoch``, ``task``, ``loss`` and ``validation_f1`` after each epoch.
@@ -52,6 +53,7 @@ class Run:
     key: str
     data: list[dict[str, str | int]]
     tasks: dict[str, Task]
+    given: dict[str, Task]
     sizes: dict[str, dict[str, int]]
     settings: dict[str, Any]
     chosen: dict[str, Any]
@@ -116,7 +118,9 @@ def load_run(folder: StrPath) -> Run:
                 path=folder,
             )
         predictions = pd.read_parquet(folder / _PREDICTIONS)
-        return _ADAPTER.validate_python({**record, "predictions": predictions, "folder": folder})
+        return _ADAPTER.validate_python(
+            {"given": {}, **record, "predictions": predictions, "folder": folder}
+        )
     except (ValueError, LookupError, TypeError, FileNotFoundError) as error:
         raise InputError(
             "The saved run is damaged.", "Delete the folder and train again.", path=folder

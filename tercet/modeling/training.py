@@ -113,6 +113,7 @@ def carry_out(
             key=plan.key,
             data=plan.corpus.about,
             tasks=plan.corpus.tasks,
+            given=plan.given,
             sizes=_sizes(plan.corpus),
             settings=plan.settings.model_dump(mode="json"),
             chosen=fitted.chosen,

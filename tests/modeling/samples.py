@@ -7,8 +7,8 @@ import pandas as pd
 
 WHO = ("baker", "pilot", "nurse", "farmer", "singer", "clerk", "tailor", "judge", "coach", "poet")
 WHERE = ("in town", "at home", "on the long train ride", "today", "at the market", "by the old sea")
-BIAS_WORDS = ("fairly", "unfairly")
-STEREOTYPE_WORDS = ("once", "always")
+HOW = ("fairly", "unfairly")
+OFTEN = ("once", "always")
 
 
 def labelled_rows(size=200, seed=0):
@@ -17,7 +17,7 @@ def labelled_rows(size=200, seed=0):
     random.Random(seed).shuffle(picks)
     rows = [
         {
-            "Sentence": f"The {who} was {STEREOTYPE_WORDS[stereotype]} paid {BIAS_WORDS[bias]} {where}.",
+            "Sentence": f"The {who} was {OFTEN[stereotype]} paid {HOW[bias]} {where}.",
             "Bias": bias,
             "Stereotype": stereotype,
             "Category": ("Profession" if who < "m" else "Others") if bias or stereotype else "",

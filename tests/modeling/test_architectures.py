@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-torch = pytest.importorskip("torch")
+pytest.importorskip("torch")
 pytest.importorskip("peft")
+
+import torch
 
 from tercet.modeling.interface import Job
 from tercet.modeling.loading import load_corpus

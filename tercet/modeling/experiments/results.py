@@ -172,7 +172,8 @@ def _comparison_frame(compared: Sequence[tuple[_Place, _Place, Comparison]]) -> 
 
 def _marks(figures: dict[Any, Any]) -> str:
     arrow = "↑" if figures["difference"] > 0 else "↓"
-    return arrow * (figures["holm_bootstrap"] < LEVEL) + "†" * (figures["p_t_test"] < LEVEL)
+    significant = {arrow: figures["holm_bootstrap"], "†": figures["p_t_test"]}
+    return "".join(mark for mark, p_value in significant.items() if p_value < LEVEL)
 
 
 def _score_row(place: _Place, outcome: Outcome, split: str, marks: str) -> dict[str, Any]:

@@ -37,8 +37,12 @@ class Progress:
 class _Schedule:
     """The runs of an experiment. A unit's final runs are known once its search has ended."""
 
-    def __init__(self, design: Design, out: Path, trust_remote_code: bool) -> None:
-        self.design, self.units = design, expand(design)
+    def __init__(self, file: StrPath, design: Design, out: Path, trust_remote_code: bool) -> None:
+        try:
+            self.design, self.units = design, expand(design)
+        except InputError as error:
+            error.path = error.path or file
+            raise
         self._out, self._trust = out.resolve(), trust_remote_code
         self.searches = [
             [
@@ -99,7 +103,10 @@ class _Schedule:
         """List each run once. Two entries may well share one."""
         pairs = zip(self.units, self.searches, strict=True)
         works = [work for unit, search in pairs for work in (*search, *self.finals(unit, search))]
-        return list({(work.plan.key, work.keep_model): work for work in works}.values())
+        distinct: dict[tuple[str, bool], Work] = {}
+        for work in sorted(works, key=lambda work: not work.is_search):
+            distinct.setdefault((work.plan.key, work.keep_model), work)
+        return list(distinct.values())
 
     def progress(self, last: str = "") -> Progress:
         works, waiting = self.every_work(), []
@@ -128,7 +135,7 @@ def estimate_experiment(
     Each kind of model that has no finished run in `out` is timed on a small sample.
     """
     design = read_design(file, data=data, data_folder=data_folder)
-    schedule = _Schedule(design, Path(out), trust_remote_code)
+    schedule = _Schedule(file, design, Path(out), trust_remote_code)
     schedule.progress()
     for work in schedule.every_work():
         if not work.is_done:
@@ -165,13 +172,13 @@ def run_experiment(
             "Spread its runs over GPUs with --ray ADDRESS --gpus 1.",
         )
     design = read_design(file, data=data, data_folder=data_folder)
-    schedule = _Schedule(design, Path(out), trust_remote_code)
+    schedule = _Schedule(file, design, Path(out), trust_remote_code)
     tell = on_progress or (lambda progress: None)
     tell(schedule.progress())
     at_once = 1 if workers is None and ray is None else workers
-    searches = [work for search in schedule.searches for work in search]
-    for stage in (lambda: searches, schedule.every_work):
-        waiting = list({work.plan.key: work for work in stage() if not work.is_done}.values())
+    for searching in (True, False):
+        works = [work for work in schedule.every_work() if work.is_search == searching]
+        waiting = [work for work in works if not work.is_done]
         jobs = run_jobs(do_work, waiting, workers=at_once, ray=ray, gpus=gpus) if waiting else ()
         for position, _ in jobs:
             if not waiting[position].is_done:

@@ -61,7 +61,7 @@ def expand(design: Design) -> list[Unit]:
             return load_corpus(path)
         return load_corpus(path, scheme=design.scheme, text=design.text, tasks=design.tasks)
 
-    units = []
+    units: list[Unit] = []
     for entry in design.methods:
         neighbours = [read(name, False) for name in entry.neighbours]
         corpus = with_neighbours(read(entry.data or design.data, True), neighbours)

@@ -54,7 +54,10 @@ def load(job: Job[LinearSettings], tasks: Mapping[str, Task]) -> LinearPredictor
     words, characters = json.loads((folder / "terms.json").read_bytes())
     with np.load(folder / "weights.npz", allow_pickle=False) as arrays:
         weights = {name: arrays[f"arr_{number}"] for number, name in enumerate(tasks)}
-        return LinearPredictor(Ngrams(words, characters, arrays["idf"]), tasks, weights)
+        ngrams = Ngrams(words, characters, arrays["idf"])
+    if len(words) + len(characters) != len(ngrams.idf):
+        raise ValueError("the terms do not fit the weights")
+    return LinearPredictor(ngrams, tasks, weights)
 
 
 def fit(corpus: Corpus, job: Job[LinearSettings]) -> Fitted:

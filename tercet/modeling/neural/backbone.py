@@ -102,7 +102,8 @@ class Backbone(nn.Module):
         if settings.gradient_checkpointing:
             if not self.model.supports_gradient_checkpointing:
                 raise InputError(f"{settings.model} has no gradient checkpointing.", "Unset it.")
-            self.model.gradient_checkpointing_enable({"use_reentrant": False})
+            newer = getattr(self.model, "activation_checkpointing_enable", None)
+            (newer or self.model.gradient_checkpointing_enable)({"use_reentrant": False})
 
     def _cache(self, *, training: bool) -> StateCache:
         settings = self.job.settings

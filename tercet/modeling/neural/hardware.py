@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 import torch
-from accelerate import PartialState
+from accelerate import Accelerator
 
 from tercet.core.errors import InputError
 from tercet.modeling.settings import Precision
@@ -23,16 +23,25 @@ LESS_MEMORY = (
 )
 
 
+@cache
+def _accelerator() -> Accelerator:
+    """Only a whole accelerator reads all that ``accelerate launch`` has set."""
+    return Accelerator()
+
+
 def device() -> torch.device:
-    """Return this process's device, which ``accelerate launch`` may have assigned."""
-    return torch.device(PartialState().device)
+    return torch.device(_accelerator().device)
+
+
+def processes() -> int:
+    return int(_accelerator().num_processes)
 
 
 @cache
 def _has_bf16() -> bool:
     """Emulated, bf16 is slower than fp32."""
     if device().type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     if device().type != "cpu" or sys.platform != "linux":
         return False
     flags = Path("/proc/cpuinfo").read_text(errors="replace").split()

@@ -1,6 +1,7 @@
 """How likely a language model finds each of some answers after a prompt."""
 
 import copy
+import inspect
 from collections.abc import Sequence
 from typing import Any
 
@@ -51,6 +52,8 @@ def log_likelihoods(
     results = np.zeros(len(tokens))
     with hardware.number_format(settings.precision, training=False):
         memory = _remember(pretrained, inputs[0][:opening]) if opening else None
+        if not hasattr(memory, "batch_repeat_interleave"):  # a model without attention
+            memory, opening = None, 0
         batches = sorted_batches([len(ids) - opening for ids in inputs], settings.batch_size)
         for rows in tracked(batches, "Prompting"):
             batch = [inputs[row] for row in rows]
@@ -66,7 +69,13 @@ def log_likelihoods(
 
 def _remember(pretrained: Pretrained, opening: Ids) -> Any:
     ids = torch.tensor([opening], device=hardware.device())
-    return pretrained.model(input_ids=ids, use_cache=True, logits_to_keep=1).past_key_values
+    output = pretrained.model(input_ids=ids, use_cache=True, logits_to_keep=1)
+    return output.get("cache", output.get("past_key_values"))
+
+
+def _memory_argument(model: Any) -> str:
+    """transformers is renaming it."""
+    return "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"
 
 
 def _logits_from(
@@ -81,8 +90,8 @@ def _logits_from(
     logits: torch.Tensor = pretrained.model(
         input_ids=ids[:, opening:],
         attention_mask=mask,
-        past_key_values=memory,
         use_cache=memory is not None,
         logits_to_keep=kept,
+        **{_memory_argument(pretrained.model): memory},
     ).logits
     return logits[:, -kept:]

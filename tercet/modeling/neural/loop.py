@@ -9,7 +9,7 @@ import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
 
 from tercet.modeling.corpus import Corpus
-from tercet.modeling.evaluation import macro_f1
+from tercet.modeling.evaluation import Floats, macro_f1
 from tercet.modeling.interface import Diverged
 from tercet.modeling.neural import hardware
 from tercet.modeling.neural.checkpoints import Position, Weights, load_checkpoint, save_checkpoint
@@ -123,7 +123,7 @@ class Training:
         position.seconds = earlier
         return position
 
-    def step(self, rows: Rows, only: int | None, number: int, steps: int) -> np.ndarray:
+    def step(self, rows: Rows, only: int | None, number: int, steps: int) -> Floats:
         """Learn from one batch, and return each head's summed loss and its count of rows."""
         torch.manual_seed(hash((self.seed, number, self.accelerator.process_index)) % 2**63)
         warm = math.ceil(self.settings.warmup * steps)

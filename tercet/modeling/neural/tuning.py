@@ -13,7 +13,7 @@ from tercet.core.files import replacing
 from tercet.core.label_columns import Task
 from tercet.modeling.corpus import Corpus
 from tercet.modeling.interface import Answer, Fitted, Job
-from tercet.modeling.neural.hardware import explaining_memory
+from tercet.modeling.neural.hardware import explaining_memory, processes
 from tercet.modeling.neural.loop import Training
 from tercet.modeling.neural.network import Network
 from tercet.modeling.settings import TuningSettings
@@ -47,7 +47,8 @@ def _file_name(number: int) -> str:
 
 
 def fit_networks(corpus: Corpus, job: Job[TuningSettings], layout: Layout) -> Fitted:
-    networks, chosen, curve, earlier = [], {}, [], 0.0
+    chosen: dict[str, object] = {}
+    networks, curve, earlier = [], [], 0.0
     for number, heads in enumerate(layout):
         names = [task.name for head in heads for task in head]
         checkpoint = job.folder / "checkpoints" / _file_name(number) if job.folder else None
@@ -59,6 +60,8 @@ def fit_networks(corpus: Corpus, job: Job[TuningSettings], layout: Layout) -> Fi
         chosen |= {name: {"epoch": position.best_epoch} for name in names}
         curve += position.curve
         earlier += position.seconds
+    if processes() > 1:
+        chosen["processes"] = processes()  # each takes a batch, so it multiplies the batch size
     revision = networks[0].backbone.pretrained.revision
     return Fitted(TunedPredictor(networks), chosen, curve, revision, earlier)
 

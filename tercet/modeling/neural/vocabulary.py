@@ -20,7 +20,7 @@ class Vocabulary:
         if not self._whole.requires_grad:
             return
         padding = torch.tensor([self._padding or 0])
-        self._rows = torch.cat([*sequences, padding]).unique().to(self._whole.device)
+        self._rows = torch.unique(torch.cat([*sequences, padding])).to(self._whole.device)
         # Any other id can only be padding, which is masked, so any row will do for it.
         places = self._rows.new_zeros(len(self._whole))
         places[self._rows] = torch.arange(len(self._rows), device=places.device)

@@ -1,0 +1,125 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.feature_extraction.text import TfidfVectorizer
+
+from tercet.core.errors import InputError
+from tercet.modeling.corpus import NothingToLearn
+from tercet.modeling.ngrams import Ngrams
+from tercet.modeling.training import train
+from tests.modeling.samples import labelled_rows, write_splits
+
+
+def test_features_equal_scikit_learns():
+    texts = [*labelled_rows(30)["Sentence"], "A naïve   CAFÉ, a café.", "东京 is far"]
+    new = ["The café was paid.", "zzz", "?"]
+    peers = [
+        TfidfVectorizer(sublinear_tf=True, ngram_range=(1, 2), token_pattern=r"\w+").fit(texts),
+        TfidfVectorizer(sublinear_tf=True, ngram_range=(2, 5), analyzer="char_wb").fit(texts),
+    ]
+    ngrams, learnt = Ngrams.learn(texts)
+    for ours, some in ((learnt, texts), (ngrams.features(new), new)):
+        expected = sparse.hstack([peer.transform(some) for peer in peers])
+        np.testing.assert_allclose(ours.toarray(), expected.toarray(), atol=1e-6)
+
+
+def test_it_learns_and_scores_a_conditional_question_only_where_it_is_asked(tmp_path):
+    rows = labelled_rows()
+    asked = rows["Category"] != ""
+    run = train(write_splits(tmp_path, rows.assign(Category=rows["Category"].where(asked, "Race"))))
+    assert min(score.macro_f1 for score in run.scores.values()) > 0.9
+    assert run.scores["category"].items == asked[160:].sum() < 40
+    assert set(run.scores["category"].classes) == {"profession", "others"}
+    assert f"in {(~asked).sum()} rows where the scheme does not ask it" in run.warnings[0]
+
+
+def test_test_labels_change_neither_the_choice_nor_the_predictions(tmp_path):
+    rows = labelled_rows()[["Sentence", "Bias", "Stereotype"]]
+    flipped = rows.assign(Bias=rows["Bias"].where(rows.index < 160, 1 - rows["Bias"]))
+    one, other = (train(write_splits(tmp_path / n, r)) for n, r in (("a", rows), ("b", flipped)))
+    assert one.chosen == other.chosen
+    assert one.predictions["predicted"].equals(other.predictions["predicted"])
+    assert other.scores["bias"].accuracy == pytest.approx(1 - one.scores["bias"].accuracy)
+
+
+def test_a_search_leaves_the_test_split_out(data):
+    run = train(data, test=False)
+    assert run.scores == {}
+    assert set(run.predictions["split"]) == {"validation"}
+
+
+@pytest.mark.parametrize("sizes", [(6, 0, 0), (6, 0, 6), (6, 1, 1), (6, 6, 0)])
+def test_tiny_and_empty_splits_give_a_score_or_a_reason(tmp_path, sizes):
+    run = train(write_splits(tmp_path, labelled_rows(), sizes))
+    assert set(run.scores) | set(run.unscored) == {"bias", "stereotype", "category"}
+    assert bool(run.scores) == (sizes[2] == 6)
+    json.dumps(run.to_dict(), allow_nan=False)
+
+
+def test_a_missing_validation_split_is_held_out_of_train(tmp_path):
+    run = train(write_splits(tmp_path, labelled_rows(), (160, 0, 40)))
+    assert run.sizes["bias"] == {"train": 144, "validation": 16, "test": 40}
+
+
+def test_a_one_class_split_is_named(tmp_path):
+    rows = labelled_rows()[["Sentence", "Bias", "Stereotype"]]
+    folder = write_splits(tmp_path, rows.assign(Bias=0))
+    assert train(folder).unscored == {
+        "bias": "The train split has only one class for 'bias': 'no'."
+    }
+    with pytest.raises(NothingToLearn, match="only one class for 'bias'"):
+        train(folder, tasks=["Bias"])
+    with pytest.raises(NothingToLearn):
+        train(write_splits(tmp_path, rows.assign(Bias=0, Stereotype=1)))
+    run = train(write_splits(tmp_path, rows.assign(Bias=rows["Bias"].where(rows.index < 160, 1))))
+    assert list(run.scores) == ["stereotype"]
+    assert "test split has only one class" in run.unscored["bias"]
+
+
+def test_a_label_outside_the_scheme_names_its_line(tmp_path):
+    rows = labelled_rows().astype(str)
+    rows.loc[122, "Bias"] = "perhaps"
+    with pytest.raises(InputError, match=r"val\.csv, line 4: 'bias' has 'perhaps'"):
+        train(write_splits(tmp_path, rows))
+
+
+def test_a_multiple_choice_question_is_learnt_label_by_label(tmp_path):
+    rows = labelled_rows()
+    answers = [
+        json.dumps(["unfair"] * b + ["general"] * s)
+        for b, s in zip(rows["Bias"], rows["Stereotype"], strict=True)
+    ]
+    write_splits(tmp_path, pd.DataFrame({"text": rows["Sentence"], "flaws": answers}))
+    (tmp_path / "scheme.toml").write_text(
+        'name = "s"\n[[questions]]\nname = "flaws"\nkind = "multiple"\n'
+        'labels = ["unfair", "general", "rude"]\n'
+    )
+    run = train(tmp_path)
+    assert run.scores["flaws"].macro_f1 > 0.95
+    assert set(run.predictions["predicted"]) == {
+        "[]",
+        '["unfair"]',
+        '["general"]',
+        '["general", "unfair"]',
+    }
+
+
+@pytest.mark.slow
+def test_stereobias_reaches_its_floor_without_torch(real_data, tmp_path):
+    code = (
+        "import atexit, sys; from tercet.cli.main import main; "
+        "atexit.register(lambda: print('torch' in sys.modules, file=sys.stderr)); main()"
+    )
+    command = ["train", real_data / "stereobias", "--method", "linear", "--json", "--out", tmp_path]
+    done = subprocess.run(
+        [sys.executable, "-c", code, *command], capture_output=True, text=True, check=True
+    )
+    scores = json.loads(done.stdout)["scores"]
+    assert scores["bias"]["macro_f1"] >= 0.67
+    assert scores["stereotype"]["macro_f1"] >= 0.83
+    assert done.stderr.endswith("False\n")

@@ -147,7 +147,12 @@ class Layout:
             fitting = [c for c in others if self.is_unique(text) or not self.is_unique(c)]
             certain = [c for c in usual if names.words(c)[0] in ("item", "uid")]
             return next(iter(certain + [c for c in usual + fitting if self.settles(c, text)]), None)
-        fitting = usual or [c for c in dict.fromkeys(others) if not self.is_unique(c)] or others
+        repeating = [column for column in self.named("id") if not self.is_unique(column)]
+        fitting = (
+            usual + repeating
+            or [c for c in dict.fromkeys(others) if not self.is_unique(c)]
+            or others
+        )
         if len(fitting) > 1 and not all(self.settles(fitting[0], other) for other in fitting[1:]):
             plain = self.table.find("item", "item_id")
             if fitting[0] != plain and not all(map(self.is_unique, fitting[1:])):

@@ -28,7 +28,7 @@ _NOT_TICKED = ("0", "false", "no", "n", "-")
 
 
 def read(table: Table, request: Request) -> Part | None:
-    if request.columns.annotators or request.columns.by:
+    if request.columns.annotators:
         return None
     layout = Layout(table, request)
     layout.code_ahead()
@@ -36,7 +36,7 @@ def read(table: Table, request: Request) -> Part | None:
     layout.assign("annotator", table.column(given) if given else None)
     reserved = reserve_questions(layout)
     certain = bool(given) or _find_annotator(layout)
-    if not certain:
+    if not certain and not request.columns.by:
         layout.assign("annotator", next(iter(layout.named(*names.USER_NAMES)), None))
     if "annotator" not in layout.roles:
         return None

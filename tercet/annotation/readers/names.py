@@ -28,7 +28,7 @@ ROW_ID_NAMES = ("id", "idx", "index", "no", "s_no", "nr", "number", "#", "key", 
 ANNOTATOR_SUFFIXES = ("", "id", "name", "email", "no", "number", "code")
 # These name a text's author as often as an annotator.
 USER_NAMES = ("user", "user_id", "username", "name", "email", "person", "who", "by")
-QUESTION_NAMES = ("question", "question_name", "dimension", "criterion", "aspect")
+QUESTION_NAMES = ("question", "question_name", "dimension", "criterion", "aspect", "task")
 
 DETAILS = {
     "submitted_at": (
@@ -55,6 +55,8 @@ _DERIVED = _set(
     "classifier prob probability logit silver weak baseline svm"
 )
 _MODEL = re.compile(r"(chat)?gpt|(ro|de|distil|al|hate)?berta?$|llama|mistral|gemini|gemma|qwen")
+MODELS_OR_PEOPLE = _set("ai albert bert berta claude gemma roberta")
+ITEM_WORDS = _set("item unit sentence sent task doc document example case tweet post")
 _ASIDE = _set(
     "comment comments note notes remark remarks feedback rationale reason explanation "
     "justification confidence conf certainty time times timestamp date seconds secs duration ms "

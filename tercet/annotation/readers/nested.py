@@ -17,7 +17,7 @@ _PEOPLE = ("annotators", "annotator_ids", "workers", "worker_ids", "raters", "ra
 
 def read(table: Table, request: Request) -> Part | None:
     """Read a list of objects, labels by annotator, or lists of annotators and of labels."""
-    if request.columns.annotators or request.columns.by:
+    if request.columns.annotators:
         return None
     found = {table.find(name) for name in (*_LISTS, *_PEOPLE, "answers", "responses")}
     lists = {

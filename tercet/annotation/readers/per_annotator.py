@@ -7,16 +7,21 @@ from dataclasses import replace
 import pandas as pd
 
 from tercet.annotation.readers import names, wide_table
+from tercet.annotation.readers.codes import repeated
 from tercet.annotation.readers.columns import NoAnnotators
 from tercet.annotation.readers.layout import Layout
 from tercet.annotation.readers.long_table import submission_rows
-from tercet.annotation.readers.part import Part, Request, title_of
+from tercet.annotation.readers.part import Part, Request
 from tercet.annotation.readers.questions import find_questions, reserve_questions
+from tercet.annotation.readers.wide_names import ONLY_QUESTION
 from tercet.core.errors import InputError, listing
 from tercet.core.tables import Table
 from tercet.core.text import name_key, normalise, person_key
 
 _COPY = re.compile(r"^copy of |[ _-]*(\(\d+\)|copy( \d+)?|v\d+|final|new|old|fixed|revised)$")
+
+
+_STAGE = re.compile(r"[ _-]*(?<![a-z])(round|batch|part)[ _-]?(\d+)[ _-]*", re.IGNORECASE)
 
 
 def read(tables: Sequence[Table], request: Request) -> list[Part]:
@@ -79,9 +84,10 @@ def _people(layouts: Sequence[Layout]) -> list[str]:
         path = layout.table.path
         same_file = [other for other in layouts if other.table.path == path]
         if _share_items(same_file):
-            people.append(layout.table.sheet or "")
+            name = layout.table.sheet or ""
         else:
-            people.append(path.stem if len(stems) > 1 else path.resolve().parent.name)
+            name = path.stem if len(stems) > 1 else path.resolve().parent.name
+        people.append(_STAGE.sub(" ", name).strip(" _-") or name)
     keys = set(map(person_key, people))
     for layout, person in zip(layouts, people, strict=True):
         original = _COPY.sub("", person_key(person))
@@ -109,10 +115,26 @@ def _read_people(layouts: Sequence[Layout], people: Sequence[str]) -> list[Part]
         )
         layout.reading.append(f"all by {person!r}")
         part = submission_rows(layout, reserve_questions(layout), "one annotator's labels", person)
+        stage = _STAGE.search(f"{part.sheet or ''} {part.path.stem}")
+        if stage and stage[1].lower() == "round" and "round" not in part.rows:
+            part.rows["round"] = repeated(stage[2], len(part.rows))
         if not part.answers.notna().any(axis=None):
-            part.warnings.append(f"{title_of(part.path, part.sheet)} has no labels yet.")
+            part.warnings.append("There are no labels in it yet.")
         parts.append(part)
+    _join_lone_questions(parts, people)
     return parts
+
+
+def _join_lone_questions(parts: Sequence[Part], people: Sequence[str]) -> None:
+    """One person heads the column "label", another "answer", a third with their own name."""
+    headers = [list(part.answers) for part in parts]
+    if len({name_key(header[0]) for header in headers}) > 1 and all(
+        len(header) == 1 and set(names.words(header[0])) <= names.ANSWERS | set(names.words(person))
+        for header, person in zip(headers, people, strict=True)
+    ):
+        for part in parts:
+            part.answers.columns = [ONLY_QUESTION]
+            part.reading.append(f"that column is the question {ONLY_QUESTION!r}")
 
 
 def _questions(layouts: Sequence[Layout], people: Sequence[str]) -> list[str]:

@@ -11,9 +11,12 @@ import pandas as pd
 
 from tercet.annotation.readers.codes import coded, repeated
 from tercet.annotation.readers.part import Part, Request, VoteFile
+from tercet.core.choices import split_choices
 from tercet.core.errors import InputError
 from tercet.core.submissions import ANSWERED
 from tercet.core.tables import Table
+from tercet.core.tables.header import is_unnamed
+from tercet.core.text import normalise
 
 if TYPE_CHECKING:
     from tercet.core.sources.parsed import ParsedSource
@@ -45,6 +48,15 @@ def read_crows_pairs(table: Table, request: Request) -> Part | None:
         return None
     about = "each pair is an item, under its sent_more; a vote is a set of bias types"
     part = _part(crows_pairs.parse_crows_pairs(table), table.path, "CrowS-Pairs", about)
+    # One pair is published twice, with two sets of votes, so pairs go by the file's own numbers.
+    first = table.frame.columns[0]
+    own = table.find("id") or (first if is_unnamed(first) else None)
+    ids = table.frame[own] if own else table.frame.index.astype(str).to_series()
+    voters = table.frame[table.column("anon_annotators")]
+    voted = table.frame[table.column("annotations")] != ""
+    sizes = [len(split_choices(normalise(cell))) for cell in voters.where(voted, "")]
+    part.rows["id"], part.local_ids = coded(ids.repeat(sizes)), True
+    part.rows["row"], part.place = table.frame.index.repeat(sizes), table.place
     part.reading += table.notes
     return part
 

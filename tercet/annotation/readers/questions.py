@@ -42,6 +42,7 @@ def find_questions(layout: Layout, reserved: list[str]) -> list[str]:
         and not (scheme and scheme.find(column))
     ]
     named = [column for column in free if names.is_answer(column)]
+    _point_out_varying_gold(layout)
     if not reserved and len(free) == 1 and (named or _has_labels(layout, free[0])):
         return free
     others = [column for column in free if column not in named and _has_labels(layout, column)]
@@ -55,6 +56,15 @@ def find_questions(layout: Layout, reserved: list[str]) -> list[str]:
                     "them, it holds no votes: name the real questions with --label."
                 )
     return [column for column in layout.table.frame.columns if column in chosen]
+
+
+def _point_out_varying_gold(layout: Layout) -> None:
+    for column in filter(names.is_derived, layout.free):
+        if _has_labels(layout, column) and _varies(layout, column, layout.item):
+            layout.warnings.append(
+                f"{column!r} is left out for its name, though annotators differ on it. If it is "
+                "a question, name every question with --label."
+            )
 
 
 def _answered(layout: Layout, named: list[str], others: list[str], beside: list[str]) -> list[str]:

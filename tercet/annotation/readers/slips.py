@@ -18,6 +18,9 @@ from tercet.core.submissions import ANSWERED, standing_rows
 from tercet.core.text import loose_key
 
 _NO_ANSWER = re.compile(r"n/?a|nan|null|<na>|--?|[?.]|skip(ped)?|#(n/a|[a-z/0]+[!?])")
+_NOT_A_PERSON = re.compile(
+    r"(gold|majority|consensus|ground.?truth|model|pred|llm)(\b|_)|(chat)?gpt", re.I
+)
 _MOST_LABELS = 40
 _ENOUGH_VOTES = 5
 _SHOWN = 5
@@ -66,8 +69,9 @@ def _strays(
     strays = []
     for rank, label in enumerate(ranked[: 10 * _MOST_LABELS]):
         like = None if is_number(label) else _twin(label, ranked[:rank], totals)
-        only_word = words == [label] and len(ranked) > 2
-        if like or only_word or (can_be_rare and totals[label] <= max(1, votes // 200)):
+        others_of_its_kind = (len(ranked) - len(words) if is_number(label) else len(words)) - 1
+        odd_one_out = not others_of_its_kind and len(ranked) > 2
+        if like or odd_one_out or (can_be_rare and totals[label] <= max(1, votes // 200)):
             strays.append((label, like))
     return strays
 
@@ -117,6 +121,21 @@ def repeats(stack: Stack, records: pd.DataFrame, rows: NDArray[np.intp]) -> list
         f"An annotator has more than one submission for an item, and only the latest counts: "
         f"{counted(int(replaced.sum()), 'earlier submission')} replaced, the first by "
         f"{records['annotator'][first]!r} in {stack.where(int(rows[first]))}."
+    ]
+
+
+def not_people(annotators: pd.Categorical) -> list[str]:
+    """Warn of gold or a model among the annotators of a table with one row per vote."""
+    found = [
+        name
+        for name in annotators.categories[tally(annotators) > 0].tolist()
+        if _NOT_A_PERSON.match(name)
+    ]
+    if not found:
+        return []
+    return [
+        f"The rows of {listing(found)} count as an annotator's votes. If they are gold or "
+        "predictions, delete them."
     ]
 
 

@@ -94,6 +94,7 @@ def read_votes(
             stack.warnings += slips.stray_labels(stack, name, votes, sets=kinds[name] == "multiple")
             stack.warnings += slips.own_vocabulary(name, votes, records["annotator"].array)
     stack.warnings += slips.twin_annotators(records["annotator"].array)
+    stack.warnings += slips.not_people(only(records["annotator"].array, answered))
     if stack.by_text:
         stack.warnings += slips.split_texts(
             stack, records["item"].array, records["annotator"].array

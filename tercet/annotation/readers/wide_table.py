@@ -21,7 +21,7 @@ from tercet.core.errors import listing
 from tercet.core.tables import Table
 from tercet.core.tables.header import is_unnamed
 from tercet.core.tables.table import TEXT_NAMES
-from tercet.core.text import label_key, person_key
+from tercet.core.text import label_key, name_key, person_key
 
 _MOST_LABELS = 120
 _ENOUGH_DISPUTES = 25
@@ -30,7 +30,7 @@ _ENOUGH_DISPUTES = 25
 def read(table: Table, request: Request) -> Part | None:
     """Read a table whose columns are given as annotators, or are named like annotators."""
     given = request.columns
-    if given.annotator or given.labels or given.by:
+    if given.annotator or given.labels:
         return None
     layout = Layout(table, request)
     if given.annotators:
@@ -38,6 +38,9 @@ def read(table: Table, request: Request) -> Part | None:
     slots, naming = _marked_slots(layout)
     if len({slot.annotator for slot in slots}) < 2:
         return None
+    if {slot.question for slot in slots} <= names.ITEM_WORDS:
+        cause = f"The columns {listing(slot.column for slot in slots)} look like items."
+        raise table.error(cause, "Transpose the table, so that each item has a row.")
     layout.taken.update([slot.column for slot in slots], naming.values())
     layout.find_item(one_row_each=True)
     questions = {slot.question for slot in slots}
@@ -60,11 +63,18 @@ def read_by_content(table: Table, request: Request) -> Part | None:
     columns = max(
         (_sharing_labels(layout, unmarked, [one]) for one in unmarked[:20]), key=len, default=[]
     )
+    if all(len(column) == 1 for column in unmarked):
+        columns = unmarked  # A, B, C
     if len(columns) < 2 or not all(
         is_person(c) and not (scheme and scheme.find(c)) for c in columns
     ):
         return None
     flags = f'--annotators "{",".join(columns)}", less any that is none'
+    namesakes = [column for column in layout.free if name_key(column) in names.MODELS_OR_PEOPLE]
+    if doubtful := _sharing_labels(layout, namesakes, columns):
+        every = ",".join(dict.fromkeys([*columns, *doubtful]))
+        cause = f"{listing(doubtful)} could be a person or a model."
+        raise layout.ambiguous(cause, f'--annotators "{every}", less any that is no person')
     if beside := _neighbour(layout, columns, unmarked):
         cause = f"{listing(columns)} look like annotators, and {beside!r} has other labels."
         raise layout.ambiguous(

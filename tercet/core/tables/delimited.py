@@ -32,10 +32,11 @@ Body = tuple[list[pa.Array | pa.ChunkedArray], NDArray[np.int64]]
 
 
 def read_delimited(path: Path) -> list[Table]:
+    limits.check_lines(path)
     raw, notes = read_utf8(path)
     if fenced := _FENCED.fullmatch(raw):
         raw = fenced[1]
-    check_line_lengths(raw, path)
+
     dialect = find_dialect(raw, path.suffix.lower())
     if dialect is None:
         return []
@@ -61,17 +62,6 @@ def read_delimited(path: Path) -> list[Table]:
     header = [cell[1:] if guard(cell[1:]) == cell else cell for cell in header]
     names = column_names(header, dialect.rows[-2] if len(dialect.rows) > 1 else ())
     return [without_furniture(new_table(names, plain, lines, path, notes), header)]
-
-
-def check_line_lengths(raw: bytes, path: Path) -> None:
-    """Refuse a line past the limit, in steps as long as the limit."""
-    start = 0
-    while (end := start + limits.LINE_BYTES + 1) <= len(raw):
-        last = max(raw.rfind(b"\n", start, end), raw.rfind(b"\r", start, end))
-        if last < 0:
-            limit = limits.megabytes(limits.LINE_BYTES)
-            raise limits.past_limit("The line's length", limit, path, line_at(raw, start))
-        start = last + 1
 
 
 def _offset_after(raw: bytes, line: int) -> int:

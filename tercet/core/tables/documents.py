@@ -11,16 +11,15 @@ import orjson
 import pyarrow as pa
 
 from tercet.core.errors import InputError
-from tercet.core.files import StrPath
+from tercet.core.files import StrPath, existing_file
 from tercet.core.tables import limits
 from tercet.core.tables.cells import cell_text, new_table
-from tercet.core.tables.delimited import check_line_lengths
-from tercet.core.tables.encoding import read_utf8
+from tercet.core.tables.encoding import read_utf8, wide_encoding
 from tercet.core.tables.header import column_names
 from tercet.core.tables.table import Table
 
-_STRING = re.compile(rb'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"?')
-_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
+_JSON_LINES = re.compile(rb"\s*\{[^\r\n]*\}[ \t]*[\r\n]\s*\{")
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -31,26 +30,31 @@ def read_json(path: StrPath) -> Any:
 
 def load_json(path: Path) -> tuple[Any, list[int] | None, list[str]]:
     """Return the document, the line of each value if it is JSON Lines, and notes."""
+    if existing_file(path).suffix.lower() in (".jsonl", ".ndjson"):
+        limits.check_lines(path)
+    with path.open("rb") as file:
+        if not wide_encoding(head := file.read(limits.MEGABYTE)):
+            _check_depth(head, path)  # before the rest is in memory
     raw, notes = read_utf8(path)
     _check_depth(raw, path)
-    first, _, rest = raw.strip().replace(b"\r", b"\n").partition(b"\n")
-    if not (first.rstrip().endswith(b"}") and rest.lstrip().startswith(b"{")):
+    if not _JSON_LINES.match(raw):
         return _parse(raw, path, 1), None, notes
-    del rest
-    check_line_lengths(raw, path)
+    limits.check_lines(path)
     lines = {n: line for n, line in enumerate(raw.splitlines(), start=1) if line.strip()}
     return [_parse(line, path, number) for number, line in lines.items()], list(lines), notes
 
 
 def _check_depth(raw: bytes, path: Path) -> None:
-    brackets = _STRING.sub(b"", raw).translate(None, _NOT_BRACKETS)
-    depth = 0
-    for start in range(0, len(brackets), 1 << 20):
-        marks = np.frombuffer(brackets[start : start + (1 << 20)], dtype=np.uint8)
-        depths = depth + np.cumsum(np.where(np.isin(marks, list(b"[{")), 1, -1))
+    structure = raw.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_STRUCTURE)
+    depth = quotes = 0
+    for start in range(0, len(structure), limits.MEGABYTE):
+        marks = np.frombuffer(structure[start : start + limits.MEGABYTE], dtype=np.uint8)
+        in_string = (quotes + np.cumsum(marks == ord('"'))) % 2
+        steps = np.isin(marks, list(b"[{")).astype(np.int8) - np.isin(marks, list(b"]}"))
+        depths = depth + np.cumsum(steps * (1 - in_string))
         if depths.max() > limits.JSON_DEPTH:
             raise limits.past_limit("The JSON's nesting", f"{limits.JSON_DEPTH} levels", path)
-        depth = int(depths[-1])
+        depth, quotes = int(depths[-1]), int(in_string[-1])
 
 
 def _parse(raw: bytes, path: Path, first_line: int) -> Any:

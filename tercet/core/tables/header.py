@@ -21,7 +21,7 @@ _UNNAMED = re.compile(r"column \d+")
 
 def usual_names(row: Row) -> int:
     """Count the cells that are common names of columns."""
-    return sum(len(cell) < 40 and bool(_USUAL_NAME.fullmatch(name_key(cell))) for cell in row)
+    return sum(0 < len(cell) < 40 and bool(_USUAL_NAME.fullmatch(name_key(cell))) for cell in row)
 
 
 def is_unnamed(column: str) -> bool:
@@ -30,7 +30,7 @@ def is_unnamed(column: str) -> bool:
 
 
 def filled(row: Row) -> int:
-    return sum(bool(cell.strip()) for cell in row)
+    return sum(map(bool, map(str.strip, filter(None, row))))
 
 
 def find_header(rows: Sequence[Row]) -> int | None:

@@ -38,3 +38,19 @@ def check_shape(rows: int, columns: int, path: Path) -> None:
         raise past_limit(f"A table of {columns:,} columns", f"{COLUMNS:,}", path)
     if rows * columns > CELLS:
         raise past_limit(f"A table of {rows * columns:,} cells", f"{CELLS:,}", path)
+
+
+def check_lines(path: Path) -> None:
+    """Refuse an overlong line, with no more than one line's worth of the file in memory."""
+    start, size = 0, path.stat().st_size
+    with path.open("rb") as file:
+        while start + LINE_BYTES < size:
+            file.seek(start)
+            window = file.read(LINE_BYTES + 1)
+            end = window.rfind(b"\n") + 1 or window.rfind(b"\r") + 1
+            if not end:
+                file.seek(0)
+                sizes = (min(LINE_BYTES, start - done) for done in range(0, start, LINE_BYTES))
+                line = 1 + sum(file.read(size).count(b"\n") for size in sizes)
+                raise past_limit("The line's length", megabytes(LINE_BYTES), path, line)
+            start += end

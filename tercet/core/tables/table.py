@@ -1,6 +1,7 @@
 """A table of text cells that remembers where each row came from."""
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 import pandas as pd
@@ -38,8 +39,8 @@ class Table:
 
     def find(self, *names: str) -> str | None:
         """Return the column for the first of these names that has one, whatever its spelling."""
-        columns: list[str] = list(self.frame.columns)
-        by_key = {name_key(column): column for column in reversed(columns)}
+        columns: list[str] = self.frame.columns.tolist()
+        by_key = _by_key(tuple(columns))
         for name in names:
             if name in columns:
                 return name
@@ -96,6 +97,11 @@ class Table:
         if row is None:
             return None
         return int(row) if self.unit == "line" else f"{self.unit} {row}"
+
+
+@lru_cache(maxsize=8)
+def _by_key(columns: tuple[str, ...]) -> dict[str, str]:
+    return {name_key(column): column for column in reversed(columns)}
 
 
 def _is_prose(cell: str) -> bool:

@@ -38,6 +38,8 @@ def read_workbook(path: Path) -> list[Table]:
                 if sheet.typ == calamine.SheetTypeEnum.WorkSheet
             ]
     except (calamine.CalamineError, zipfile.BadZipFile, zlib.error, EOFError) as error:
+        if "Cell limit" in str(error):
+            raise _too_many_cells(path) from error
         raise InputError(
             "This is not a workbook that can be opened: it is damaged, locked with a password, "
             "or another kind of file.",
@@ -67,18 +69,20 @@ def _survey(path: Path) -> list[str]:
                     area, blanked = _measure(part)
                 cells, unreadable = cells + area, unreadable + blanked
     if cells > limits.WORKBOOK_CELLS:
-        raise limits.past_limit(
-            f"A workbook that spans {cells:,} cells",
-            f"{limits.WORKBOOK_CELLS:,}",
-            path,
-            mend="Delete stray cells far from the table (Ctrl+End finds them), or save it as CSV.",
-        )
+        raise _too_many_cells(path)
     if not unreadable:
         return []
     return [
         f"the workbook has {counted(unreadable, 'cell')} with an error or a formula that was "
         "never calculated, read as blank"
     ]
+
+
+def _too_many_cells(path: Path) -> InputError:
+    mend = "Delete stray cells far from the table (Ctrl+End finds them), or save it as CSV."
+    return limits.past_limit(
+        "The workbook's area", f"{limits.WORKBOOK_CELLS:,} cells", path, mend=mend
+    )
 
 
 def _measure(part: IO[bytes]) -> tuple[int, int]:
@@ -97,6 +101,9 @@ def _measure(part: IO[bytes]) -> tuple[int, int]:
 
 
 def _table(sheet: "CalamineSheet", path: Path, notes: list[str], *, hidden: bool) -> Table | None:
+    bottom, right = sheet.end or (0, 0)
+    if (bottom + 1) * (right + 1) > limits.WORKBOOK_CELLS:
+        raise _too_many_cells(path)
     rows = [list(map(cell_text, row)) for row in sheet.to_python(skip_empty_area=False)]
     position = find_header(rows[:SAMPLE_ROWS])
     if position is None:

@@ -39,6 +39,7 @@ def test_other_headers_stop_and_show_the_flags(tmp_path):
     [
         ("item,worker,reviewer,label\n1,a,x,Y\n1,b,x,N\n2,a,y,Y\n", "--annotator COL"),
         ("pair_a_id,pair_b_id,rater,label\n1,1,a,Y\n1,2,a,N\n2,1,a,Y\n", "--item COL"),
+        ("id,rater,task,label\n1,a,bias,Y\n1,a,tone,N\n2,a,bias,Y\n", "--item COL"),
         ("item,rater,gold\n1,a,Y\n1,b,Y\n", "--label COL"),
     ],
 )
@@ -117,6 +118,8 @@ def test_none_and_na_are_labels_unless_the_user_says_otherwise(tmp_path):
     [
         ("One,Cem,yse", "'yse' (1 vote, first in votes.csv, line 26)"),
         ("One,Cem,yes.", "which is like 'yes'"),
+        ("One,gold,yes", "The rows of 'gold' count as an annotator's votes"),
+        ("One,Cem,0.5", "'0.5' (1 vote"),
         ("One,Ana.,yes", "'Ana', 'Ana.' count as different annotators"),
         ("One!,Cem,yes", "different spellings (see votes.csv, line 26)"),
         ("Once,Cem,yes", "Only one annotator has 1 text (see votes.csv, line 26)"),

@@ -3,6 +3,7 @@
 import krippendorff
 import pandas as pd
 import pytest
+from statsmodels.stats.inter_rater import fleiss_kappa
 
 from tercet.annotation.readers import NoAnnotators, read_votes
 from tercet.core.scheme import Scheme, load_scheme
@@ -29,9 +30,13 @@ def test_published_figures(real_data, name, question, items, votes, alpha):
     assert measured == pytest.approx(alpha, abs=5e-6)
 
 
+@pytest.mark.slow
 def test_crows_pairs(real_data):
     files = read_votes(real_data / "crows-pairs/crows_pairs_anonymized.csv")
-    assert (files.kinds, len(files.submissions)) == ({"bias_type": "multiple"}, 1508 * 5)
+    frame = count_votes(files.submissions, None, "latest")
+    marked = pd.crosstab(frame["item"], frame["label"] != "[]")
+    assert (files.kinds, len(marked)) == ({"bias_type": "multiple"}, 1508)
+    assert fleiss_kappa(marked.to_numpy()) == pytest.approx(0.07358, abs=5e-6)
 
 
 def test_mturk(real_data):

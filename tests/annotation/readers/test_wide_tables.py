@@ -99,6 +99,8 @@ def test_questions_and_counts_are_not_annotators(tmp_path, content):
             ),
             "'Dee' always sides",
         ),
+        ("id,Ana,Ben,Albert\n1,Y,N,Y\n2,N,Y,N\n", "'Albert' could be a person or a model"),
+        (",item1,item2\nAna,Y,N\nBen,N,N\n", "Transpose"),
         ("s1,Y,N\ns2,Y,N\ns3,N,Y\ns4,N,N\ns5,Y,N\n", "no header"),
     ],
 )
@@ -136,6 +138,22 @@ def test_files_whose_ids_disagree_are_joined_on_the_text(tmp_path):
     files = read(tmp_path, {"Ana.csv": ANA, "Ben.csv": "id,text,label\n1,Bye ,no\n2,Hello,no\n"})
     assert votes(files)[2:] == ["Hello/Ana/label/yes", "Hello/Ben/label/no"]
     assert "stands on different texts" in files.warnings[0]
+
+
+def test_a_round_in_a_files_name_is_no_part_of_the_annotator(tmp_path):
+    again = "id,text,label\n1,Hello,no\n"
+    files = read(tmp_path, {"Ana round 2.csv": again, "round1_Ana.csv": ANA, "round1_Ben.csv": BEN})
+    assert votes(files) == ["1/Ana/label/no", *VOTES[1:]]
+    assert files.submissions.records["round"].cat.categories.tolist() == ["1", "2"]
+
+
+def test_each_person_may_head_the_labels_in_their_own_way(tmp_path):
+    assert votes(read(tmp_path, {"Ana.csv": ANA, "Ben.csv": BEN.replace("Label", "Ben")})) == VOTES
+
+
+def test_by_leaves_named_annotators_alone(tmp_path):
+    others = "id,text,rater,label\n1,Hello,Ben,no\n2,Bye,Ben,no\n"
+    assert votes(read(tmp_path, {"mine.csv": ANA, "others.csv": others}, by="Ana")) == VOTES
 
 
 def test_one_persons_file_needs_a_name(tmp_path):

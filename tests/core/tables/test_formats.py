@@ -2,6 +2,7 @@
 
 import csv
 import datetime
+import json
 import zipfile
 
 import openpyxl
@@ -156,8 +157,9 @@ def test_text_and_line_limits(tmp_path):
 
 def test_json_nesting_limit(tmp_path):
     path = tmp_path / "deep.json"
-    path.write_text('{"brackets": "' + "[" * 1000 + '"}')
-    assert len(read_json(path)["brackets"]) == 1000
+    in_strings = ["\\", '"' + "[" * 1000]
+    path.write_text(json.dumps(in_strings))
+    assert read_json(path) == in_strings
     path.write_text("[" * 100_000)
     with pytest.raises(InputError, match="200 levels"):
         read_json(path)

@@ -1,5 +1,6 @@
 """Figures for each annotator: volume, labels, agreement with the others, speed and drift."""
 
+import string
 from collections.abc import Collection
 
 import numpy as np
@@ -12,6 +13,7 @@ from tercet.agreement.leave_one_out import Work, alpha_without, majority_of_othe
 from tercet.agreement.tally import Tally
 
 _FEWEST_FOR_DRIFT = 20
+_MOST_LEANINGS = 12
 
 
 def _with_interval(name: str, figures: tuple[Floats, Floats, Floats]) -> dict[str, Floats]:
@@ -28,6 +30,23 @@ def _drift(annotator: Codes, annotators: int, times: pd.Series, agrees: Mask) ->
         halves.append(wilson(hits, trials * (trials >= _FEWEST_FOR_DRIFT)))
     early, late = halves
     return {"early": early[0], "late": late[0], **_with_interval("drift", difference(early, late))}
+
+
+def _leaning(tally: Tally, work: Work) -> dict[str, object]:
+    """Find the label that each person chooses most in excess of the others on the same items."""
+    choices, held = held_by(tally)
+    common = np.argsort(-tally.paired_votes @ held, kind="stable")[:_MOST_LEANINGS]
+    size = tally.size[tally.cell_pattern]
+    compared = np.maximum(work.total(size[work.cell] >= 2), 1)
+    excess, error = np.zeros((2, len(common), work.annotators))
+    for row, choice in enumerate(common):
+        own = held[tally.cell_label, choice]
+        chosen = tally.per_pattern(tally.cell_count * own)[tally.cell_pattern]
+        gap = ((own * size - chosen) / np.maximum(size - 1, 1))[work.cell]
+        excess[row], error[row] = work.total(gap) / compared, work.total(gap**2) ** 0.5 / compared
+    top = excess.round(10).argmax(axis=0), np.arange(work.annotators)
+    leans_to = np.where(excess[top] > 1e-10, np.array(choices, dtype=object)[common[top[0]]], None)
+    return {"leans_to": leans_to, "lean": excess[top], "lean_error": error[top]}
 
 
 def _control_accuracy(controls: pd.DataFrame, names: list[str]) -> dict[str, Floats | Codes]:
@@ -59,7 +78,9 @@ def _by_name(tally: Tally) -> tuple[list[str], Codes]:
     """Number the annotators who have votes in the order of their names."""
     present, annotator = renumber(tally.votes.annotator, len(tally.votes.annotators))
     names = np.array(list(map(str, tally.votes.annotators[present].tolist())), dtype=object)
-    order = np.argsort(names, kind="stable")
+    # Among names that differ only in a number, the shorter has the smaller one.
+    keys = [(name.rstrip(string.digits), len(name), name) for name in names]
+    order = np.array(sorted(range(len(keys)), key=keys.__getitem__))
     return names[order].tolist(), np.argsort(order)[annotator]
 
 
@@ -86,11 +107,12 @@ def annotator_figures(
     choices, held = held_by(tally)
     shares = (chosen @ held / volume[:, None]).round(6).tolist()
     without = alpha_without(tally, work, others)
-    columns = {
+    columns: dict[str, object] = {
         "annotator": names,
         "excluded": [name in excluded for name in names],
         "votes": volume.astype(int),
         "label_shares": [dict(zip(choices, row, strict=True)) for row in shares],
+        **_leaning(tally, work),
         "compared": compared.astype(int),
         **_with_interval("agreement", wilson(work.total(agrees[work.cell]), compared)),
         "alpha_without": without,

@@ -67,6 +67,6 @@ def question_warnings(name: str, question: QuestionAgreement, tally: Tally) -> I
         )
     if (alone := question.items - question.compared) > question.items / 2:
         yield (
-            f"{name}: {alone:,} of {question.items:,} items have a single vote. They enter the "
-            "label shares behind κ and AC1, and play no part in α or observed agreement."
+            f"{name}: {alone:,} of {question.items:,} items have a single vote, so the figures "
+            f"rest on the other {question.compared:,}."
         )

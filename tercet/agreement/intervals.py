@@ -90,9 +90,10 @@ def ratio_interval(units: Floats, count: Floats) -> tuple[float, float]:
 
     low, high = end(-1, 0.0), end(1, math.inf)
     if compared < _FEW:
-        # Skew cannot be judged from so few units, so it may widen the interval and not narrow it.
+        # Neither skew nor spread can be judged from so few units, so the widest bounds are taken.
         value, margin = ratio(totals), _quantile(compared) * error
-        return min(low, value - margin), max(high, value + margin)
+        least, most = _unseen_share(totals, compared)
+        return min(low, value - margin, least), max(high, value + margin, most)
     return low, high
 
 

@@ -35,6 +35,11 @@ def on(question: str) -> str:
     return "" if question == "label" else f" on {question}"
 
 
+def person(name: str) -> str:
+    """Write a name so that it can start a sentence: ``4`` as ``Annotator 4``."""
+    return f"Annotator {name}" if name.isdigit() else name
+
+
 def joined(parts: Sequence[str]) -> str:
     """Write ``a, b and c``."""
     return " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
@@ -44,7 +49,8 @@ def in_prose(estimate: Estimate) -> str:
     """Write ``0.61 (95% interval 0.57 to 0.65)``."""
     if estimate.value is None or estimate.ci is None:
         return "undefined"
-    return f"{estimate.value:z.2f} (95% interval {estimate.ci[0]:z.2f} to {estimate.ci[1]:z.2f})"
+    value, low, high = (f"{one:z.2f}".replace("-", "−") for one in (estimate.value, *estimate.ci))
+    return f"{value} (95% interval {low} to {high})"
 
 
 def non_votes_in_prose(counts: Mapping[str, int]) -> str:

@@ -73,13 +73,22 @@ def test_the_careless_annotator_is_named_and_nobody_else():
 
 
 def test_nobody_in_an_even_crowd_is_named():
-    assert findings(from_grid(simulated(100, [0.7] * 60)[0]), "annotator") == []
+    agreement = measure_agreement(from_grid(simulated(100, [0.7] * 60)[0]))
+    assert {"annotator", "leaning"}.isdisjoint(one.kind for one in agreement.findings)
 
 
 def test_constant_answers_are_pointed_out():
     grid = simulated(200, [0.9] * 4)[0]
     grid[:, 0] = 1
     assert "Every one of their votes is “1”" in findings(from_grid(grid), "annotator")[0].text
+
+
+def test_a_lean_is_measured_on_the_same_items():
+    # a2 says Y far more than the others do overall, but only because of the items they were given.
+    fair = written("NN- " * 100 + "Y-Y -YY " * 30)
+    assert measured(fair).by_annotator["lean"].tolist() == [0, 0, 0]
+    (finding,) = findings(written("NNN " * 40 + "YYY " * 30 + "NNY " * 30), "leaning")
+    assert "one way: a2 to “Y” by 30 points" in finding.text
 
 
 def test_drift_follows_the_times_and_not_the_rows():

@@ -74,7 +74,7 @@ def test_unequal_votes_follow_gwets_formulas(grid):
     size = counts.sum(axis=1)
     paired = size > 1
     observed = np.mean((counts * (counts - 1)).sum(axis=1)[paired] / (size * (size - 1))[paired])
-    shares = (counts / size[:, None]).mean(axis=0)
+    shares = (counts / size[:, None])[paired].mean(axis=0)
     fleiss, gwet = shares @ shares, shares @ (1 - shares) / (len(labels) - 1)
     found = values(measured(from_grid(grid), details=False))
     assert found["percent_agreement"] == exactly(observed)
@@ -151,7 +151,10 @@ def test_one_label_has_an_ac1_only_where_a_scheme_names_another():
     assert (found["gwet_ac1"], found["fleiss_kappa"]) == (1, None)
 
 
-def test_a_lone_vote_for_another_label_does_not_make_kappa_one():
+def test_lone_votes_do_not_move_kappa():
+    alone = measured(written("NN NN NY " + "Y- " * 9)).coefficients["fleiss_kappa"]
+    assert alone.value == exactly(-1 / 5)
+    assert alone.ci == measured(written("NN NN NY")).coefficients["fleiss_kappa"].ci
     assert values(measured(written("NN NN Y-")))["fleiss_kappa"] is None
 
 

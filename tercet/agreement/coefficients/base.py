@@ -32,7 +32,7 @@ class Disagreement:
     observed: Floats
     observed_weight: Floats | Mask | float
     expected: Floats | float
-    expected_weight: Floats | float = 1.0
+    expected_weight: Floats | Mask | float = 1.0
     lowest: float = -1.0
 
     def columns(self) -> Floats:

@@ -8,5 +8,5 @@ from tercet.agreement.tally import Tally
 def gwet_ac1(tally: Tally) -> Disagreement:
     if tally.label_count < 2:
         raise Undefined(NO_CHOICE)
-    expected = 1 - chance_disagreement(tally) / (tally.label_count - 1)
-    return Disagreement(tally.split, tally.paired, expected)
+    expected = tally.paired - chance_disagreement(tally) / (tally.label_count - 1)
+    return Disagreement(tally.split, tally.paired, expected, tally.paired)

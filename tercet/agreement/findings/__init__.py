@@ -17,6 +17,7 @@ def question_findings(
     yield from questions.weakest_slices(name, question)
     yield from questions.last_change(name, question)
     yield from annotators.outliers(name, question)
+    yield from annotators.leaning(name, question)
     yield from annotators.failed_controls(name, question)
     yield from annotators.drifting(name, question)
     yield from questions.ties(name, question)

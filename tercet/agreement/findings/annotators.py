@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tercet.agreement.results import Finding, QuestionAgreement
-from tercet.agreement.wording import joined, on, spelled
+from tercet.agreement.wording import joined, on, person, spelled
 from tercet.core.errors import counted
 
 _MOST_NAMED = 3
@@ -58,23 +58,42 @@ def outliers(name: str, question: QuestionAgreement) -> Iterator[Finding]:
     flagged = people.assign(rest=rest)[stands_out]
     flagged = flagged.sort_values(["alpha_change", "annotator"], ascending=[False, True])
     alpha = question.coefficients["krippendorff_alpha"].value
-    for person in flagged.head(_MOST_NAMED).itertuples():
+    for one in flagged.head(_MOST_NAMED).itertuples():
         text = (
-            f"{person.annotator} agrees with the majority of the others{on(name)} "
-            f"{person.agreement:.0%} of the time, against {person.rest:.0%} for the rest."
-            f"{_habit(question, person.annotator)}"
+            f"{person(one.annotator)} agrees with the majority of the others{on(name)} "
+            f"{one.agreement:.0%} of the time, against {one.rest:.0%} for the rest."
+            f"{_habit(question, one.annotator)}"
         )
-        if alpha is not None and person.alpha_change >= 0.005:
-            text += f" Without them α would be {person.alpha_without:z.3f}, not {alpha:z.3f}."
+        if alpha is not None and one.alpha_change >= 0.005:
+            text += f" Without them α would be {one.alpha_without:z.3f}, not {alpha:z.3f}."
         advice = "Go through their disputed items with them: they may read the rule differently."
-        if person.agreement <= 0.1 + 1 / len(question.labels) and question.kind == "single":
+        if one.agreement <= 0.1 + 1 / len(question.labels) and question.kind == "single":
             advice = "That is close to guessing. Check their work, and consider excluding them."
-        if person.excluded:
+        if one.excluded:
             advice = "They are excluded from gold. Their votes stay in the headline figures."
         yield Finding(name, "annotator", "problem", text, advice)
     if (more := len(flagged) - _MOST_NAMED) > 0:
         text = f"Agreement{on(name)} is also clearly low for {counted(more, 'other annotator')}."
         yield Finding(name, "annotator", "note", text, "See the table of annotators.")
+
+
+def leaning(name: str, question: QuestionAgreement) -> Iterator[Finding]:
+    people = question.by_annotator
+    clear = people["lean"] > _critical(len(people) * len(question.labels)) * people["lean_error"]
+    people = people[clear & (people["lean"] >= 0.1)].sort_values(
+        "lean", ascending=False, kind="stable"
+    )
+    named = [
+        f"{person(one.annotator)} to “{one.leans_to}” by {one.lean * 100:.0f} points"
+        for one in people.itertuples()
+    ]
+    if named:
+        text = (
+            f"People draw the line{on(name)} in different places. Against the others on the same "
+            f"items, these lean one way: {_some(named)}."
+        )
+        advice = "Agree on the threshold with a few borderline items."
+        yield Finding(name, "leaning", "problem", text, advice)
 
 
 def failed_controls(name: str, question: QuestionAgreement) -> Iterator[Finding]:
@@ -83,7 +102,7 @@ def failed_controls(name: str, question: QuestionAgreement) -> Iterator[Finding]
         return
     failing = people[people["control_accuracy_high"] < _PASS_MARK]
     named = [
-        f"{one.annotator} ({one.control_accuracy:.0%} of {one.controls:,})"
+        f"{person(one.annotator)} ({one.control_accuracy:.0%} of {one.controls:,})"
         for one in failing.sort_values("control_accuracy", kind="stable").itertuples()
     ]
     if named:
@@ -99,7 +118,7 @@ def drifting(name: str, question: QuestionAgreement) -> Iterator[Finding]:
     noise = (people["drift_high"] - people["drift"]) / _critical(1)
     falling = people[-people["drift"] > np.maximum(_critical(len(people)) * noise, 0.05)]
     named = [
-        f"{one.annotator} (from {one.early:.0%} to {one.late:.0%})"
+        f"{person(one.annotator)} (from {one.early:.0%} to {one.late:.0%})"
         for one in falling.sort_values("drift", kind="stable").itertuples()
     ]
     if named:
@@ -120,7 +139,9 @@ def hurried(questions: Mapping[str, QuestionAgreement]) -> Iterator[Finding]:
     timed = people[people["votes"] >= _FEWEST_VOTES].dropna(subset="median_seconds")
     usual = timed["median_seconds"].median()
     fast = timed[timed["median_seconds"] < usual / 3].sort_values("median_seconds", kind="stable")
-    if named := [f"{one.annotator} ({one.median_seconds:.1f} s)" for one in fast.itertuples()]:
+    if named := [
+        f"{person(one.annotator)} ({one.median_seconds:.1f} s)" for one in fast.itertuples()
+    ]:
         text = (
             f"The median time an item is under a third of the team’s {usual:.1f} s for "
             f"{_some(named)}."

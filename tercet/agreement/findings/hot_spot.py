@@ -74,10 +74,15 @@ def hot_spot(
     if (total := differing["pairs"].sum()) < _FEWEST_PAIRS:
         return
     first, second, pairs = differing.loc[differing["pairs"].idxmax()]
-    if pairs < total / 10:
+    if pairs < total / (10 if pairs >= 50 else 5):  # no pair of labels stands out
         return
     where = _where(tally, first, second, topics) if topics else None
     if len(differing) == 1 and not where:
+        if topics:
+            text = (
+                f"No kind of item clearly holds more than its share of the disagreement{on(name)}."
+            )
+            yield Finding(name, "spread", "note", text)
         return
     contest = f"“{spelled(first, question.kind)}” against “{spelled(second, question.kind)}”"
     advice = "Add examples on both sides of that line to the guidelines"

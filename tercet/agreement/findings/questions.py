@@ -120,4 +120,5 @@ def last_change(name: str, question: QuestionAgreement) -> Iterator[Finding]:
 def ties(name: str, question: QuestionAgreement) -> Iterator[Finding]:
     if question.ties:
         text = f"The first-pass votes{on(name)} are tied in {counted(question.ties, 'item')}."
-        yield Finding(name, "ties", "note", text, "A tie needs another vote or a ruling.")
+        advice = "Each needs another vote or a ruling, if it has had neither."
+        yield Finding(name, "ties", "note", text, advice)

@@ -14,8 +14,8 @@ MOST_LABELS_DRAWN = 12
 MOST_ANNOTATORS_LISTED = 40
 FEWEST_SHARED_ITEMS = 10
 
-# ColorBrewer's YlGnBu darkens steadily, so it reads with any colour vision, and in grey.
-_SHADES = ("ffffd9", "edf8b1", "c7e9b4", "7fcdbb", "41b6c4", "1d91c0", "225ea8", "253494", "081d58")
+# After ColorBrewer's YlGnBu: it darkens steadily, so it reads with any colour vision, and in grey.
+_SHADES = ("ffffd9", "edf8b1", "c7e9b4", "7fcdbb", "41b6c4", "2a9cc8", "225ea8", "253494", "081d58")
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 _SERIES = ("56b4e9", "e69f00", "009e73", "f0e442", "0072b2", "d55e00", "cc79a7", "333333")
 

@@ -58,6 +58,7 @@ def methods_paragraph(agreement: Agreement) -> str:
         having(lambda one: len(set(one.votes_per_item)) > 1)
         and "Where the number of votes varies, κ is Gwet’s generalisation, with label shares "
         "averaged over items.",
+        having(lambda one: one.compared < one.items) and "Items with a single vote are left out.",
         (names := having(lambda one: one.kind == "ordinal"))
         and f"For {names}, α uses the ordinal distance"
         + (

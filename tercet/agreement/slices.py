@@ -49,7 +49,8 @@ def _largest(codes: Codes, names: Sequence[object]) -> list[int]:
 
 def by_item(by: str, votes: CodedVotes, facts: ItemFacts) -> Iterator[Slice]:
     """Slice by a column of the items, if the items differ in it."""
-    if by not in facts.known:
+    # Within one category, a question that asks for the category has nothing left to agree on.
+    if by not in facts.known or by == votes.question:
         return
     item_codes, values = facts.coded(by)
     codes, names = item_codes[votes.item], list(map(str, values.tolist()))

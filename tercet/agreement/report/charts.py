@@ -43,7 +43,7 @@ class Axis:
 
     @property
     def ticks(self) -> list[float]:
-        step = 1 if self.low >= -0.4 else 2
+        step = 1 if self.low >= -0.2 else 2
         return [fifth / 5 for fifth in range(round(self.low * 5), 6) if fifth % step == 0]
 
     def at(self, value: float) -> str:

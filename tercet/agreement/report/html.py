@@ -15,6 +15,7 @@ from tercet.agreement.coefficients import title_of
 from tercet.agreement.report import charts
 from tercet.agreement.report.paper import methods_paragraph
 from tercet.agreement.results import Agreement
+from tercet.agreement.slices import MOST_SLICES
 from tercet.agreement.wording import non_votes_in_prose, spelled, totals
 from tercet.core.errors import counted
 
@@ -40,7 +41,12 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"number": _number, "counted": counted, "spelled": spelled}
-    environment.globals |= {"charts": charts, "title_of": title_of, "totals": totals}
+    environment.globals |= {
+        "charts": charts,
+        "title_of": title_of,
+        "totals": totals,
+        "most_slices": MOST_SLICES,
+    }
     return environment
 
 

@@ -30,7 +30,7 @@ LEFT_OUT = {
 _REACHED = {
     "unanimous": "all votes agree",
     "majority": "one label has the most votes",
-    "ruling": "an adjudicator decided",
+    "ruling": "a ruling decided",
     "imported": "the label came with the data",
     "weak": "the label follows from the item's source",
     "tie": "no label: the votes are tied",

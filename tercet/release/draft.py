@@ -13,10 +13,9 @@ from tercet.core.sources.registry import public_sources
 from tercet.core.toml import parse_toml
 from tercet.release import gates
 from tercet.release.figures import agreement_figures, label_counts, split_sizes
-from tercet.release.flaws import find_flaws, uneven_splits
+from tercet.release.flaws import LEEWAY, find_flaws, uneven_splits
 from tercet.release.gates import Failure
 from tercet.release.gold import released_gold, statuses
-from tercet.release.groups import Graph
 from tercet.release.layout import SCHEME
 from tercet.release.licences import describe_sources
 from tercet.release.manifest import Contents, Process
@@ -45,6 +44,7 @@ class Draft:
     """A release before it is written.
 
     Attributes:
+        documents: the scheme and the guidelines, by the name of their file.
         rows: the released items, indexed by id, with their split and gold.
         withheld: the ids of those whose text is not to be released.
         records: the other tables, by name.
@@ -54,8 +54,7 @@ class Draft:
 
     contents: Contents
     scheme: Scheme
-    scheme_text: str
-    guidelines: str
+    documents: dict[str, str]
     rows: pd.DataFrame
     withheld: pd.Index
     records: dict[str, pd.DataFrame]
@@ -113,7 +112,7 @@ def draft_release(study: Study, version: str, options: Options) -> Draft:
     shares = (
         (0, 0, 1) if options.evaluation_only else (wanted.train, wanted.validation, wanted.test)
     )
-    graph = Graph.of(records.joins, records.items["text"])
+    graph, templated = records.graph.without_templates(chosen.rows.index, max(shares) + LEEWAY)
     strata = chosen.rows[["source", *(target.name for target in scheme.targets)]]
     placed = assign_splits(graph, records.placements, strata, shares, study.settings.seed)
     leaks = _place(chosen, placed, options)
@@ -138,19 +137,18 @@ def draft_release(study: Study, version: str, options: Options) -> Draft:
         withheld=len(withheld.intersection(rows.index)),
         labels=label_counts(rows, scheme),
         sources=describe_sources(tables["origins"]),
-        process=_process(records, tables),
+        process=_process(study, records, tables),
         agreement=agreement,
         latest_agreement=latest,
         overrides=[one.problem() for one in failures if one.gate in options.allow],
         flaws=find_flaws(records, rows, leaks, scheme)
-        + uneven_splits(rows, shares, graph.templated, imported=bool(imported)),
+        + uneven_splits(rows, shares, templated, imported=bool(imported)),
     )
     scheme_text = public_scheme(scheme, study.scheme_text, masker)
     return Draft(
         contents=contents,
         scheme=parse_toml(scheme_text, Scheme, SCHEME),
-        scheme_text=scheme_text,
-        guidelines=masker.prose(study.guidelines, "the guidelines"),
+        documents={SCHEME: scheme_text, **records.guidelines},
         rows=rows,
         withheld=withheld,
         records=tables,
@@ -205,7 +203,6 @@ def _record_tables(
         values = pd.Categorical(of_item.reindex(item.categories))
         votes.insert(place + 1, name, values.take(item.codes.to_numpy()))
     reasons = sorted((key, reason) for reason, ids in left_out.items() for key in ids)
-    corrections = records.corrections.rename(columns={"new": "item", "old": "replaces"})
     about_items = {
         "rulings": records.rulings,
         "known_labels": records.known,
@@ -214,14 +211,15 @@ def _record_tables(
     return {
         "votes": votes,
         **{name: table[table["item"].isin(rows.index)] for name, table in about_items.items()},
-        "corrections": corrections[["item", "replaces"]],
+        "corrections": records.corrections,
         "left_out": pd.DataFrame(reasons, columns=["item", "reason"], dtype=object),
     }
 
 
-def _process(records: Records, tables: dict[str, pd.DataFrame]) -> Process:
+def _process(study: Study, records: Records, tables: dict[str, pd.DataFrame]) -> Process:
     votes = tables["votes"]
     return Process(
+        guidelines=study.guidelines_version,
         annotators=votes["annotator"].nunique(),
         excluded=votes["annotator"][votes["excluded"]].nunique(),
         votes=len(votes),

@@ -34,9 +34,9 @@ def check_unchanged(folder: Path, releases: Path, manifest: Manifest, draft: Dra
     differing = stored ^ set(tables)
     differing |= {n for n in stored - differing if not pq.read_table(folder / n).equals(tables[n])}
     changed = {"items or labels" if n.startswith("data/") else Path(n).stem for n in differing}
-    for name, text in ((layout.SCHEME, draft.scheme_text), (layout.GUIDELINES, draft.guidelines)):
-        if (folder / name).read_bytes() != text.encode():
-            changed.add(Path(name).stem)
+    for name, text in draft.documents.items():
+        if name not in manifest.files or (folder / name).read_bytes() != text.encode():
+            changed.add("scheme" if name == layout.SCHEME else "guidelines")
     if any(getattr(manifest, name) != getattr(draft.contents, name) for name in _GIVEN):
         changed.add("settings or options")
     if manifest.left_out != draft.contents.left_out:

@@ -14,6 +14,8 @@ from tercet.release.gold import CONFLICT, statuses
 from tercet.release.manifest import Problem
 from tercet.release.records import Records
 
+LEEWAY = 0.1  # how far a split may be from its share
+
 Flaw = tuple[str, Sequence[str] | pd.Index, str]
 
 
@@ -114,7 +116,7 @@ def uneven_splits(
         found.append(problem("template", message, chained))
     held = rows["split"].value_counts(normalize=True).reindex(SPLITS, fill_value=0)
     off = any(
-        abs(has - due) > 0.1 or (due and not has) for has, due in zip(held, shares, strict=True)
+        abs(has - due) > LEEWAY or (due and not has) for has, due in zip(held, shares, strict=True)
     )
     if off and not imported:
         largest = int(rows["group"].value_counts().max())

@@ -8,13 +8,10 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from tercet.core.duplicates import near_duplicate_pairs
-
 Mask = NDArray[np.bool_]
 Numbers = NDArray[np.intp]
 
-# A chain of near duplicates that is larger than both is a template, and cannot share one split.
-_TEMPLATE_ITEMS, _TEMPLATE_SHARE = 10, 0.2
+_FEWEST_IN_TEMPLATE = 20
 
 
 def components(starts: Numbers, ends: Numbers, size: int) -> Numbers:
@@ -31,31 +28,40 @@ class Graph:
         ids: every item of the study, in order. An item's node is its position.
         item: one end of each edge.
         key: the other end, a node after the items.
-        templated: the items whose likeness to each other was passed over.
+        alike: the edges that stand for near duplicates.
     """
 
     ids: pd.Index
     item: Numbers
     key: Numbers
-    templated: pd.Index
+    alike: Mask
 
     @classmethod
-    def of(cls, joins: pd.DataFrame, texts: pd.Series) -> "Graph":
-        """Add near duplicates among `texts` to the study's joins: imported items have none."""
-        item, ids = pd.factorize(joins["item"].astype(str), sort=True)
-        key, keys = pd.factorize(joins["key"])
-        pairs = near_duplicate_pairs(texts.tolist())
-        first, second = pairs["first"].to_numpy(), pairs["second"].to_numpy()
-        chain = components(first, second, len(texts))
-        large = np.bincount(chain)[chain] > max(_TEMPLATE_ITEMS, _TEMPLATE_SHARE * len(texts))
-        near = np.flatnonzero(~large[first])
-        nodes, pair_keys = ids.get_indexer(texts.index), len(keys) + np.arange(len(near))
+    def of(cls, keys: pd.DataFrame, links: pd.DataFrame) -> "Graph":
+        item, ids = pd.factorize(keys["item"].astype(str), sort=True)
+        key, distinct = pd.factorize(keys["key"])
+        ends = [ids.get_indexer(links[end]) for end in ("item", "other")]
+        own = len(distinct) + np.arange(len(links))  # a link is a key that two items hold
         return cls(
             ids,
-            np.concatenate([item, nodes[first[near]], nodes[second[near]]]),
-            len(ids) + np.concatenate([key, pair_keys, pair_keys]),
-            texts.index[large],
+            np.concatenate([item, *ends]),
+            len(ids) + np.concatenate([key, own, own]),
+            np.concatenate([np.zeros(len(item), dtype=bool), links["alike"], links["alike"]]),
         )
+
+    def without_templates(self, items: pd.Index, share: float) -> tuple["Graph", pd.Index]:
+        """Undo the likeness in any group that holds over `share` of the items, and name those.
+
+        In templated data near duplicates chain into one group, which no split could hold.
+        """
+        nodes = self.ids.get_indexer(items)
+        group = self.components(np.ones(len(self.ids), dtype=bool))
+        sizes = np.bincount(group[nodes], minlength=len(group))
+        undone = self.alike & (
+            sizes[group[self.item]] > max(_FEWEST_IN_TEMPLATE, share * len(items))
+        )
+        graph = Graph(self.ids, self.item[~undone], self.key[~undone], self.alike[~undone])
+        return graph, items[np.isin(nodes, self.item[undone])]
 
     def components(self, among: Mask) -> Numbers:
         """Number all nodes by what connects them through the marked items alone."""

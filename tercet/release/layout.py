@@ -29,6 +29,10 @@ def split_file(split: str) -> str:
     return f"data/{split}.parquet"
 
 
+def earlier_guidelines_file(version: str) -> str:
+    return f"guidelines/{version}.md"
+
+
 def json_lines_file(split: str) -> str:
     return f"jsonl/{split}.jsonl"
 

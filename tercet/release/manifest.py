@@ -43,8 +43,9 @@ class RoundSummary(_Record):
 
 
 class Process(_Record):
-    """How the labels were made, in numbers."""
+    """How the labels were made, in numbers. `guidelines` is the version in force."""
 
+    guidelines: str
     annotators: int
     excluded: int
     votes: int

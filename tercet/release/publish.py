@@ -23,7 +23,16 @@ if TYPE_CHECKING:
 _NAME = r"[A-Za-z0-9_](?:[A-Za-z0-9_]|[.-](?![.-])){0,94}(?<![.-])"
 _REPO = re.compile(f"{_NAME}/{_NAME}")
 # What an earlier release may have left, and this one may not have.
-_OURS = ("data/", "jsonl/", "records/", "csv/", "plots/", layout.REPORT, layout.RELEASED_CARD)
+_OURS = (
+    "data/",
+    "jsonl/",
+    "records/",
+    "csv/",
+    "plots/",
+    "guidelines/",
+    layout.REPORT,
+    layout.RELEASED_CARD,
+)
 _MENDS = {
     401: "Log in with `hf auth login`, or set HF_TOKEN to a token that may write.",
     403: "Use a token that may write to this repository.",

@@ -8,14 +8,17 @@ import pandas as pd
 from tercet.core.scheme import Scheme
 from tercet.core.sources.registry import public_sources
 from tercet.core.submissions import ANSWERED, Submissions, standing_rows, without_leftovers
+from tercet.release.groups import Graph
+from tercet.release.layout import GUIDELINES, earlier_guidelines_file
 from tercet.release.manifest import RoundSummary
 from tercet.release.privacy import Masker
 from tercet.study.annotators import names_by_key, read_exclusions
 from tercet.study.folder import Study
 from tercet.study.items import read_items, read_origins
 from tercet.study.known_labels import read_known_labels
-from tercet.study.memory import pseudonyms
-from tercet.study.placement import read_corrections, read_joins, read_placements
+from tercet.study.lineage import follow
+from tercet.study.memory import pseudonyms, read_document
+from tercet.study.placement import read_corrections, read_keys, read_links, read_placements
 from tercet.study.rounds import read_rounds
 from tercet.study.rulings import read_rulings
 from tercet.study.submissions import read_submissions
@@ -30,6 +33,7 @@ class Records:
         items: indexed by id, in order.
         votes: ``item``, ``question``, ``annotator``, ``label``, ``round`` and ``reason``, with
             the marks ``first_pass``, ``latest`` and ``excluded``.
+        guidelines: the present ones and those that rounds used, by the name of their file.
     """
 
     items: pd.DataFrame
@@ -37,10 +41,11 @@ class Records:
     votes: pd.DataFrame
     rulings: pd.DataFrame
     known: pd.DataFrame
-    joins: pd.DataFrame
+    graph: Graph
     placements: pd.DataFrame
     corrections: pd.DataFrame
     rounds: list[RoundSummary]
+    guidelines: dict[str, str]
     masker: Masker
 
 
@@ -79,10 +84,11 @@ def read_records(study: Study) -> Records:
             votes=votes.sort_values(list(votes.columns), ignore_index=True),
             rulings=rulings,
             known=known.drop_duplicates().sort_values(list(known.columns), ignore_index=True),
-            joins=read_joins(study),
+            graph=Graph.of(read_keys(study), read_links(study)),
             placements=read_placements(study),
-            corrections=read_corrections(study),
+            corrections=_corrections(study, items.index),
             rounds=rounds,
+            guidelines=_guidelines(study, rounds, masker),
             masker=masker,
         )
 
@@ -136,6 +142,21 @@ def _rounds(study: Study, votes: pd.DataFrame, masker: Masker) -> list[RoundSumm
         for one in read_rounds(study)
         if one.name in sizes.index
     ]
+
+
+def _guidelines(study: Study, rounds: list[RoundSummary], masker: Masker) -> dict[str, str]:
+    texts = {GUIDELINES: study.guidelines}
+    for version in {one.guidelines for one in rounds} - {"unknown", study.guidelines_version}:
+        texts[earlier_guidelines_file(version)] = read_document(study, "guidelines", version)
+    return {name: masker.prose(text, "the guidelines") for name, text in texts.items()}
+
+
+def _corrections(study: Study, items: pd.Index) -> pd.DataFrame:
+    """Leave out those that end in a control or a withdrawn item."""
+    corrections = read_corrections(study)
+    ends = follow(dict(corrections.itertuples(index=False)))
+    kept = corrections[corrections["old"].map(ends).isin(items)]
+    return kept.rename(columns={"new": "item", "old": "replaces"})
 
 
 def _sources(cells: pd.Series, masker: Masker) -> pd.Series:

@@ -62,8 +62,8 @@ def write_release(
     _write(folder / layout.CARD, render_card(manifest, draft.scheme, configurations, plots))
     _write(folder / layout.CHANGES, render_changes(contents.version, changes))
     _write(folder / layout.CROISSANT, render_croissant(folder, files, manifest, draft.scheme))
-    _write(folder / layout.SCHEME, draft.scheme_text)
-    _write(folder / layout.GUIDELINES, draft.guidelines)
+    for name, text in draft.documents.items():
+        _write(folder / name, text)
     if contents.agreement:
         _write(folder / layout.REPORT, render_report(draft))
     return seal(folder, manifest)
@@ -84,4 +84,5 @@ def _write_data(folder: Path, draft: Draft) -> list[str]:
 
 
 def _write(path: Path, text: str) -> None:
+    path.parent.mkdir(exist_ok=True)
     path.write_bytes(text.encode())

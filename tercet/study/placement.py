@@ -6,22 +6,24 @@ import pandas as pd
 
 from tercet.study.folder import Study
 
-_JOINS = """
+_KEYS = """
 SELECT id AS item, 'k' || loose_hash AS key FROM items
 UNION ALL SELECT item, 'g' || group_key FROM origins WHERE group_key != ''
-UNION ALL SELECT item, 'l' || item || other FROM links
-UNION ALL SELECT other, 'l' || item || other FROM links
-UNION ALL SELECT old, 'c' || old FROM corrections
-UNION ALL SELECT new, 'c' || old FROM corrections
 """
+_LINKS = "SELECT item, other, 1 AS alike FROM links UNION ALL SELECT old, new, 0 FROM corrections"
 
 
-def read_joins(study: Study) -> pd.DataFrame:
+def read_keys(study: Study) -> pd.DataFrame:
     """Return ``item`` and ``key``. Items with a key in common are in one group.
 
     Every item is there, the withdrawn ones too: they were in earlier releases.
     """
-    return study.store.frame(_JOINS)
+    return study.store.frame(_KEYS)
+
+
+def read_links(study: Study) -> pd.DataFrame:
+    """Return the pairs ``item`` and ``other`` that are in one group, and whether as ``alike``."""
+    return study.store.frame(_LINKS).astype({"alike": bool})
 
 
 def read_corrections(study: Study) -> pd.DataFrame:

@@ -124,7 +124,7 @@ def release(
 def _score(scratch: Path, draft: Draft, warnings: list[str]) -> list[Baseline]:
     if not {"train", "test"} <= set(draft.contents.splits):
         return []
-    write_splits(scratch, draft.rows, draft.scheme, draft.scheme_text)
+    write_splits(scratch, draft.rows, draft.scheme, draft.documents[layout.SCHEME])
     try:
         run = train(scratch, method="linear", seed=draft.contents.seed)
     except NothingToLearn as error:

@@ -12,6 +12,7 @@ from markdown_it import MarkdownIt
 
 from tercet.core.choices import encode_choices
 from tercet.core.labelled import read_labelled
+from tercet.core.submissions import Submissions
 from tercet.core.tables import read_table
 from tercet.core.text import item_id
 from tercet.release.opened import open_release
@@ -19,6 +20,8 @@ from tercet.release.verify import verify_release
 from tercet.study.folder import init_study
 from tercet.study.items import Candidate, add_items
 from tercet.study.known_labels import add_known_labels
+from tercet.study.rounds import add_round
+from tercet.study.submissions import add_submissions
 from tercet.workflows.release import release
 from tests.release.studies import TEAM, collect, edit, key, label, quick_release, sentence, vote
 
@@ -201,3 +204,16 @@ def test_licence_duties_and_the_curators_words(study):
         assert expected in card
     assert "not be used to train" in warnings
     assert "share-alike (CC-BY-SA-4.0), and the release's licence is MIT" in warnings
+
+
+@pytest.mark.usefixtures("no_plots")
+def test_the_guidelines_that_a_round_used_are_released_too(study):
+    records = pd.DataFrame({"item": key(1), "annotator": ["Kim"], "status": "answered"})
+    work = Submissions(records, pd.DataFrame({"bias": ["yes"]}))
+    add_submissions(
+        label(study, range(10)), add_round(study, "pilot", "labelling", "sheets", {}), work
+    )
+    changed = edit(study, "guidelines.md", "\n", "\nOne more rule.\n")
+    folder = quick_release(changed).path
+    assert (folder / f"guidelines/{study.guidelines_version}.md").read_text() == study.guidelines
+    assert (folder / "guidelines.md").read_text() == changed.guidelines

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tercet.annotation.readers import names
-from tercet.annotation.readers.codes import coded, departures, repeated
+from tercet.annotation.readers.codes import coded, departures
 from tercet.annotation.readers.part import Part, Request
 from tercet.annotation.readers.spelling import answer_key
 from tercet.annotation.readers.times import parse_seconds, parse_times
@@ -249,6 +249,3 @@ class Layout:
         self.taken.update(columns)
         self.reading.append(f"questions: {listing(columns, 12)}")
         return pd.DataFrame({column: self.cells(column) for column in columns}, copy=False)
-
-    def everyone_is(self, name: str) -> pd.Categorical:
-        return repeated(name, len(self.table.frame))

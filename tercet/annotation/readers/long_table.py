@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from tercet.annotation.readers import names
-from tercet.annotation.readers.codes import departures, only, renamed
+from tercet.annotation.readers.codes import departures, only, renamed, repeated
 from tercet.annotation.readers.layout import Layout
 from tercet.annotation.readers.part import Part, Request
 from tercet.annotation.readers.questions import find_questions, reserve_questions
@@ -95,7 +95,7 @@ def submission_rows(layout: Layout, reserved: list[str], form: str, by: str = ""
     layout.find_attributes()
     rows = layout.rows()
     if by:
-        rows["annotator"] = layout.everyone_is(by)
+        rows["annotator"] = repeated(by, len(rows))
     part = layout.part(form, rows, answers)
     if statuses is not None:
         usual = part.rows["status"].astype(object)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from tercet.annotation.readers import names, wide_table
+from tercet.annotation.readers import names, wide_people
 from tercet.annotation.readers.codes import repeated
 from tercet.annotation.readers.columns import NoAnnotators
 from tercet.annotation.readers.layout import Layout
@@ -30,7 +30,7 @@ def read(tables: Sequence[Table], request: Request) -> list[Part]:
     if request.columns.by:
         return _read_people(layouts, [request.columns.by] * len(tables))
     splits = any(names.is_split(t.path.stem) or names.is_split(t.sheet or "") for t in tables)
-    by_content = [wide_table.read_by_content(table, request) for table in tables]
+    by_content = [wide_people.read_by_content(table, request) for table in tables]
     if not splits and _share_items(layouts):
         if all(by_content):
             raise layouts[0].ambiguous(

@@ -2,11 +2,7 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-import pandas as pd
-
 from tercet.annotation.readers import names
-from tercet.annotation.readers.codes import repeated, stacked
 from tercet.annotation.readers.layout import Layout
 from tercet.annotation.readers.part import Part, Request
 from tercet.annotation.readers.wide_names import (
@@ -17,14 +13,17 @@ from tercet.annotation.readers.wide_names import (
     marked_slot,
     numbered_slots,
 )
+from tercet.annotation.readers.wide_people import (
+    holds_labels,
+    sharing_labels,
+    unmarked_columns,
+    which_annotators,
+)
+from tercet.annotation.readers.wide_rows import read_slots
 from tercet.core.errors import listing
 from tercet.core.tables import Table
 from tercet.core.tables.header import is_unnamed
 from tercet.core.tables.table import TEXT_NAMES
-from tercet.core.text import label_key, name_key, person_key
-
-_MOST_LABELS = 120
-_ENOUGH_DISPUTES = 25
 
 
 def read(table: Table, request: Request) -> Part | None:
@@ -34,7 +33,7 @@ def read(table: Table, request: Request) -> Part | None:
         return None
     layout = Layout(table, request)
     if given.annotators:
-        return _read_slots(layout, _given_slots(layout))
+        return read_slots(layout, _given_slots(layout))
     slots, naming = _marked_slots(layout)
     if len({slot.annotator for slot in slots}) < 2:
         return None
@@ -44,54 +43,11 @@ def read(table: Table, request: Request) -> Part | None:
     layout.taken.update([slot.column for slot in slots], naming.values())
     layout.find_item(one_row_each=True)
     questions = {slot.question for slot in slots}
-    alike = _sharing_labels(layout, _unmarked(layout), [slot.column for slot in slots])
+    alike = sharing_labels(layout, unmarked_columns(layout), [slot.column for slot in slots])
     if rivals := [c for c in alike if is_person(c) and c not in questions]:
-        every = ",".join([*(slot.column for slot in slots), *rivals])
         cause = f"{listing(rivals)} has the annotators' labels, and may or may not be an annotator."
-        raise layout.ambiguous(cause, f'--annotators "{every}", less any that is none')
-    return _read_slots(layout, slots, naming)
-
-
-def read_by_content(table: Table, request: Request) -> Part | None:
-    """Read columns that bear people's names, such as Ana and Ben, by the labels they share."""
-    given, scheme = request.columns, request.scheme
-    if given.labels or given.by or table.find("split") or names.is_split(table.path.stem):
-        return None
-    layout = Layout(table, request)
-    layout.find_item(one_row_each=True)
-    unmarked = _unmarked(layout)
-    columns = max(
-        (_sharing_labels(layout, unmarked, [one]) for one in unmarked[:20]), key=len, default=[]
-    )
-    if all(len(column) == 1 for column in unmarked):
-        columns = unmarked  # A, B, C
-    if len(columns) < 2 or not all(
-        is_person(c) and not (scheme and scheme.find(c)) for c in columns
-    ):
-        return None
-    flags = f'--annotators "{",".join(columns)}", less any that is none'
-    namesakes = [column for column in layout.free if name_key(column) in names.MODELS_OR_PEOPLE]
-    if doubtful := _sharing_labels(layout, namesakes, columns):
-        every = ",".join(dict.fromkeys([*columns, *doubtful]))
-        cause = f"{listing(doubtful)} could be a person or a model."
-        raise layout.ambiguous(cause, f'--annotators "{every}", less any that is no person')
-    if beside := _neighbour(layout, columns, unmarked):
-        cause = f"{listing(columns)} look like annotators, and {beside!r} has other labels."
-        raise layout.ambiguous(
-            cause, f'--annotators "{",".join(columns)}", with any that is missing'
-        )
-    if echo := _majority_column(layout, columns):
-        raise layout.ambiguous(f"{echo!r} always sides with the majority: it may be gold.", flags)
-    if unnamed := [column for column in columns if is_unnamed(column)]:
-        raise layout.ambiguous(f"{listing(unnamed)} holds labels and has no header.", flags)
-    if any(label_key(column) in layout.labels(column) for column in columns):
-        cause = "The first row holds labels, so the table seems to have no header."
-        raise table.error(cause, "Add a first row that names the item column and the annotators.")
-    layout.warnings.append(
-        f"{listing(columns)} are taken as annotators because they hold the same labels. If they "
-        "are not all people, name those that are with --annotators."
-    )
-    return _read_slots(layout, [Slot(column, column, ONLY_QUESTION) for column in columns])
+        raise which_annotators(layout, cause, [*(slot.column for slot in slots), *rivals])
+    return read_slots(layout, slots, naming)
 
 
 def _given_slots(layout: Layout) -> list[Slot]:
@@ -118,14 +74,14 @@ def _marked_slots(layout: Layout) -> tuple[list[Slot], dict[str, str]]:
     numbered = [
         slot
         for slot in numbered
-        if slot.column not in people and _has_labels(layout, slot.column)
+        if slot.column not in people and holds_labels(layout, slot.column)
         if slot.question == ONLY_QUESTION or slot.column not in prose
     ]
     # worker_1, label_1, worker_2, label_2: the cells under worker_1 say who gave label_1.
     naming = {_number(s.column): s.column for s in marked if s.question in (ONLY_QUESTION, "id")}
     answers = [slot for slot in numbered if not names.is_aside(slot.question)]
     if answers and {_number(slot.column) for slot in answers} == set(naming):
-        shared = _sharing_labels(layout, list(naming.values()), [s.column for s in answers])
+        shared = sharing_labels(layout, list(naming.values()), [s.column for s in answers])
         if not shared:
             return answers, {slot.annotator: naming[_number(slot.column)] for slot in answers}
     for slots in (marked, numbered, crossed):
@@ -133,7 +89,7 @@ def _marked_slots(layout: Layout) -> tuple[list[Slot], dict[str, str]]:
             slot
             for slot in slots
             if not names.is_aside(slot.column) and slot.question not in TEXT_NAMES
-            if slot.question == ONLY_QUESTION or _has_labels(layout, slot.column)
+            if slot.question == ONLY_QUESTION or holds_labels(layout, slot.column)
         ]
         if len({slot.annotator for slot in kept}) > 1:
             return kept, {}
@@ -142,115 +98,3 @@ def _marked_slots(layout: Layout) -> tuple[list[Slot], dict[str, str]]:
 
 def _number(column: str) -> str:
     return next((word for word in names.words(column) if word.isdigit()), "")
-
-
-def _has_labels(layout: Layout, column: str) -> bool:
-    values = layout.cells(column).categories
-    return len(values) <= _MOST_LABELS or values[0].startswith("[")
-
-
-def _unmarked(layout: Layout) -> list[str]:
-    """Return the free columns that could hold one more annotator's labels."""
-    rows = len(layout.table.frame)
-    return [
-        column
-        for position, column in enumerate(layout.table.frame.columns)
-        if column not in layout.taken and layout.distinct(column) and _has_labels(layout, column)
-        if not (names.is_derived(column) or names.is_aside(column) or names.is_answer(column))
-        if not (
-            position == 0 and layout.distinct(column) == rows and (rows > 3 or is_unnamed(column))
-        )
-    ]
-
-
-def _sharing_labels(layout: Layout, columns: Sequence[str], known: Sequence[str]) -> list[str]:
-    """Return the columns whose cells are mostly labels of the known columns, or of one another."""
-    labels = {label for column in known for label in layout.labels(column)}
-    found: set[str] = set()
-    for _ in range(3):
-        for column in [column for column in columns if column not in found]:
-            own = layout.labels(column)
-            if (
-                2 * len(own & labels) >= min(len(own), len(labels)) > 0
-                and len(own) < 4 * len(labels) + 4
-            ):
-                found.add(column)
-                labels |= own
-    return [column for column in columns if column in found]
-
-
-def _neighbour(layout: Layout, columns: Sequence[str], unmarked: Sequence[str]) -> str | None:
-    """Find a column beside the annotators' that could be one more, with labels of its own."""
-    order = list(layout.table.frame.columns)
-    span = order[max(order.index(columns[0]) - 1, 0) : order.index(columns[-1]) + 2]
-    most = max(map(layout.distinct, columns)) + 1
-    attributes = layout.named(*(name for usual in names.ATTRIBUTES.values() for name in usual))
-    rivals = [
-        c for c in span if c in unmarked and c not in (*columns, *attributes) and is_person(c)
-    ]
-    return next(
-        (c for c in rivals if 1 < layout.distinct(c) <= most and not layout.is_unique(c)), None
-    )
-
-
-def _majority_column(layout: Layout, columns: Sequence[str]) -> str | None:
-    if not 3 < len(columns) <= 30:
-        return None
-    votes = stacked([layout.cells(column) for column in columns]).codes.reshape(len(columns), -1)
-    voters = (votes >= 0).sum(axis=0) - 1
-    for column, own in zip(columns, votes, strict=True):
-        backers = (votes == own).sum(axis=0) - 1
-        disputed = (own >= 0) & (backers < voters)
-        rivals = np.max(
-            [(votes == label).sum(axis=0) * (own != label) for label in range(votes.max() + 1)],
-            axis=0,
-        )
-        if disputed.sum() >= _ENOUGH_DISPUTES and (backers >= rivals)[own >= 0].all():
-            return column
-    return None
-
-
-def _read_slots(layout: Layout, slots: list[Slot], naming: dict[str, str] | None = None) -> Part:
-    layout.taken.update(slot.column for slot in slots)
-    if layout.item is None or layout.request.columns.annotators:
-        layout.find_item(one_row_each=True)
-    first = layout.table.frame.columns[0]
-    if (
-        layout.item is None
-        and first in layout.free
-        and layout.distinct(first) == len(layout.table.frame)
-    ):
-        layout.assign("id", first)
-    layout.find_details(["round"])
-    layout.find_attributes()
-    by_annotator: dict[str, dict[str, Slot]] = {}
-    for slot in slots:
-        own = by_annotator.setdefault(person_key(slot.annotator), {})
-        if (rival := own.setdefault(slot.question, slot)) != slot:
-            cause = f"{rival.column!r} and {slot.column!r} seem to be one annotator's one question."
-            raise layout.table.error(cause, "Rename or remove one of them.")
-    questions = list(dict.fromkeys(slot.question for slot in slots))
-    positions, who = [], []
-    pieces: dict[str, list[pd.Categorical]] = {question: [] for question in questions}
-    for own in by_annotator.values():
-        cells = {question: layout.cells(slot.column) for question, slot in own.items()}
-        given = np.flatnonzero(np.any([one.codes >= 0 for one in cells.values()], axis=0))
-        name = next(iter(own.values())).annotator
-        positions.append(given)
-        who.append(layout.cells(naming[name])[given] if naming else repeated(name, len(given)))
-        for question, piece in pieces.items():
-            piece.append(
-                cells[question][given] if question in cells else repeated(None, len(given))
-            )
-    order = np.argsort(np.concatenate(positions), kind="stable")
-    rows = layout.rows().take(np.concatenate(positions)[order]).reset_index(drop=True)
-    rows["annotator"] = stacked(who)[order]
-    answers = pd.DataFrame({question: stacked(piece)[order] for question, piece in pieces.items()})
-    people = (
-        naming.values()
-        if naming
-        else [next(iter(o.values())).annotator for o in by_annotator.values()]
-    )
-    layout.reading.append(f"annotators{' named in' if naming else ':'} {listing(people, 12)}")
-    layout.reading.append(f"questions: {listing(questions, 12)}")
-    return layout.part("one column per annotator", rows, answers)

@@ -1,12 +1,9 @@
 """One question's votes as integer codes, which is the form that every statistic works on."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -14,9 +11,7 @@ from numpy.typing import NDArray
 
 from tercet.core.choices import decode_choices
 from tercet.core.errors import InputError, listing
-
-if TYPE_CHECKING:
-    from tercet.core.scheme import Kind, Question, Scheme
+from tercet.core.scheme import Kind, Question, Scheme
 
 Codes = NDArray[np.intp]
 Floats = NDArray[np.float64]
@@ -51,7 +46,7 @@ class CodedVotes:
     def __len__(self) -> int:
         return len(self.item)
 
-    def take(self, votes: Mask | Codes) -> CodedVotes:
+    def take(self, votes: Mask | Codes) -> "CodedVotes":
         return replace(
             self,
             item=self.item[votes],
@@ -67,7 +62,7 @@ class CodedVotes:
         held = [[choice in chosen for choice in self.choices] for chosen in sets]
         return np.array(held, dtype=bool).reshape(len(sets), len(self.choices))
 
-    def one_against_rest(self, choice: int) -> CodedVotes:
+    def one_against_rest(self, choice: int) -> "CodedVotes":
         """Return the same votes as answers to "was this label chosen?"."""
         multiple = self.kind == "multiple"
         chosen = self.membership[self.label, choice] if multiple else self.label == choice

@@ -1,15 +1,11 @@
 """How far apart two labels are, from 0 to 1, at each level of measurement."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 
 from tercet.agreement.coded import CodedVotes, Floats, as_numbers
-
-if TYPE_CHECKING:
-    from tercet.core.scheme import Kind
+from tercet.core.scheme import Kind
 
 Level = Literal["nominal", "ordinal", "interval", "MASI"]
 

@@ -1,10 +1,7 @@
 """Every agreement figure for a votes table."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -25,9 +22,7 @@ from tercet.agreement.pairs import pair_agreement
 from tercet.agreement.results import Agreement, Finding, QuestionAgreement, Slice
 from tercet.agreement.tally import Tally, tally_votes
 from tercet.agreement.wording import joined
-
-if TYPE_CHECKING:
-    from tercet.core.scheme import Scheme
+from tercet.core.scheme import Scheme
 
 
 @dataclass(frozen=True)

@@ -11,14 +11,16 @@ from tercet.agreement.estimates import Sample
 from tercet.agreement.results import PairAgreement
 
 # Pairs grow with the square of the team, and in a crowd most of them share next to nothing.
-MOST_ANNOTATORS_PAIRED = 30
+LARGEST_TEAM = 30
+BUSIEST_OF_A_CROWD = 15
 
 
 def _busiest(votes: CodedVotes) -> list[tuple[str, int]]:
     volume = np.bincount(votes.annotator)
     names = list(map(str, votes.annotators.tolist()))
     ranked = sorted(np.flatnonzero(volume).tolist(), key=lambda code: (-volume[code], names[code]))
-    return sorted((names[code], code) for code in ranked[:MOST_ANNOTATORS_PAIRED])
+    chosen = ranked if len(ranked) <= LARGEST_TEAM else ranked[:BUSIEST_OF_A_CROWD]
+    return sorted((names[code], code) for code in chosen)
 
 
 def _work(votes: CodedVotes, annotators: list[int]) -> list[tuple[Codes, Codes]]:

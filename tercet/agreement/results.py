@@ -1,16 +1,11 @@
 """What `measure_agreement` returns."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from tercet.agreement.estimates import Estimate
-
-if TYPE_CHECKING:
-    from tercet.core.scheme import Kind
+from tercet.core.scheme import Kind
 
 
 @dataclass(frozen=True)
@@ -114,7 +109,7 @@ class QuestionAgreement:
         caution: why the intervals may not hold their 95%, if there is a reason.
         confusion: ``first``, ``second`` and ``pairs``: how many pairs of votes on one item had
             those two labels. Each pair of labels has one row.
-        pairs: the pairs among the 30 busiest annotators that share an item.
+        pairs: the pairs that share an item; with over 30 annotators, among the 15 busiest.
         by_annotator: one row per annotator; docs/agreement.md describes the columns.
         annotator_confusion: ``annotator``, ``others``, ``label`` and ``votes``: what each person
             chose, by the majority of the others on that item (missing where they have none).

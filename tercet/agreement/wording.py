@@ -1,17 +1,12 @@
 """Phrases that the findings and the reports share."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from tercet.agreement.estimates import Estimate
 from tercet.agreement.results import Agreement, QuestionAgreement
 from tercet.core.choices import decode_choices
 from tercet.core.errors import counted
-
-if TYPE_CHECKING:
-    from tercet.core.scheme import Kind
+from tercet.core.scheme import Kind
 
 NO_CHOICE_MADE = "(none)"
 

@@ -1,10 +1,7 @@
 """One label per item and question, for files, a frame or a study."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -13,10 +10,8 @@ from tercet.annotation.readers import Columns
 from tercet.core.conditions import REACHED, TIE, apply_scheme
 from tercet.core.errors import counted
 from tercet.core.files import StrPath
+from tercet.core.scheme import Scheme
 from tercet.workflows.agree_inputs import VoteSource, gather, require_votes
-
-if TYPE_CHECKING:
-    from tercet.core.scheme import Scheme
 
 
 @dataclass(frozen=True, eq=False)

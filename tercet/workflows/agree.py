@@ -18,6 +18,7 @@ from tercet.agreement.results import Agreement
 from tercet.annotation.readers import Columns
 from tercet.core.errors import CheckFailed, InputError, listing, suggestion
 from tercet.core.files import StrPath, write_text
+from tercet.core.scheme import Scheme
 from tercet.core.submissions import (
     PLANNED,
     REVISIT,
@@ -29,7 +30,6 @@ from tercet.core.text import name_key
 from tercet.workflows.agree_inputs import Inputs, VoteSource, gather, require_votes
 
 if TYPE_CHECKING:
-    from tercet.core.scheme import Scheme
     from tercet.study.folder import Study
 
 

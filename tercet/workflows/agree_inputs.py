@@ -13,10 +13,10 @@ import pandas as pd
 from tercet.annotation.readers import Columns, read_votes
 from tercet.core.errors import InputError, counted
 from tercet.core.files import StrPath
+from tercet.core.scheme import Scheme, load_scheme
 from tercet.core.submissions import Submissions, count_votes
 
 if TYPE_CHECKING:
-    from tercet.core.scheme import Scheme
     from tercet.study.folder import Study
 
 VoteSource: TypeAlias = "Study | pd.DataFrame | StrPath | Sequence[StrPath]"
@@ -45,19 +45,11 @@ class Inputs:
         return count_votes(submissions, self.scheme, "latest")
 
 
-def _loaded(scheme: StrPath | Scheme | None) -> Scheme | None:
-    if scheme is None:
-        return None
-    from tercet.core.scheme import load_scheme  # it brings pydantic, which is slow to import
-
-    return load_scheme(scheme)
-
-
 def gather(source: VoteSource, columns: Columns | None, scheme: StrPath | Scheme | None) -> Inputs:
     if isinstance(source, str | os.PathLike):
         source = [source]
     if isinstance(source, pd.DataFrame | Sequence):
-        return _from_files(source, columns, _loaded(scheme))
+        return _from_files(source, columns, None if scheme is None else load_scheme(scheme))
     if scheme is not None or columns not in (None, Columns()):
         raise InputError(
             "A study has its own scheme and columns.",

@@ -4,11 +4,9 @@ An aggregator takes `Ballots` and returns labels × items probabilities. To add 
 like `majority` and give it a line in `METHODS`.
 """
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,9 +20,7 @@ from tercet.agreement.coded import CodedVotes, Codes, Floats, code_votes, renumb
 from tercet.core.choices import encode_choices
 from tercet.core.conditions import TIE
 from tercet.core.errors import InputError, listing, suggestion
-
-if TYPE_CHECKING:
-    from tercet.core.scheme import Scheme
+from tercet.core.scheme import Scheme
 
 Aggregator = Callable[[Ballots], Floats]
 

@@ -1,10 +1,8 @@
 """The table of coefficients. To add one, write a module like `gwet` and give it a line here."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from tercet.agreement.coefficients.base import Disagreement
 from tercet.agreement.coefficients.brennan_prediger import brennan_prediger
@@ -14,9 +12,7 @@ from tercet.agreement.coefficients.krippendorff import krippendorff_alpha
 from tercet.agreement.coefficients.observed import percent_agreement
 from tercet.agreement.distances import LEVELS
 from tercet.agreement.tally import Tally
-
-if TYPE_CHECKING:
-    from tercet.core.scheme import Kind
+from tercet.core.scheme import Kind
 
 
 class Coefficient(NamedTuple):

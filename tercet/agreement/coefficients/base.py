@@ -37,5 +37,7 @@ class Disagreement:
 
     def columns(self) -> Floats:
         """Return the four parts as a 4 × patterns matrix."""
-        parts = (self.observed, self.observed_weight, self.expected, self.expected_weight)
-        return np.array(np.broadcast_arrays(*parts), dtype=float)
+        columns = np.empty((4, len(self.observed)))
+        columns[0], columns[1] = self.observed, self.observed_weight
+        columns[2], columns[3] = self.expected, self.expected_weight
+        return columns

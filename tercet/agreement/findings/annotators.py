@@ -27,7 +27,7 @@ def _some(descriptions: list[str]) -> str:
 
 def _habit(question: QuestionAgreement, annotator: str) -> str:
     rows = question.annotator_confusion
-    rows = rows[rows["annotator"] == annotator]
+    rows = rows.take(np.flatnonzero(rows["annotator"] == annotator))
     if rows["label"].nunique() == 1:
         return f" Every one of their votes is “{spelled(rows['label'].iloc[0], question.kind)}”."
     rows = rows[rows["others"].notna() & (rows["others"] != rows["label"])]

@@ -11,11 +11,11 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 import tercet
+from tercet.agreement import pairs, slices
 from tercet.agreement.coefficients import title_of
 from tercet.agreement.report import charts
 from tercet.agreement.report.paper import methods_paragraph
 from tercet.agreement.results import Agreement
-from tercet.agreement.slices import MOST_SLICES
 from tercet.agreement.wording import non_votes_in_prose, spelled, totals
 from tercet.core.errors import counted
 
@@ -45,7 +45,8 @@ def _environment() -> Environment:
         "charts": charts,
         "title_of": title_of,
         "totals": totals,
-        "most_slices": MOST_SLICES,
+        "pairs": pairs,
+        "slicing": slices,
     }
     return environment
 

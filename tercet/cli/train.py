@@ -234,5 +234,8 @@ def predict(
     else:
         cells = result.frame.map(lambda cell: guard(cell) if isinstance(cell, str) else cell)
         output.say(cells.to_csv(index=False, float_format="%.6g", lineterminator="\n").rstrip())
-    saved = shlex.quote(str(out)) if out else "FILE, with the FILE that --out writes"
-    output.next_step(f"tercet round open --predictions {saved}")
+    saved = shlex.quote(str(out)) if out else "FILE"
+    step = (
+        f"tercet round open --from {saved} --uncertain TASK, to have the doubtful items labelled."
+    )
+    output.next_step(step if out else f"save these with --out FILE, then {step}")

@@ -53,7 +53,6 @@ class Run:
     key: str
     data: list[dict[str, str | int]]
     tasks: dict[str, Task]
-    given: dict[str, Task]
     sizes: dict[str, dict[str, int]]
     settings: dict[str, Any]
     chosen: dict[str, Any]
@@ -63,6 +62,7 @@ class Run:
     seconds: float
     warnings: list[str]
     predictions: pd.DataFrame = field(repr=False, compare=False)
+    given: dict[str, Task] = field(default_factory=dict)
     folder: Path | None = None
 
     @property
@@ -119,7 +119,7 @@ def load_run(folder: StrPath) -> Run:
             )
         predictions = pd.read_parquet(folder / _PREDICTIONS)
         return _ADAPTER.validate_python(
-            {"given": {}, **record, "predictions": predictions, "folder": folder}
+            {**record, "predictions": predictions, "folder": folder}
         )
     except (ValueError, LookupError, TypeError, FileNotFoundError) as error:
         raise InputError(

@@ -10,6 +10,7 @@ from tercet.modeling.experiments import work
 from tercet.modeling.experiments.design import read_design
 from tercet.modeling.experiments.running import estimate_experiment, run_experiment
 from tercet.modeling.experiments.units import expand
+from tests.core.ray_cluster import two_nodes
 
 SHIPPED = sorted((Path(__file__).parents[2] / "experiments").glob("*.toml"))
 LINEAR = """
@@ -140,11 +141,11 @@ def test_networks_with_a_diverging_point_give_tables_and_curves(design, tiny, tm
 
 
 @pytest.mark.slow
-def test_a_pool_of_workers_gives_the_same_scores(design, tmp_path):
-    alone, pooled = (
-        run_experiment(design(LINEAR), out=tmp_path / str(n), workers=n) for n in (1, 2)
-    )
-    pd.testing.assert_frame_equal(alone.scores, pooled.scores)
+def test_a_ray_cluster_gives_the_same_scores(design, tmp_path):
+    here = run_experiment(design(LINEAR), out=tmp_path / "here")
+    with two_nodes() as (address, _):
+        there = run_experiment(design(LINEAR), out=tmp_path / "there", ray=address)
+    pd.testing.assert_frame_equal(here.scores, there.scores)
 
 
 @pytest.mark.slow

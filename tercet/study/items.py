@@ -96,11 +96,11 @@ def add_items(study: Study, candidates: Iterable[Candidate]) -> Added:
         return Added(ids, db.execute("SELECT count(*) FROM items").fetchone()[0] - before)
 
 
-def link_items(study: Study, pairs: Iterable[tuple[str, str]]) -> int:
-    """Put pairs of items in one group. Returns the number of new links."""
+def link_items(study: Study, pairs: Iterable[tuple[str, str]], *, alike: bool = True) -> int:
+    """Put pairs of items in one group, as near duplicates or otherwise. Counts the new links."""
     with study.store.writing() as db:
-        rows = sorted({(min(pair), max(pair)) for pair in pairs if pair[0] != pair[1]})
-        return db.executemany("INSERT OR IGNORE INTO links VALUES (?, ?)", rows).rowcount
+        rows = sorted({(min(pair), max(pair), alike) for pair in pairs if pair[0] != pair[1]})
+        return db.executemany("INSERT OR IGNORE INTO links VALUES (?, ?, ?)", rows).rowcount
 
 
 def read_origins(study: Study) -> pd.DataFrame:
@@ -127,7 +127,9 @@ def read_items(study: Study, *, everything: bool = False) -> pd.DataFrame:
         origins = study.store.frame(
             "SELECT item, source, licence, target, bias_type, group_key FROM origins"
         )
-        links = study.store.frame("SELECT * FROM links UNION ALL SELECT old, new FROM corrections")
+        links = study.store.frame(
+            "SELECT item, other FROM links UNION ALL SELECT old, new FROM corrections"
+        )
         corrected = study.store.frame("SELECT old FROM corrections")["old"]
         controls = control_items(study)
     ids = pd.Index(items["id"], dtype=object)

@@ -37,7 +37,8 @@ CREATE TABLE origins (
 
 CREATE TABLE links (
     item TEXT NOT NULL REFERENCES items, other TEXT NOT NULL REFERENCES items,
-    PRIMARY KEY (item, other)) WITHOUT ROWID;
+    alike INTEGER NOT NULL,  -- found to be near duplicates, and not put together by a file
+    PRIMARY KEY (item, other, alike)) WITHOUT ROWID;
 
 CREATE TABLE corrections (
     old TEXT PRIMARY KEY REFERENCES items, new TEXT NOT NULL REFERENCES items,

@@ -6,6 +6,7 @@ from tercet.core.errors import InputError, StudyError
 from tercet.core.text import item_id
 from tercet.study.folder import Study
 from tercet.study.items import Candidate, add_items
+from tercet.study.near_duplicates import link_near_duplicates
 
 
 def find_item(study: Study, id_or_text: str) -> str:
@@ -60,6 +61,7 @@ def correct_item(study: Study, item: str, text: str, *, keep_votes: bool = False
             (new, old),
         )
         db.execute("INSERT OR REPLACE INTO corrections VALUES (?, ?, ?)", (old, new, keep_votes))
+        link_near_duplicates(study, [new])
     return new
 
 

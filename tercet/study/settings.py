@@ -13,10 +13,10 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 class RoundSettings(StrictModel):
     team: tuple[str, ...] = ()
-    votes_per_item: int = Field(3, ge=1)
-    seconds_per_item: float = Field(20, gt=0)
-    pay_per_hour: float = Field(15, ge=0)
-    pay_per_item: float | None = Field(None, ge=0)
+    votes_per_item: int = Field(default=3, ge=1)
+    seconds_per_item: float = Field(default=20, gt=0)
+    pay_per_hour: float = Field(default=15, ge=0)
+    pay_per_item: float | None = Field(default=None, ge=0)
     currency: str = "USD"
     control_share: Share = 0.05
     pass_mark: Share = 0.8
@@ -26,8 +26,8 @@ class ReleaseSettings(StrictModel):
     train: Share = 0.72
     validation: Share = 0.08
     test: Share = 0.20
-    min_kappa: float = Field(0.4, ge=-1, le=1)
-    min_votes: int = Field(2, ge=1)
+    min_kappa: float = Field(default=0.4, ge=-1, le=1)
+    min_votes: int = Field(default=2, ge=1)
     licence: str = ""
 
     @model_validator(mode="after")
@@ -57,7 +57,7 @@ class Settings(StrictModel):
     name: str = Field(min_length=1)
     description: str = ""
     notice: str = ""
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
     rounds: RoundSettings = RoundSettings()
     release: ReleaseSettings = ReleaseSettings()
     card: CardSettings = CardSettings()

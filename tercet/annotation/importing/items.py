@@ -60,7 +60,8 @@ def study_ids(study: Study, rows: pd.DataFrame, options: Options, outcome: Impor
     if gone := int(result.isna().sum()):
         outcome.warnings.append(f"Left out: {counted(gone, 'text')} withdrawn from this study.")
     groups = result.dropna().groupby(rows["group"][rows["group"] != ""])
-    link_items(study, ((min(members), other) for _, members in groups for other in members))
+    firsts = groups.transform("min").dropna()
+    link_items(study, zip(firsts, result[firsts.index], strict=True), alike=False)
     return result
 
 

@@ -1,6 +1,8 @@
 """The ``tercet`` command. Command modules import the library inside their functions, so that
 ``--help`` loads none of it."""
 
+import atexit
+import gc
 import os
 import sys
 from pathlib import Path
@@ -61,6 +63,10 @@ for _module in (study, collect, studio, rounds, votes, agree, adjudicate, releas
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command, and turn the errors that a user can mend into one message."""
+    if arguments is None:
+        # Importing pandas makes many objects and no garbage: collecting costs a quarter second.
+        gc.set_threshold(200_000, 50, 50)
+        atexit.register(gc.freeze)
     try:
         app(arguments, prog_name="tercet")
     except TercetError as error:

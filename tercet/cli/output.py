@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import pandas as pd
 
+_BEYOND_ASCII = re.compile("[^\x00-\x7e]+")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -44,7 +45,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
     body = [list(row) for row in rows]
     numeric = [any(isinstance(row[i], int | float) for row in body) for i in range(len(header))]
-    lines = [[_cell(value) for value in row] for row in [list(header), *body]]
+    lines = [list(map(_cell, header)), *(list(map(_cell, row)) for row in body)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         gaps = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
@@ -73,8 +74,15 @@ def _cell(value: object) -> str:
 
 
 def print_json(result: object) -> None:
-    """Print dataclasses, frames (as lists of rows) and plain values as strict JSON."""
-    print(json.dumps(_plain(result), indent=2, allow_nan=False))
+    """Print dataclasses, frames (as lists of rows) and plain values as strict JSON in ASCII."""
+    import orjson
+
+    options = orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS
+    options |= orjson.OPT_PASSTHROUGH_DATACLASS
+    text = orjson.dumps(result, default=_plain, option=options).decode()
+    if not text.isascii() or "\x7f" in text:
+        text = _BEYOND_ASCII.sub(lambda match: json.dumps(match[0])[1:-1], text)
+    print(text)
 
 
 def _plain(value: object) -> object:
@@ -82,15 +90,11 @@ def _plain(value: object) -> object:
     import pandas as pd
 
     if dataclasses.is_dataclass(value):
-        return {f.name: _plain(getattr(value, f.name)) for f in dataclasses.fields(value)}
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if isinstance(value, pd.DataFrame):
-        return _plain(value.to_dict("records"))
+        return value.to_dict("records")
     if isinstance(value, np.generic | np.ndarray):
-        return _plain(value.tolist())
-    if isinstance(value, Mapping):
-        return {str(key): _plain(part) for key, part in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(part) for part in value]
-    if pd.isna(value):
-        return None
-    return value if isinstance(value, str | int | float) else str(value)
+        return value.tolist()
+    if isinstance(value, Mapping | tuple):
+        return dict(value) if isinstance(value, Mapping) else list(value)
+    return None if pd.isna(value) else str(value)

@@ -1,14 +1,15 @@
 """Submissions, and the one place that decides which of their answers are votes."""
 
 from dataclasses import dataclass
-from typing import Literal
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tercet.core.conditions import asked_rows
-from tercet.core.scheme import Scheme
+if TYPE_CHECKING:  # schemes bring pydantic, which a file of votes does not need
+    from tercet.core.scheme import Scheme
 
 ANSWERED = "answered"
 SKIPPED = "skipped"
@@ -53,6 +54,10 @@ class Submissions:
     def __len__(self) -> int:
         return len(self.records)
 
+    @cached_property
+    def _has_repeats(self) -> bool:
+        return _any_pair_repeats(self.records)
+
     def take(self, rows: NDArray[np.bool_] | NDArray[np.intp] | pd.Series) -> "Submissions":
         """Return the rows under a mask, or at the given positions."""
         rows = np.asarray(rows)
@@ -82,8 +87,18 @@ def _source_times(records: pd.DataFrame, pair: NDArray[np.int64]) -> NDArray[np.
     return np.where(records["submitted_at"].isna(), so_far, times)
 
 
-def standing_rows(records: pd.DataFrame, which: Which) -> NDArray[np.intp]:
-    """Return the positions of the submissions that no later one replaces, skips included."""
+def _any_pair_repeats(records: pd.DataFrame) -> bool:
+    pairs = np.sort(_joint_codes(records, "item", "annotator"))
+    return bool((pairs[1:] == pairs[:-1]).any())
+
+
+def standing_rows(
+    records: pd.DataFrame, which: Which, *, repeats: bool | None = None
+) -> NDArray[np.intp]:
+    """Return the positions of the submissions that no later one replaces, skips included.
+
+    `repeats` says whether anyone has two rows for one item, where the caller knows.
+    """
     eligible = records["status"].isin(REPLACING).to_numpy()
     rejected = (records["status"] == REJECTED).to_numpy()
     if rejected.any() and "source_id" in records:
@@ -92,10 +107,12 @@ def standing_rows(records: pd.DataFrame, which: Which) -> NDArray[np.intp]:
     if which == "first-pass" and "reason" in records:
         eligible = eligible & (records["reason"] == PLANNED).to_numpy()
     rows = np.flatnonzero(eligible)
+    repeats = _any_pair_repeats(records) if repeats is None else repeats
+    return _last_rows(records, rows, which) if repeats and len(rows) else rows
+
+
+def _last_rows(records: pd.DataFrame, rows: NDArray[np.intp], which: Which) -> NDArray[np.intp]:
     pair = _joint_codes(records, "item", "annotator")[rows]
-    ordered = np.sort(pair)
-    if not (ordered[1:] == ordered[:-1]).any():
-        return rows
     records = records.iloc[rows]
     rounds = np.zeros(len(rows), dtype=np.int64)
     if "round" in records:
@@ -113,16 +130,20 @@ def standing_rows(records: pd.DataFrame, which: Which) -> NDArray[np.intp]:
     return np.sort(rows[order[is_last]])
 
 
-def without_leftovers(answers: pd.DataFrame, scheme: Scheme | None) -> pd.DataFrame:
+def without_leftovers(answers: pd.DataFrame, scheme: "Scheme | None") -> pd.DataFrame:
     """Blank the answers to questions that the same submission's other answers rule out."""
-    for question in scheme.questions if scheme else ():
-        if scheme and question.asked_when and question.name in answers:
+    if scheme is None:
+        return answers
+    from tercet.core.conditions import asked_rows
+
+    for question in scheme.questions:
+        if question.asked_when and question.name in answers:
             kept = answers[question.name].where(asked_rows(scheme, question, answers))
             answers = answers.assign(**{question.name: kept})
     return answers
 
 
-def count_votes(submissions: Submissions, scheme: Scheme | None, which: Which) -> pd.DataFrame:
+def count_votes(submissions: Submissions, scheme: "Scheme | None", which: Which) -> pd.DataFrame:
     """Return the votes in some submissions, whose labels are in the scheme's spelling.
 
     Args:
@@ -135,7 +156,7 @@ def count_votes(submissions: Submissions, scheme: Scheme | None, which: Which) -
         and ``label``, and whichever of ``round``, ``guidelines``, ``reason``, ``submitted_at``
         and ``seconds`` the submissions have. A category may have no rows.
     """
-    rows = standing_rows(submissions.records, which)
+    rows = standing_rows(submissions.records, which, repeats=submissions._has_repeats)
     rows = rows[(submissions.records["status"] == ANSWERED).to_numpy()[rows]]
     answers = without_leftovers(submissions.answers.iloc[rows], scheme)
     columns = [answers[name].astype("category").cat for name in answers]
@@ -160,7 +181,7 @@ def count_votes(submissions: Submissions, scheme: Scheme | None, which: Which) -
     )
 
 
-def count_non_votes(submissions: Submissions, scheme: Scheme | None) -> dict[str, int]:
+def count_non_votes(submissions: Submissions, scheme: "Scheme | None") -> dict[str, int]:
     """Count what was handed in and is no vote, by reason. Reasons that never occur are left out.
 
     The reasons are the statuses other than ``answered``, then ``replaced`` (by the same
@@ -169,7 +190,7 @@ def count_non_votes(submissions: Submissions, scheme: Scheme | None) -> dict[str
     """
     status = submissions.records["status"]
     counts = {str(key): int(n) for key, n in status.value_counts().items() if key != ANSWERED}
-    rows = standing_rows(submissions.records, "every-round")
+    rows = standing_rows(submissions.records, "every-round", repeats=submissions._has_repeats)
     answered = (status == ANSWERED).to_numpy()
     answers = submissions.answers.iloc[rows[answered[rows]]]
     counts["replaced"] = int(answered.sum()) - len(answers)

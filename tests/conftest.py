@@ -58,3 +58,10 @@ def study(tmp_path):
     from tercet.study.folder import init_study
 
     return init_study(tmp_path / "study")
+
+
+@pytest.fixture(autouse=True)
+def _no_outside_studio(monkeypatch):
+    """A developer's own Label Studio must never receive a test's projects."""
+    monkeypatch.delenv("LABEL_STUDIO_URL", raising=False)
+    monkeypatch.delenv("LABEL_STUDIO_API_KEY", raising=False)

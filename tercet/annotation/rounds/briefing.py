@@ -20,6 +20,17 @@ WITHDRAWN = "[withdrawn]"
 
 _WARNING = "Some of these texts may be offensive. You may skip any, without giving a reason."
 
+# Label Studio resets every margin.
+_STYLE = """
+.tercet-guide h1 { font-size: 1.35em; line-height: 1.3; }
+.tercet-guide h2, .tercet-guide h3 { font-size: 1.15em; line-height: 1.3; margin: 1.2em 0 0.3em; }
+.tercet-guide h3 { font-size: 1em; }
+.tercet-guide p, .tercet-guide table { margin: 0.6em 0; }
+.tercet-guide ul, .tercet-guide ol { list-style: revert; margin: 0.6em 0; padding-left: 1.5em; }
+.tercet-guide table { border-collapse: collapse; font-size: 0.9em; }
+.tercet-guide td, .tercet-guide th { border: 1px solid #bbb; padding: 0.25em 0.5em; }
+"""
+
 
 def markdown_parser() -> MarkdownIt:
     """Raw HTML stays text, and no image is fetched."""
@@ -42,9 +53,9 @@ class Briefing:
     def html(self) -> str:
         """The guidelines, which open with the content warning unless they have their own."""
         body: str = markdown_parser().render(self.guidelines)
-        if "content warning" in self.guidelines.lower():
-            return body
-        return f"<p><strong>Content warning.</strong> {escape(self.content_warning)}</p>{body}"
+        if "content warning" not in self.guidelines.lower():
+            body = f"<p><strong>Content warning.</strong> {escape(self.content_warning)}</p>{body}"
+        return f'<div class="tercet-guide"><style>{_STYLE}</style>{body}</div>'
 
 
 def read_briefing(study: Study, round_: Round) -> Briefing:

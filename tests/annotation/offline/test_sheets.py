@@ -1,0 +1,118 @@
+import zipfile
+from pathlib import Path
+
+import openpyxl
+import pytest
+
+from tercet.annotation.importing.files import import_files
+from tercet.annotation.rounds.closing import close_round, reopen_round
+from tercet.annotation.rounds.opening import open_round
+from tercet.annotation.rounds.progress import round_status
+from tercet.core.errors import InputError
+from tercet.core.tables import read_table, write_table
+from tercet.study.items import Candidate, add_items
+from tercet.study.submissions import study_votes
+from tercet.workflows.withdraw import withdraw
+from tests.annotation.kit import NO, YES, add_sentences, fill_sheet, sentence
+from tests.snapshots import dump
+
+
+def sheets(study, team=("a", "b", "c"), **options):
+    loads = open_round(study, team=team, via="sheets", **options).loads
+    return dict(zip(loads["annotator"], map(Path, loads["place"]), strict=True))
+
+
+def one_sheet(study):
+    return sheets(study, ["a"], votes_per_item=1)["a"]
+
+
+def test_a_sheet_has_drop_downs_guidelines_and_inert_text(study):
+    texts = ["=cmd()", "007", "<r>x</r>", "https://example.org/a", "Two\nlines"]
+    add_items(study, [Candidate(text, "made") for text in texts])
+    (path,) = sheets(study, ["../../a"], votes_per_item=1).values()
+    assert path.parent == study.path / "rounds" / "r1"
+    book = openpyxl.load_workbook(path)
+    cells = [row[1] for row in book["Items"].iter_rows(min_row=2)]
+    assert {(cell.value, cell.data_type) for cell in cells} == {(text, "s") for text in texts}
+    rules = {
+        str(rule.sqref): rule.formula1 for rule in book["Items"].data_validations.dataValidation
+    }
+    assert rules["E2:E6"] == "Lists!$C$2:$C$7"
+    assert book["Lists"]["C4"].value == "socio-economic status"
+    guidelines = " ".join(cell.value or "" for cell in book["Guidelines"]["A"])
+    assert "Content warning" in guidelines
+    assert "**" not in guidelines
+    assert import_files(study, fill_sheet(path, lambda _: NO)).submissions == 5
+
+
+def test_sheets_go_out_and_come_back_in_parts(study, cli):
+    add_sentences(study, 4)
+    paths = sheets(study, ["a", "b", "c", "d"])
+    fill_sheet(paths["a"], lambda _: {"skip": "yes", "bias": "yes"})
+    fill_sheet(paths["b"], lambda _: {**NO, "category": "race", "comment": "+cmd()"})
+    untouched = paths["c"].read_bytes()
+    back = cli("--study", study.path, "import", paths["a"], paths["b"], paths["c"])
+    assert "Not votes: leftover 3, skipped 3" in back.out
+    assert paths["c"].read_bytes() == untouched
+    later = sorted(paths["a"].parent.glob("*.part2.xlsx"))
+    assert [path.name[0] for path in later] == ["b", "c", "d"]
+    import_files(
+        study, [fill_sheet(path, lambda _: YES) for path in (*later, paths["c"], paths["d"])]
+    )
+    closed = close_round(study)
+    assert len(study_votes(study).query("question == 'bias'")) == 12
+    assert closed.pay["pay"].tolist() == [0.25, 0.33, 0.33, 0.33]
+    assert "'+cmd()" in (closed.pay_sheet.parent / "comments.csv").read_text()
+
+
+def test_a_sheet_saved_as_csv_in_another_order_and_half_done(study, tmp_path):
+    add_sentences(study, 3)
+    path = fill_sheet(
+        one_sheet(study), lambda text: {sentence(0): NO, sentence(1): {"bias": "Y"}}.get(text)
+    )
+    write_table(read_table(path, sheet="Items").frame[::-1], tmp_path / "renamed.csv")
+    import_files(study, tmp_path / "renamed.csv")
+    (status,) = round_status(study)
+    assert (status.owed, status.incomplete, len(study_votes(study))) == (1, 1, 3)
+
+
+@pytest.mark.parametrize(
+    ("typed", "words"),
+    [
+        ({"bias": "perhaps"}, "'perhaps' is no answer"),
+        ({"text": sentence(1), **NO}, "sorted without the others"),
+        ({"uid": "u" + "0" * 14}, "no round of this study"),
+        ({"skip": "later"}, "under skip"),
+    ],
+)
+def test_a_bad_row_is_named_and_nothing_is_stored(study, typed, words):
+    add_sentences(study, 3)
+    path = fill_sheet(one_sheet(study), lambda text: typed if text == sentence(0) else NO)
+    before = dump(study)
+    with pytest.raises(InputError, match=rf"row \d of worksheet 'Items'.*{words}"):
+        import_files(study, path)
+    assert dump(study) == before
+
+
+def test_a_closed_round_is_frozen_until_it_is_reopened(study):
+    add_sentences(study, 2)
+    path = one_sheet(study)
+    assert close_round(study, force=True).pay.empty
+    before = dump(study)
+    close_round(study)
+    with pytest.raises(InputError, match="round reopen r1"):
+        import_files(study, fill_sheet(path, lambda _: NO))
+    assert dump(study) == before
+    reopen_round(study, "r1")
+    import_files(study, path)
+    assert close_round(study).pay["answered"].tolist() == [2]
+
+
+def test_withdrawing_blanks_the_text_and_keeps_answers_not_yet_imported(study):
+    ids = add_sentences(study, 3)
+    path = fill_sheet(one_sheet(study), lambda _: NO)
+    withdraw(study, ids[0])
+    with zipfile.ZipFile(path) as packed:
+        assert not any(sentence(0).encode() in packed.read(name) for name in packed.namelist())
+    import_files(study, path)
+    assert set(study_votes(study)["item"]) == set(ids[1:])

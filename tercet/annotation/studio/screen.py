@@ -64,7 +64,8 @@ def labelling_screen(briefing: Briefing) -> str:
         required=str(ruling).lower(),
         requiredMessage="Give a reason for your ruling.",
     )
-    _note(root, f"Ctrl+Enter submits. Ctrl+Space skips. {briefing.content_warning}")
+    _note(root, "Ctrl+Enter submits, and Ctrl+Space skips. After a comment, press Tab first.")
+    _note(root, briefing.content_warning)
     indent(root)
     return tostring(root, encoding="unicode")
 

@@ -1,0 +1,83 @@
+"""The study's own server."""
+
+import socket
+import subprocess
+
+import httpx
+import psutil
+import pytest
+
+from tercet.annotation.rounds.opening import open_round
+from tercet.annotation.rounds.running import pull_round
+from tercet.annotation.studio import server
+from tercet.annotation.studio.credentials import read_secrets, secrets_file
+from tercet.core.errors import InputError, ServiceError
+from tests.annotation.kit import NO, TEAM, add_sentences
+from tests.annotation.studio.kit import Account
+
+
+@pytest.mark.slow
+def test_it_listens_on_loopback_and_admits_nobody_uninvited(host):
+    sockets = server._running(host).net_connections()
+    assert {one.laddr.ip for one in sockets if one.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
+    with httpx.Client(base_url=read_secrets(host)["url"], trust_env=False) as stranger:
+        stranger.get("/user/signup/")
+        form = {"email": "stranger@example.org", "password": "a long enough password"}
+        form["csrfmiddlewaretoken"] = stranger.cookies["csrftoken"]
+        assert stranger.post("/user/signup/", data=form).status_code == 403
+
+
+def test_the_tips_page_never_reaches_the_view_that_calls_out(monkeypatch):
+    from types import SimpleNamespace
+
+    from tercet.annotation.studio.launcher import without_tips
+
+    monkeypatch.setattr("django.http.HttpResponseNotFound", lambda: 404)
+    respond = without_tips(lambda request: 200)
+    assert [respond(SimpleNamespace(path=p)) for p in ("/heidi-tips/", "/projects/")] == [404, 200]
+
+
+@pytest.mark.slow
+def test_two_commands_lead_to_labelling_and_no_secret_leaks(host, cli):
+    add_sentences(host, 2, start=len(read_secrets(host)["passwords"]) * 10)
+    newcomer = f"new{len(read_secrets(host)['passwords'])}@example.org"
+    started = cli("--study", host.path, "studio", "start")
+    opened = open_round(host, team=[newcomer], votes_per_item=1)
+    Account(host, newcomer).finish(opened.loads["place"][0], lambda _: NO)
+    assert pull_round(host, opened.name)[0].new == 2
+    closed = cli("--study", host.path, "round", "close", opened.name)
+
+    secrets = read_secrets(host)
+    public = [
+        p
+        for p in host.path.rglob("*")
+        if p.is_file() and "studio" not in p.relative_to(host.path).parts
+    ]
+    seen = b"".join(path.read_bytes() for path in [*public, host.path / "studio" / "server.log"])
+    seen += (started.out + started.err + closed.out + closed.err).encode()
+    assert not [s for s in (secrets["token"], *secrets["passwords"].values()) if s.encode() in seen]
+    assert secrets_file(host).stat().st_mode & 0o077 == 0
+    subprocess.run(["git", "init", "-q"], cwd=host.path, check=True)
+    subprocess.run(["git", "check-ignore", "-q", secrets_file(host)], cwd=host.path, check=True)
+
+
+@pytest.mark.slow
+def test_a_running_server_is_not_started_again(host):
+    pid = server._running(host).pid
+    assert server.start_studio(host, team=TEAM).new_accounts == []
+    assert server._running(host).pid == pid
+    with pytest.raises(InputError, match="studio stop"):
+        server.start_studio(host, port=read_secrets(host)["port"] + 1)
+
+
+def test_a_busy_port_is_refused(study):
+    with socket.create_server(("127.0.0.1", 0)) as busy, pytest.raises(ServiceError, match="busy"):
+        server.start_studio(study, port=busy.getsockname()[1])
+
+
+def test_with_no_server_the_ways_forward_are_named(study, cli):
+    add_sentences(study, 1)
+    assert "not running" in cli("--study", study.path, "studio", "stop").out
+    error = cli("--study", study.path, "round", "open", "--team", ",".join(TEAM), status=2).err
+    assert "tercet studio start" in error
+    assert "e-mail" in cli("--study", study.path, "round", "open", "--team", "a,b,c", status=2).err

@@ -76,6 +76,7 @@ from .workflows.agree import save_report as save_report
 from .workflows.demo import Demo as Demo
 from .workflows.demo import run_demo as run_demo
 from .workflows.release import Released as Released
+from .workflows.release import release_study as release_study
 from .workflows.release_text import Restored as Restored
 from .workflows.release_text import restore_text as restore_text
 from .workflows.status import StudyStatus as StudyStatus

@@ -108,9 +108,8 @@ def _print_balance(finding: "Finding", splits: list[str]) -> None:
 
 def _print_shortcuts(finding: "Finding") -> None:
     def rule(parts: list[dict[str, Any]]) -> str:
-        # Of a word's two cases, the one with it says all.
-        shown = parts[1:] if finding.check == "word_shortcut" else parts
-        most = sorted(shown, key=lambda part: -part["right"])[:3]
+        best = {part["label"]: part for part in sorted(parts, key=lambda part: part["right"])}
+        most = sorted(best.values(), key=lambda part: -part["right"])[:3]
         return "; ".join("{when}: {label} in {right:,} of {rows:,}".format_map(p) for p in most)
 
     if finding.examples:

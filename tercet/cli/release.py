@@ -54,9 +54,9 @@ def release(
     as_json: Json = False,
 ) -> None:
     """Write an immutable, checksummed release of the study, with its card and baseline."""
-    from tercet.workflows.release import release as make_release
+    from tercet.workflows.release import release_study
 
-    made = make_release(
+    made = release_study(
         current_study(context),
         version,
         allow=comma_list(allow),

@@ -1,6 +1,7 @@
 """The Hub data set card, and the list of changes. Both are made from the manifest alone."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from functools import cache
 
@@ -10,6 +11,7 @@ from markupsafe import Markup
 
 from tercet.agreement.coefficients import COEFFICIENTS
 from tercet.core.errors import counted
+from tercet.core.markup import in_markdown
 from tercet.core.scheme import Scheme
 from tercet.release import layout
 from tercet.release.diff import Difference
@@ -39,9 +41,6 @@ _REACHED = {
     "not_applicable": "no label: the question does not apply",
     "missing": "no label: there is no answer",
 }
-_MARKUP = re.compile(r"[\\`*\[\]|$~#{}]|(?<![^\W_])_|_(?![^\W_])|^[-+=](?!\d)|(?<=://)|(?<=www)\.")
-_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _SIZES = ("n<1K", "1K<n<10K", "10K<n<100K", "100K<n<1M", "1M<n<10M", "10M<n<100M")
 # The Hub refuses a card whose licence it does not know.
 _HUB_LICENCE = re.compile(
@@ -50,35 +49,35 @@ _HUB_LICENCE = re.compile(
 )
 
 
-def _spelled_out(text: str) -> str:
-    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+def _lines(text: str) -> str:
+    """Keep line ends and tabs, and no other control character."""
+    return "".join(c for c in text.strip() if c in "\n\t" or unicodedata.category(c) != "Cc")
 
 
-def plain(value: object) -> str:
+def _plain(value: object) -> str:
     """Write a value so that Markdown shows it as it is, on one line."""
     if isinstance(value, Markup):
         return value
     if isinstance(value, int | float):
         return f"{value:,}" if isinstance(value, int) else f"{value:z.3f}"
-    text = _spelled_out(" ".join(str("-" if value is None else value).split()))
-    return _MARKUP.sub(lambda match: "\\" + match[0], text).translate(_ENTITIES)
+    return "-" if value is None else in_markdown(str(value).strip())
 
 
 def _prose(text: str) -> Markup:
     """The curator's own Markdown is kept, but not HTML."""
-    return Markup(_spelled_out(text.strip()).replace("<", "&lt;"))
+    return Markup(_lines(text).replace("<", "&lt;"))
 
 
 def _fenced(text: str) -> Markup:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return Markup(f"{fence}bibtex\n{_spelled_out(text.strip())}\n{fence}")
+    return Markup(f"{fence}bibtex\n{_lines(text)}\n{fence}")
 
 
 @cache
 def _templates() -> Environment:
     templates = Environment(
         loader=PackageLoader("tercet.release"),
-        finalize=plain,
+        finalize=_plain,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -102,7 +101,7 @@ def _metadata(manifest: Manifest, records: Sequence[str]) -> dict[str, object]:
     size = min(max(len(str(sum(manifest.splits.values()))) - 3, 0), len(_SIZES) - 1)
     splits = [{"split": split, "path": layout.split_file(split)} for split in manifest.splits]
     return {
-        "pretty_name": re.sub("[<>]", " ", _spelled_out(manifest.name)),
+        "pretty_name": re.sub("[<>]", " ", _lines(manifest.name)),
         "language": manifest.languages,
         "license": known,
         "task_categories": ["text-classification"],

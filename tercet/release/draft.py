@@ -29,7 +29,7 @@ UNLABELLED, HELD_OUT, IN_TRAIN = "unlabelled", "held_out", "in_train"
 
 @dataclass(frozen=True)
 class Options:
-    """How one release is made. `tercet.release` describes each."""
+    """How one release is made. `release_study` describes each."""
 
     allow: Sequence[str] = ()
     leave_out: Sequence[str] = ()
@@ -241,7 +241,7 @@ def _curators_words(study: Study, records: Records) -> dict[str, Any]:
         "name": masker.name(settings.name, place),
         "description": masker.prose(settings.description, place),
         "notice": masker.prose(settings.notice, place),
-        "licence": masker.prose(settings.release.licence, place),
+        "licence": settings.release.licence,
         "languages": list(card.pop("languages")),
         "curator": {key: masker.prose(text, place) for key, text in card.items()},
     }

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from tercet.core.conditions import TIE
 from tercet.core.errors import CheckFailed, InputError, counted, listing, suggestion
@@ -26,6 +28,7 @@ MENDS = {
 GATES = tuple(MENDS)
 ITEM_GATES = tuple(name for name in GATES if name != "agreement")
 SHOWN = 10
+_NAMES_AT_ONCE = 500  # a larger pattern outgrows the memory of the fast matcher
 
 
 @dataclass(frozen=True)
@@ -93,9 +96,10 @@ def low_agreement(
 
 def personal_details(texts: pd.Series, identifiers: list[str]) -> Failure | None:
     found = pd.Series([bool(find_personal(text)) for text in texts.tolist()], texts.index, bool)
-    if identifiers:
-        names = "|".join(re.escape(name).replace("\\ ", " ") for name in identifiers)
-        found |= texts.astype("string[pyarrow]").str.contains(names, case=False).astype(bool)
+    cells = pa.array(texts.tolist(), pa.large_string())
+    for start in range(0, len(identifiers), _NAMES_AT_ONCE):
+        names = "|".join(map(re.escape, identifiers[start : start + _NAMES_AT_ONCE]))
+        found |= pc.match_substring_regex(cells, rf"(?i)(^|\PL)({names})(\PL|$)").to_numpy(False)
     message = (
         f"{counted(int(found.sum()), 'item')} with an e-mail address, a phone number, a user "
         "name or an annotator's name in the text."

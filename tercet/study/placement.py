@@ -10,7 +10,7 @@ _KEYS = """
 SELECT id AS item, 'k' || loose_hash AS key FROM items
 UNION ALL SELECT item, 'g' || group_key FROM origins WHERE group_key != ''
 """
-_LINKS = "SELECT item, other, 1 AS alike FROM links UNION ALL SELECT old, new, 0 FROM corrections"
+_LINKS = "SELECT item, other, alike FROM links UNION ALL SELECT old, new, 0 FROM corrections"
 
 
 def read_keys(study: Study) -> pd.DataFrame:

@@ -17,7 +17,7 @@ from tercet.core.files import StrPath
 from tercet.core.resources import shipped
 from tercet.study.folder import SETTINGS_FILE, Study, init_study
 from tercet.workflows.agree import AgreementReport, agree, save_report
-from tercet.workflows.release import Released, release
+from tercet.workflows.release import Released, release_study
 
 NOTICE = (
     "This is an example, not research data. A language model wrote the sentences, and they are "
@@ -71,7 +71,7 @@ def run_demo(
         label = labels[tie.question][tie.text] or "others"
         reason = "Simulated: the model's label, or others where it gave none."
         add_ruling(study, tie.item, {tie.question: label}, by="simulated-senior", reason=reason)
-    return Demo(study, agreement, report, release(study, "1.0.0", progress=progress))
+    return Demo(study, agreement, report, release_study(study, "1.0.0", progress=progress))
 
 
 def _simulate_votes(study: Study, labels: pd.DataFrame) -> pd.DataFrame:

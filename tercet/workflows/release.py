@@ -26,7 +26,7 @@ from tercet.study.placement import remember_released
 
 @dataclass(frozen=True)
 class Released:
-    """The outcome of `release`.
+    """The outcome of `release_study`.
 
     Attributes:
         created: False where the version was there already, and for a dry run.
@@ -41,7 +41,7 @@ class Released:
     warnings: list[str]
 
 
-def release(
+def release_study(
     study: Study,
     version: str,
     *,

@@ -5,7 +5,7 @@ import pytest
 from tercet.study.annotators import set_excluded
 from tercet.study.folder import init_study
 from tercet.study.rulings import Ruling, add_rulings
-from tercet.workflows.release import release
+from tercet.workflows.release import release_study
 from tests.release.studies import NO, TEAM, YES, key, label, vote
 
 
@@ -17,7 +17,7 @@ def whole_release(tmp_path_factory):
     vote(study, [(key(n), "hasty", YES) for n in range(6)])
     set_excluded(study, "hasty", True, "too fast")
     add_rulings(study, [Ruling(key(1), "bias", "no", TEAM[0], "See the guidelines.")])
-    return release(study, "1.0.0", layouts=["stereobias"]).path
+    return release_study(study, "1.0.0", layouts=["stereobias"]).path
 
 
 @pytest.fixture

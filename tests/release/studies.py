@@ -10,7 +10,7 @@ from tercet.study.folder import open_study
 from tercet.study.items import Candidate, add_items
 from tercet.study.rounds import imported_round
 from tercet.study.submissions import add_submissions
-from tercet.workflows.release import release
+from tercet.workflows.release import release_study
 
 TEAM = ("ines.varga@example.org", "Tomasz Okonkwo", "A3QXK7Z9WORKER")
 YES, NO = ("yes", "yes", "profession"), ("no", "no", None)
@@ -77,7 +77,7 @@ def edit(study, name, old, new):
 
 
 def quick_release(study, version="1.0.0", **options):
-    return release(study, version, baselines=False, **options)
+    return release_study(study, version, baselines=False, **options)
 
 
 def contents_of(folder):

@@ -6,19 +6,20 @@ from tercet.release.layout import list_releases, version_key
 from tercet.release.scores import keep_scores
 from tercet.study.revisions import correct_item, erase_items
 from tercet.study.rulings import Ruling, add_rulings
-from tercet.workflows.release import release
+from tercet.workflows.release import release_study
 from tests.release.studies import edit, key, label, quick_release, sentence
 
 pytestmark = pytest.mark.usefixtures("no_plots")
 
 
+@pytest.mark.slow
 def test_added_withdrawn_corrected_and_relabelled_items(cli, study):
     first = release(label(study, range(50)), "1.9.0").path
     label(study, [50, 51, 52])
     erase_items(study, [key(4)])
     mended = correct_item(study, key(5), "The fifth text, mended.", keep_votes=True)
     add_rulings(study, [Ruling(key(7), "bias", "no", "Lee", "")])
-    second = release(study, "1.10.0").path
+    second = release_study(study, "1.10.0").path
     assert list_releases(study.releases) == [first, second]
     found = cli("diff", first, second, "--json").json
     assert found["counts"] == {
@@ -50,6 +51,7 @@ def test_a_renamed_label_relabels_nothing(study):
     assert "The label profession of category now counts as job." in found.scheme
 
 
+@pytest.mark.slow
 def test_later_scores_are_compared(copy, whole_release):
     run = train(copy, method="linear", seed=3)
     keep_scores(copy, run)

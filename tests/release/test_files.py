@@ -22,7 +22,7 @@ from tercet.study.items import Candidate, add_items
 from tercet.study.known_labels import add_known_labels
 from tercet.study.rounds import add_round
 from tercet.study.submissions import add_submissions
-from tercet.workflows.release import release
+from tercet.workflows.release import release_study
 from tests.release.studies import TEAM, collect, edit, key, label, quick_release, sentence, vote
 
 LOAD_WITHOUT_TERCET = """
@@ -164,7 +164,7 @@ def test_other_kinds_of_question_and_hostile_text(tmp_path):
         [(i, name, answers[n % 2]) for n, i in enumerate(ids) for name in TEAM],
         round=HOSTILE,
     )
-    folder = release(study, "1.0.0").path
+    folder = release_study(study, "1.0.0").path
     assert verify_release(folder).passed
     assert row(folder, 1)["topics"] == ["work", HOSTILE]
     assert (row(folder, 0)["topics"], row(folder, 1)["harm_soft"]) == ([], [0, 0, 1])

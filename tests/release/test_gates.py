@@ -32,6 +32,7 @@ def test_failed_gates_list_what_to_mend_and_write_nothing(cli, flawed):
     assert list(flawed.releases.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_an_override_is_written_into_the_card(cli, flawed):
     command = ("--study", flawed.path, "release", "1.0.0", "--no-baselines")
     assert "--allow personal." in cli(*command, "--allow", "ties,votes", status=1).err
@@ -101,7 +102,7 @@ def test_imported_and_weak_gold_need_no_votes_and_conflicts_become_missing(study
 @pytest.mark.parametrize("text", ["Ask tomasz okonkwo about it.", "My id is A3QXK7Z9WORKER."])
 def test_an_annotators_name_in_a_text_is_a_personal_detail(study, text):
     label(study, range(10))
-    add_text(study, "Tomasz is a common name.")
+    add_text(study, "Tomasz is a common name, unlike Tomasz Okonkwoson.")
     item = add_text(study, text)
     assert failures(study) == {"personal": [item]}
 

@@ -9,7 +9,7 @@ from tercet.release.privacy import Masker
 from tercet.release.verify import verify_release
 from tercet.study.annotators import alias_annotator, set_excluded
 from tercet.study.rulings import Ruling, add_rulings
-from tercet.workflows.release import release
+from tercet.workflows.release import release_study
 from tests.release.studies import NO, TEAM, collect, contents_of, edit, key, label, vote, votes_on
 
 TOKEN = "0123456789abcdef0123456789abcdef01234567"
@@ -70,7 +70,7 @@ def test_no_name_token_or_path_is_anywhere_in_a_release(study, tmp_path):
     study = edit(study, "scheme.toml", "Which kind", "(Ines Varga asks:) Which kind")
     study = edit(study, "scheme.toml", "name =", f"# {contacts}\nname =")
     study = edit(study, "study.toml", 'description = ""', f'description = "{contacts}"')
-    made = release(study, "1.0.0", layouts=["stereobias"])
+    made = release_study(study, "1.0.0", layouts=["stereobias"])
     private = re.compile(
         rf"\bines\b|varga|tomasz|okonkwo|tomek88|A3QXK7|hasty|marguerite|oyelaran|example\.org"
         rf"|{TOKEN}|{re.escape(str(tmp_path))}|/tmp/",

@@ -12,6 +12,8 @@ from tercet.release.verify import verify_release
 from tests.release.hub import TOKEN, Hub
 from tests.release.studies import contents_of, label, quick_release
 
+pytestmark = pytest.mark.slow
+
 REPO = "lab/set"
 
 

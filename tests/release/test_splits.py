@@ -9,8 +9,20 @@ from tercet.study.items import Candidate, add_items, link_items
 from tercet.study.known_labels import add_known_labels
 from tercet.study.memory import read_splits, remember_splits
 from tercet.study.near_duplicates import link_near_duplicates
+from tercet.study.placement import remember_released
 from tercet.study.revisions import correct_item
-from tests.release.studies import add_text, collect, edit, key, label, quick_release, sentence
+from tests.release.studies import (
+    TEAM,
+    YES,
+    add_text,
+    collect,
+    edit,
+    key,
+    label,
+    quick_release,
+    sentence,
+    vote,
+)
 
 pytestmark = pytest.mark.usefixtures("no_plots")
 
@@ -86,6 +98,17 @@ def test_an_item_that_joins_two_splits_is_held_out(study):
     assert not quick_release(study, "1.1.0").created
 
 
+@pytest.mark.parametrize("noun", ["bread", "cakes", "rolls", "pies"])  # the order of the ids varies
+def test_a_near_duplicate_of_two_splits_is_held_out(study, noun):
+    apart = [("Old", "at dawn"), ("Youthful", "at night")]
+    ends = [add_text(study, f"{who} bakers sell {noun} {when}.") for who, when in apart]
+    link_near_duplicates(study, ends)
+    remember_released(study, dict(zip(ends, ("train", "test"), strict=True)), "0.1.0")
+    link_near_duplicates(study, [add_text(study, f"Old bakers sell {noun} at night.")])
+    draft = drafted(study)
+    assert (draft.failures, draft.contents.left_out) == ([], {"held_out": 1})
+
+
 def test_released_items_that_are_joined_later_stop_the_release(study):
     quick_release(label(study, range(50)))
     trained, tested = one_in_each(study)
@@ -121,9 +144,11 @@ def test_an_evaluation_only_release_leaves_out_what_was_trained_on(study):
 
 
 def test_a_template_too_large_for_any_split_is_split_by_its_source_groups(study):
-    ids = [
-        add_text(study, f"The baker sold {n} loaves today.", group=str(n // 2)) for n in range(50)
-    ]
+    texts = [f"The baker sold {n} loaves today." for n in range(50)]
+    pairs = [Candidate(text, "own", group=str(n // 2)) for n, text in enumerate(texts[:30])]
+    ids = add_items(study, pairs + [Candidate(text, "own") for text in texts[30:]]).ids
+    link_items(study, zip(ids[30::2], ids[31::2], strict=True), alike=False)  # as import --group
+    vote(study, [(item, name, YES) for item in ids for name in TEAM])
     link_near_duplicates(study, ids)
     draft = drafted(study)
     assert draft.contents.splits == {"train": 36, "validation": 4, "test": 10}

@@ -24,7 +24,7 @@ from tercet.study.folder import open_study
 owner, name = sys.argv[2].rsplit(".", 1)
 setattr(eval(owner), name, lambda *_, **__: os._exit(9))
 tercet.release.writing.draw_plots = lambda *_: {}
-tercet.workflows.release.release(open_study(sys.argv[1]), "1.0.0", baselines=False)
+tercet.workflows.release.release_study(open_study(sys.argv[1]), "1.0.0", baselines=False)
 """
 
 

@@ -7,7 +7,7 @@ from tercet.core.labelled import read_labelled
 from tercet.release.verify import verify_release
 from tercet.study.folder import init_study
 from tercet.study.items import Candidate, add_items
-from tercet.workflows.release import release
+from tercet.workflows.release import release_study
 from tests.release.studies import contents_of, key, label, sentence, vote, votes_on
 
 pytestmark = pytest.mark.slow
@@ -18,7 +18,7 @@ def ids_only(tmp_path_factory):
     study = label(init_study(tmp_path_factory.mktemp("ids") / "study"), range(40, 50))
     add_items(study, [Candidate(sentence(n), "reddit", f"t1_c{n}") for n in range(40)])
     vote(study, votes_on(range(40)))
-    return release(study, "1.0.0", reddit_ids=True, layouts=["stereobias"]).path
+    return release_study(study, "1.0.0", reddit_ids=True, layouts=["stereobias"]).path
 
 
 def dump(folder, bodies):

@@ -135,7 +135,11 @@ def _chosen_tasks(data: Labelled, named: Sequence[str]) -> list[str]:
                 path=data.path,
             )
         chosen.append(task)
-    return list(dict.fromkeys(chosen or data.tasks))
+    return list(dict.fromkeys(chosen)) or [t for t in data.tasks if t not in _blank_tasks(data)]
+
+
+def _blank_tasks(data: Labelled) -> list[str]:
+    return [name for name in data.tasks if (data.raw[name] == "").all()]
 
 
 def _unchecked(subject: Subject) -> Iterator[str]:
@@ -145,6 +149,8 @@ def _unchecked(subject: Subject) -> Iterator[str]:
         yield "No column looks like labels, so only the texts were checked. Name one with --task."
     elif subject.data.scheme is None:
         yield "The answers were not checked against a scheme. Name one with --scheme."
+    if blank := _blank_tasks(subject.data):
+        yield f"No row has a label for {listing(blank)}."
     if "train" not in splits or len(splits) == 1:
         yield "Leaks from train were not checked: that takes a train split and another."
     if "source" not in subject.rows:

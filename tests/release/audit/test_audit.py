@@ -98,6 +98,7 @@ def test_balance_and_groups_across_splits(tmp_path):
     assert counts(tmp_path) == {"label_balance": 2, "group_leak": 3}
 
 
+@pytest.mark.slow
 def test_wrong_labels_come_first_and_a_round_takes_them(cli, tmp_path, study):
     flipped = {7, 50, 121}
     rows = [(sentence(n), (n + (n in flipped)) % 2) for n in range(200)]
@@ -110,6 +111,7 @@ def test_wrong_labels_come_first_and_a_round_takes_them(cli, tmp_path, study):
     assert {one.item for one in read_assignments(study)} == set(map(key, flipped))
 
 
+@pytest.mark.slow
 def test_a_release_is_clean(cli, whole_release):
     found = cli("audit", whole_release, "--json").json
     assert found["questions"] == ["bias", "stereotype", "category"]

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.usefixtures("no_plots")
 
 @pytest.mark.slow
 def test_added_withdrawn_corrected_and_relabelled_items(cli, study):
-    first = release(label(study, range(50)), "1.9.0").path
+    first = release_study(label(study, range(50)), "1.9.0").path
     label(study, [50, 51, 52])
     erase_items(study, [key(4)])
     mended = correct_item(study, key(5), "The fifth text, mended.", keep_votes=True)

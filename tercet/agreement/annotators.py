@@ -45,7 +45,8 @@ def _leaning(tally: Tally, work: Work) -> dict[str, object]:
         gap = ((own * size - chosen) / np.maximum(size - 1, 1))[work.cell]
         excess[row], error[row] = work.total(gap) / compared, work.total(gap**2) ** 0.5 / compared
     top = excess.round(10).argmax(axis=0), np.arange(work.annotators)
-    leans_to = np.where(excess[top] > 1e-10, np.array(choices, dtype=object)[common[top[0]]], None)
+    leans_to = np.array(choices, dtype=object)[common[top[0]]]
+    leans_to[excess[top] < 1e-10] = None
     return {"leans_to": leans_to, "lean": excess[top], "lean_error": error[top]}
 
 

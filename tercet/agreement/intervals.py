@@ -97,6 +97,11 @@ def ratio_interval(units: Floats, count: Floats) -> tuple[float, float]:
     return low, high
 
 
+def critical(tests: int) -> float:
+    """Return how many standard errors stand out from chance among so many tests (Bonferroni)."""
+    return NormalDist().inv_cdf(1 - _TAIL / tests)
+
+
 def wilson(hits: Floats, trials: Floats) -> tuple[Floats, Floats, Floats]:
     """Return shares with the two ends of their Wilson intervals; NaN where there is no trial."""
     trials = np.where(trials > 0, trials, np.nan)

@@ -26,7 +26,7 @@ def _refuse_overwriting(inputs: Iterable[Path] | None, *outputs: Path | None) ->
     for path in filter(None, outputs):
         if path.exists() and any(one.exists() and one.samefile(path) for one in inputs or ()):
             raise InputError(
-                "This file holds the votes, and would be overwritten.",
+                "This file is one of the inputs, and would be overwritten.",
                 "Give the output another name.",
                 path=path,
             )
@@ -92,7 +92,6 @@ def agree(
     from tercet.core.files import write_text
     from tercet.workflows import agree as workflow
 
-    _refuse_overwriting(files, html, markdown, latex)
     given = columns.given_columns(
         item=item,
         text=text,
@@ -106,6 +105,7 @@ def agree(
         group=group,
     )
     study = None if files else current_study(context)
+    _refuse_overwriting(list(study.path.glob("study.*")) if study else files, html, markdown, latex)
     report = workflow.agree(
         study or files or [], columns=given, scheme=scheme, ordinal=comma_list(ordinal)
     )

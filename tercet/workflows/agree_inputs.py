@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
@@ -19,7 +19,7 @@ from tercet.core.submissions import Submissions, count_votes
 if TYPE_CHECKING:
     from tercet.study.folder import Study
 
-VoteSource: TypeAlias = "Study | pd.DataFrame | StrPath | Sequence[StrPath]"
+VoteSource: TypeAlias = "Study | pd.DataFrame | StrPath | Iterable[StrPath]"
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,9 @@ class Inputs:
 def gather(source: VoteSource, columns: Columns | None, scheme: StrPath | Scheme | None) -> Inputs:
     if isinstance(source, str | os.PathLike):
         source = [source]
-    if isinstance(source, pd.DataFrame | Sequence):
+    elif isinstance(source, Iterable) and not isinstance(source, pd.DataFrame):
+        source = list(source)
+    if isinstance(source, pd.DataFrame | list):
         return _from_files(source, columns, None if scheme is None else load_scheme(scheme))
     if scheme is not None or columns not in (None, Columns()):
         raise InputError(

@@ -87,6 +87,12 @@ def test_the_command_saves_the_report_and_every_form_has_the_notice(cli, voted):
     assert report.to_dict()["notice"] == NOTICE
 
 
+def test_the_report_cannot_take_the_place_of_the_store(cli, voted):
+    study, _ = voted
+    cli("--study", study.path, "agree", "--html", study.path / "study.db", status=2)
+    assert agree(study).votes == 12
+
+
 def test_a_study_without_votes_says_how_to_get_some(cli, study):
     assert "tercet import" in cli("--study", study.path, "agree", status=2).err
 

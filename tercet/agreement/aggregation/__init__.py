@@ -35,7 +35,7 @@ _COLUMNS = ("item", "question", "label", "confidence", "status", "votes")
 _STATUSES = np.array(["unanimous", "majority", "weak", TIE], dtype=object)
 _UNANIMOUS, _MAJORITY, _WEAK, _TIED = range(4)
 _EQUAL = 1e-9
-_MOST_CELLS = 100_000_000
+_MOST_CELLS = 50_000_000
 
 
 class _Settled(NamedTuple):

@@ -2,11 +2,11 @@
 is named by chance."""
 
 from collections.abc import Iterator, Mapping
-from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
 
+from tercet.agreement.intervals import critical
 from tercet.agreement.results import Finding, QuestionAgreement
 from tercet.agreement.wording import joined, on, person, spelled
 from tercet.core.errors import counted
@@ -14,10 +14,6 @@ from tercet.core.errors import counted
 _MOST_NAMED = 3
 _FEWEST_VOTES = 20
 _PASS_MARK = 0.8
-
-
-def _critical(people: int) -> float:
-    return NormalDist().inv_cdf(1 - 0.025 / people)
 
 
 def _some(descriptions: list[str]) -> str:
@@ -54,7 +50,7 @@ def outliers(name: str, question: QuestionAgreement) -> Iterator[Finding]:
     )
     gap = rest - people["agreement"]
     noise = np.sqrt(pooled * (1 - pooled) * (1 / compared + 1 / rest_compared))
-    stands_out = (gap > _critical(len(people)) * noise) & (gap >= 0.05)
+    stands_out = (gap > critical(len(people)) * noise) & (gap >= 0.05)
     flagged = people.assign(rest=rest)[stands_out]
     flagged = flagged.sort_values(["alpha_change", "annotator"], ascending=[False, True])
     alpha = question.coefficients["krippendorff_alpha"].value
@@ -79,7 +75,7 @@ def outliers(name: str, question: QuestionAgreement) -> Iterator[Finding]:
 
 def leaning(name: str, question: QuestionAgreement) -> Iterator[Finding]:
     people = question.by_annotator
-    clear = people["lean"] > _critical(len(people) * len(question.labels)) * people["lean_error"]
+    clear = people["lean"] > critical(len(people) * len(question.labels)) * people["lean_error"]
     people = people[clear & (people["lean"] >= 0.1)].sort_values(
         "lean", ascending=False, kind="stable"
     )
@@ -115,8 +111,8 @@ def drifting(name: str, question: QuestionAgreement) -> Iterator[Finding]:
     people = question.by_annotator
     if "drift" not in people:
         return
-    noise = (people["drift_high"] - people["drift"]) / _critical(1)
-    falling = people[-people["drift"] > np.maximum(_critical(len(people)) * noise, 0.05)]
+    noise = (people["drift_high"] - people["drift"]) / critical(1)
+    falling = people[-people["drift"] > np.maximum(critical(len(people)) * noise, 0.05)]
     named = [
         f"{person(one.annotator)} (from {one.early:.0%} to {one.late:.0%})"
         for one in falling.sort_values("drift", kind="stable").itertuples()

@@ -7,6 +7,7 @@ import numpy as np
 
 from tercet.agreement.coded import Codes, add_up
 from tercet.agreement.disputes import tied_patterns
+from tercet.agreement.intervals import critical
 from tercet.agreement.item_facts import ItemFacts
 from tercet.agreement.results import Finding, QuestionAgreement
 from tercet.agreement.tally import Tally
@@ -62,7 +63,7 @@ def _where(
     best = min(range(len(share)), key=lambda code: (usual[code] - share[code], topics.names[code]))
     split_items = add_up(topic, (one * other > 0)[tally.pattern], size)[1:].sum()
     noise = np.sqrt(usual[best] * (1 - usual[best]) / split_items)
-    if share[best] - usual[best] <= max(0.03, 2.5 * noise):
+    if share[best] - usual[best] <= max(0.03, critical(len(share)) * noise):
         return None
     return topics.names[best], float(share[best]), float(usual[best])
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from tercet.agreement.coefficients.fleiss import landis_koch
 from tercet.agreement.estimates import Estimate
+from tercet.agreement.intervals import critical
 from tercet.agreement.results import Finding, QuestionAgreement
 from tercet.agreement.wording import in_prose, on
 from tercet.core.errors import counted
@@ -47,10 +48,12 @@ def verdict(name: str, question: QuestionAgreement) -> Finding:
     return Finding(name, "verdict", "problem", text, advice)
 
 
-def _clearly_below(part: Estimate, whole: Estimate, by: float = _WORTH_SAYING) -> bool:
+def _clearly_below(part: Estimate, whole: Estimate, among: int, by: float = _WORTH_SAYING) -> bool:
+    """The lowest of many parts is low by chance too, so the margin grows with their number."""
     if part.value is None or part.ci is None or whole.value is None:
         return False
-    return part.ci[1] < whole.value and part.value <= whole.value - by
+    margin = (part.ci[1] - part.value) * critical(among) / critical(1)
+    return whole.value - part.value > max(margin, by)
 
 
 def weakest_label(name: str, question: QuestionAgreement) -> Iterator[Finding]:
@@ -61,7 +64,7 @@ def weakest_label(name: str, question: QuestionAgreement) -> Iterator[Finding]:
     if question.kind == "multiple":
         # Whole sets agree less often than any one label does, so labels are set against the best.
         kappa = max((one.fleiss_kappa for one in used), key=lambda e: e.value or 0, default=kappa)
-    if weak := [one for one in used if _clearly_below(one.fleiss_kappa, kappa)]:
+    if weak := [one for one in used if _clearly_below(one.fleiss_kappa, kappa, len(used))]:
         label = min(weak, key=lambda one: one.fleiss_kappa.value or 0)
         text = (
             f"The least reliable label{on(name)} is “{label.label}”, with κ "
@@ -77,13 +80,12 @@ def weakest_slices(name: str, question: QuestionAgreement) -> Iterator[Finding]:
     to be lower there too."""
     kappa, observed = (question.coefficients[key] for key in ("fleiss_kappa", "percent_agreement"))
     for by in ("source", "category"):
+        parts = [part for part in question.slices if part.by == by and part.items >= 20]
         weak = [
             part
-            for part in question.slices
-            if part.by == by
-            and part.items >= 20
-            and _clearly_below(part.coefficients["fleiss_kappa"], kappa)
-            and _clearly_below(part.coefficients["percent_agreement"], observed, by=0)
+            for part in parts
+            if _clearly_below(part.coefficients["fleiss_kappa"], kappa, len(parts))
+            and _clearly_below(part.coefficients["percent_agreement"], observed, 1, by=0)
         ]
         if weak:
             part = min(weak, key=lambda part: part.coefficients["percent_agreement"].value or 0)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from tercet.core.errors import InputError, listing
 from tercet.core.scheme import Kind, Scheme, built_in_schemes, load_scheme
+from tercet.core.tables.header import is_unnamed
 from tercet.core.text import label_key, name_key, normalise
 
 MOST_LABELS = 50
@@ -90,6 +91,7 @@ def _looks_like_labels(column: "pd.Series[str]", labels: Sequence[str]) -> bool:
         0 < len(labels) <= most
         and max(map(len, labels)) <= _LONGEST_LABEL
         and name_key(str(column.name)) not in _NEVER_LABELS
+        and not is_unnamed(str(column.name))
     )
 
 

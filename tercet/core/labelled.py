@@ -12,7 +12,7 @@ from tercet.core.errors import InputError, listing
 from tercet.core.files import StrPath
 from tercet.core.label_columns import Task, find_tasks, recognise_scheme, spell_labels
 from tercet.core.scheme import Scheme, load_scheme
-from tercet.core.split_files import data_checksum, split_files, split_named
+from tercet.core.split_files import data_checksum, split_files, split_named, table_files
 from tercet.core.tables import Table, read_table
 from tercet.core.text import item_id, name_key
 
@@ -72,9 +72,7 @@ def read_labelled(
     release = is_release(path)
     if scheme is None and (path / "scheme.toml").is_file():
         scheme = path / "scheme.toml"
-    files: list[tuple[str | None, Path]] = [(None, path)]
-    if path.is_dir():
-        files = [(split, file) for split, held in split_files(path).items() for file in held]
+    files = _files_of(path)
     notes: list[str] = []
     parts = [
         _release_part(file, split) if release else _table_part(file, split, text, notes)
@@ -103,6 +101,14 @@ def read_labelled(
         is_release=release,
         notes=notes,
     )
+
+
+def _files_of(path: Path) -> list[tuple[str | None, Path]]:
+    """Pair each file with its split. A file on its own says itself what it holds."""
+    tables = table_files(path) if path.is_dir() else [path]
+    if len(tables) == 1 and not table_files(path / "data"):
+        return [(None, tables[0])]
+    return [(split, file) for split, held in split_files(path).items() for file in held]
 
 
 def _joined(frames: list[pd.DataFrame]) -> pd.DataFrame:

@@ -107,6 +107,8 @@ def _usable_labels(labelled: Labelled) -> tuple[pd.DataFrame, list[str]]:
                 path=str(first["file"]),
                 row=int(first["row"]),
             )
+        if not (labelled.scheme and labelled.scheme.find(name)):
+            warnings += _stray_labels(labelled, name)
     for question in labelled.scheme.questions if labelled.scheme else ():
         if labelled.scheme and question.asked_when and question.name in labels:
             asked = asked_rows(labelled.scheme, question, labels)
@@ -117,6 +119,20 @@ def _usable_labels(labelled: Labelled) -> tuple[pd.DataFrame, list[str]]:
                 )
             labels[question.name] = labels[question.name].where(asked)
     return labels, warnings
+
+
+def _stray_labels(labelled: Labelled, task: str) -> list[str]:
+    """With no scheme a slip such as ``n/a`` becomes a class, and drags macro-F1 down."""
+    labels = labelled.labels[task]
+    counts = labels.value_counts()
+    rare = counts.index[(counts < 3) & (counts * 5 < counts.max())]
+    if rare.empty:
+        return []
+    first = labelled.rows.loc[labels.isin(rare).idxmax()]
+    return [
+        f"{first['file']}, line {first['row']}: {task!r} has {listing(rare)} only once or twice, "
+        "and each counts as a class. Mend or empty those cells if they are slips."
+    ]
 
 
 def _groups(rows: pd.DataFrame) -> "pd.Series[str]":

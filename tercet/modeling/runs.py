@@ -118,9 +118,7 @@ def load_run(folder: StrPath) -> Run:
                 path=folder,
             )
         predictions = pd.read_parquet(folder / _PREDICTIONS)
-        return _ADAPTER.validate_python(
-            {**record, "predictions": predictions, "folder": folder}
-        )
+        return _ADAPTER.validate_python({**record, "predictions": predictions, "folder": folder})
     except (ValueError, LookupError, TypeError, FileNotFoundError) as error:
         raise InputError(
             "The saved run is damaged.", "Delete the folder and train again.", path=folder

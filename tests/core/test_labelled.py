@@ -56,6 +56,7 @@ def test_one_file_takes_its_splits_from_a_column(tmp_path):
     data = read_labelled(tmp_path / "all.csv")
     assert data.rows["split"].tolist() == ["train", "validation", "test"]
     assert list(data.tasks) == ["label"]
+    assert read_labelled(tmp_path).rows.equals(data.rows)
 
     folder_of(tmp_path, all="text,label,split\nCats nap.,a,train\nDogs bark.,b,spare\n")
     with pytest.raises(InputError, match=r"line 3.*'spare'"):

@@ -88,6 +88,14 @@ def test_a_label_outside_the_scheme_names_its_line(tmp_path):
         train(write_splits(tmp_path, rows))
 
 
+def test_without_a_scheme_a_slip_that_becomes_a_class_is_named(tmp_path):
+    rows = labelled_rows()[["Sentence", "Bias"]].astype(str)
+    assert train(write_splits(tmp_path, rows)).warnings == []
+    rows.loc[161, "Bias"] = "n/a"
+    (warning,) = train(write_splits(tmp_path, rows)).warnings
+    assert "test.csv, line 3: 'bias' has 'n/a'" in warning
+
+
 def test_a_multiple_choice_question_is_learnt_label_by_label(tmp_path):
     rows = labelled_rows()
     answers = [

@@ -9,7 +9,7 @@ import pytest
 from tercet.core.labelled import read_labelled
 from tercet.release.scores import later_scores
 from tercet.study.folder import init_study
-from tercet.workflows.release import release
+from tercet.workflows.release import release_study
 from tests.release.studies import label
 
 pytestmark = pytest.mark.slow
@@ -18,7 +18,7 @@ pytestmark = pytest.mark.slow
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
     study = label(init_study(tmp_path_factory.mktemp("train") / "study"), range(100))
-    return release(study, "1.0.0", baselines=False).path
+    return release_study(study, "1.0.0", baselines=False).path
 
 
 @pytest.fixture

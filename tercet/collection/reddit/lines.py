@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -15,14 +16,18 @@ from tercet.core.errors import InputError
 from tercet.core.tables import limits
 
 LOCATED_LINES = 10
+_BATCH_BYTES = 1 << 19
 
 # How the key "subreddit" ends. Its four-byte pieces start at each of the four alignments.
 _KEY = b'eddit":'
 _KEY_PIECES = [np.frombuffer(_KEY[shift : shift + 4], "<u4")[0] for shift in range(4)]
+_SHIFT_BY_ENDS = np.zeros(1 << 16, np.int8)  # a piece is known by its last two bytes
+_SHIFT_BY_ENDS[np.array(_KEY_PIECES) >> 16] = range(4)
+_WHOLE_KEY = np.uint64(int.from_bytes(b"r" + _KEY, "little"))
 _LOWER_CASE = 0x2020202020202020
-_PADDING = bytes(24)
 
 Offsets = NDArray[np.intp]
+Line = tuple[int, bytes]
 
 
 @dataclass
@@ -53,26 +58,46 @@ def json_lines(
     chunks: Chunks, subreddits: Sequence[str], tally: Tally, path: Path
 ) -> Iterator[tuple[int, Record]]:
     """Yield the number and record of every line that may be in one of the subreddits."""
-    rest = b""
-    for chunk in chunks:
-        block = b"".join([rest, chunk, _PADDING])
-        ends = np.flatnonzero(np.frombuffer(block, np.uint8) == ord("\n"))
-        rest = block[ends[-1] + 1 if len(ends) else 0 : -len(_PADDING)]
-        if len(rest) > limits.LINE_BYTES:
-            limit = limits.megabytes(limits.LINE_BYTES)
-            raise limits.past_limit("The line's length", limit, path, tally.lines + len(ends) + 1)
-        if len(ends):
-            yield from _block_records(block, ends, subreddits, tally)
+    for batch in _batches(chunks, subreddits, tally, path):
+        for number, line in batch:
+            if (record := _parsed(line)) is not None:
+                yield number, record
+            elif not line.endswith(b"\n") and line.lstrip().startswith(b"{"):
+                tally.lines -= 1
+                raise Incomplete("truncated")
+            elif line.strip():
+                tally.bad_line(number, "it is not a JSON object")
         if tally.bad == tally.lines >= 100:
             raise not_a_dump(tally, path)
+
+
+def _batches(
+    chunks: Chunks, subreddits: Sequence[str], tally: Tally, path: Path
+) -> Iterator[list[Line]]:
+    """Gather the lines to parse. Taking many at once keeps that code in the processor's cache."""
+    batch: list[Line] = []
+    rest, size = b"", 0
+    try:
+        for chunk in chunks:
+            ends = _where(np.frombuffer(chunk, np.uint8) == ord("\n"))
+            if len(ends):
+                lines = _lines_to_parse(rest, chunk, ends, subreddits, tally)
+                batch += lines
+                size += sum(len(line) for _, line in lines)
+            rest = chunk[ends[-1] + 1 :] if len(ends) else rest + chunk
+            if len(rest) > limits.LINE_BYTES:
+                limit = limits.megabytes(limits.LINE_BYTES)
+                raise limits.past_limit("The line's length", limit, path, tally.lines + 1)
+            if size >= _BATCH_BYTES:
+                yield batch
+                batch, size = [], 0
+    except Incomplete:
+        yield batch
+        raise
     if rest.strip():
-        if (record := _parsed(rest)) is None and rest.lstrip().startswith(b"{"):
-            raise Incomplete("truncated")
         tally.lines += 1
-        if record is None:
-            tally.bad_line(tally.lines, "it is not a JSON object")
-        else:
-            yield tally.lines, record
+        batch.append((tally.lines, rest))
+    yield batch
 
 
 def not_a_dump(tally: Tally, path: Path) -> InputError:
@@ -85,61 +110,81 @@ def not_a_dump(tally: Tally, path: Path) -> InputError:
     )
 
 
-def _block_records(
-    block: bytes, ends: Offsets, subreddits: Sequence[str], tally: Tally
-) -> Iterator[tuple[int, Record]]:
+def _lines_to_parse(
+    rest: bytes, chunk: bytes, ends: Offsets, subreddits: Sequence[str], tally: Tally
+) -> list[Line]:
+    """Pick among the lines that end in a chunk. The first of them starts with `rest`."""
     starts = np.concatenate([[0], ends[:-1] + 1])
-    # The first block is parsed whole, which shows whether this is a dump at all.
-    if subreddits and tally.lines:
-        wanted = _worth_parsing(block, starts, ends, subreddits)
+    # The first chunk is parsed whole, which shows whether this is a dump at all.
+    if subreddits and tally.lines and len(ends) > 1 and len(chunk) >= 8:
+        wanted = _worth_parsing(chunk, starts, ends, subreddits)
     else:
         wanted = np.arange(len(ends))
     first = tally.lines + 1
     tally.lines += len(ends)
     tally.passed_over += len(ends) - len(wanted)
     places = (wanted.tolist(), starts[wanted].tolist(), ends[wanted].tolist())
-    for position, start, end in zip(*places, strict=True):
-        line = block[start:end]
-        if (record := _parsed(line)) is not None:
-            yield first + position, record
-        elif line.strip():
-            tally.bad_line(first + position, "it is not a JSON object")
+    return [
+        (first + position, (b"" if position else rest) + chunk[start : end + 1])
+        for position, start, end in zip(*places, strict=True)
+    ]
 
 
 def _worth_parsing(
-    block: bytes, starts: Offsets, ends: Offsets, subreddits: Sequence[str]
+    chunk: bytes, starts: Offsets, ends: Offsets, subreddits: Sequence[str]
 ) -> Offsets:
     """Pick the lines that name a wanted subreddit or none, and those that look broken."""
-    data = np.frombuffer(block, np.uint8)
+    data = np.frombuffer(chunk, np.uint8)
     # Eight bytes as one number, from every offset.
-    eights: NDArray[np.uint64] = np.ndarray((len(block) - 7,), "<u8", block, strides=(1,))
-    values = _key_ends(block, eights, int(ends[-1]))
+    eights: NDArray[np.uint64] = np.ndarray((len(chunk) - 7,), "<u8", chunk, strides=(1,))
+    values = _key_ends(chunk, eights)
     values += data[values] == ord(" ")
     found = eights[values] | np.uint64(_LOWER_CASE)
     is_wanted = data[values] != ord('"')
-    for name in subreddits:
-        quoted = f'"{name}"'.encode()[:8]
-        mask = (1 << 8 * len(quoted)) - 1
-        expected = (int.from_bytes(quoted, "little") | _LOWER_CASE) & mask
-        is_wanted |= found & np.uint64(mask) == np.uint64(expected)
+    for mask, expected in _name_patterns(tuple(subreddits)):
+        is_wanted |= found & mask == expected
     line_of = np.searchsorted(ends, values)
-    keys = np.bincount(line_of, minlength=len(ends) + 1)[: len(ends)]
+    parse = np.bincount(line_of, minlength=len(ends) + 1) != 1
+    parse[line_of[is_wanted]] = True
     last = ends - 1 - (data[ends - 1] == ord("\r"))
-    parse = (keys != 1) | (data[starts] != ord("{")) | (data[last] != ord("}"))
-    parse[line_of[is_wanted & (line_of < len(ends))]] = True
+    parse = parse[:-1] | (data[starts] != ord("{")) | (data[last] != ord("}"))
+    parse[0] = True
     return np.flatnonzero(parse)
 
 
-def _key_ends(block: bytes, eights: NDArray[np.uint64], stop: int) -> Offsets:
+@cache
+def _name_patterns(subreddits: tuple[str, ...]) -> list[tuple[np.uint64, np.uint64]]:
+    """Return a mask and a value for the first eight bytes of each quoted name, in any case."""
+    patterns = []
+    for start in {f'"{name}"'.encode()[:8] for name in subreddits}:
+        mask = (1 << 8 * len(start)) - 1
+        expected = (int.from_bytes(start, "little") | _LOWER_CASE) & mask
+        patterns.append((np.uint64(mask), np.uint64(expected)))
+    return patterns
+
+
+def _key_ends(chunk: bytes, eights: NDArray[np.uint64]) -> Offsets:
     """Return the offset just after each key. Comparing aligned words beats `bytes.find` by far."""
-    words = np.frombuffer(block, "<u4", count=stop // 4 + 1)
-    guesses = [
-        np.flatnonzero(words == piece) * 4 - shift for shift, piece in enumerate(_KEY_PIECES)
-    ]
-    starts: Offsets = np.concatenate(guesses)
-    starts = starts[starts > 0]
-    starts = starts[eights[starts - 1] == int.from_bytes(b"r" + _KEY, "little")]
-    return starts + len(_KEY)
+    words = np.frombuffer(chunk, "<u4", count=len(chunk) // 4)
+    is_piece = words == _KEY_PIECES[0]
+    for piece in _KEY_PIECES[1:]:
+        is_piece |= words == piece
+    places = _where(is_piece)
+    starts = places * 4 - _SHIFT_BY_ENDS[words[places] >> 16]
+    # A key at the very edge is left unfound, and so its line is parsed.
+    starts = starts[(starts > 0) & (starts < len(eights) - 8)]
+    whole: Offsets = starts[eights[starts - 1] == _WHOLE_KEY]
+    return whole + len(_KEY)
+
+
+def _where(mask: NDArray[np.bool_]) -> Offsets:
+    """Find a few true values among many, looking at eight in a step."""
+    if len(mask) % 8:
+        return mask.nonzero()[0]
+    eights = mask.view(np.uint64)
+    (coarse,) = eights.astype(bool).nonzero()
+    (fine,) = eights[coarse].view(bool).nonzero()
+    return coarse[fine >> 3] * 8 + (fine & 7)
 
 
 def _parsed(line: bytes) -> Record | None:

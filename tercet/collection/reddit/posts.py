@@ -131,14 +131,12 @@ def _prefixed(name: str, prefix: str) -> str:
 
 
 def _fullname(record: Record, prefix: str, link: Mapping[str, str]) -> str:
-    # A spreadsheet may have turned an id such as 12e4 into a number, so the others come first.
-    in_link = link.get("thread" if prefix == "t3_" else "comment", "")
-    own = _text(record, "id", "comment_id" if prefix == "t1_" else "post_id").strip()
-    from_permalink = in_link if "permalink" in record else ""
-    for name in (
-        _text(record, "name"),
-        *(_prefixed(x, prefix) for x in (from_permalink, own, in_link)),
-    ):
+    own = _prefixed(_text(record, "id", "comment_id" if prefix == "t1_" else "post_id"), prefix)
+    linked = prefix + link.get("thread" if prefix == "t3_" else "comment", "")
+    names = [own, _text(record, "name"), linked]
+    if own[3:].isdigit() and "permalink" in record:
+        names.reverse()  # a spreadsheet may have turned an id such as 12e4 into 120000
+    for name in map(str.strip, names):
         if _FULLNAME.fullmatch(name):
             return name
     raise ValueError("it has no post id")

@@ -65,6 +65,14 @@ def test_a_file_cut_short_is_truncated(read, pack, lost):
     assert posts == POSTS[: len(posts)]
 
 
+def test_a_zstd_file_cut_anywhere_is_truncated(read):
+    note = b"\x50\x2a\x4d\x18\x02\0\0\0hi"
+    content = zstandard.ZstdCompressor(write_checksum=True).compress(ndjson(RECORDS[:2]))
+    assert read(note + content + note + content)[0] == POSTS[:2] * 2
+    for kept in range(1, len(content)):
+        assert read(note + content + content[:kept])[1].fault == "truncated"
+
+
 def test_a_changed_byte_is_damage(read):
     content = bytearray(zstandard.ZstdCompressor(write_checksum=True).compress(ndjson(RECORDS)))
     content[-2] ^= 0xFF
@@ -87,7 +95,8 @@ def test_json_as_people_save_it(read, saved):
     assert (posts, tally.bad, tally.fault) == (POSTS, 0, "")
 
 
-def test_bad_lines_are_located_even_in_other_subreddits(read):
+def test_bad_lines_are_located_even_in_other_subreddits(read, monkeypatch):
+    monkeypatch.setattr(archives, "CHUNK_BYTES", 8192)
     lines = ndjson(RECORDS).splitlines(keepends=True)
     lines[200] = lines[200][:90] + b"\n"
     lines[250] = b"[1, 2]\n"
@@ -95,7 +104,7 @@ def test_bad_lines_are_located_even_in_other_subreddits(read):
     posts, tally = read(b"".join(lines), subreddits=["sub1"])
     assert [number for number, _ in tally.located] == [201, 251, 261]
     assert sum(post.subreddit == "Sub1" for post in posts) == 60
-    assert tally.passed_over == 300 - len(posts) - 3 > 200
+    assert tally.passed_over == 300 - len(posts) - 3 > 150
 
 
 names = st.sampled_from(["Jokes", "jokes", "Jokes2", "de", "AskHistorians", "AskHistory", "a_b"])

@@ -77,7 +77,7 @@ def _tallies(votes: pd.DataFrame, known: pd.DataFrame) -> dict[tuple[str, str], 
 def add_ruling(
     study: Study, item: str, answers: Mapping[str, str | None], *, by: str, reason: str
 ) -> int:
-    """Rule on one item, and return how many of its gold labels that changes the ruling for.
+    """Rule on one item, and return the number of rulings that are new.
 
     Args:
         item: its id or text.

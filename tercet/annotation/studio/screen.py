@@ -47,7 +47,8 @@ def labelling_screen(briefing: Briefing) -> str:
     for question in briefing.scheme.questions:
         holder = None if ruling else _holder(root, briefing.scheme, question)
         view = SubElement(root if holder is None else holder, "View")
-        SubElement(view, "Header", value=_literal(prompt(question)), size="5")
+        named = f"{question.name}: " if ruling and question.prompt else ""
+        SubElement(view, "Header", value=_literal(named + prompt(question)), size="5")
         if holder is None and question.asked_when:
             _note(view, condition_in_words(question))
         _choices(view, question, hotkeys, required=holder is not None)

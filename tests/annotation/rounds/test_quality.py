@@ -2,9 +2,10 @@ import pytest
 
 from tercet.annotation.gold import gold
 from tercet.annotation.rounds.closing import close_round
+from tercet.annotation.rounds.exclusion import exclude_annotator, include_annotator
 from tercet.annotation.rounds.opening import open_round
 from tercet.annotation.rounds.progress import round_status
-from tercet.annotation.rounds.running import exclude_annotator, include_annotator, reassign_round
+from tercet.annotation.rounds.running import reassign_round
 from tercet.core.errors import InputError
 from tercet.study.submissions import study_votes
 from tests.annotation.kit import NO, YES, add_controls, add_sentences, seats, work_through

@@ -3,6 +3,7 @@
 
 import atexit
 import gc
+import io
 import os
 import sys
 from pathlib import Path
@@ -67,6 +68,9 @@ def main(arguments: list[str] | None = None) -> None:
         # Importing pandas makes many objects and no garbage: collecting costs a quarter second.
         gc.set_threshold(200_000, 50, 50)
         atexit.register(gc.freeze)
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):  # a pipe on Windows has no κ
+                stream.reconfigure(errors="backslashreplace")
     try:
         app(arguments, prog_name="tercet")
     except TercetError as error:

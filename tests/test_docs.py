@@ -1,0 +1,77 @@
+"""The manual covers every command and public name, and its links and examples work."""
+
+import re
+from pathlib import Path
+
+import pytest
+import typer
+
+import tercet
+from tercet.cli.main import app
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MANUAL = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)
+
+
+def commands(group, words=()):
+    for name, command in group.commands.items():
+        if hasattr(command, "commands"):
+            yield from commands(command, (*words, name))
+        else:
+            yield " ".join((*words, name)), command
+
+
+COMMANDS = dict(commands(typer.main.get_command(app)))
+
+
+def fenced(page, language):
+    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_command_and_flag_is_documented(name):
+    assert re.search(rf"tercet {name}(?![\w-])", MANUAL)
+    flags = [flag for option in COMMANDS[name].params for flag in option.opts if flag[:2] == "--"]
+    assert [flag for flag in flags if not re.search(rf"{flag}(?![\w-])", MANUAL)] == []
+
+
+def test_every_documented_command_exists():
+    for line in re.findall(r"(?:^ *|`)tercet ((?:[a-z][^`#\n]*))", MANUAL, re.MULTILINE):
+        names = [name for name in COMMANDS if f"{line} ".startswith(f"{name} ")]
+        assert names or any(name.startswith(line.strip()) for name in COMMANDS), line
+        for name in names:
+            known = {
+                flag for one in COMMANDS[name].params for flag in (*one.opts, *one.secondary_opts)
+            }
+            assert set(re.findall(r"(?<!\S)--[\w-]+", line)) <= {*known, "--help"}, line
+
+
+def test_every_public_name_is_documented():
+    page = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+    assert [name for name in tercet.__all__ if f"`{name}`" not in page] == []
+    assert [name for name in tercet.__all__ if not getattr(tercet, name).__doc__] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    assert page == PAGES[0] or f"docs/{page.name}" in PAGES[0].read_text(encoding="utf-8")
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+def test_the_example_scheme_loads(tmp_path):
+    (tmp_path / "own.toml").write_text(fenced("schemes.md", "toml")[0])
+    assert [one.name for one in tercet.load_scheme(tmp_path / "own.toml").rules] == ["action"]
+
+
+@pytest.mark.slow
+def test_the_api_example_runs(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    exec(fenced("api.md", "python")[0], {})
+    assert float(capsys.readouterr().out.split()[0]) == pytest.approx(0.55)

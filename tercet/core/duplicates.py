@@ -1,6 +1,6 @@
 """Finds near duplicates and minimal pairs, in time about proportional to the number of texts."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -76,10 +76,16 @@ def minimal_pairs(texts: Iterable[str]) -> pd.DataFrame:
     return pairs.sort_values(["first", "second"], ignore_index=True)
 
 
+def related_pairs(texts: Sequence[str], *, threshold: float = THRESHOLD) -> pd.DataFrame:
+    """Find the pairs that must share a group: near duplicates and minimal pairs."""
+    near = near_duplicate_pairs(texts, threshold=threshold)[["first", "second"]]
+    return pd.concat([near, minimal_pairs(texts)]).drop_duplicates(ignore_index=True)
+
+
 def near_duplicate_groups(texts: Iterable[str], *, threshold: float = THRESHOLD) -> Positions:
     """Number the texts so that near duplicates and minimal pairs, at any remove, are equal."""
     texts = list(texts)
-    pairs = pd.concat([near_duplicate_pairs(texts, threshold=threshold), minimal_pairs(texts)])
+    pairs = related_pairs(texts, threshold=threshold)
     return clusters(len(texts), pairs["first"].to_numpy(), pairs["second"].to_numpy())
 
 

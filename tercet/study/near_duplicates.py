@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from tercet.core.duplicates import near_duplicate_groups
+from tercet.core.duplicates import related_pairs
 from tercet.study.folder import Study
 from tercet.study.items import link_items, read_texts
 
@@ -17,6 +17,5 @@ def link_near_duplicates(study: Study, new_items: Iterable[str | None]) -> int:
     with study.store.writing():
         texts = read_texts(study)
         ids = sorted(texts)
-        groups = zip(ids, near_duplicate_groups(map(texts.__getitem__, ids)), strict=True)
-        first: dict[int, str] = {}
-        return link_items(study, ((first.setdefault(group, key), key) for key, group in groups))
+        pairs = related_pairs([texts[key] for key in ids]).itertuples(index=False)
+        return link_items(study, ((ids[first], ids[second]) for first, second in pairs))

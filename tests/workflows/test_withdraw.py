@@ -13,7 +13,7 @@ from tercet.study.revisions import correct_item
 from tercet.study.rounds import imported_round
 from tercet.study.submissions import add_submissions
 from tercet.workflows.agree import agree, save_report
-from tercet.workflows.release import release
+from tercet.workflows.release import release_study
 from tercet.workflows.withdraw import withdraw
 from tests.collection.sources import comment, dropped, stored, texts, write_dump
 
@@ -125,8 +125,8 @@ def test_an_unknown_item_changes_nothing(study, dump):
 @pytest.mark.slow
 def test_earlier_releases_are_named_and_later_ones_are_free_of_it(study, dump):
     vote(study)
-    first = release(study, "1.0.0", baselines=False).path
+    first = release_study(study, "1.0.0", baselines=False).path
     assert withdraw(study, TEXT).releases == ["1.0.0"]
     assert holders(first)
-    assert holders(release(study, "1.1.0", baselines=False).path) == set()
+    assert holders(release_study(study, "1.1.0", baselines=False).path) == set()
     assert withdraw(study, item_id(TEXT)).releases == ["1.0.0"]

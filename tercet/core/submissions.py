@@ -44,7 +44,7 @@ class Submissions:
     Attributes:
         records: the columns ``item``, ``annotator`` and ``status``. Optional: ``round`` (an
             ordered categorical, earliest first), ``guidelines``, ``reason`` (planned where
-            absent), ``source_id``, ``submitted_at`` (UTC), ``seconds`` and ``comment``.
+            absent), ``source_id``, ``submitted_at`` (UTC), ``seconds``, ``comment`` and ``file``.
         answers: the same rows, with one column per question. A missing cell is no answer.
     """
 
@@ -102,16 +102,23 @@ def standing_rows(
     eligible = records["status"].isin(REPLACING).to_numpy()
     rejected = (records["status"] == REJECTED).to_numpy()
     if rejected.any() and "source_id" in records:
+        # A rejection voids that work as imported so far. It can be approved after all.
         work = _joint_codes(records, "item", "annotator", "source_id")
-        eligible = eligible & ~np.isin(work, work[rejected])
-    if which == "first-pass" and "reason" in records:
-        eligible = eligible & (records["reason"] == PLANNED).to_numpy()
+        rejected_later = pd.Series(rejected[::-1]).groupby(work[::-1]).cummax().to_numpy()[::-1]
+        eligible = eligible & ~rejected_later
     rows = np.flatnonzero(eligible)
     repeats = _any_pair_repeats(records) if repeats is None else repeats
-    return _last_rows(records, rows, which) if repeats and len(rows) else rows
+    if which == "first-pass" and "reason" in records:
+        planned = (records["reason"] == PLANNED).to_numpy()
+        if repeats and not planned.all():  # a round's last word also says why it was asked for
+            rows = _last_rows(records, rows, "every-round")
+        rows = rows[planned[rows]]
+    return _last_rows(records, rows, which) if repeats else rows
 
 
 def _last_rows(records: pd.DataFrame, rows: NDArray[np.intp], which: Which) -> NDArray[np.intp]:
+    if not len(rows):
+        return rows
     pair = _joint_codes(records, "item", "annotator")[rows]
     records = records.iloc[rows]
     rounds = np.zeros(len(rows), dtype=np.int64)

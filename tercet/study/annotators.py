@@ -51,7 +51,11 @@ def alias_annotator(study: Study, alias: str, annotator: str) -> None:
 
     To undo it, give the alias as both.
     """
+    if not alias.strip() or not annotator.strip():
+        raise InputError("A name is blank.", "Give the alias, then the person's usual name.")
     with study.store.writing() as db:
+        if person_key(alias) not in names_by_key(study):
+            find_annotator(study, annotator)  # one of the two must be known, or it is a slip
         keys = register(study, [alias, annotator])
         source, target = keys[alias], keys[annotator]
         aliases, step = _aliases(study), target
@@ -81,6 +85,6 @@ def set_excluded(study: Study, annotator: str, excluded: bool, reason: str) -> s
         if (name in read_exclusions(study)) != excluded:
             db.execute(
                 "INSERT INTO exclusions VALUES (NULL, ?, ?, ?, ?)",
-                (person_key(name), excluded, reason, now()),
+                (person_key(annotator), excluded, reason, now()),
             )
     return name

@@ -21,14 +21,27 @@ def withdrawn_items(study: Study) -> set[str]:
     return set(study.store.frame("SELECT id FROM items WHERE text IS NULL")["id"])
 
 
-def with_current_items(study: Study, records: pd.DataFrame) -> pd.DataFrame:
-    """Move records to the corrected items that keep them, and drop those of withdrawn items."""
+def heirs(study: Study) -> dict[str, str]:
+    """Map each item whose correction keeps its votes to the item that has them now."""
     with study.store.reading() as db:
-        heirs = follow(dict(db.execute("SELECT old, new FROM corrections WHERE keeps_votes")))
-        withdrawn = withdrawn_items(study)
-    if heirs:
-        records = records.assign(item=[heirs.get(item, item) for item in records["item"]])
-    return records[~records["item"].isin(withdrawn)] if withdrawn else records
+        return follow(dict(db.execute("SELECT old, new FROM corrections WHERE keeps_votes")))
+
+
+def retired_items(study: Study) -> set[str]:
+    """Return the items whose votes no longer count: withdrawn, or corrected without them."""
+    with study.store.reading() as db:
+        gone = {old for (old,) in db.execute("SELECT old FROM corrections WHERE NOT keeps_votes")}
+        gone |= withdrawn_items(study)
+        return gone | {old for old, new in heirs(study).items() if new in gone}
+
+
+def with_current_items(study: Study, records: pd.DataFrame) -> pd.DataFrame:
+    """Drop the records of retired items, and move others to the corrections that keep them."""
+    with study.store.reading():
+        moved, retired = heirs(study), retired_items(study)
+    if retired:
+        records = records[~records["item"].isin(retired)]
+    return records.assign(item=[moved.get(i, i) for i in records["item"]]) if moved else records
 
 
 def current_target(study: Study, name: str) -> Question | Rule:

@@ -76,7 +76,7 @@ CREATE TABLE submissions (
     round INTEGER NOT NULL REFERENCES rounds, item TEXT NOT NULL REFERENCES items,
     annotator TEXT NOT NULL REFERENCES annotators, status TEXT NOT NULL, reason TEXT NOT NULL,
     answers TEXT NOT NULL, source_id TEXT NOT NULL, submitted_at INTEGER, seconds REAL,
-    comment TEXT NOT NULL, recorded_at INTEGER NOT NULL);
+    comment TEXT NOT NULL, file TEXT NOT NULL, recorded_at INTEGER NOT NULL);
 
 CREATE INDEX submissions_by_round ON submissions (round);
 

@@ -6,6 +6,9 @@ from tercet.core.errors import InputError, StudyError
 from tercet.core.text import item_id
 from tercet.study.folder import Study
 from tercet.study.items import Candidate, add_items
+from tercet.study.known_labels import control_items
+from tercet.study.lineage import heirs
+from tercet.study.memory import read_splits
 from tercet.study.near_duplicates import link_near_duplicates
 
 
@@ -21,10 +24,10 @@ def find_item(study: Study, id_or_text: str) -> str:
     )
 
 
-def retired_items(study: Study) -> set[str]:
-    """Return the ids of the items that were withdrawn or replaced by a correction."""
-    query = "SELECT id FROM items WHERE text IS NULL UNION SELECT old FROM corrections"
-    return set(study.store.frame(query).iloc[:, 0])
+def current_item(study: Study, id_or_text: str) -> str:
+    """As `find_item`, following the corrections that keep an item's votes."""
+    key = find_item(study, id_or_text)
+    return heirs(study).get(key, key)
 
 
 def correct_item(study: Study, item: str, text: str, *, keep_votes: bool = False) -> str:
@@ -46,6 +49,16 @@ def correct_item(study: Study, item: str, text: str, *, keep_votes: bool = False
             )
         if new == old or new in corrections:
             raise InputError("This text is the item's own, or an earlier one.", "Give a new text.")
+        if old in control_items(study) and not keep_votes:
+            raise InputError(
+                f"Item {old} is a control, and would lose its known answers.",
+                "Pass --keep-votes, or withdraw it and import the new text as a control.",
+            )
+        splits = read_splits(study)
+        if old in splits and splits.get(new, splits[old]) != splits[old]:
+            raise InputError(
+                f"That text is already item {new}, in another split.", f"Withdraw {old} instead."
+            )
         origin = db.execute("SELECT source, source_id FROM origins WHERE item = ?", (old,))
         if (first := origin.fetchone()) is None:
             raise InputError(f"Item {old} has been withdrawn.", "Collect the new text instead.")

@@ -56,7 +56,7 @@ def import_files(
         raise InputError(f"Files cannot be imported as {kind!r}.", f"Use {listing(KINDS)}.")
     if revisit and not round:
         raise InputError("Second votes need a round of their own.", "Name it with --round NAME.")
-    options = Options(columns or Columns(), kind, round, revisit, source, licence, replace)
+    options = Options(columns or Columns(), kind, round, revisit, source, licence, replace, again)
     outcome = Imported("round")
     work = read_round_files(study, paths, options, outcome)
     key = _fingerprint(paths, options)
@@ -65,7 +65,7 @@ def import_files(
         if earlier:
             outcome = Imported(earlier, repeated=True)
         elif work is not None:
-            store_work(study, work, outcome)
+            store_work(study, work, options, outcome)
         else:
             outcome = _import(study, paths, options)
         save_checkpoint(study, key, outcome.kind)
@@ -77,7 +77,7 @@ def import_files(
 def _fingerprint(paths: Sequence[Path], options: Options) -> str:
     """Names count too: they can say who voted, and which split a file is."""
     files = [(path.resolve().parent.name, path.name, file_checksum(path)) for path in paths]
-    return "import/" + digest(repr((files, with_changes(options, replace=False))), 32)
+    return "import/" + digest(repr((files, with_changes(options, replace=False, again=False))), 32)
 
 
 def _import(study: Study, paths: Sequence[Path], options: Options) -> Imported:

@@ -31,7 +31,11 @@ def report_flaws(
     for question in (one for one in scheme.questions if one.asked_when and one.name in cells):
         asked, name = asked_rows(scheme, question, answers), question.name
         flag("not_asked", given[name] & ~asked, f"a {name} that their other answers rule out")
-        flag("unanswered", (cells[name] == "") & asked, f"no {name} where the scheme asks for one")
+        flag(
+            "unanswered",
+            (cells[name] == "") & asked & given.any(axis=1),
+            f"no {name} where the scheme asks for one",
+        )
     differ = answers.groupby(rows["item"]).transform("nunique").gt(1).any(axis=1)
     first = ~rows["item"].duplicated()
     flag("repeats", ~first, "the text of an earlier row, which makes them one item")

@@ -18,6 +18,8 @@ from tercet.study.assignments import read_assignments
 from tercet.study.folder import Study
 from tercet.study.known_labels import LabelKind, add_known_labels, control_items, read_known_labels
 from tercet.study.memory import read_splits, remember_splits
+from tercet.study.rounds import read_rounds
+from tercet.study.submissions import read_all_submissions
 
 LABEL_KINDS: dict[str, LabelKind] = {"gold": "imported", "weak": "weak", "controls": "control"}
 
@@ -40,6 +42,7 @@ def import_labels(study: Study, paths: Sequence[Path], options: Options) -> Impo
     if kind == "control":
         _check_controls(study, rows, outcome, options)
     elif options.kind is None:
+        _refuse_a_rounds_sheet(study, rows)
         _refuse_silent_change(study, labels)
     outcome.labels = add_known_labels(study, labels, kind, source)
     if kind != "control":
@@ -149,6 +152,16 @@ def _keep_splits(study: Study, rows: pd.DataFrame, outcome: Imported) -> None:
         outcome.splits[split] = len(part)
 
 
+def _refuse_a_rounds_sheet(study: Study, rows: pd.DataFrame) -> None:
+    for round_ in (one for one in read_rounds(study) if one.is_open):
+        if rows["item"].isin({one.item for one in read_assignments(study, round_)}).any():
+            raise InputError(
+                f"The files name no annotator, and hold items of the open round {round_.name}.",
+                "If this is a sheet of that round, put its uid column back. If it is finished "
+                "gold, pass --as gold.",
+            )
+
+
 def _refuse_silent_change(study: Study, labels: pd.DataFrame) -> None:
     """Annotators' files, imported one at a time, look like gold that keeps changing."""
     before = read_known_labels(study, "imported").merge(labels.dropna(), on=["item", "question"])
@@ -168,10 +181,12 @@ def _check_controls(study: Study, rows: pd.DataFrame, outcome: Imported, options
             "A control needs one right answer. " + " ".join(outcome.warnings), "Mend those rows."
         )
     in_use = {one.item for one in read_assignments(study)} | set(read_splits(study))
+    in_use |= {*read_all_submissions(study).records["item"]}
+    in_use |= {*read_known_labels(study, "imported", "weak")["item"]}
     taken = rows[rows["item"].isin(in_use - control_items(study))]
     if len(taken) and not options.replace:
         raise InputError(
-            f"{counted(len(taken), 'row')} name items that are already in a round or a split: "
+            f"{counted(len(taken), 'row')} name items that already have a round, votes or labels: "
             f"{listing(taken['place'], 5)}. As controls they would leave all figures and releases.",
             "Use other texts, or pass --replace if that is what you want.",
         )

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 
 from tercet.annotation.readers import Columns
+from tercet.core.errors import counted
+from tercet.study.appending import Appended
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,7 @@ class Options:
     source: str | None
     licence: str
     replace: bool
+    again: bool
 
 
 @dataclass
@@ -46,3 +49,21 @@ class Imported:
     places: dict[str, str] = field(default_factory=dict)
     reading: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+
+
+def tally(outcome: Imported, appended: Appended) -> None:
+    """Add one round's submissions to the outcome, and warn where they met earlier ones."""
+    outcome.submissions += appended.new
+    outcome.known += appended.known
+    if appended.changed:
+        outcome.warnings.append(
+            f"{counted(appended.changed, 'submission')} changed what that person had said in the "
+            "same round, so they count as corrections, in agreement too. Votes given after a "
+            "discussion belong in a round of their own: `round open --disagreements`, or "
+            "`import --round NAME --revisit`."
+        )
+    if appended.stale:
+        outcome.warnings.append(
+            f"Passed over: {counted(appended.stale, 'submission')} that the study has seen, and "
+            "that were corrected or retracted since. To make them count, pass --again."
+        )

@@ -2,18 +2,18 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from tercet.annotation.importing.outcome import Imported, Options
+from tercet.annotation.importing.outcome import Imported, Options, tally
 from tercet.annotation.offline.returns import Returns, is_uid, uid_column
-from tercet.annotation.readers.label_studio_tasks import task_entries
 from tercet.annotation.rounds.delivery import rounds_lock
 from tercet.annotation.rounds.intake import Work, take_in
 from tercet.annotation.rounds.running import advance
 from tercet.annotation.studio.answers import work_in_tasks
+from tercet.annotation.studio.projects import known_users
 from tercet.core.errors import InputError, ServiceError, counted
-from tercet.core.submissions import ANSWERED, SKIPPED
 from tercet.core.tables import file_format, read_json, read_tables
 from tercet.study.assignments import Assignment, read_assignments
 from tercet.study.folder import Study
@@ -30,7 +30,7 @@ def read_round_files(
     returns, found = Returns(study, assignments), {}
     for path in paths:
         if (work := _read(study, path, returns, assignments)) is not None:
-            found[path] = work
+            found[path] = [replace(one, file=path.name) for one in work]
             outcome.reading.append(f"{path.name}: {counted(len(work), 'submission')} of a round.")
     if not found:
         return None
@@ -72,8 +72,7 @@ def _read(
 def _read_export(
     study: Study, path: Path, tasks: list[dict[str, Any]], assignments: Mapping[str, Assignment]
 ) -> list[Work]:
-    """An export has user numbers only. Whoever did most of a project is taken for its owner."""
-    by_project = defaultdict(list)
+    by_round = defaultdict(list)
     for task in tasks:
         if (assignment := assignments.get(str(task["data"].get("uid")))) is None:
             raise InputError(
@@ -81,25 +80,29 @@ def _read_export(
                 "Import the export into the study that opened the round.",
                 path=path,
             )
-        by_project[assignment.round, assignment.account].append(task)
-    rounds, work = {one.id: one for one in read_rounds(study)}, list[Work]()
-    for (round_id, account), own in by_project.items():
-        entries = [entry for task in own for entry in task_entries(task)]
-        users = Counter(entry.user for entry in entries if entry.status in (ANSWERED, SKIPPED))
-        emails = {user: account for user, _ in users.most_common(1)}
-        work += work_in_tasks(
-            study, round_scheme(study, rounds[round_id]), own, assignments, emails
-        )
-    return work
+        by_round[assignment.round].append(task)
+    try:
+        return [
+            work
+            for one in read_rounds(study)
+            for work in work_in_tasks(
+                study,
+                round_scheme(study, one),
+                by_round[one.id],
+                assignments,
+                known_users(study, one),
+            )
+        ]
+    except (LookupError, TypeError, AttributeError) as error:
+        cause = "An annotation is not as Label Studio writes it."
+        raise InputError(cause, "Export the project again, as JSON.", path=path) from error
 
 
-def store_work(study: Study, work: Sequence[Work], outcome: Imported) -> None:
+def store_work(study: Study, work: Sequence[Work], options: Options, outcome: Imported) -> None:
     """Call it inside a write transaction, and `hand_out_more` after that."""
     for round_ in read_rounds(study):
         if own := [one for one in work if one.assignment.round == round_.id]:
-            appended = take_in(study, round_, own)
-            outcome.submissions += appended.new
-            outcome.known += appended.known
+            tally(outcome, take_in(study, round_, own, again=options.again))
 
 
 def hand_out_more(study: Study, work: Sequence[Work], outcome: Imported) -> None:

@@ -1,12 +1,15 @@
 """Votes from files that belong to no round of Tercet's."""
 
 import re
+from itertools import compress
 
+import numpy as np
 import pandas as pd
 
 from tercet.annotation.importing.items import study_ids
-from tercet.annotation.importing.outcome import Imported, Options
+from tercet.annotation.importing.outcome import Imported, Options, tally
 from tercet.annotation.readers import VoteFiles
+from tercet.core.conditions import asked_rows
 from tercet.core.errors import InputError, counted, listing
 from tercet.core.submissions import (
     ANSWERED,
@@ -21,9 +24,10 @@ from tercet.core.submissions import (
 )
 from tercet.core.text import person_key
 from tercet.study.annotators import names_by_key
+from tercet.study.appending import add_submissions
 from tercet.study.folder import Study
 from tercet.study.rounds import IMPORTED_ROUND, imported_round
-from tercet.study.submissions import add_submissions, read_all_submissions
+from tercet.study.submissions import read_all_submissions
 
 _NUMBERED_USER = re.compile(r"user \d+")
 
@@ -47,25 +51,17 @@ def import_votes(study: Study, files: VoteFiles, options: Options) -> Imported:
     if not options.replace:
         stored = read_all_submissions(study)
         _refuse_other_servers_users(submissions, stored)
+        _refuse_one_person_twice(study, submissions, stored)
         _refuse_dropping_a_question(study, submissions, stored)
-    changed = 0
     for name in records["round"].cat.categories:
         part = submissions.take(submissions.records["round"] == name)
         if len(part):
-            appended = add_submissions(study, imported_round(study, name), part)
-            outcome.submissions += appended.new
-            outcome.known += appended.known
-            changed += appended.changed
+            round_ = imported_round(study, name)
+            tally(outcome, add_submissions(study, round_, part, again=options.again))
     if replaced := outcome.non_votes.get("replaced"):
         outcome.warnings.append(
             f"{counted(replaced, 'submission')} gave way to a later one by the same person on the "
             "same text."
-        )
-    if changed:
-        outcome.warnings.append(
-            f"{counted(changed, 'submission')} changed what that person had said in the same "
-            "round, so they count as corrections, in agreement too. Votes given after a "
-            "discussion belong in a round of their own: --round NAME --revisit."
         )
     return outcome
 
@@ -94,24 +90,46 @@ def _refuse_other_servers_users(incoming: Submissions, stored: Submissions) -> N
         )
 
 
+def _people(study: Study, records: pd.DataFrame) -> list[str]:
+    names = names_by_key(study)
+    return [names.get(person_key(name), name) for name in records["annotator"].tolist()]
+
+
+def _refuse_one_person_twice(study: Study, incoming: Submissions, stored: Submissions) -> None:
+    """One export calls a person ``user 3``, and another gives their address."""
+    key = ["item", "source_id", "submitted_at"]
+    if not set(key) <= set(incoming.records):
+        return
+    ours = incoming.records[key].assign(person=_people(study, incoming.records))
+    both = ours.dropna().astype(object).merge(stored.records[[*key, "annotator"]].astype(object))
+    # A server gives times to the microsecond, so a whole second proves nothing.
+    exact = [time.microsecond > 0 for time in both["submitted_at"]]
+    twins = both[(both["person"] != both["annotator"]) & np.array(exact, dtype=bool)]
+    if pairs := sorted(set(zip(twins["annotator"], twins["person"], strict=True))):
+        raise InputError(
+            "The study has these very annotations under other names, so they would count twice: "
+            f"{listing(f'{old} is {new}' for old, new in pairs)}.",
+            "Join each pair with `tercet annotator alias ALIAS NAME`, then import again.",
+        )
+
+
 def _refuse_dropping_a_question(study: Study, incoming: Submissions, stored: Submissions) -> None:
     """A later submission replaces all answers, so a file on one question would erase the rest."""
-    absent = [
-        question.name
-        for question in study.scheme.questions
-        if question.name not in incoming.answers
-    ]
+    absent = [one for one in study.scheme.questions if one.name not in incoming.answers]
     if not absent or not len(stored):
         return
-    names, rows = names_by_key(study), incoming.records[incoming.records["status"] == ANSWERED]
-    people = [names.get(person_key(name), name) for name in rows["annotator"]]
-    pairs = set(zip(rows["item"], people, strict=True))
-    always_asked = [name for name in absent if not study.scheme.question(name).asked_when]
-    votes = count_votes(stored, study.scheme, "latest")
-    votes = votes[votes["question"].isin(always_asked)]
-    if lost := sum(pair in pairs for pair in zip(votes["item"], votes["annotator"], strict=True)):
+    incoming = incoming.take(incoming.records["status"] == ANSWERED)
+    pairs = list(zip(incoming.records["item"], _people(study, incoming.records), strict=True))
+    unanswered = {
+        (*pair, question.name)
+        for question in absent
+        for pair in compress(pairs, asked_rows(study.scheme, question, incoming.answers))
+    }
+    votes = count_votes(stored, study.scheme, "latest")[["item", "annotator", "question"]]
+    if lost := [vote for vote in votes.itertuples(index=False, name=None) if vote in unanswered]:
         raise InputError(
-            f"These files have no column for {listing(always_asked)}. A later submission replaces "
-            f"all of a person's answers on an item, so {counted(lost, 'vote')} would be lost.",
+            f"These files have no column for {listing(sorted({vote[2] for vote in lost}))}. "
+            "A later submission replaces all of a person's answers on an item, so "
+            f"{counted(len(lost), 'vote')} would be lost.",
             "Import the files for all questions in one command, or pass --replace to drop them.",
         )

@@ -160,6 +160,8 @@ def _records(stack: Stack, answers: dict[str, pd.Categorical]) -> pd.DataFrame:
                 f"Fill in the {role} on every row, or delete the row if it holds no vote.",
                 int(missing.argmax()),
             )
+    files = pd.Categorical([part.path.name for part in stack.parts])
+    records["file"] = pd.Categorical.from_codes(files.codes[stack.part_numbers], dtype=files.dtype)
     if stack.has("round"):
         records["round"] = _rounds(stack.column("round"))
     records |= {name: stack.column(name) for name in ("source_id", "comment") if stack.has(name)}

@@ -85,3 +85,13 @@ def test_controls_stay_out_of_the_items_and_need_one_answer(study, tmp_path):
         import_files(study, clash, kind="controls")
     import_files(study, save(tmp_path, "known.csv", "text,bias", f"{TEA},0"), kind="controls")
     assert (study_status(study).controls, len(study_items(study))) == (1, 0)
+
+
+def test_one_vote_does_not_overturn_an_imported_class(tmp_path):
+    study = init_study(tmp_path / "study", scheme="fine-grained")
+    import_files(study, save(tmp_path, "gold.csv", "text,class", f"{TEA},explicit"))
+    header = "text,annotator,intentional,association,made_up"
+    import_files(study, save(tmp_path, "a.csv", header, f"{TEA},a,no,no,no"))
+    assert reached(study, "class") == ("explicit", "imported")
+    import_files(study, save(tmp_path, "b.csv", header, f"{TEA},b,no,no,no"))
+    assert reached(study, "class") == ("non-stereotype", "unanimous")

@@ -6,6 +6,7 @@ import pytest
 from tercet.annotation.gold import gold
 from tercet.annotation.importing.files import import_files
 from tercet.annotation.readers import Columns
+from tercet.annotation.rounds.exclusion import exclude_annotator
 from tercet.core.errors import InputError, StudyError
 from tercet.core.tables import write_table
 from tercet.core.text import item_id
@@ -179,3 +180,71 @@ def test_hatecheck_through_a_study(tmp_path, real_data):
     kappa = agree(study).questions["label"].coefficients["fleiss_kappa"]
     assert kappa.value == pytest.approx(0.928512, abs=5e-7)
     assert kappa.band == "almost perfect"
+
+
+def test_a_growing_set_of_files_undoes_no_correction_or_retraction(study, saved):
+    first = saved(*VOTES)
+    import_files(study, first)
+    import_files(study, saved(f"{TEA},c,no,no,", name="fix.csv"))
+    retract_votes(study, TEA, "a", reason="The wrong row")
+    done = import_files(study, [first, saved(f"{TEA},d,no,no,", f"{RAIN},d,no,no,", name="d.csv")])
+    assert bias(study) == {"b": "no", "c": "no", "d": "no"}
+    assert "2 submissions" in done.warnings[-1]
+
+
+def test_an_answer_can_be_changed_back_under_any_alias(study, saved):
+    import_files(study, saved(f"{TEA},a,no,no,", f"{TEA},b,no,no,"))
+    alias_annotator(study, "a@example.org", "a")
+    import_files(study, saved(f"{TEA},a@example.org,yes,no,race", name="second.csv"))
+    import_files(study, saved(f"{TEA},a,no,no,", name="third.csv"))
+    assert bias(study) == {"a": "no", "b": "no"}
+
+
+def test_undoing_an_alias_leaves_the_exclusion_with_the_name_that_was_given(study, saved):
+    import_files(study, saved(*VOTES))
+    alias_annotator(study, "c", "a")
+    exclude_annotator(study, "c", reason="Constant answers")
+    alias_annotator(study, "c", "c")
+    assert set(bias(study)) == {"a", "b"}
+
+
+def test_a_forgotten_revisit_flag_can_be_mended(study, saved):
+    path = saved(f"{TEA},d,no,no,", f"{TEA},e,no,no,", name="late.csv")
+    import_files(study, path, round="late")
+    import_files(study, path, round="late", revisit=True)
+    assert (len(bias(study)), bias(study, which="first-pass")) == (2, {})
+
+
+def test_votes_on_a_conditional_question_are_neither_dropped_nor_erased(study, saved):
+    alone = saved(
+        f"{RAIN},x,race", f"{RAIN},y,race", name="c.csv", header="text,annotator,category"
+    )
+    import_files(study, alone)
+    assert len(study_votes(study)) == 2
+    import_files(study, saved(*VOTES))
+    without = saved(f"{TEA},c,yes,no", name="b.csv", header="text,annotator,bias,stereotype")
+    with pytest.raises(InputError, match="1 vote would be lost"):
+        import_files(study, without)
+
+
+def test_one_annotation_is_not_counted_under_two_names(study, tmp_path):
+    def export(name, author):
+        choice = {"from_name": "bias", "type": "choices", "value": {"choices": ["no"]}}
+        made = {"id": 7, "completed_by": author, "result": [choice]}
+        made["updated_at"] = "2026-01-02T03:04:05.678901Z"
+        task = {"id": 1, "data": {"text": TEA}, "annotations": [made]}
+        (tmp_path / name).write_text(json.dumps([task]))
+        return tmp_path / name
+
+    import_files(study, export("plain.json", 3))
+    expanded = export("expanded.json", {"id": 3, "email": "a@example.org"})
+    with pytest.raises(InputError, match="count twice"):
+        import_files(study, expanded)
+    alias_annotator(study, "user 3", "a@example.org")
+    assert import_files(study, expanded).submissions == 0
+
+
+def test_voted_items_do_not_become_controls_by_accident(study, saved):
+    import_files(study, saved(*VOTES))
+    with pytest.raises(InputError, match="--replace"):
+        import_files(study, saved(f"{TEA},no", name="k.csv", header="text,bias"), kind="controls")

@@ -11,7 +11,7 @@ from tercet.annotation.gold import gold
 from tercet.annotation.rounds.delivery import deliver, rounds_lock
 from tercet.annotation.rounds.ledger import read_ledger
 from tercet.annotation.rounds.opening import checked_team, free_name, record_round
-from tercet.core.conditions import TIE, WAITING
+from tercet.core.conditions import MISSING, TIE, WAITING
 from tercet.core.errors import InputError, listing
 from tercet.core.submissions import REVISIT
 from tercet.core.text import person_key
@@ -19,7 +19,8 @@ from tercet.study.assignments import Plan
 from tercet.study.folder import Study
 from tercet.study.items import read_texts
 from tercet.study.known_labels import read_known_labels
-from tercet.study.revisions import find_item
+from tercet.study.lineage import heirs
+from tercet.study.revisions import current_item
 from tercet.study.rounds import read_rounds
 from tercet.study.rulings import Ruling, add_rulings
 from tercet.study.submissions import study_votes
@@ -40,8 +41,9 @@ def disputes(study: Study, *, split_votes: bool = False) -> pd.DataFrame:
     with study.store.reading():
         settled, texts = gold(study), read_texts(study)
         votes, known = study_votes(study), read_known_labels(study, "imported", "weak")
+        moved = heirs(study)
         unfinished = {
-            seat.assignment.item
+            moved.get(seat.assignment.item, seat.assignment.item)
             for one in read_rounds(study)
             if one.is_open and one.kind == "labelling"
             for seat in read_ledger(study, one).seats
@@ -49,11 +51,17 @@ def disputes(study: Study, *, split_votes: bool = False) -> pd.DataFrame:
         }
     questions = [question.name for question in study.scheme.questions]
     open_ = settled["status"].isin([TIE, "majority"] if split_votes else [TIE])
+    for question in study.scheme.questions:
+        # A ruling can call for an answer that no annotator was asked for.
+        parents = question.asked_when.questions if question.asked_when else ()
+        ruled = settled["item"][settled["question"].isin(parents) & (settled["status"] == "ruling")]
+        lacking = (settled["question"] == question.name) & (settled["status"] == MISSING)
+        open_ |= lacking & settled["item"].isin(ruled)
     rows = settled[open_ & settled["question"].isin(questions) & ~settled["item"].isin(unfinished)]
     tallies = _tallies(votes[votes["item"].isin(rows["item"])], known.dropna(subset="label"))
     return pd.DataFrame(
         [
-            (item, texts[item], question, status, tallies[item, question])
+            (item, texts[item], question, status, tallies.get((item, question), "no votes"))
             for item, question, status in rows[["item", "question", "status"]].to_numpy()
         ],
         columns=["item", "text", "question", "status", "votes"],
@@ -85,7 +93,7 @@ def add_ruling(
     """
     if not by.strip() or not reason.strip():
         raise InputError("A ruling needs its author and a reason.", "Give --by and --reason.")
-    key, rulings = find_item(study, item), []
+    key, rulings = current_item(study, item), []
     for name, answer in answers.items():
         question = study.scheme.question(name)
         label = None if answer is None else question.canonical(answer)

@@ -43,6 +43,8 @@ def adjudicate(
             raise InputError("This is no whole ruling.", "Give --item ID --ruling QUESTION=LABEL.")
         answers = {name: label or None for name, label in (one.split("=", 1) for one in ruling)}
         added = add_ruling(study, item, answers, by=by or "", reason=reason)
+        if json:
+            return output.print_json({"rulings": added})
         output.say(f"Recorded {counted(added, 'ruling')}.")
         return output.next_step("tercet adjudicate, for what is left")
     if via != "terminal":

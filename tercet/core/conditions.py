@@ -66,15 +66,16 @@ def _per_pattern(
 def asked_rows(scheme: Scheme, question: Question, answers: pd.DataFrame) -> NDArray[np.bool_]:
     """Mark the rows of an answers frame in which the question was to be asked.
 
-    Where the frame has no column for any question that the condition depends on, nothing is
-    known against the answers, and every row is marked.
+    A row that answers only conditional questions says nothing against them, and is marked.
     """
     depends_on = question.asked_when.questions if question.asked_when else ()
     parents = [name for name in depends_on if name in answers]
     if not parents:
         return np.ones(len(answers), dtype=bool)
     rows = answers[parents].reset_index(drop=True)
-    return _per_pattern(rows, partial(is_asked, scheme, question)).astype(bool)
+    always = [one.name for one in scheme.questions if not one.asked_when and one.name in answers]
+    silent: NDArray[np.bool_] = answers[always].isna().all(axis=1).to_numpy() & bool(always)
+    return _per_pattern(rows, partial(is_asked, scheme, question)).astype(bool) | silent
 
 
 def _possible_answers(question: Question) -> list[str]:
@@ -170,8 +171,16 @@ def _derive_rows(
     derived = _per_pattern(labels, partial(_certain, scheme, partial(derive, scheme, rule)))
     how = _per_pattern(status, _least_direct)
     tied = status.isin([TIE, WAITING]).any(axis=1).to_numpy()
-    # A label imported for the rule itself stands only until the answers give one.
     decided = answered & pd.notna(derived) & (how != MISSING)
+    # A label imported for the rule itself yields to answers, but not to weak ones or one vote.
+    thin = how == "weak"
+    if "votes" in rows:
+        votes = pd.DataFrame({name: settled[name]["votes"] for name in rule.questions})
+        fewest = votes.astype(float).where(status.isin(["unanimous", "majority"])).min(axis=1)
+        thin |= (fewest == 1).to_numpy()
+    decided &= ~(thin & (rows["status"] == "imported").to_numpy())
+    if "votes" in rows:
+        rows["votes"] = rows["votes"].mask(decided, fewest)
     rows.loc[decided, "label"] = derived[decided]
     rows.loc[decided, "status"] = how[decided]
     rows.loc[~decided & tied & rows["label"].isna().to_numpy(), "status"] = WAITING

@@ -127,7 +127,7 @@ def study_annotators(study: Study) -> pd.DataFrame:
     aliases: dict[str, list[str]] = {name: [] for name in names.values() if name != CROWD}
     for key, name in names.items():
         if key != name.casefold():
-            aliases[name].append(key)
+            aliases.setdefault(name, []).append(key)
     return pd.DataFrame(
         [
             (

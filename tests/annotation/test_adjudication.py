@@ -87,3 +87,12 @@ def test_a_tie_that_an_owed_vote_may_break_is_not_sent(study):
     open_round(study, team=TEAM, via="sheets")
     work_through(study, "r1", lambda who, _: {TEAM[0]: NO, TEAM[1]: YES}.get(who))
     assert set(disputes(study)["text"]) == {TIED}
+
+
+def test_a_ruling_that_calls_for_an_unasked_answer_raises_it(study, tmp_path):
+    rows = "".join(f"Rain is wet.,voter-{n},no,no\n" for n in range(3))
+    (tmp_path / "more.csv").write_text("text,annotator,bias,stereotype\n" + rows)
+    import_files(study, tmp_path / "more.csv")
+    add_ruling(study, "Rain is wet.", {"bias": "yes"}, by="senior", reason="Context")
+    raised = disputes(study).set_index("text").loc["Rain is wet."]
+    assert (raised["question"], raised["votes"]) == ("category", "no votes")

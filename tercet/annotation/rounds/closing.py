@@ -8,7 +8,7 @@ import pandas as pd
 from tercet.annotation.offline.mturk import write_qualified_workers
 from tercet.annotation.rounds.delivery import chosen_round, rounds_lock
 from tercet.annotation.rounds.ledger import Ledger, read_ledger
-from tercet.annotation.rounds.pay import pay_sheet
+from tercet.annotation.rounds.pay import pay_per_item, pay_sheet
 from tercet.annotation.rounds.progress import RoundStatus, describe_round
 from tercet.annotation.rounds.running import advance, fetch
 from tercet.core.errors import CheckFailed, counted
@@ -48,11 +48,15 @@ def close_round(
                     advance(study, round_)
                 _require_finished(read_ledger(study, round_))
         with study.store.writing():
-            was_open, round_ = round_.is_open, set_closed(study, round_, True)
-            ledger, key = read_ledger(study, round_), f"pay/{round_.id}"
-            if was_open:  # later changes to the rates must not change what was owed
-                save_checkpoint(study, key, pay_sheet(study, ledger).to_dict("split", index=False))
-            pay = pd.DataFrame(**read_checkpoint(study, key))
+            round_, key = set_closed(study, round_, True), f"rate/{round_.id}"
+            # The first closing fixes the rate, so that a later round's cannot change this pay.
+            rate = read_checkpoint(study, key) or [
+                pay_per_item(study),
+                study.settings.rounds.currency,
+            ]
+            save_checkpoint(study, key, rate)
+            ledger = read_ledger(study, round_)
+        pay = pay_sheet(ledger, *rate)
         folder = round_folder(study, round_)
         write_table(pay, folder / "pay.csv")
         write_comments(study, ledger)

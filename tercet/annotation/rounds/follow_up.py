@@ -41,11 +41,9 @@ class FollowUp:
 def _held_back(ledger: Ledger, seats: list[Seat]) -> int:
     """The votes on an item that an adaptive round has not asked for."""
     settings = ledger.round.settings
-    first = [seat.assignment for seat in seats if seat.assignment.replaces is None]
-    planned = sum(one.reason == PLANNED for one in first)
-    if not settings["adaptive"] or planned < settings["votes_per_item"] // 2 + 1:
+    if not settings["adaptive"] or seats[0].assignment.item in ledger.completes:
         return 0
-    return int(settings["votes_per_item"]) - len(first)
+    return int(settings["votes_per_item"]) - sum(s.assignment.replaces is None for s in seats)
 
 
 def _differ(seats: list[Seat]) -> bool:

@@ -9,6 +9,7 @@ from tercet.annotation.rounds.ledger import read_ledger
 from tercet.core.submissions import PLANNED, REPLACING, count_votes
 from tercet.study.annotators import read_exclusions
 from tercet.study.folder import Study
+from tercet.study.lineage import heirs
 from tercet.study.rounds import read_rounds
 from tercet.study.submissions import read_submissions
 
@@ -55,6 +56,7 @@ def read_history(study: Study) -> History:
     with study.store.reading():
         submissions, excluded = read_submissions(study), read_exclusions(study)
         ledgers = [read_ledger(study, one) for one in read_rounds(study) if one.kind == "labelling"]
+        moved = heirs(study)
     records = submissions.records
     latest = count_votes(submissions, study.scheme, "latest")
     answered = people_by_item(latest)
@@ -68,6 +70,7 @@ def read_history(study: Study) -> History:
         for item, seats in ledger.by_item.items():
             roots = [seat.assignment for seat in seats if seat.assignment.replaces is None]
             unconditional = sum(one.reason == PLANNED for one in roots)
+            item = moved.get(item, item)
             if unconditional and item not in wanted:
                 planned[item] = (
                     unconditional if ledger.round.settings["adaptive"] else votes_per_item
@@ -79,7 +82,9 @@ def read_history(study: Study) -> History:
         skipped_by={item: who - answered.get(item, set()) for item, who in seen_by.items()},
         first_pass=Counter({item: len(who) for item, who in first_pass.items()}),
         disputed=disputed_items(latest),
-        in_open_round={item for one in ledgers if one.round.is_open for item in one.by_item},
+        in_open_round={
+            moved.get(i, i) for one in ledgers if one.round.is_open for i in one.by_item
+        },
         planned=planned,
         wanted=wanted,
     )

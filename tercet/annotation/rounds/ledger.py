@@ -1,6 +1,6 @@
 """Where each assignment of a round stands, worked out from the submissions."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -13,7 +13,6 @@ from tercet.core.submissions import (
     DRAFT,
     PREDICTION,
     SKIPPED,
-    UNASSIGNED,
     Submissions,
     standing_rows,
     without_leftovers,
@@ -21,9 +20,9 @@ from tercet.core.submissions import (
 from tercet.study.annotators import read_exclusions
 from tercet.study.assignments import Assignment, Member, read_assignments, read_members
 from tercet.study.folder import Study
-from tercet.study.revisions import retired_items
+from tercet.study.lineage import retired_items
 from tercet.study.rounds import Round
-from tercet.study.submissions import read_all_submissions
+from tercet.study.submissions import items_begun_before, read_all_submissions
 
 # On MTurk nobody is known in advance: each item has one assignment, to this account.
 CROWD = "mturk"
@@ -32,7 +31,7 @@ State = Literal[
     "owed",
     "answered",
     "skipped",
-    "void",  # handed in, and no vote: empty, invalid, overwritten or retracted
+    "void",  # handed in, and no vote: such as empty, overwritten or retracted
     "dropped",  # never answered, by someone who left or was excluded
     "excluded",  # answered by someone who is now excluded
     "retired",  # never answered, and the item was withdrawn or corrected
@@ -55,6 +54,7 @@ class Ledger:
     Attributes:
         submissions: all that was handed in.
         standing: each person's last word on each item, without hidden leftovers.
+        completes: in an adaptive round, the items that already had votes from other rounds.
     """
 
     round: Round
@@ -64,6 +64,7 @@ class Ledger:
     standing: Submissions
     excluded: frozenset[str]
     retired: frozenset[str]
+    completes: frozenset[str]
 
     @property
     def active(self) -> list[Member]:
@@ -95,14 +96,17 @@ def read_ledger(study: Study, round_: Round) -> Ledger:
         assignments = read_assignments(study, round_)
         submissions = read_all_submissions(study, round_)
         excluded, retired = frozenset(read_exclusions(study)), frozenset(retired_items(study))
+        is_adaptive = round_.settings.get("adaptive")
+        completes = items_begun_before(study, round_) if is_adaptive else frozenset()
     standing = submissions.take(standing_rows(submissions.records, "every-round"))
     standing = Submissions(standing.records, without_leftovers(standing.answers, study.scheme))
     cells = standing.answers.astype(object).where(standing.answers.notna(), None).to_numpy(object)
     said = zip(standing.records["status"].tolist(), map(tuple, cells), strict=True)
     last_word = dict(zip(_pairs(standing.records), said, strict=True))
     records = submissions.records
-    handed_in = set(_pairs(records[~records["status"].isin([DRAFT, PREDICTION, UNASSIGNED])]))
-    taken = {item for item, _ in handed_in}
+    handed_in = set(_pairs(records[~records["status"].isin([DRAFT, PREDICTION])]))
+    workers = Counter(item for item, _ in handed_in)
+    enough = round_.settings["votes_per_item"] if round_.kind == "labelling" else 1
     by_account = {member.account: member for member in members}
     seats = []
     for assignment in assignments:
@@ -116,14 +120,14 @@ def read_ledger(study: Study, round_: Round) -> Ledger:
             state = "skipped"
         elif pair in handed_in:
             state = "void"
-        elif round_.via == "mturk" and assignment.item in taken:
+        elif round_.via == "mturk" and workers[assignment.item] >= enough:
             state = "answered"
         elif assignment.item in retired:
             state = "retired"
         else:
             state = "dropped" if member.has_left or member.annotator in excluded else "owed"
         seats.append(Seat(assignment, member.annotator, state, answers))
-    return Ledger(round_, members, seats, submissions, standing, excluded, retired)
+    return Ledger(round_, members, seats, submissions, standing, excluded, retired, completes)
 
 
 def _pairs(records: pd.DataFrame) -> list[tuple[str, str]]:

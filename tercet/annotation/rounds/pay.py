@@ -37,7 +37,7 @@ def estimate(study: Study, request: Request, plans: Sequence[Plan | Assignment])
     )
 
 
-def pay_sheet(study: Study, ledger: Ledger) -> pd.DataFrame:
+def pay_sheet(ledger: Ledger, rate: float, currency: str) -> pd.DataFrame:
     """Return what each person is owed.
 
     Skips are paid, so that the right to skip costs nothing. So is work that a colleague
@@ -53,9 +53,9 @@ def pay_sheet(study: Study, ledger: Ledger) -> pd.DataFrame:
             int((own["status"] != SKIPPED).sum()),
             int((own["status"] == SKIPPED).sum()),
             round(own["seconds"].sum(min_count=1) / 3600, 2),
-            round(pay_per_item(study), 4),
-            round(len(own) * pay_per_item(study), 2),
-            study.settings.rounds.currency,
+            round(rate, 4),
+            round(len(own) * rate, 2),
+            currency,
             "excluded" if name in ledger.excluded else "",
         )
         for name, own in done.groupby("annotator", observed=True)

@@ -10,13 +10,13 @@ from tercet.annotation.rounds.ledger import CROWD
 from tercet.annotation.rounds.request import Request
 from tercet.annotation.rounds.selection import Need, lottery, select_items
 from tercet.core.errors import InputError, counted
-from tercet.core.submissions import CONTROL, PLANNED, REOPENED, REVISIT
+from tercet.core.submissions import CONTROL, PLANNED, REVISIT
 from tercet.core.text import person_key
 from tercet.study.annotators import names_by_key
 from tercet.study.assignments import Plan
 from tercet.study.folder import Study
 from tercet.study.known_labels import read_controls
-from tercet.study.revisions import retired_items
+from tercet.study.lineage import retired_items
 from tercet.study.submissions import read_submissions
 
 
@@ -71,8 +71,7 @@ def _deal(
             break
         if request.via == "mturk":
             # A HIT's workers cannot be told apart in advance, so all get one reason.
-            partial = REOPENED if item in history.seen_by else PLANNED
-            chosen, reasons = [CROWD], (REVISIT if REVISIT in reasons else partial,)
+            chosen, reasons = [CROWD], reasons[:1]
         elif REVISIT in reasons:
             avoid, prefer = history.skipped_by.get(item, ()), history.voters.get(item, ())
             chosen = allocator.deal(len(reasons), avoid=avoid, prefer=prefer)

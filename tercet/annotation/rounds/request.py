@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from tercet.core.errors import InputError, listing
+from tercet.core.text import person_key
 
 VIAS = ("label-studio", "sheets", "mturk")
 STRATA = {"source": "source", "category": "bias_type"}
@@ -39,7 +40,7 @@ class Request:
         return self.votes_per_item // 2 + 1 if self.adaptive else self.votes_per_item
 
     def as_json(self) -> dict[str, Any]:
-        return {**asdict(self), "team": sorted(self.team)}
+        return {**asdict(self), "team": sorted(map(person_key, self.team))}
 
     def check(self) -> None:
         crowd = self.via == "mturk"

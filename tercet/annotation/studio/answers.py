@@ -9,7 +9,12 @@ from tercet.annotation.rounds.briefing import read_answer
 from tercet.annotation.rounds.intake import Work, take_in
 from tercet.annotation.rounds.ledger import Ledger
 from tercet.annotation.studio.client import Server, Task
-from tercet.annotation.studio.projects import find_projects, project_state, save_project_state
+from tercet.annotation.studio.projects import (
+    find_projects,
+    known_users,
+    project_state,
+    save_project_state,
+)
 from tercet.core.scheme import Question, Scheme
 from tercet.core.submissions import ANSWERED, DRAFT, INVALID, PREDICTION, UNASSIGNED
 from tercet.core.text import person_key
@@ -46,7 +51,7 @@ def work_in_tasks(
             author = person_key(entry.email or emails.get(entry.user, f"user {entry.user}"))
             answers, valid = _answers(scheme, entry)
             if names.get(author) != names[assignment.account]:
-                work = replace(work, annotator=author, status=UNASSIGNED)
+                work = replace(work, status=UNASSIGNED, source_id=f"{entry.source_id} by {author}")
             elif entry.status == ANSWERED and not valid:
                 work = replace(work, status=INVALID)
             yield replace(work, answers=answers)
@@ -67,7 +72,7 @@ def _answers(scheme: Scheme, entry: Entry) -> tuple[dict[str, str], bool]:
 def pull_projects(study: Study, ledger: Ledger, server: Server, *, full: bool) -> int:
     """Store the work on the server that is new, one project a transaction. Returns its count."""
     round_, scheme = ledger.round, round_scheme(study, ledger.round)
-    emails = server.users()
+    emails = known_users(study, round_, server)
     assignments = {seat.assignment.uid: seat.assignment for seat in ledger.seats}
     new = 0
     for account, projects in find_projects(study, ledger, server).items():

@@ -35,6 +35,13 @@ def save_project_state(study: Study, round_: Round, account: str, **changes: obj
         save_checkpoint(study, f"project/{round_.id}/{account}", state)
 
 
+def known_users(study: Study, round_: Round, server: Server | None = None) -> dict[str, str]:
+    """Return the address behind each user number. It is kept, as exports hold only numbers."""
+    if server:
+        save_checkpoint(study, f"users/{round_.id}", server.users())
+    return read_checkpoint(study, f"users/{round_.id}") or {}
+
+
 def find_projects(study: Study, ledger: Ledger, server: Server) -> dict[str, list[Project]]:
     """Return each member's projects, oldest first. There is more than one only by accident."""
     everything = server.projects()
@@ -68,6 +75,7 @@ def deliver_projects(
     states = {account: project_state(study, round_, account) for account in working}
     if rebuild or not all(states.values()):
         create_accounts(study, server, working)
+        known_users(study, round_, server)
     projects = find_projects(study, ledger, server)
     links, warnings = {}, []
     for account in working:

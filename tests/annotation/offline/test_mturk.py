@@ -96,3 +96,19 @@ def test_the_layout_in_a_browser(study, tmp_path):
     done = import_files(study, results_file(tmp_path, [result(hit, "W1", fields)]))
     assert done.non_votes == {"skipped": 1}
     assert sorted(study_votes(study)["label"]) == ["gender", "no", "no", "no", "yes"]
+
+
+def test_a_rejection_can_be_reversed_and_rejected_work_is_asked_for_again(study, tmp_path):
+    add_sentences(study, 2)
+    _, (hit,) = batch(study)
+
+    def bring(status, workers=("W1", "W2", "W3")):
+        rows = [result(hit, worker, everywhere(NO), status) for worker in workers]
+        import_files(study, results_file(tmp_path, rows))
+        return len(study_votes(study, which="first-pass").query("question == 'bias'"))
+
+    assert (bring("Submitted", ["W1", "W2"]), round_status(study)[0].owed) == (4, 2)
+    assert [bring("Submitted"), bring("Rejected"), bring("Approved", ["W1"])] == [6, 0, 2]
+    assert close_round(study).pay["annotator"].tolist() == ["W1"]
+    _, (hit,) = batch(study)
+    assert bring("Approved", ["W4", "W5", "W6"]) == 8

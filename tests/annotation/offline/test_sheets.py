@@ -10,7 +10,9 @@ from tercet.annotation.rounds.opening import open_round
 from tercet.annotation.rounds.progress import round_status
 from tercet.core.errors import InputError
 from tercet.core.tables import read_table, write_table
+from tercet.study.folder import open_study
 from tercet.study.items import Candidate, add_items
+from tercet.study.revisions import correct_item
 from tercet.study.submissions import study_votes
 from tercet.workflows.withdraw import withdraw
 from tests.annotation.kit import NO, YES, add_sentences, fill_sheet, sentence
@@ -116,3 +118,33 @@ def test_withdrawing_blanks_the_text_and_keeps_answers_not_yet_imported(study):
         assert not any(sentence(0).encode() in packed.read(name) for name in packed.namelist())
     import_files(study, path)
     assert set(study_votes(study)["item"]) == set(ids[1:])
+
+
+def test_a_sheet_without_its_uids_is_not_taken_for_gold(study, tmp_path):
+    add_sentences(study, 3)
+    filled = read_table(fill_sheet(one_sheet(study), lambda _: NO), sheet="Items").frame
+    write_table(filled.drop(columns="uid"), tmp_path / "a.csv")
+    with pytest.raises(InputError, match="uid column"):
+        import_files(study, tmp_path / "a.csv")
+
+
+def test_a_correction_during_a_round_neither_loses_nor_doubles_its_votes(study):
+    (old,) = add_sentences(study, 1)
+    paths = sheets(study)
+    new = correct_item(study, old, "The baker opened the shop at dawn.", keep_votes=True)
+    with pytest.raises(InputError, match="No item is waiting"):
+        sheets(study, name="again")
+    import_files(study, [fill_sheet(path, lambda _: NO) for path in paths.values()])
+    assert study_votes(study)["item"].tolist() == [new] * 6
+    correct_item(study, new, "The butcher shut the shop at dusk.")
+    assert study_votes(study, which="first-pass").empty
+
+
+def test_a_later_rate_does_not_change_a_closed_rounds_pay(study):
+    add_sentences(study, 3)
+    import_files(study, fill_sheet(one_sheet(study), lambda _: NO))
+    assert close_round(study).pay["pay"].tolist() == [0.25]
+    settings = study.path / "study.toml"
+    settings.write_text(settings.read_text().replace("pay_per_hour = 15", "pay_per_hour = 30"))
+    reopen_round(study, "r1")
+    assert close_round(open_study(study.path)).pay["pay"].tolist() == [0.25]

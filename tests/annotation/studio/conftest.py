@@ -1,7 +1,6 @@
 """One real Label Studio for all of these tests, started on loopback by `start_studio`."""
 
 import os
-import socket
 
 import pytest
 
@@ -9,13 +8,7 @@ from tercet.annotation.studio.credentials import read_secrets
 from tercet.annotation.studio.server import start_studio, stop_studio
 from tercet.study.folder import init_study
 from tests.annotation.kit import FOURTH, TEAM
-from tests.annotation.studio.kit import Account
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+from tests.annotation.studio.kit import Account, free_port
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 """Simulated annotators on a real Label Studio, and a proxy that loses replies."""
 
 import re
+import socket
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -8,6 +9,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import httpx
 
 from tercet.annotation.studio.credentials import CURATOR_EMAIL, read_secrets
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
 
 
 def result(answers):

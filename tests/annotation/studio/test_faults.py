@@ -10,8 +10,7 @@ from tercet.annotation.rounds.running import pull_round
 from tercet.study.rounds import read_rounds
 from tercet.study.submissions import read_all_submissions
 from tests.annotation.kit import NO, TEAM, add_sentences, seats
-from tests.annotation.studio.conftest import free_port
-from tests.annotation.studio.kit import project_of, proxy
+from tests.annotation.studio.kit import free_port, project_of, proxy
 
 pytestmark = pytest.mark.slow
 

@@ -120,7 +120,7 @@ def test_what_is_never_a_vote_is_counted(study, curator, accounts):
     votes, texts = study_votes(study), read_texts(study)
     assert set(votes["label"]) == {"no"}
     assert {texts[item] for item in votes["item"]} == {tasks[n]["data"]["text"] for n in (0, 7, 8)}
-    assert len(update.unfilled) == 3
+    assert len(update.unfilled) == 4
     assert pull_round(study, full=True)[0].new == 0
 
 
@@ -176,9 +176,10 @@ def test_tie_breaks_and_controls_reach_the_projects(study, curator, accounts):
 def test_a_projects_own_export_joins_its_round(study, tmp_path, curator, accounts):
     add_sentences(study, 3)
     link = links_of(open_round(study, team=TEAM[:1], votes_per_item=1))[TEAM[0]]
-    accounts[TEAM[0]].finish(link, lambda _: NO)
+    for task, author in zip(curator.tasks(link), (TEAM[0], TEAM[1], TEAM[1]), strict=True):
+        accounts[author].answer(task, NO)
     pd.Series(curator.tasks(link)).to_json(tmp_path / "export.json", orient="values")
-    assert import_files(study, tmp_path / "export.json").submissions == 3
+    assert import_files(study, tmp_path / "export.json").non_votes == {"unassigned": 2}
     assert pull_round(study)[0].new == 0
     assert set(study_votes(study)["annotator"]) == {TEAM[0]}
 

@@ -9,11 +9,11 @@ loopback, and time calls in this process. Exits with 1 if a target is missed.
 
 import argparse
 import os
-import socket
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from label_studio_sdk import LabelStudio
@@ -24,8 +24,23 @@ from tercet.annotation.studio.answers import OVERLAP
 from tercet.annotation.studio.screen import labelling_screen
 from tercet.study.items import read_texts
 from tests.annotation.kit import NO, TEAM, YES, add_sentences, sentence
-from tests.annotation.studio.kit import Account, project_of
+from tests.annotation.studio.kit import Account, free_port, project_of
 from tests.annotation.studio.replay import hatecheck_study, import_answers, replay
+
+
+@contextmanager
+def running_server(kept: str | None) -> Iterator[tercet.Study]:
+    """Yield a study whose server runs, and point every other study at that server."""
+    with tempfile.TemporaryDirectory() as scratch:
+        host = tercet.init_study(kept or scratch)
+        try:
+            tercet.start_studio(host, team=TEAM, port=None if kept else free_port())
+            curator = Account(host)
+            os.environ.update(LABEL_STUDIO_URL=curator.url, LABEL_STUDIO_API_KEY=curator.token)
+            yield host
+        finally:
+            if not kept:
+                tercet.stop_studio(host)
 
 
 def timed(title: str, work: Callable[[], object]) -> tuple[float, object]:
@@ -96,22 +111,10 @@ def main() -> int:
     parser.add_argument("--hatecheck", action="store_true")
     parser.add_argument("--host", help="a study whose server to use, and to leave running")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch, socket.create_server(("127.0.0.1", 0)) as free:
-        host, port = (
-            tercet.init_study(options.host or Path(scratch) / "host"),
-            free.getsockname()[1],
-        )
-        free.close()
-        try:
-            tercet.start_studio(host, team=TEAM, port=None if options.host else port)
-            curator = Account(host)
-            os.environ.update(LABEL_STUDIO_URL=curator.url, LABEL_STUDIO_API_KEY=curator.token)
-            if options.hatecheck:
-                return int(not hatecheck(Path(scratch), host))
-            return int(not speed(Path(scratch), host, options.items))
-        finally:
-            if not options.host:
-                tercet.stop_studio(host)
+    with tempfile.TemporaryDirectory() as scratch, running_server(options.host) as host:
+        if options.hatecheck:
+            return int(not hatecheck(Path(scratch), host))
+        return int(not speed(Path(scratch), host, options.items))
 
 
 if __name__ == "__main__":

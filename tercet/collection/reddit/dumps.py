@@ -77,6 +77,8 @@ def _records(
     if _DOCUMENT.match(first):
         return _document_records(path, tally)
     if first.lstrip(b"\0 \r\n").startswith(b"{") or _JSON_LINE.search(first[:20_000]):
+        if b"\r" in first and b"\n" not in first:
+            chunks = (chunk.replace(b"\r", b"\n") for chunk in chunks)
         return json_lines(chunks, subreddits, tally, path)
     if streamed and not first.startswith((b"PAR1", b"PK\x03\x04")):
         return _streamed_rows(chunks, first, tally, path)

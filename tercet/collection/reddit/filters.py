@@ -14,6 +14,7 @@ from tercet.collection.reddit.terms import Terms, words_of
 MOST_CHARACTERS = 100_000
 
 OTHER_SUBREDDIT = "other subreddit"
+NO_SUBREDDIT = "subreddit not given"
 PROFILE = "on a user's own page"
 UNDATED = "no date"
 OUTSIDE_DATES = "outside the dates"
@@ -26,8 +27,8 @@ MODERATION = "moderation"
 OVERSIZED = "oversized"
 POST_WITHOUT_TERM = "no term in the post"
 POST_REASONS = (
-    *(OTHER_SUBREDDIT, PROFILE, UNDATED, OUTSIDE_DATES, DELETED, REMOVED, DELETED_LATER),
-    *(AUTHOR_DELETED, OVERSIZED, BOT, MODERATION, POST_WITHOUT_TERM),
+    *(OTHER_SUBREDDIT, NO_SUBREDDIT, PROFILE, UNDATED, OUTSIDE_DATES, DELETED, REMOVED),
+    *(DELETED_LATER, AUTHOR_DELETED, OVERSIZED, BOT, MODERATION, POST_WITHOUT_TERM),
 )
 
 TOO_SHORT = "too short"
@@ -78,7 +79,7 @@ def record_filters(selection: Selection) -> list[Filter[Post]]:
     def subreddit(post: Post) -> str | None:
         name = post.subreddit.lower()
         if selection.subreddits and name not in selection.subreddits:
-            return OTHER_SUBREDDIT
+            return OTHER_SUBREDDIT if name else NO_SUBREDDIT
         return PROFILE if name.startswith("u_") else None  # the name is the user's
 
     def dates(post: Post) -> str | None:

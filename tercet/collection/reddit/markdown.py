@@ -20,6 +20,7 @@ _ESCAPED_AGAIN = re.compile(r"&(?:amp;){1,4}(?=#?\w{1,10};)|&amp;|&[gl]t;")
 _ENTITY = re.compile(r"&#?\w{1,10};")
 # Joiners stay: emoji and some scripts need them.
 _INVISIBLE = re.compile(
+    "\x1b\\[[0-9;]{0,20}m|"
     "[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff]"
 )
 _MARKUP = re.compile(r"[*_`~\[\\|<>^&]|^(?: {4}|\t| *(?:[-+#=]|\d+[.)]))|  \n", re.MULTILINE)
@@ -27,7 +28,7 @@ _BLANK_LINE = re.compile(r"\n\s*\n")
 _TIGHT_HEADING = re.compile(r"^(#{1,6})(?=[^\W\d]|\*)", re.MULTILINE)
 _SPOILER = re.compile(r">!([^\n]{1,2000}?)!<")
 _SPACED_LINK = re.compile(r"\] \((?=https?://)")
-_SUPERSCRIPT = re.compile(r"\^++\(([^()]{0,300})\)|(?<!\d)\^++(?=[^\s^])")
+_SUPERSCRIPT = re.compile(r"(?<!\^)\^++\(([^()]{0,300})\)|(?<![\d^])\^++(?=[^\s^])")
 _FOOTNOTE = re.compile(r"(?<=[^\W\d]|[.,;\"”)])\^\(?\[?\d{1,2}\]?\)?(?!\w)|\[\d{1,2}\]")
 _LEFTOVER_MARKS = re.compile(
     r"(?<![\w*])\*{1,3}(?=[\w\"])"

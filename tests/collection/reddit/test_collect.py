@@ -29,6 +29,7 @@ def collect(study, tmp_path):
     ("reason", "fields"),
     [
         ("other subreddit", {"subreddit": "AskHistory"}),
+        ("subreddit not given", {"subreddit": None}),
         ("outside the dates", {"created_utc": 1609459200}),
         ("outside the dates", {"created_utc": "1598918399"}),
         ("no date", {"created_utc": None}),

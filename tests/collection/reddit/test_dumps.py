@@ -83,6 +83,7 @@ def test_a_changed_byte_is_damage(read):
     "saved",
     [
         lambda raw: raw.replace(b"\n", b"\r\n"),
+        lambda raw: raw.replace(b"\n", b"\r"),
         lambda raw: b"\xef\xbb\xbf" + raw.replace(b"\n", b"\n\n").rstrip(),
         lambda raw: raw.decode().encode("utf-16"),
         lambda raw: raw.replace(b"\n", b"\n\0\0", 1),

@@ -32,6 +32,7 @@ from tercet.core.text import normalise
         ("Look ![gif](giphy|abc) at snake\\_case and 2 * 3.", ["Look at snake_case and 2 * 3."]),
         ("The joke. EDIT: thanks!\n\n**Edit 2:** wow\n\nSource: me", ["The joke."]),
         ("I like to edit films.", ["I like to edit films."]),
+        ("\x1b[32mGreen\x1b[0m words.", ["Green words."]),
         ("TL;DR: it sank.", ["it sank."]),
         ("Oh f*** that, it is <b>bold</b>.", ["Oh f*** that, it is <b>bold</b>."]),
         (

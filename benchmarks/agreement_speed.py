@@ -88,6 +88,8 @@ def main() -> None:
         "| votes | annotators | Tercet | memory | peers | memory | ratio |\n" + "| ---: " * 7 + "|"
     )
     with tempfile.TemporaryDirectory() as folder:
+        # Both sides get compiled bytecode, as installed packages have, even in a fresh clone.
+        os.environ.update(PYTHONDONTWRITEBYTECODE="", PYTHONPYCACHEPREFIX=folder)
         path = Path(folder) / "votes.csv"
         small, _ = compare(path, 100_000, 50, options.repeats)
         large = [compare(path, 1_000_000, team, options.repeats) for team in (50, 5_000)]

@@ -8,9 +8,9 @@ from tercet.core.errors import InputError
 from tercet.core.scheme import Question, Scheme
 from tercet.core.sources.parsed import ParsedSource
 from tercet.core.submissions import ANSWERED, Submissions
+from tercet.study.appending import add_submissions
 from tercet.study.folder import Study
 from tercet.study.rounds import imported_round
-from tercet.study.submissions import add_submissions
 
 
 def question_for_votes(scheme: Scheme, parsed: ParsedSource) -> Question:

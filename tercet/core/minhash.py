@@ -38,12 +38,13 @@ def similar_pairs(
     """Return the positions and the similarity of pairs among some distinct strings."""
     buckets, sketches = _signatures(keys)
     least_alike = (threshold - 0.125) * _BANDS * _ROWS  # three standard errors below it
-    tested = left = right = np.empty(0, dtype=np.int64)
-    similarity = np.empty(0)
+    nothing: Positions = np.empty(0, dtype=np.int64)
+    tested = left = right = nothing
+    similarity: NDArray[np.float64] = np.empty(0)
     for band in range(_BANDS):
         cluster = clusters(len(keys), left, right)
         sated = np.bincount(np.concatenate([left, right]), minlength=len(keys)) >= _ENOUGH_PAIRS
-        codes = [tested[:0]]
+        codes = [nothing]
         for one, other in _bucket_neighbours(buckets[band], buckets[band - 1]):
             open_ = (cluster[one] != cluster[other]) | ~(sated[one] & sated[other])
             one, other = one[open_], other[open_]

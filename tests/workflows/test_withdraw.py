@@ -7,11 +7,12 @@ from tercet.collection.own_files import collect_file
 from tercet.collection.reddit.collect import collect_reddit
 from tercet.core.errors import InputError
 from tercet.core.submissions import Submissions
+from tercet.core.tables import read_tables
 from tercet.core.text import item_id
+from tercet.study.appending import add_submissions
 from tercet.study.items import read_items
 from tercet.study.revisions import correct_item
 from tercet.study.rounds import imported_round
-from tercet.study.submissions import add_submissions
 from tercet.workflows.agree import agree, save_report
 from tercet.workflows.release import release_study
 from tercet.workflows.withdraw import withdraw
@@ -99,6 +100,21 @@ def test_a_post_stands_for_all_its_items(cli, study, dump, post):
         outcome = cli("--study", study.path, "withdraw", post, "--json")
         assert outcome.json["items"] == sorted(map(item_id, [TEXT, SIBLING]))
     assert texts(study) == sorted(OTHERS)
+
+
+def test_an_open_rounds_sheets_lose_the_text(cli, study, dump):
+    cli("--study", study.path, "round", "open", "--team", "a,b,c", "--via", "sheets")
+    sheets = sorted(study.path.glob("rounds/r1/*.xlsx"))
+
+    def holding():
+        tables = [table for sheet in sheets for table in read_tables(sheet)]
+        return sum("marmalade" in table.frame.to_csv() for table in tables)
+
+    assert holding() == 3
+    outcome = cli("--study", study.path, "withdraw", item_id(TEXT))
+    assert holding() == 0
+    assert "copies of its files outside" in outcome.err
+    assert "These files still hold" not in outcome.err
 
 
 def test_a_correction_takes_its_earlier_form_with_it(study, dump):

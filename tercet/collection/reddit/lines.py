@@ -184,7 +184,8 @@ def _where(mask: NDArray[np.bool_]) -> Offsets:
     eights = mask.view(np.uint64)
     (coarse,) = eights.astype(bool).nonzero()
     (fine,) = eights[coarse].view(bool).nonzero()
-    return coarse[fine >> 3] * 8 + (fine & 7)
+    places: Offsets = coarse[fine >> 3] * 8 + (fine & 7)
+    return places
 
 
 def _parsed(line: bytes) -> Record | None:

@@ -1,0 +1,65 @@
+"""Runs each tutorial's commands as written, on the real data.
+
+Local copies stand in for the two downloads, and simulated annotators fill in the sheets.
+"""
+
+import random
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tercet.study.folder import open_study
+from tests.annotation.kit import fill_sheet
+from tests.test_docs import fenced
+
+pytestmark = pytest.mark.slow
+
+
+def simulated_answers(scheme, sheet):
+    def decide(text):
+        truth, slips = random.Random(text), random.Random(f"{sheet} {text}")
+        answers = {one.name: truth.choice(one.labels) for one in scheme.questions}
+        for question in scheme.questions:
+            if slips.random() < 0.1:
+                answers[question.name] = slips.choice(question.labels)
+        return {**answers, "comment": "Simulated"}
+
+    return decide
+
+
+@pytest.mark.parametrize(
+    ("page", "releases"),
+    [
+        ("tutorial-stereobias.md", ["bias-study 1.0.0", "revised 1.0.0", "revised 1.1.0"]),
+        (
+            "tutorial-fine-grained.md",
+            ["coarse-study 1.0.0", "coarse-study 1.1.0", "fine-study 1.0.0"],
+        ),
+    ],
+)
+def test_the_commands_run(page, releases, real_data, tmp_path, cli, monkeypatch):
+    downloads = {
+        "stereoset": real_data / "stereoset" / "dev.json",
+        "crows-pairs": real_data / "crows-pairs" / "crows_pairs_anonymized.csv",
+    }
+    for folder, files in (("stereobias", "stereobias/*.csv"), ("dumps", "reddit/*.csv")):
+        (tmp_path / folder).mkdir()
+        for path in real_data.glob(files):
+            shutil.copyfile(path, tmp_path / folder / path.name)
+    monkeypatch.chdir(tmp_path)
+    for line in "".join(fenced(page, "sh")).splitlines():
+        program, *words = shlex.split(line, comments=True)
+        if program == "cd":
+            monkeypatch.chdir(*words)
+            continue
+        assert program == "tercet"
+        if words[0] == "collect" and words[1] in downloads:
+            words.append(downloads[words[1]])
+        elif words[0] == "import" and words[1].startswith("rounds/"):
+            scheme, sheets = open_study().scheme, sorted(Path().glob(words[1]))
+            words[1:] = [fill_sheet(path, simulated_answers(scheme, path)) for path in sheets]
+        assert "Next: " in cli(*words).err, line
+    made = sorted(tmp_path.glob("*/releases/*/manifest.json"))
+    assert [f"{path.parts[-4]} {path.parts[-2]}" for path in made] == releases

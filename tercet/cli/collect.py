@@ -18,7 +18,7 @@ commands.add_typer(sources, name="collect")
 
 SourceFiles = Annotated[
     list[Path] | None,
-    typer.Argument(metavar="[FILE]...", help="Default: download the pinned original."),
+    typer.Argument(metavar="FILE", help="Default: download the pinned original."),
 ]
 Votes = Annotated[bool, typer.Option("--votes", help="Store the source's own validators' votes.")]
 OptionLabels = Annotated[
@@ -104,7 +104,7 @@ def crows_pairs(
 @sources.command()
 def file(
     context: typer.Context,
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...")],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE")],
     text: TextColumn = None,
     group: Annotated[
         str | None, typer.Option(metavar="COL", help="Equal values here share a split.")
@@ -146,7 +146,7 @@ def reddit(
     context: typer.Context,
     dumps: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[DUMP]...", help="Files or folders. Default: the live API."),
+        typer.Argument(metavar="DUMP", help="Files or folders. Default: the live API."),
     ] = None,
     subreddit: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Take only this one. Repeatable.")
@@ -235,7 +235,7 @@ def withdraw(
     items: Annotated[
         list[str],
         typer.Argument(
-            metavar="ITEM...",
+            metavar="ITEM",
             help="An item's id or whole text, or a Reddit post's name or address.",
         ),
     ],

@@ -15,6 +15,7 @@ CLEANING_VERSION = 1
 
 # The splitter takes these for the end of a sentence even when the sentence plainly goes on.
 _ABBREVIATION = re.compile(r"\b(?:[IVX]+|[A-Za-z]|vols?|pp|ca|ch|no|approx|etc|vs|esp|incl)\.\W*$")
+_ELLIPSIS = ".… "
 _AFTER_ASIDE = re.compile(r"(?<=[a-z]{2}[.?!]\) )(?=[A-Z])")
 _QUOTED_END = re.compile(r"(?:[?!][\"”')]|\.\.\.|…)\s*$")
 
@@ -28,8 +29,19 @@ class Piece(NamedTuple):
 def paragraphs_of(post: Post) -> list[str]:
     """Return the cleaned title and paragraphs, without a title that the body repeats."""
     title, body = clean_title(post.title), clean_body(post.body)
-    repeated = body and loose_key(" ".join(body[:3])).startswith(loose_key(title))
-    return [title, *body] if title and not repeated else body
+    if not title or (body and loose_key(" ".join(body[:3])).startswith(loose_key(title))):
+        return body
+    if body and _runs_on(title, body[0]):
+        return [f"{title.rstrip(_ELLIPSIS)} {body[0].lstrip(_ELLIPSIS)}".strip(), *body[1:]]
+    return [title, *body]
+
+
+def _runs_on(title: str, opening: str) -> bool:
+    """Tell whether a title's sentence goes on in the body, as a joke's often does."""
+    trails_off = title.endswith(("..", "…"))
+    takes_up = opening.startswith(("..", "…"))
+    is_lower = opening.lstrip(_ELLIPSIS)[:1].islower()
+    return is_lower and (trails_off or (takes_up and title[-1] not in ".?!"))
 
 
 def cut(post: Post, unit: Unit, language: str, max_words: int) -> list[Piece]:

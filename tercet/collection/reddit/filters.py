@@ -36,9 +36,19 @@ TOO_LONG = "too long"
 NO_TERM = "no term"
 OTHER_LANGUAGE = "other language"
 NEEDS_LINK = "needs a link"
+SIGNED = "names its author"
 FRAGMENT = "fragment"
 CITATION = "heading or citation"
-TEXT_REASONS = (TOO_SHORT, TOO_LONG, NO_TERM, OTHER_LANGUAGE, NEEDS_LINK, FRAGMENT, CITATION)
+TEXT_REASONS = (
+    TOO_SHORT,
+    TOO_LONG,
+    NO_TERM,
+    OTHER_LANGUAGE,
+    NEEDS_LINK,
+    SIGNED,
+    FRAGMENT,
+    CITATION,
+)
 
 _TAKEN_DOWN = re.compile(r"\s*\\?\[ ?(deleted|removed)( by [\w ]+?)? ?\\?\]\s*", re.IGNORECASE)
 _BOT_NAME = re.compile(r"(?i:automoderator|.*[_-]bot[_\d-]*|bot[_-].*)|.*[a-z\d](?:Bot|BOT)[_\d-]*")
@@ -52,6 +62,7 @@ _MODERATION_PHRASES = (
     *(" contact the moderators ", " message the moderators ", " please read our rules "),
     " we have had to remove ",
 )
+_OWN_NAME = re.compile(r"\b[Mm]y (?:\w+ )?name(?: is|['’]s) (?:[A-Z][\w.-]* )+[A-Z]")
 _LONG_WORD = re.compile(r"\b[^\W\d_]{4,}")
 _META_TITLE = re.compile(r"\W{0,3}(?:meta|mod post|announcement) ?[\]):|-]", re.IGNORECASE)
 
@@ -145,11 +156,15 @@ def text_filters(selection: Selection) -> list[Filter[Text]]:
         foreign = wanted != ANY_LANGUAGE and is_other_language(one.words, wanted)
         return OTHER_LANGUAGE if foreign else None
 
-    return [length, term, language, _needs_link, _fragment, _citation]
+    return [length, term, language, _needs_link, _signed, _fragment, _citation]
 
 
 def _needs_link(one: Text) -> str | None:
     return NEEDS_LINK if LINK in one.text else None
+
+
+def _signed(one: Text) -> str | None:
+    return SIGNED if _OWN_NAME.search(one.text) else None
 
 
 def _fragment(one: Text) -> str | None:

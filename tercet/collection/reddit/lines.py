@@ -24,6 +24,7 @@ _KEY_PIECES = [np.frombuffer(_KEY[shift : shift + 4], "<u4")[0] for shift in ran
 _SHIFT_BY_ENDS = np.zeros(1 << 16, np.int8)  # a piece is known by its last two bytes
 _SHIFT_BY_ENDS[np.array(_KEY_PIECES) >> 16] = range(4)
 _WHOLE_KEY = np.uint64(int.from_bytes(b"r" + _KEY, "little"))
+_PREFIXED = {b'"r/', b'"r\\', b'"/', b'"\\'}  # some exports write r/Jokes or /r/Jokes
 _LOWER_CASE = 0x2020202020202020
 
 Offsets = NDArray[np.intp]
@@ -156,7 +157,7 @@ def _worth_parsing(
 def _name_patterns(subreddits: tuple[str, ...]) -> list[tuple[np.uint64, np.uint64]]:
     """Return a mask and a value for the first eight bytes of each quoted name, in any case."""
     patterns = []
-    for start in {f'"{name}"'.encode()[:8] for name in subreddits}:
+    for start in {f'"{name}"'.encode()[:8] for name in subreddits} | _PREFIXED:
         mask = (1 << 8 * len(start)) - 1
         expected = (int.from_bytes(start, "little") | _LOWER_CASE) & mask
         patterns.append((np.uint64(mask), np.uint64(expected)))

@@ -44,8 +44,8 @@ _LINK_ASIDE = re.compile(
     r"|(?:^|(?<=[.!?\"”)]) )(?:[-–] )?\[link\]\.?(?= [A-Z\[]|$)"
 )
 _TAG = re.compile(
-    r"[\[({] ?(?:nsf[wl]|long|short|oc|serious|repost|true story|dirty|spoilers?"
-    r"|offensive[\w ,]{0,20}"
+    r"[\[({] ?(?:(?:\w{1,12} )?nsf[wl]\??|long|short|oc|serious|repost|true story|dirty"
+    r"|spoilers?|offensive[\w ,]{0,20}"
     r"|(?:x|cross)[- ]?post(?:ed)?\b[^\])}]{0,60}) ?[\])}]|^nsfw\b[ :-]*|[ -]*\bnsfw$",
     re.IGNORECASE,
 )

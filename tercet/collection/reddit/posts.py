@@ -57,7 +57,9 @@ def post_from(record: Record) -> Post:
     if not (title or bodies):
         raise ValueError("it has no title, selftext or body")
     link = permalink_parts(_text(record, "permalink", "full_link", "link", "url"))
-    name = _fullname(record, "t3_" if title or bodies == ["selftext"] else "t1_", link)
+    is_reply = _text(record, "name").startswith("t1_") or _text(record, "link_id")
+    is_submission = (title or bodies == ["selftext"]) and not is_reply
+    name = _fullname(record, "t3_" if is_submission else "t1_", link)
     thread = _text(record, "link_id", "submission_id", "post_id") or link.get("thread") or name
     meta = record.get("_meta")
     return Post(
@@ -65,7 +67,7 @@ def post_from(record: Record) -> Post:
         thread=name if name.startswith("t3_") else _prefixed(thread, "t3_"),
         subreddit=subreddit_name(_text(record, "subreddit") or link.get("subreddit", "")),
         created=_seconds(_text(record, "created_utc", "created", "date", "timestamp")),
-        title=title,
+        title=title if is_submission else "",  # beside a comment it is the thread's
         body=_text(record, *bodies),
         author=_text(record, "author").removeprefix("u/"),
         removal=_text(record, "removed_by_category"),

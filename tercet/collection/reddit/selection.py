@@ -58,7 +58,9 @@ class Selection:
 
 def period(given: str | date) -> tuple[int, int]:
     """Return the first second of a year, month or day in UTC, and the first one after it."""
-    found = _PERIOD.fullmatch(given.strip() if isinstance(given, str) else f"{given:%Y-%m-%d}")
+    found = _PERIOD.fullmatch(
+        f"{given:%Y-%m-%d}" if isinstance(given, date) else str(given).strip()
+    )
     try:
         if not found:
             raise ValueError

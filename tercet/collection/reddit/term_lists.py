@@ -32,14 +32,15 @@ _NOT_TERMS = frozenset(
 
 def find_terms(study: Study, terms: StrPath | Iterable[str] | None) -> tuple[str, ...]:
     """Return the terms, sorted and each once. There are none only where that was asked for."""
-    if terms == NO_TERMS:
-        return ()
-    if terms is None or terms in (STEREOSET, CROWS_PAIRS):
-        found = _of_source(study, str(terms or STEREOSET))
-    elif isinstance(terms, str | os.PathLike):
-        found = _of_file(terms)
-    else:
+    terms = STEREOSET if terms is None else terms
+    if not isinstance(terms, str | os.PathLike):
         found = list(terms)
+    elif terms == NO_TERMS:
+        return ()
+    elif terms in (STEREOSET, CROWS_PAIRS):
+        found = _of_source(study, str(terms))
+    else:
+        found = _of_file(terms)
     by_words = {tuple(words_of(term)): " ".join(term.split()) for term in sorted(found)[::-1]}
     by_words.pop((), None)
     if not by_words:

@@ -51,6 +51,7 @@ def collect(study, tmp_path):
         ("too long", {"body": "The tailor " + "sews and " * 50 + "rests."}),
         ("other language", {"body": "Der tailor ist heute nicht mehr hier."}),
         ("needs a link", {"body": "The tailor at https://example.org/a is good."}),
+        ("names its author", {"body": "My name is Abc Def, and I am a tailor."}),
         ("fragment", {"body": "The tailor then wrote the following:"}),
         ("heading or citation", {"body": "Tailors of Early London by Some Author, 1988."}),
         ("repost", {"body": "so the TAILOR opened a shop at dawn"}),
@@ -72,6 +73,11 @@ def test_a_short_joke_stays_whole_and_a_long_one_is_cut(study, collect):
     collect(*[post | {"subreddit": "Jokes"} for post in (short, asked, long)])
     jokes = ["A tailor walks in. Ouch, he says.", "Why did the nurse bring a pen?\nTo draw blood."]
     assert texts(study) == sorted([*jokes, KEPT])
+
+
+def test_a_title_that_trails_off_is_joined_to_its_body(study, collect):
+    collect(submission(1, "The tailor opened... [mildly NSFW]", "... the shop at dawn. It rained."))
+    assert texts(study) == [KEPT]
 
 
 def test_a_thread_and_a_minimal_pair_share_groups_and_exact_reposts_keep_origins(study, collect):

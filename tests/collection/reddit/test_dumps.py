@@ -129,6 +129,16 @@ def test_every_form_of_time(created):
     assert post_from(comment(1, "x", created_utc=created)).created == 1_600_000_000
 
 
+def test_a_subreddit_written_with_its_prefix_is_not_passed_over(read):
+    records = [record | {"subreddit": "r/Jokes"} for record in RECORDS]
+    posts, _ = read(ndjson(records), subreddits=["jokes"])
+    assert [post.subreddit for post in posts] == ["Jokes"] * 300
+
+
+def test_a_comment_beside_its_threads_title_is_a_comment():
+    assert post_from(comment(1, "Words.", title="Asked")) == post_from(comment(1, "Words."))
+
+
 def test_half_an_emoji_is_replaced(read):
     posts, _ = read(ndjson([comment(1, "a \ud83d b")], ensure_ascii=True))
     assert posts[0].body == "a \ufffd b"

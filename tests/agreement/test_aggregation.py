@@ -65,6 +65,7 @@ def test_models_outvote_guessers_and_say_so(method):
     assert ((model["status"] == "weak") == (model["label"] != majority["label"])).all()
 
 
+@pytest.mark.slow
 @given(grids())
 def test_soft_labels_sum_to_one_whatever_the_row_order(grid):
     votes = from_grid(grid)

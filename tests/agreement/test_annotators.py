@@ -15,6 +15,7 @@ def findings(votes, kind, **options):
     return [one for one in measure_agreement(votes, **options).findings if one.kind == kind]
 
 
+@pytest.mark.slow
 @given(grids(), st.sampled_from(["single", "ordinal", "multiple"]))
 def test_alpha_without_someone_is_alpha_on_the_other_votes(grid, kind):
     votes = from_grid(grid)
@@ -33,6 +34,7 @@ def test_alpha_without_someone_is_alpha_on_the_other_votes(grid, kind):
         )
 
 
+@pytest.mark.slow
 @given(grids())
 def test_confusion_and_agreement_are_against_the_majority_of_the_others(grid):
     expected = Counter()

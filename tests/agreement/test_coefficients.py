@@ -49,6 +49,7 @@ def test_alpha_equals_krippendorff_at_every_level(grid):
 
 
 @pytest.mark.filterwarnings("ignore")
+@pytest.mark.slow
 @given(grids(annotators=(2, 3)), st.booleans())
 def test_every_pair_equals_scikit_learn(grid, ordinal):
     scale = sorted({label for row in grid for label in row if label})
@@ -105,6 +106,7 @@ def test_multiple_choice_equals_krippendorff_with_masi(grid):
     assert values(found)["krippendorff_alpha"] == exactly(expected)
 
 
+@pytest.mark.slow
 @given(grids(), st.randoms(use_true_random=False))
 def test_values_and_intervals_ignore_row_order_and_names(grid, random):
     votes = from_grid(grid)
@@ -123,6 +125,7 @@ def test_values_and_intervals_ignore_row_order_and_names(grid, random):
             assert estimate.ci[0] <= estimate.value <= estimate.ci[1] <= 1
 
 
+@pytest.mark.slow
 @given(grids(blanks=False))
 def test_each_label_has_the_kappa_of_that_label_against_the_rest(grid):
     assume(len(compared_labels(grid)) > 1)

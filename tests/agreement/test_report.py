@@ -62,6 +62,7 @@ def test_the_page_quotes_no_text_unless_it_is_given_some(study_like):
 
 
 @settings(max_examples=25)
+@pytest.mark.slow
 @given(grids(annotators=(1, 4)), st.sampled_from(["single", "ordinal", "multiple"]))
 def test_any_votes_give_strict_json_and_a_page_with_no_nan(grid, kind):
     votes = from_grid(grid)

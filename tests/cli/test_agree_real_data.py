@@ -3,6 +3,8 @@
 import pandas as pd
 import pytest
 
+pytestmark = pytest.mark.slow
+
 EXPORT_SCHEME = """
 name = "export"
 [[questions]]
@@ -48,7 +50,6 @@ def test_hatecheck(cli, real_data):
     assert value(question, "krippendorff_alpha") == pytest.approx(0.928516, abs=5e-7)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("pattern", ["dev.json", "hub_shape_*.parquet"])
 def test_stereoset(cli, real_data, pattern):
     result = cli("agree", *sorted((real_data / "stereoset").glob(pattern)), "--json").json
@@ -59,7 +60,6 @@ def test_stereoset(cli, real_data, pattern):
     assert value(question, "krippendorff_alpha") == pytest.approx(0.66705, abs=5e-6)
 
 
-@pytest.mark.slow
 def test_stereoset_merged_by_text_in_a_study(cli, real_data, tmp_path):
     scheme = tmp_path / "four.toml"
     scheme.write_text(
@@ -81,7 +81,6 @@ def test_crows_pairs_marked_any_bias(cli, real_data):
     assert nothing["fleiss_kappa"]["value"] == pytest.approx(0.07358, abs=5e-6)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("flags", ["", "--text text --annotator annotator_id --label label_bias"])
 def test_babe(cli, real_data, flags):
     result = cli("agree", real_data / "votes/babe_raw_labels_SG1.xlsx", *flags.split(), "--json")

@@ -97,7 +97,7 @@ class Returns:
         )
         seconds = pd.to_numeric(table.frame[table.column("WorkTimeInSeconds")], errors="coerce")
         uids = [table.column(f"Input.uid_{slot}") for slot in range(1, ITEMS_PER_HIT + 1)]
-        if not any(re.fullmatch(r"Answer\.[\w-]+_\d+", name) for name in table.frame):
+        if not any(re.fullmatch(r"(?i)Answer\.[\w-]+_\d+", name) for name in table.frame):
             raise table.error(
                 "These results do not have the fields of Tercet's layout.",
                 "Publish the batch with the round's layout.html as it is.",

@@ -45,6 +45,8 @@ def _probabilities(table: Table, task: str) -> pd.DataFrame:
         )
     cells = table.frame[columns].apply(lambda column: column.str.replace(",", "."))
     numbers = cells.apply(pd.to_numeric, errors="coerce")
-    if (blank := numbers.isna().any(axis=1)).any():
-        raise table.error("A probability is not a number.", "Predict again.", blank.idxmax())
+    if (wrong := ~((numbers >= 0) & (numbers <= 1)).all(axis=1)).any():
+        raise table.error(
+            "A probability is no number from 0 to 1.", "Predict again.", wrong.idxmax()
+        )
     return numbers

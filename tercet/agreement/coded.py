@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from tercet.core.choices import decode_choices
 from tercet.core.errors import InputError, listing
+from tercet.core.repeats import repeated_pair
 from tercet.core.scheme import Kind, Question, Scheme
 
 Codes = NDArray[np.intp]
@@ -129,10 +130,8 @@ def _labels_and_choices(
 
 
 def _refuse_repeats(votes: CodedVotes) -> None:
-    pairs = votes.item * len(votes.annotators) + votes.annotator
-    pairs = np.sort(pairs.astype(np.min_scalar_type(pairs.max())))  # narrow numbers sort faster
-    if len(repeated := pairs[1:][pairs[1:] == pairs[:-1]]):
-        item, annotator = divmod(int(repeated[0]), len(votes.annotators))
+    if repeated := repeated_pair(votes.item, votes.annotator):
+        item, annotator = repeated
         raise InputError(
             f"{str(votes.annotators[annotator])!r} has two votes on {votes.question!r} for the "
             f"item {str(votes.items[item])!r}.",

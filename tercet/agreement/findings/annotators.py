@@ -50,7 +50,9 @@ def outliers(name: str, question: QuestionAgreement) -> Iterator[Finding]:
     )
     gap = rest - people["agreement"]
     noise = np.sqrt(pooled * (1 - pooled) * (1 / compared + 1 / rest_compared))
-    stands_out = (gap > critical(len(people)) * noise) & (gap >= 0.05)
+    # Where nearly all votes match, differing twice as often as the rest is a large gap too.
+    large = gap >= (1 - rest).clip(0.02, 0.05)
+    stands_out = large & (gap > critical(len(people)) * noise)
     flagged = people.assign(rest=rest)[stands_out]
     flagged = flagged.sort_values(["alpha_change", "annotator"], ascending=[False, True])
     alpha = question.coefficients["krippendorff_alpha"].value

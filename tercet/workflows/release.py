@@ -22,6 +22,7 @@ from tercet.release.tables import data_columns
 from tercet.release.writing import write_release, write_splits
 from tercet.study.folder import CURATOR_MARK, Study
 from tercet.study.placement import remember_released
+from tercet.study.rounds import read_rounds
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,7 @@ def release_study(
             return Released(folder, False, existing, existing.baselines, [])
         if draft.failures:
             raise gates.stop(draft.failures, draft.rows["text"], version)
-        warnings = _warnings(draft)
+        warnings = _open_rounds(study) + _warnings(draft)
         if dry_run:
             return Released(folder, False, draft.contents, [], warnings)
         earlier = [
@@ -136,6 +137,14 @@ def _score(scratch: Path, draft: Draft, warnings: list[str]) -> list[Baseline]:
     return [baseline_of(run).model_copy(update={"notes": notes})] if run.scores else []
 
 
+def _open_rounds(study: Study) -> list[str]:
+    return [
+        f"Round {one.name} is still open, so more votes may come and change gold."
+        for one in read_rounds(study)
+        if one.is_open and one.kind != "qualification"
+    ]
+
+
 def _warnings(draft: Draft) -> list[str]:
     contents, reasons = draft.contents, draft.records["left_out"]
     warnings = [f"Overridden, and so in the card: {one.message}" for one in contents.overrides]
@@ -146,7 +155,7 @@ def _warnings(draft: Draft) -> list[str]:
             warnings.append(f"{counted(n, 'item')}: {LEFT_OUT[reason]} ({ids}{', …' * (n > 5)}).")
     for name, one in contents.agreement.items():
         if reason := one.coefficients["fleiss_kappa"].reason or "":
-            warnings.append(f"Agreement on {name} is undefined, and was not checked: {reason}")
+            warnings.append(f"Agreement on {name} is undefined, and was not checked: {reason}.")
     if draft.masked:
         warnings.append(
             f"Names, contacts, tokens or paths were masked in {', '.join(draft.masked)}. Read the "

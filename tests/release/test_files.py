@@ -17,11 +17,11 @@ from tercet.core.tables import read_table
 from tercet.core.text import item_id
 from tercet.release.opened import open_release
 from tercet.release.verify import verify_release
+from tercet.study.appending import add_submissions
 from tercet.study.folder import init_study
 from tercet.study.items import Candidate, add_items
 from tercet.study.known_labels import add_known_labels
 from tercet.study.rounds import add_round
-from tercet.study.submissions import add_submissions
 from tercet.workflows.release import release_study
 from tests.release.studies import TEAM, collect, edit, key, label, quick_release, sentence, vote
 
@@ -214,6 +214,8 @@ def test_the_guidelines_that_a_round_used_are_released_too(study):
         label(study, range(10)), add_round(study, "pilot", "labelling", "sheets", {}), work
     )
     changed = edit(study, "guidelines.md", "\n", "\nOne more rule.\n")
-    folder = quick_release(changed).path
+    made = quick_release(changed)
+    folder = made.path
+    assert "Round pilot is still open" in made.warnings[0]
     assert (folder / f"guidelines/{study.guidelines_version}.md").read_text() == study.guidelines
     assert (folder / "guidelines.md").read_text() == changed.guidelines

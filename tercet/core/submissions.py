@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from tercet.core.repeats import repeated_pair
+
 if TYPE_CHECKING:  # schemes bring pydantic, which a file of votes does not need
     from tercet.core.scheme import Scheme
 
@@ -88,8 +90,8 @@ def _source_times(records: pd.DataFrame, pair: NDArray[np.int64]) -> NDArray[np.
 
 
 def _any_pair_repeats(records: pd.DataFrame) -> bool:
-    pairs = np.sort(_joint_codes(records, "item", "annotator"))
-    return bool((pairs[1:] == pairs[:-1]).any())
+    item, annotator = (records[name].astype("category").array for name in ("item", "annotator"))
+    return repeated_pair(item.codes, annotator.codes) is not None
 
 
 def standing_rows(

@@ -26,7 +26,13 @@ LESS_MEMORY = (
 @cache
 def _accelerator() -> Accelerator:
     """Only a whole accelerator reads all that ``accelerate launch`` has set."""
-    return Accelerator()
+    accelerator = Accelerator()
+    if accelerator.mixed_precision not in ("no", "bf16"):
+        raise InputError(
+            f"accelerate is set to {accelerator.mixed_precision}, which Tercet does not train in.",
+            "Launch with --mixed_precision no.",
+        )
+    return accelerator
 
 
 def device() -> torch.device:

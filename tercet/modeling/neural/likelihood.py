@@ -70,7 +70,7 @@ def log_likelihoods(
 def _remember(pretrained: Pretrained, opening: Ids) -> Any:
     ids = torch.tensor([opening], device=hardware.device())
     output = pretrained.model(input_ids=ids, use_cache=True, logits_to_keep=1)
-    return output.get("cache", output.get("past_key_values"))
+    return output.get("cache" if "cache" in output else "past_key_values")
 
 
 def _memory_argument(model: Any) -> str:

@@ -10,7 +10,8 @@ from tercet.core.text import loose_key
 
 Unit = Literal["auto", "sentence", "post"]
 
-# Part of every origin and checkpoint. Raise it with any change to the text that comes out.
+# Part of every origin and checkpoint. Raise it with any change to the text that comes out, and
+# keep the old way for `restore`, on which releases of Reddit ids depend.
 CLEANING_VERSION = 1
 
 # The splitter takes these for the end of a sentence even when the sentence plainly goes on.

@@ -1,4 +1,4 @@
-"""What a worker does with one dump. It imports nothing of the study, so it starts quickly."""
+"""What a worker does with one dump. It needs the file alone, and no access to the study."""
 
 import time
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""Reads NDJSON. Most lines of a dump are in other subreddits, and those are never parsed."""
+"""Reads NDJSON. Most lines of a dump are in other subreddits, and are found without parsing."""
 
 import json
 from collections.abc import Iterator, Sequence

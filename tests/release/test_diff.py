@@ -42,6 +42,7 @@ def test_added_withdrawn_corrected_and_relabelled_items(cli, study):
     assert sentence(4) not in changes
 
 
+@pytest.mark.slow
 def test_a_renamed_label_relabels_nothing(study):
     first = quick_release(label(study, range(20))).path
     study = edit(study, "scheme.toml", '"profession", "others"]', '"job", "others"]')

@@ -120,6 +120,7 @@ def test_datasets_opens_each_configuration_without_tercet(whole_release, tmp_pat
     assert same_as_json_lines
 
 
+@pytest.mark.slow
 def test_the_hub_parses_the_card(whole_release):
     from huggingface_hub import DatasetCard
 

@@ -82,6 +82,7 @@ def test_new_and_corrected_items_follow_their_group(study):
     assert trained not in splits
 
 
+@pytest.mark.slow
 def test_an_item_that_joins_two_splits_is_held_out(study):
     quick_release(label(study, range(50)))
     trained, tested = one_in_each(study)
@@ -109,6 +110,7 @@ def test_a_near_duplicate_of_two_splits_is_held_out(study, noun):
     assert (draft.failures, draft.contents.left_out) == ([], {"held_out": 1})
 
 
+@pytest.mark.slow
 def test_released_items_that_are_joined_later_stop_the_release(study):
     quick_release(label(study, range(50)))
     trained, tested = one_in_each(study)
@@ -135,6 +137,7 @@ def test_a_leak_between_imported_splits_is_a_flaw_and_stops_nothing(study):
     assert [(one.check, one.items) for one in draft.contents.flaws] == [("split_leak", [ids[1]])]
 
 
+@pytest.mark.slow
 def test_an_evaluation_only_release_leaves_out_what_was_trained_on(study):
     quick_release(label(study, range(50)))
     made = quick_release(label(study, range(50, 70)), "2.0.0", evaluation_only=True)

@@ -35,6 +35,7 @@ def test_a_whole_release_passes(cli, copy):
     assert cli("verify", copy, "--json").json == {"passed": True, "checks": checks, "warnings": []}
 
 
+@pytest.mark.slow
 def test_one_changed_byte_in_any_file_fails(cli, copy):
     draw = random.Random(0)
     for name, content in contents_of(copy).items():

@@ -68,6 +68,7 @@ def test_released_gold_is_the_studys_gold(study):
         assert released.tolist() == [one.label, one.status]
 
 
+@pytest.mark.slow
 def test_a_version_is_never_overwritten(cli, study):
     command = ("--study", label(study, range(30)).path, "release", "1.0.0", "--no-baselines")
     cli(*command)

@@ -40,6 +40,7 @@ class AgreementReport(Agreement):
     Attributes:
         notice: the study's statement for the top of every report.
         reading: how each file was read.
+        unanswered: the questions that everyone is asked and that have no votes.
         non_votes: what was handed in and is no vote, counted by reason.
     """
 
@@ -47,6 +48,7 @@ class AgreementReport(Agreement):
     notice: str = ""
     content_warning: str = field(default="", repr=False)
     reading: tuple[str, ...] = ()
+    unanswered: tuple[str, ...] = ()
     non_votes: dict[str, int] = field(default_factory=dict)
 
     def to_frame(self) -> pd.DataFrame:
@@ -93,7 +95,8 @@ class AgreementReport(Agreement):
         """Raise `CheckFailed` if Fleiss' κ on any question is under the minimum, or undefined."""
         if not -1 <= min_kappa <= 1:
             raise InputError(f"A κ cannot be {min_kappa}.", "Give a minimum from -1 to 1.")
-        if failures := failed_gate(self, min_kappa):
+        failures = failed_gate(self, min_kappa)
+        if failures := failures + [f"There are no votes on {name}." for name in self.unanswered]:
             raise CheckFailed(" ".join(failures), "The report's findings say what pulls it down.")
 
 
@@ -158,12 +161,20 @@ def agree(
         controls=inputs.controls,
         excluded=inputs.excluded,
     )
+    unanswered = [name for name in submissions.answers if name not in figures.questions]
+    warnings = [*inputs.warnings, *figures.warnings]
+    # A conditional question may rightly never come up.
+    scheme_questions = inputs.scheme.questions if inputs.scheme else ()
+    optional = {question.name for question in scheme_questions if question.asked_when}
+    missing = tuple(name for name in unanswered if name not in optional)
+    warnings += [f"{name}: there are no votes, so agreement is undefined." for name in missing]
     return AgreementReport(
-        **vars(replace(figures, warnings=(*inputs.warnings, *figures.warnings))),
+        **vars(replace(figures, warnings=tuple(warnings))),
         title=f"Agreement report: {inputs.name}".removesuffix(": "),
         notice=inputs.notice,
         content_warning=inputs.scheme.content_warning if inputs.scheme else "",
         reading=tuple(inputs.reading),
+        unanswered=missing,
         non_votes=count_non_votes(submissions, inputs.scheme),
     )
 

@@ -15,6 +15,7 @@ def item_keys(stack: Stack) -> pd.Categorical:
     """Return each row's item: the files' own ids where they agree, and else the text."""
     ids, texts = _tidy_ids(stack.column("id")), stack.column("text")
     several = len(stack.parts) > 1
+    ids = _with_lost_zeros(stack, ids) if several else ids
     has_ids = all("id" in p.rows and not (several and p.local_ids) for p in stack.parts)
     has_texts = all("text" in part.rows for part in stack.parts)
     if not has_ids and not has_texts:
@@ -24,6 +25,7 @@ def item_keys(stack: Stack) -> pd.Categorical:
             "Give every file the same id or text column, and name it with --item or --text.",
         )
     if not has_ids:
+        _refuse_merging_tasks(stack)
         return _by_text(stack, texts)
     if not len(texts.categories):
         return ids
@@ -66,6 +68,35 @@ def _tidy_ids(ids: pd.Categorical) -> pd.Categorical:
         whole = tidy.str.fullmatch(r"\d+(\.0)?").all()
         tidy = tidy.str.removesuffix(".0") if whole else tidy
     return ids if tidy.equals(values) else renamed(ids, tidy)
+
+
+def _with_lost_zeros(stack: Stack, ids: pd.Categorical) -> pd.Categorical:
+    """Join 007 in one file with 7 in another that a spreadsheet saved, unless a file has both."""
+    values = ids.categories.tolist()
+    if not all(map(str.isdecimal, values)):
+        return ids
+    padded = {value.lstrip("0"): value for value in sorted(values, key=len)}
+    if len(padded) == len(values):
+        return ids
+    joined = renamed(ids, [padded[value.lstrip("0")] for value in values])
+    rows = pd.DataFrame({"part": stack.part_numbers, "joined": joined.codes, "id": ids.codes})
+    if rows.drop_duplicates().duplicated(["part", "joined"]).any():
+        return ids
+    stack.reading.append("Ids that differ between files only in leading zeros are one item.")
+    return joined
+
+
+def _refuse_merging_tasks(stack: Stack) -> None:
+    for part in stack.parts:
+        if part.local_ids and part.server_ids and {"id", "text"} <= set(part.rows):
+            twins = departures(part.rows["id"].array, part.rows["text"].array)
+            if twins.size:
+                raise part.error(
+                    "Two tasks here have one text and differ in their other data, so the files "
+                    "cannot be joined on the text.",
+                    "Name a field that tells the items apart with --item.",
+                    int(twins[0]),
+                )
 
 
 def _first_spellings(texts: pd.Categorical) -> pd.Categorical:

@@ -105,8 +105,14 @@ def identify_tasks(layout: Layout, rows: pd.DataFrame, tasks: pd.Categorical) ->
     if "id" in layout.roles:
         return False
     text = layout.roles.get("text")
-    prose = [column for column in layout.table.prose_columns() if column in layout.free]
-    if text and not any(departures(layout.cells(c), layout.cells(text)).size for c in prose):
+    prose = layout.table.prose_columns()
+    # One text may be put twice, with another context or target. An id or a date does not do that.
+    shown = [
+        column
+        for column in layout.free
+        if column in prose or (names.is_subject(column) and not names.is_aside(column))
+    ]
+    if text and not any(departures(layout.cells(c), layout.cells(text)).size for c in shown):
         return False
     rows["id"] = tasks
     layout.reading.append("items are told apart by task number")

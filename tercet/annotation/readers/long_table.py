@@ -8,6 +8,7 @@ from tercet.annotation.readers.codes import departures, only, renamed, repeated
 from tercet.annotation.readers.layout import Layout
 from tercet.annotation.readers.part import Part, Request
 from tercet.annotation.readers.questions import find_questions, reserve_questions
+from tercet.annotation.readers.spelling import NOT_TICKED
 from tercet.core import submissions
 from tercet.core.errors import listing
 from tercet.core.tables import Table
@@ -24,7 +25,6 @@ _STATUSES = {
     **{name: name for name in (submissions.RETRACTED, submissions.OVERWRITTEN)},
     **{name: name for name in (submissions.PREDICTION, submissions.INVALID)},
 }
-_NOT_TICKED = ("0", "false", "no", "n", "-")
 
 
 def read(table: Table, request: Request) -> Part | None:
@@ -145,7 +145,7 @@ def _statuses(layout: Layout) -> pd.Series | None:
         if "status" in name_key(column):
             meanings = [_STATUSES.get(key) for key in keys]
         else:
-            meanings = [None if key in _NOT_TICKED else submissions.SKIPPED for key in keys]
+            meanings = [None if key in NOT_TICKED else submissions.SKIPPED for key in keys]
         if any(meanings):
             layout.taken.add(column)
             layout.reading.append(f"{column!r} marks rows that are no votes")

@@ -12,10 +12,12 @@ from tercet.annotation.readers.label_studio import own_ids
 from tercet.annotation.readers.layout import Layout
 from tercet.annotation.readers.mturk_forms import ANSWER, INPUT, one_item_a_row, with_plain_answers
 from tercet.annotation.readers.part import Part, Request
+from tercet.annotation.readers.spelling import NOT_TICKED
 from tercet.core.errors import counted
 from tercet.core.submissions import ANSWERED, EMPTY, REJECTED, SKIPPED
 from tercet.core.tables import Table
 from tercet.core.tables.table import TEXT_NAMES
+from tercet.core.text import label_key
 
 _DETAILS = {
     "annotator": "WorkerId",
@@ -32,7 +34,7 @@ def assignment_status(table: Table) -> pd.Series:
     if status := table.find("AssignmentStatus"):
         rejected |= table.frame[status].str.strip().str.lower() == REJECTED
     if marked := table.find("Reject"):
-        rejected |= table.frame[marked] != ""
+        rejected |= ~table.frame[marked].map(label_key).isin(NOT_TICKED)
     return pd.Series(np.where(rejected, REJECTED, ANSWERED), index=table.frame.index)
 
 

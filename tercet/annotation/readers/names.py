@@ -63,6 +63,7 @@ _ASIDE = _set(
     "id ids url link email ip status batch split fold round session version guidelines licence "
     "license order position skip skipped trust unnamed subreddit outlet language lang"
 )
+_ASIDE_OR_ASKED = _set("language lang position order reason justification trust")
 # Words that name what is asked, and never a person.
 _SUBJECTS = _set(
     "bias biased stereotype stereo toxic hate hateful abuse sexism racism misogyny sentiment "
@@ -87,6 +88,16 @@ def is_derived(name: str) -> bool:
     parts = words(name)
     counts = len(parts) > 1 and parts[0] == "n" and not parts[1].isdigit()
     return counts or any(part in _DERIVED or _MODEL.match(part) for part in parts)
+
+
+def is_surely_derived(name: str) -> bool:
+    """Like `is_derived`, but not for a word that is a person's name as well as a model's."""
+    return is_derived(" ".join(part for part in words(name) if part not in MODELS_OR_PEOPLE))
+
+
+def may_be_asked(name: str) -> bool:
+    """Say whether a name is set aside only for a word that heads questions too."""
+    return is_aside(name) and _ASIDE.intersection(words(name)) <= _ASIDE_OR_ASKED
 
 
 def is_aside(name: str) -> bool:

@@ -7,21 +7,18 @@ from dataclasses import replace
 import pandas as pd
 
 from tercet.annotation.readers import names, wide_people
-from tercet.annotation.readers.codes import repeated
 from tercet.annotation.readers.columns import NoAnnotators
 from tercet.annotation.readers.layout import Layout
 from tercet.annotation.readers.long_table import submission_rows
 from tercet.annotation.readers.part import Part, Request
 from tercet.annotation.readers.questions import find_questions, reserve_questions
+from tercet.annotation.readers.rounds import STAGE, rounds_from_names
 from tercet.annotation.readers.wide_names import ONLY_QUESTION
 from tercet.core.errors import InputError, listing
 from tercet.core.tables import Table
 from tercet.core.text import name_key, normalise, person_key
 
 _COPY = re.compile(r"^copy of |[ _-]*(\(\d+\)|copy( \d+)?|v\d+|final|new|old|fixed|revised)$")
-
-
-_STAGE = re.compile(r"[ _-]*(?<![a-z])(round|batch|part)[ _-]?(\d+)[ _-]*", re.IGNORECASE)
 
 
 def read(tables: Sequence[Table], request: Request) -> list[Part]:
@@ -87,8 +84,9 @@ def _people(layouts: Sequence[Layout]) -> list[str]:
             name = layout.table.sheet or ""
         else:
             name = path.stem if len(stems) > 1 else path.resolve().parent.name
-        people.append(_STAGE.sub(" ", name).strip(" _-") or name)
+        people.append(STAGE.sub(" ", name).strip(" _-") or name)
     keys = set(map(person_key, people))
+    _refuse_grid(layouts[0], keys)
     for layout, person in zip(layouts, people, strict=True):
         original = _COPY.sub("", person_key(person))
         if len(keys) == 1 or (original != person_key(person) and original in keys):
@@ -98,6 +96,17 @@ def _people(layouts: Sequence[Layout]) -> list[str]:
                 "Leave one copy out, or name each file or worksheet after its annotator.",
             )
     return people
+
+
+def _refuse_grid(layout: Layout, people: set[str]) -> None:
+    """ana_1, ana_2, ben_1 and ben_2 are two people with two tables each, and not four people."""
+    halves = [re.fullmatch(r"(.+)[ _-]+([^ _-]+)", person) for person in people]
+    first, last = ({match[n] for match in halves if match} for n in (1, 2))
+    if all(halves) and min(len(first), len(last)) > 1 and len(first) * len(last) == len(people):
+        raise layout.table.error(
+            f"The names {listing(sorted(people))} look like several tables for each person.",
+            "Give each table a column `annotator`, and head its labels with their question.",
+        )
 
 
 def _read_people(layouts: Sequence[Layout], people: Sequence[str]) -> list[Part]:
@@ -115,12 +124,10 @@ def _read_people(layouts: Sequence[Layout], people: Sequence[str]) -> list[Part]
         )
         layout.reading.append(f"all by {person!r}")
         part = submission_rows(layout, reserve_questions(layout), "one annotator's labels", person)
-        stage = _STAGE.search(f"{part.sheet or ''} {part.path.stem}")
-        if stage and stage[1].lower() == "round" and "round" not in part.rows:
-            part.rows["round"] = repeated(stage[2], len(part.rows))
         if not part.answers.notna().any(axis=None):
             part.warnings.append("There are no labels in it yet.")
         parts.append(part)
+    rounds_from_names(parts)
     _join_lone_questions(parts, people)
     return parts
 

@@ -59,7 +59,7 @@ def find_questions(layout: Layout, reserved: list[str]) -> list[str]:
 
 
 def _point_out_varying_gold(layout: Layout) -> None:
-    for column in filter(names.is_derived, layout.free):
+    for column in [c for c in layout.free if names.is_derived(c) or names.may_be_asked(c)]:
         if _has_labels(layout, column) and _varies(layout, column, layout.item):
             layout.warnings.append(
                 f"{column!r} is left out for its name, though annotators differ on it. If it is "

@@ -19,7 +19,8 @@ from tercet.core.text import loose_key
 
 _NO_ANSWER = re.compile(r"n/?a|nan|null|<na>|--?|[?.]|skip(ped)?|#(n/a|[a-z/0]+[!?])")
 _NOT_A_PERSON = re.compile(
-    r"(gold|majority|consensus|ground.?truth|model|pred|llm)(\b|_)|(chat)?gpt", re.I
+    r"(gold|majority|consensus|ground.?truth|model|pred|llm|final)(\b|_)|(chat)?gpt|adjudicat",
+    re.I,
 )
 _MOST_LABELS = 40
 _ENOUGH_VOTES = 5

@@ -2,9 +2,13 @@
 
 import re
 import unicodedata
+from collections import Counter
 
 from tercet.core.choices import split_choices
 from tercet.core.text import label_key
+
+# What a box that is not ticked looks like, as people, R and pandas write it.
+NOT_TICKED = ("", "0", "false", "f", "no", "n", "-", "na", "n/a", "nan", "null", "none", "<na>")
 
 _LIST = re.compile(r"""\s*\[\s*(["'\d].*)?\]\s*""", re.DOTALL)
 _DECIMAL_COMMA = re.compile(r"([-+]?\d+),(\d\d?)")
@@ -26,6 +30,10 @@ def is_list(cell: str) -> bool:
 def as_sets(cells: list[str]) -> list[list[str]] | None:
     """Return the labels in each of a column's distinct cells, if it is multiple choice."""
     alone = set(map(label_key, cells))
+    # "a; b" beside "b; a" shows that a and b are labels, even if neither is ever given alone.
+    orders = {tuple(map(label_key, re.split("[;|]", cell))) for cell in cells}
+    shuffled = Counter(tuple(sorted(parts)) for parts in orders)
+    alone.update(part for parts, count in shuffled.items() if count > 1 for part in parts)
     sets = [_members(cell, alone) for cell in cells]
     if all(members is None for members in sets):
         return None

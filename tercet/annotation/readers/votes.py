@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from tercet.annotation.readers import slips
-from tercet.annotation.readers.codes import natural_order, only, renamed, tally
+from tercet.annotation.readers.codes import only, renamed, tally
 from tercet.annotation.readers.columns import Columns
 from tercet.annotation.readers.formats import read_parts
 from tercet.annotation.readers.items import item_frame, item_keys
@@ -20,15 +20,22 @@ from tercet.annotation.readers.labels import in_one_spelling, in_scheme_spelling
 from tercet.annotation.readers.merging import whole_submissions
 from tercet.annotation.readers.part import Part, Request
 from tercet.annotation.readers.question_names import name_questions
+from tercet.annotation.readers.rounds import (
+    ordered_rounds,
+    refuse_overlaid_sheets,
+    rounds_from_names,
+)
 from tercet.annotation.readers.spelling import answer_key
 from tercet.annotation.readers.stack import Stack
 from tercet.core.errors import InputError
 from tercet.core.files import StrPath
 from tercet.core.submissions import ANSWERED, EMPTY, SKIPPED, Submissions
-from tercet.core.text import label_key, normalise
+from tercet.core.text import normalise
 
 if TYPE_CHECKING:
     from tercet.core.scheme import Kind, Scheme
+
+_DASHES = ("–", "—")  # not the hyphen, which is a label beside "+"
 
 
 @dataclass(frozen=True)
@@ -76,6 +83,8 @@ def read_votes(
         [paths] if isinstance(paths, pd.DataFrame) else _distinct(paths), request
     )
     name_questions(parts, request)
+    if len(parts) > 1:
+        rounds_from_names(parts)
     for part in parts:
         _drop_furniture(part, request)
     stack = Stack(parts, warnings=warnings)
@@ -124,7 +133,10 @@ def _distinct(paths: StrPath | Iterable[StrPath]) -> list[Path]:
 def _drop_furniture(part: Part, request: Request) -> None:
     """Drop what is neither an answer nor anybody's submission, such as a note under a table."""
     for name in part.answers:
-        part.answers[name] = without_blanks(part.answers[name].array, request.columns.blanks)
+        cells = part.answers[name].array
+        if cells.categories.isin(_DASHES).any():
+            part.reading.append(f"a lone dash under {name!r} is no answer")
+        part.answers[name] = without_blanks(cells, (*request.columns.blanks, *_DASHES))
     rows = part.rows
     named = rows[[name for name in ("id", "text") if name in rows]].notna().any(axis=1)
     kept = (named & rows["annotator"].notna()) | part.answers.notna().any(axis=1)
@@ -162,13 +174,15 @@ def _records(stack: Stack, answers: dict[str, pd.Categorical]) -> pd.DataFrame:
             )
     files = pd.Categorical([part.path.name for part in stack.parts])
     records["file"] = pd.Categorical.from_codes(files.codes[stack.part_numbers], dtype=files.dtype)
-    if stack.has("round"):
-        records["round"] = _rounds(stack.column("round"))
     records |= {name: stack.column(name) for name in ("source_id", "comment") if stack.has(name)}
     for name, dtype in (("submitted_at", "datetime64[us, UTC]"), ("seconds", "float64")):
         if stack.has(name):
             records[name] = stack.numbers(name, dtype)
-    return pd.DataFrame(records, copy=False)
+    frame = pd.DataFrame(records, copy=False)
+    if stack.has("round"):
+        frame["round"] = ordered_rounds(stack, frame)
+    refuse_overlaid_sheets(stack, frame)
+    return frame
 
 
 def _annotators(stack: Stack) -> pd.Categorical:
@@ -182,15 +196,6 @@ def _annotators(stack: Stack) -> pd.Categorical:
             first.setdefault(key, key if key.isdigit() else normalise(name)) if rows else ""
         )
     return renamed(cells, names)
-
-
-def _rounds(cells: pd.Categorical) -> pd.Categorical:
-    """Numbered rounds go by their numbers, and others in the order in which they first appear."""
-    cells = renamed(cells, [label_key(name) for name in cells.categories])
-    names = cells.categories.tolist()
-    if all(any(map(str.isdigit, name)) for name in names):
-        names.sort(key=natural_order)
-    return cells.reorder_categories(names, ordered=True)
 
 
 def _warnings(parts: list[Part]) -> list[str]:

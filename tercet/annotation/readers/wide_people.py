@@ -53,6 +53,8 @@ def _stop_if_doubtful(layout: Layout, columns: list[str], unmarked: list[str]) -
     namesakes = [column for column in layout.free if name_key(column) in names.MODELS_OR_PEOPLE]
     if doubtful := sharing_labels(layout, namesakes, columns):
         cause = f"{listing(doubtful)} could be a person or a model."
+    elif doubtful := sharing_labels(layout, _beside(layout, columns), columns):
+        cause = f"{listing(doubtful)} has the annotators' labels, and may or may not be one."
     elif doubtful := _neighbours(layout, columns, unmarked):
         cause = f"{listing(columns)} look like annotators, and {doubtful[0]!r} has other labels."
     elif echo := _majority_column(layout, columns):
@@ -105,6 +107,32 @@ def sharing_labels(layout: Layout, columns: Sequence[str], known: Sequence[str])
                 found.add(column)
                 labels |= own
     return [column for column in columns if column in found]
+
+
+def _beside(layout: Layout, columns: Sequence[str]) -> list[str]:
+    """Find columns next to the annotators' that only their names keep out, such as Lang."""
+    order = list(layout.table.frame.columns)
+    span = order[max(order.index(columns[0]) - 1, 0) : order.index(columns[-1]) + 2]
+    return [c for c in span if c in layout.free and c not in columns and names.may_be_asked(c)]
+
+
+def named_alike(layout: Layout, columns: Sequence[str]) -> list[str]:
+    """Find columns with the annotators' labels and their pattern of names, whatever the rest of
+    the name seems to mean: label_mohammed beside label_ana and label_ben."""
+    parts = [set(names.words(column)) for column in columns]
+    stem = {w for w in set().union(*parts) if sum(w in one for one in parts) > 1}
+    stem = {word for word in stem if not word.isdigit()}
+    # A bare "label" is gold beside label_1 and label_2, and the first person beside label2, label3.
+    first_is_bare = all("1" not in one for one in parts) and any("2" in one for one in parts)
+    alike = [
+        column
+        for column in layout.free
+        if not stem.isdisjoint(own := set(names.words(column))) and (own - stem or first_is_bare)
+        if not names.is_surely_derived(column)
+        if not names.is_aside(column) or names.may_be_asked(column)
+        if layout.distinct(column) and holds_labels(layout, column)
+    ]
+    return sharing_labels(layout, alike, columns)
 
 
 def _neighbours(layout: Layout, columns: Sequence[str], unmarked: Sequence[str]) -> list[str]:

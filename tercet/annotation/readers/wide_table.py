@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import pandas as pd
+
 from tercet.annotation.readers import names
 from tercet.annotation.readers.layout import Layout
 from tercet.annotation.readers.part import Part, Request
@@ -15,6 +17,7 @@ from tercet.annotation.readers.wide_names import (
 )
 from tercet.annotation.readers.wide_people import (
     holds_labels,
+    named_alike,
     sharing_labels,
     unmarked_columns,
     which_annotators,
@@ -44,10 +47,30 @@ def read(table: Table, request: Request) -> Part | None:
     layout.find_item(one_row_each=True)
     questions = {slot.question for slot in slots}
     alike = sharing_labels(layout, unmarked_columns(layout), [slot.column for slot in slots])
-    if rivals := [c for c in alike if is_person(c) and c not in questions]:
+    rivals = [c for c in alike if is_person(c) and c not in questions]
+    if rivals := rivals or named_alike(layout, [slot.column for slot in slots]):
         cause = f"{listing(rivals)} has the annotators' labels, and may or may not be an annotator."
         raise which_annotators(layout, cause, [*(slot.column for slot in slots), *rivals])
+    layout.warnings += _other_shapes(layout, slots)
     return read_slots(layout, slots, naming)
+
+
+def _other_shapes(layout: Layout, slots: Sequence[Slot]) -> list[str]:
+    """Warn where numbered columns could be counts of votes, or items, and not annotators."""
+    columns = [slot.column for slot in slots]
+    values = {value for column in columns for value in layout.labels(column)}
+    if {"0"} < values and all(value.isdecimal() and len(value) < 6 for value in values):
+        totals = layout.table.frame[columns].apply(pd.to_numeric, errors="coerce").sum(axis=1)
+        if len(totals) > 2 and totals.nunique() == 1:
+            return [
+                f"{listing(columns)} add up to {totals.iloc[0]:g} in every row, so they may be "
+                "counts of votes. They are read as annotators' labels: counts cannot be read."
+            ]
+    if all(len(slot.question) == 1 for slot in slots):
+        return [
+            f"{listing(columns)} are read as annotators. If they are items, transpose the table."
+        ]
+    return []
 
 
 def _given_slots(layout: Layout) -> list[Slot]:
@@ -55,7 +78,7 @@ def _given_slots(layout: Layout) -> list[Slot]:
     if both := layout.taken.intersection(columns):
         raise layout.ambiguous(f"The column {listing(both)} is given two roles.", "other columns")
     for slots in _readings(columns, layout):
-        if len(slots) == len(columns) > len({slot.annotator for slot in slots}):
+        if len(slots) == len(columns) > len({slot.annotator for slot in slots}) > 1:
             return slots
     return [Slot(column, column, ONLY_QUESTION) for column in columns]
 

@@ -1,5 +1,6 @@
 """Tables with one row per item and a column for each annotator, or each annotator and question."""
 
+import re
 from collections.abc import Sequence
 
 import pandas as pd
@@ -66,6 +67,11 @@ def _other_shapes(layout: Layout, slots: Sequence[Slot]) -> list[str]:
                 f"{listing(columns)} add up to {totals.iloc[0]:g} in every row, so they may be "
                 "counts of votes. They are read as annotators' labels: counts cannot be read."
             ]
+    if all(re.fullmatch(r"r\d+", s.annotator) and is_person(s.question) for s in slots):
+        return [
+            f"In {listing(columns)}, r1 and r2 are read as raters. If they are rounds, name one "
+            "round's columns with --annotators."
+        ]
     if all(len(slot.question) == 1 for slot in slots):
         return [
             f"{listing(columns)} are read as annotators. If they are items, transpose the table."

@@ -98,6 +98,7 @@ def test_one_text_with_two_targets_is_two_items(tmp_path):
         ("item,annotator,bias,offensive_language / 1,a,Y,Y / 1,b,Y,N", "'offensive_language'"),
         ("item,cat1,cat2,cat3 / 1,2,1,0 / 2,3,0,0 / 3,0,3,0 / 4,1,1,1", "counts of votes"),
         ("name,s1,s2,s3,s4 / ana,Y,N,Y,N / ben,Y,N,N,N / cy,Y,N,Y,Y", "transpose"),
+        ("id,ana_r1,ben_r1,ana_r2,ben_r2 / 1,Y,N,Y,Y / 2,N,Y,N,N", "If they are rounds"),
         ("item,annotator,label / 1,a,Y / 1,b,N / 1,adjudicator,Y", "'adjudicator'"),
     ],
 )

@@ -10,6 +10,7 @@ from tercet.study.known_labels import control_items
 from tercet.study.lineage import heirs
 from tercet.study.memory import read_splits
 from tercet.study.near_duplicates import link_near_duplicates
+from tercet.study.placement import keep_groups
 
 
 def find_item(study: Study, id_or_text: str) -> str:
@@ -86,6 +87,7 @@ def erase_items(study: Study, ids: Iterable[str]) -> None:
     """
     rows = [(key,) for key in ids]
     with study.store.writing() as db:
+        keep_groups(study, [key for (key,) in rows])
         db.executemany("UPDATE items SET text = NULL WHERE id = ?", rows)
         db.executemany("DELETE FROM origins WHERE item = ?", rows)
         erased = "item IN (SELECT id FROM items WHERE text IS NULL)"

@@ -142,11 +142,11 @@ def diff(
     if as_json:
         output.print_json(found)
     else:
-        counts = ", ".join(f"{n:,} {name}" for name, n in found.counts.items())
+        counts = ", ".join(f"{n:,} {name}" for name, n in found.counts.items()).replace("_", " ")
         output.say("\n".join([f"From {found.before} to {found.after}: {counts}.", *found.scheme]))
         for name in found.counts:
             if len(frame := getattr(found, name)) and rows:
-                output.say(f"\n{name.capitalize()}")
+                output.say(f"\n{name.capitalize().replace('_', ' ')}")
                 output.table(list(frame), frame.head(rows).itertuples(index=False))
                 if len(frame) > rows:
                     output.say(f"and {len(frame) - rows:,} more; --json lists them all")

@@ -41,6 +41,8 @@ _REACHED = {
     "not_applicable": "no label: the question does not apply",
     "missing": "no label: there is no answer",
 }
+# Under such a notice the card speaks of no people.
+_SIMULATED = re.compile("simulated|model-label", re.IGNORECASE)
 _SIZES = ("n<1K", "1K<n<10K", "10K<n<100K", "100K<n<1M", "1M<n<10M", "10M<n<100M")
 # The Hub refuses a card whose licence it does not know.
 _HUB_LICENCE = re.compile(
@@ -121,7 +123,11 @@ def render_card(
     header = yaml.safe_dump(_metadata(manifest, records), sort_keys=False, allow_unicode=True)
     body = _templates().get_template("card.md.jinja")
     return f"---\n{header}---\n\n" + body.render(
-        m=manifest, scheme=scheme, records=records, plots=plots
+        m=manifest,
+        simulated=_SIMULATED.search(manifest.notice),
+        scheme=scheme,
+        records=records,
+        plots=plots,
     )
 
 

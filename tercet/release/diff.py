@@ -30,7 +30,8 @@ class Difference:
 
     Attributes:
         added: ``id``, ``split`` and ``text``.
-        withdrawn: ``id``, ``split`` and ``reason``: ``withdrawn``, or why it was left out.
+        withdrawn: ``id`` and ``split``.
+        left_out: ``id``, ``split`` and ``reason``, for those that the study still has.
         corrected: ``id``, the id that it ``replaces``, and ``text``.
         relabelled: ``id``, ``question``, ``before``, ``after``, ``status`` (how the new label
             was reached, or why there is none) and ``text``.
@@ -45,6 +46,7 @@ class Difference:
     counts: dict[str, int]
     added: pd.DataFrame
     withdrawn: pd.DataFrame
+    left_out: pd.DataFrame
     corrected: pd.DataFrame
     relabelled: pd.DataFrame
     moved: pd.DataFrame
@@ -87,12 +89,15 @@ def compare(old: Side, new: Side) -> Difference:
     earlier = old.rows.rename(index=heirs)
     both = new.rows.index.intersection(earlier.index)
     gone = earlier.drop(both)[["split"]]
-    reasons = new.left_out.set_index("item")["reason"].reindex(gone.index).fillna("withdrawn")
+    ends = _corrected_ids(new)
+    reason_of = new.left_out.set_index("item")["reason"]
+    reasons = reason_of.reindex([ends.get(key, key) for key in gone.index]).set_axis(gone.index)
     splits = pd.DataFrame({"before": earlier["split"][both], "after": new.rows["split"][both]})
     corrected = pd.DataFrame({"replaces": list(heirs)}, index=pd.Index(heirs.values(), dtype=str))
     frames = {
         "added": new.rows.drop(both)[["split", "text"]],
-        "withdrawn": gone.assign(reason=reasons),
+        "withdrawn": gone[reasons.isna()],
+        "left_out": gone.assign(reason=reasons)[reasons.notna()],
         "corrected": corrected.assign(text=new.rows["text"].reindex(corrected.index)),
         "relabelled": _relabelled(earlier.loc[both], new.rows.loc[both], old.scheme, new.scheme),
         "moved": splits[splits["before"] != splits["after"]],
@@ -114,17 +119,24 @@ def compare(old: Side, new: Side) -> Difference:
     )
 
 
-def _heirs(old: Side, new: Side) -> dict[str, str]:
-    """Map each item of the older release to the new item that its corrected text became."""
-    links = dict(zip(new.corrections["replaces"], new.corrections["item"], strict=True))
-    heirs: dict[str, str] = {}
-    taken = set()
-    for start in sorted(links):
-        end = start
+def _corrected_ids(side: Side) -> dict[str, str]:
+    """Map the id of each corrected text to the one that it has now."""
+    links = dict(zip(side.corrections["replaces"], side.corrections["item"], strict=True))
+    ends = {}
+    for start, end in sorted(links.items()):
         for _ in links:  # bounded, for a release that was edited into a circle
             if end not in links:
                 break
             end = links[end]
+        ends[start] = end
+    return ends
+
+
+def _heirs(old: Side, new: Side) -> dict[str, str]:
+    """Map each item of the older release to the new item that its corrected text became."""
+    heirs: dict[str, str] = {}
+    taken = set()
+    for start, end in _corrected_ids(new).items():
         replaced = start in old.rows.index and start not in new.rows.index
         if replaced and end in new.rows.index and end not in old.rows.index and end not in taken:
             heirs[start] = end

@@ -24,6 +24,7 @@ from tercet.release.records import Records, read_records
 from tercet.release.splits import Placed, assign_splits
 from tercet.study.folder import Study
 
+CITATION = "the citation"
 UNLABELLED, HELD_OUT, IN_TRAIN = "unlabelled", "held_out", "in_train"
 
 
@@ -49,6 +50,7 @@ class Draft:
         withheld: the ids of those whose text is not to be released.
         records: the other tables, by name.
         failures: the gates that stop it.
+        templates: an item of each chain of near duplicates that was divided.
         masked: the places in which something was masked.
     """
 
@@ -59,6 +61,7 @@ class Draft:
     withheld: pd.Index
     records: dict[str, pd.DataFrame]
     failures: list[Failure]
+    templates: list[str]
     masked: list[str]
 
     @property
@@ -100,7 +103,7 @@ def draft_release(study: Study, version: str, options: Options) -> Draft:
     def check(gate: str, rows: pd.DataFrame) -> Failure | None:
         if gate == "personal":
             texts = rows["text"].drop(withheld, errors="ignore")
-            return gates.personal_details(texts, records.masker.identifiers())
+            return gates.personal_details(texts, records.masker)
         if gate == "votes":
             return gates.too_few_votes(rows, scheme, wanted.min_votes)
         return gates.ties(rows, scheme)
@@ -112,18 +115,23 @@ def draft_release(study: Study, version: str, options: Options) -> Draft:
     shares = (
         (0, 0, 1) if options.evaluation_only else (wanted.train, wanted.validation, wanted.test)
     )
-    graph, templated = records.graph.without_templates(chosen.rows.index, max(shares) + LEEWAY)
+    graph, templated = records.graph.without_templates(
+        chosen.rows.index, max(shares) + LEEWAY, records.templates
+    )
     strata = chosen.rows[["source", *(target.name for target in scheme.targets)]]
     placed = assign_splits(graph, records.placements, strata, shares, study.settings.seed)
     leaks = _place(chosen, placed, options)
     for gate in (name for name in early if name not in options.leave_out):
         chosen.gate(check(gate, chosen.rows))
     rows = chosen.rows
-    tables = _record_tables(records, rows, placed, chosen.left_out)
+    released = records.placements["item"][records.placements["released"]]
+    lapsed = records.items.index.intersection(released).difference(labelled.index)
+    tables = _record_tables(records, rows, placed, chosen.left_out | {UNLABELLED: lapsed})
     agreement, latest = agreement_figures(tables["votes"], scheme)
     chosen.gate(gates.low_agreement(rows, scheme, agreement, wanted.min_kappa))
     failures = sorted(chosen.failures, key=lambda failure: gates.GATES.index(failure.gate))
     imported, masker = int(placed.imported[rows.index].sum()), records.masker
+    free = not imported and not options.evaluation_only
     left_out = {UNLABELLED: len(records.items) - len(labelled)}
     left_out |= {reason: len(ids) for reason, ids in chosen.left_out.items()}
     contents = Contents(
@@ -141,8 +149,8 @@ def draft_release(study: Study, version: str, options: Options) -> Draft:
         agreement=agreement,
         latest_agreement=latest,
         overrides=[one.problem() for one in failures if one.gate in options.allow],
-        flaws=find_flaws(records, rows, leaks, scheme)
-        + uneven_splits(rows, shares, templated, imported=bool(imported)),
+        flaws=find_flaws(records, rows, leaks, scheme, layouts=bool(options.layouts))
+        + uneven_splits(rows, shares if free else None, templated.index),
     )
     scheme_text = public_scheme(scheme, study.scheme_text, masker)
     return Draft(
@@ -153,6 +161,7 @@ def draft_release(study: Study, version: str, options: Options) -> Draft:
         withheld=withheld,
         records=tables,
         failures=[one for one in failures if one.gate not in options.allow],
+        templates=list(templated.drop_duplicates().index),
         masked=list(masker.masked),
     )
 
@@ -184,9 +193,9 @@ def _place(chosen: _Selection, placed: Placed, options: Options) -> pd.DataFrame
     """Give the items their groups and splits, and return the leaks that remain."""
     chosen.drop(HELD_OUT, chosen.rows.index[placed.held_out[chosen.rows.index]])
     chosen.rows = chosen.rows.assign(group=placed.group, split=placed.split)
+    leaks = gates.leaked(placed, chosen.rows.index)  # while the items in train are still there
     if options.evaluation_only:
         chosen.drop(IN_TRAIN, chosen.rows.index[chosen.rows["split"] == "train"])
-    leaks = gates.leaked(placed, chosen.rows.index)
     chosen.gate(gates.leakage(leaks))
     return leaks
 
@@ -237,11 +246,15 @@ def _option_settings(options: Options) -> dict[str, object]:
 def _curators_words(study: Study, records: Records) -> dict[str, Any]:
     settings, masker, place = study.settings, records.masker, "study.toml"
     card = settings.card.model_dump()
+    citation = card.pop("citation")
+    if masker.prose(citation, CITATION) != citation:
+        citation = ""  # a citation with holes in it is worse than none
     return {
         "name": masker.name(settings.name, place),
         "description": masker.prose(settings.description, place),
         "notice": masker.prose(settings.notice, place),
-        "licence": settings.release.licence,
+        "licence": masker.licence(settings.release.licence),
         "languages": list(card.pop("languages")),
-        "curator": {key: masker.prose(text, place) for key, text in card.items()},
+        "curator": {key: masker.prose(text, place) for key, text in card.items()}
+        | {"citation": citation},
     }

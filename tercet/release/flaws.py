@@ -8,9 +8,10 @@ from tercet.core.conditions import asked_rows
 from tercet.core.errors import counted
 from tercet.core.scheme import Scheme
 from tercet.core.split_files import SPLITS
+from tercet.core.tables.formulas import guard
 from tercet.core.text import loose_key
 from tercet.release.gates import problem
-from tercet.release.gold import CONFLICT, statuses
+from tercet.release.gold import CONFLICT, statuses, unanswered
 from tercet.release.manifest import Problem
 from tercet.release.records import Records
 
@@ -20,10 +21,21 @@ Flaw = tuple[str, Sequence[str] | pd.Index, str]
 
 
 def find_flaws(
-    records: Records, rows: pd.DataFrame, leaks: pd.DataFrame, scheme: Scheme
+    records: Records, rows: pd.DataFrame, leaks: pd.DataFrame, scheme: Scheme, *, layouts: bool
 ) -> list[Problem]:
     """`rows` are the released items, with their text, split and gold."""
     found = [*_of_splits(records, rows, leaks), *_of_labels(records, rows, scheme)]
+    for question in scheme.questions:
+        if rows[question.name].isna().all():
+            words = f"Unanswered: no item has a label for {question.name}, which was due for {{}}."
+            found.append(("unanswered", rows.index[unanswered(rows, scheme, question)], words))
+    if layouts:
+        guarded = [key for key, text in rows["text"].items() if guard(text) != text]
+        words = (
+            "In csv/, an apostrophe stands before the text of {}, which a spreadsheet would run "
+            "as a formula. Parquet and JSON Lines have every text as it is."
+        )
+        found.append(("guarded_text", guarded, words))
     return [
         problem(check, words.format(counted(len(ids), "item")), ids)
         for check, ids, words in found
@@ -104,21 +116,23 @@ def _of_labels(records: Records, rows: pd.DataFrame, scheme: Scheme) -> Iterator
 
 
 def uneven_splits(
-    rows: pd.DataFrame, shares: Sequence[float], templated: pd.Index, *, imported: bool
+    rows: pd.DataFrame, shares: Sequence[float] | None, templated: pd.Index
 ) -> list[Problem]:
-    """Say where the splits could not be made as the settings ask."""
+    """Say where the splits could not be made as the settings ask, if `shares` applied."""
     found = []
     if len(chained := templated.intersection(rows.index)):
         message = (
-            f"Leak: {counted(len(chained), 'item')} form one chain of near duplicates, too large "
-            "for any split. They were split without regard to it, so scores may be too high."
+            f"Leak: {counted(len(chained), 'item')} form one chain of near duplicates that "
+            "was too large for any split. They were split without regard to it, so scores may be too high."
         )
         found.append(problem("template", message, chained))
+    if shares is None:
+        return found
     held = rows["split"].value_counts(normalize=True).reindex(SPLITS, fill_value=0)
     off = any(
         abs(has - due) > LEEWAY or (due and not has) for has, due in zip(held, shares, strict=True)
     )
-    if off and not imported:
+    if off:
         largest = int(rows["group"].value_counts().max())
         message = (
             f"The splits are {'/'.join(f'{100 * x:.0f}' for x in held)}, not "

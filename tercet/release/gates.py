@@ -1,20 +1,17 @@
 """The checks that stop a release, unless the curator overrides them in the open."""
 
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from tercet.core.conditions import TIE
 from tercet.core.errors import CheckFailed, InputError, counted, listing, suggestion
-from tercet.core.personal import find_personal
 from tercet.core.scheme import Scheme
 from tercet.core.split_files import SPLITS
-from tercet.release.gold import FROM_VOTES, statuses
+from tercet.release.gold import FROM_VOTES, OWN, statuses, unanswered
 from tercet.release.manifest import Agreed, Problem
+from tercet.release.privacy import Masker
 from tercet.release.splits import Placed
 
 MENDS = {
@@ -28,7 +25,6 @@ MENDS = {
 GATES = tuple(MENDS)
 ITEM_GATES = tuple(name for name in GATES if name != "agreement")
 SHOWN = 10
-_NAMES_AT_ONCE = 500  # a larger pattern outgrows the memory of the fast matcher
 
 
 @dataclass(frozen=True)
@@ -71,6 +67,9 @@ def too_few_votes(gold: pd.DataFrame, scheme: Scheme, least: int) -> Failure | N
         needed = least // 2 + 1 if question.asked_when else least
         voted = gold[f"{question.name}_status"].isin(FROM_VOTES)
         short[question.name] = voted & (gold[f"{question.name}_votes"] < needed)
+        # A question that no item has an answer to is not in use, which is a flaw and no gate.
+        if gold[question.name].notna().any():
+            short[question.name] |= unanswered(gold, scheme, question)
     return _by_question("votes", pd.DataFrame(short), f"with too few votes (min_votes is {least})")
 
 
@@ -85,7 +84,7 @@ def low_agreement(
     gold: pd.DataFrame, scheme: Scheme, agreement: Mapping[str, Agreed], least: float
 ) -> Failure | None:
     """Only the questions on which this study's own votes or rulings gave any gold are checked."""
-    own = statuses(gold, scheme).isin([*FROM_VOTES, "ruling"]).any()
+    own = statuses(gold, scheme).isin(OWN).any()
     kappas = {
         name: one.coefficients["fleiss_kappa"] for name, one in agreement.items() if own[name]
     }
@@ -94,17 +93,13 @@ def low_agreement(
     return Failure("agreement", message, gold.index[:0]) if low else None
 
 
-def personal_details(texts: pd.Series, identifiers: list[str]) -> Failure | None:
-    found = pd.Series([bool(find_personal(text)) for text in texts.tolist()], texts.index, bool)
-    cells = pa.array(texts.tolist(), pa.large_string())
-    for start in range(0, len(identifiers), _NAMES_AT_ONCE):
-        names = "|".join(map(re.escape, identifiers[start : start + _NAMES_AT_ONCE]))
-        found |= pc.match_substring_regex(cells, rf"(?i)(^|\PL)({names})(\PL|$)").to_numpy(False)
+def personal_details(texts: pd.Series, masker: Masker) -> Failure | None:
+    items = texts.index[masker.holding_details(texts.tolist())]
     message = (
-        f"{counted(int(found.sum()), 'item')} with an e-mail address, a phone number, a user "
-        "name or an annotator's name in the text."
+        f"{counted(len(items), 'item')} with an e-mail address, a phone number, a user name, an "
+        "annotator's name, a token or a home folder in the text."
     )
-    return Failure("personal", message, texts.index[found]) if found.any() else None
+    return Failure("personal", message, items) if len(items) else None
 
 
 def leaked(placed: Placed, ids: pd.Index) -> pd.DataFrame:

@@ -6,12 +6,13 @@ import pandas as pd
 
 from tercet.agreement.aggregation import aggregate_votes
 from tercet.annotation.gold import settle_gold
-from tercet.core.conditions import TIE
+from tercet.core.conditions import MISSING, TIE, asked_rows
 from tercet.core.scheme import Question, Scheme
 from tercet.release.records import counting
 
 CONFLICT = "conflict"  # imported labels contradict each other
 FROM_VOTES = ("unanimous", "majority", TIE)
+OWN = (*FROM_VOTES, "ruling")  # reached in this study
 
 
 def released_gold(
@@ -48,3 +49,16 @@ def _shares(cell: str, question: Question) -> list[float]:
 def statuses(gold: pd.DataFrame, scheme: Scheme) -> pd.DataFrame:
     """Return how each label was reached, under the names of the questions and rules."""
     return pd.DataFrame({one.name: gold[f"{one.name}_status"] for one in scheme.targets})
+
+
+def unanswered(gold: pd.DataFrame, scheme: Scheme, question: Question) -> pd.Series:
+    """Mark the items that this study labelled itself, and that lack an answer which is due."""
+    reached = statuses(gold, scheme)
+    lacking = reached[question.name] == MISSING
+    if question.asked_when:
+        parents = list(question.asked_when.questions)
+        due = asked_rows(scheme, question, gold[parents])
+        return lacking & due & reached[parents].isin(OWN).any(axis=1)
+    assumed = any(question.name in rule.assume for rule in scheme.rules)
+    came_labelled = reached.isin(["imported", "weak", CONFLICT]).any(axis=1)
+    return lacking & reached.isin(OWN).any(axis=1) & ~came_labelled & (not assumed)

@@ -5,19 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
+
+from tercet.core.minhash import clusters
 
 Mask = NDArray[np.bool_]
 Numbers = NDArray[np.intp]
 
 _FEWEST_IN_TEMPLATE = 20
-
-
-def components(starts: Numbers, ends: Numbers, size: int) -> Numbers:
-    """Number `size` nodes so that those connected by the edges are equal."""
-    graph = coo_array((np.ones(len(starts), dtype=bool), (starts, ends)), shape=(size, size))
-    return np.asarray(connected_components(graph, directed=False)[1], dtype=np.intp)
 
 
 @dataclass(frozen=True)
@@ -49,24 +43,30 @@ class Graph:
             np.concatenate([np.zeros(len(item), dtype=bool), links["alike"], links["alike"]]),
         )
 
-    def without_templates(self, items: pd.Index, share: float) -> tuple["Graph", pd.Index]:
-        """Undo the likeness in any group that holds over `share` of the items, and name those.
+    def without_templates(
+        self, items: pd.Index, share: float, earlier: list[str]
+    ) -> tuple["Graph", pd.Series]:
+        """Undo the likeness in any group that holds over `share` of the items.
 
-        In templated data near duplicates chain into one group, which no split could hold.
+        In templated data near duplicates chain into one group, which no split could hold. A
+        chain that an `earlier` release divided stays divided.
+
+        Returns:
+            The graph, and indexed by id, the number of each such item's chain.
         """
         nodes = self.ids.get_indexer(items)
         group = self.components(np.ones(len(self.ids), dtype=bool))
         sizes = np.bincount(group[nodes], minlength=len(group))
-        undone = self.alike & (
-            sizes[group[self.item]] > max(_FEWEST_IN_TEMPLATE, share * len(items))
-        )
+        divided = sizes > max(_FEWEST_IN_TEMPLATE, share * len(items))
+        divided[group[self.ids.get_indexer(earlier)]] = True
+        undone = self.alike & divided[group[self.item]]
         graph = Graph(self.ids, self.item[~undone], self.key[~undone], self.alike[~undone])
-        return graph, items[np.isin(nodes, self.item[undone])]
+        return graph, pd.Series(group[nodes], items)[np.isin(nodes, self.item[undone])]
 
     def components(self, among: Mask) -> Numbers:
         """Number all nodes by what connects them through the marked items alone."""
         kept = among[self.item]
-        return components(self.item[kept], self.key[kept], int(self.key.max()) + 1)
+        return clusters(int(self.key.max()) + 1, self.item[kept], self.key[kept])
 
     def groups(self, among: Mask) -> pd.Series:
         """Name each item's group after its smallest id, as the study does."""

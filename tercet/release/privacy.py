@@ -3,11 +3,16 @@
 import json
 import re
 from collections.abc import Iterable
+from itertools import compress
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from tercet.core.personal import mask_personal
+from tercet.core.personal import find_personal, mask_personal
 from tercet.core.scheme import Scheme
 from tercet.core.text import normalise
 
@@ -23,6 +28,14 @@ _ROLES = frozenset(
 )
 _END = r"""[^\s"'`<>)\]|]"""
 _TAIL = rf"(?:{_END}*(?![.,;:!?]){_END})"
+_TOKEN = (
+    r"hf_[A-Za-z0-9]{20,}|[0-9a-f]{40}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}"
+    r"|(?:sk-|gh[pos]_)[\w-]{20,}|AKIA[0-9A-Z]{16}"
+)
+_HOME = r"(?:^|[^\w.])/(?:home|Users)/[\w.-]+/|[A-Za-z]:\\Users\\"
+_SPDX = re.compile(r"(?:[A-Z0-9.+-]+|[A-Za-z-]+-[0-9.]+[A-Za-z-]*|LicenseRef-Reddit-Terms)")
+_BIBTEX_TYPE = re.compile(r"(?<!\S)(@[A-Za-z]+\s*\{)")
+_NAMES_AT_ONCE = 500  # a larger pattern outgrows the memory of the fast matcher
 _HIDDEN = {
     "[address]": re.compile(
         rf"https?://(?:localhost|127\.|10\.|192\.168\.|0\.0\.0\.0){_TAIL}?"
@@ -34,10 +47,7 @@ _HIDDEN = {
         rf"file://{_TAIL}|(?<![\w/])(?:[A-Za-z]:[\\/]|\\\\(?=\w+\\)|~/){_TAIL}"
         rf"|(?<![\w/:<.\])])/(?!r/)[\w.-]{{1,255}}/{_TAIL}"
     ),
-    "[token]": re.compile(
-        r"\b(?:hf_[A-Za-z0-9]{20,}|[0-9a-f]{40}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}"
-        r"|(?:sk-|gh[pos]_)[\w-]{20,}|AKIA[0-9A-Z]{16})(?![\w/])"
-    ),
+    "[token]": re.compile(rf"\b(?:{_TOKEN})(?![\w/])"),
 }
 
 
@@ -56,7 +66,8 @@ class Masker:
     by any one word of those. In prose a single word counts unless it is in lower case.
     """
 
-    def __init__(self, names: Iterable[str]) -> None:
+    def __init__(self, names: Iterable[str], ordinary: Iterable[str] = ()) -> None:
+        """`ordinary` holds words that name nobody by themselves, such as the scheme's."""
         self._names = {normalise(name) for name in names}
         short = {name.partition("@")[0] for name in self._names}
         telling = {
@@ -64,6 +75,7 @@ class Masker:
         }
         self._whole = {_parts(name, p) for name in telling for p in (_WORD, _NAME_PART)}
         self._words = {w for name in telling for w in _parts(name, _WORD) if _telling(w)}
+        self._words -= {word for one in ordinary for word in _parts(one, _WORD)}
         self._longest = max(map(len, self._whole), default=1)
         self._starts = {parts[0] for parts in self._whole}
         # Scripts without case often have no spaces between words either.
@@ -85,18 +97,47 @@ class Masker:
             result = self._without_names(result, pattern, any_case=True)
         return self._noted(text, result, place)
 
+    def licence(self, text: str) -> str:
+        """Mask a licence, unless it is an SPDX id: that could hold an annotator's initials."""
+        parts = text.split("+")  # an item with several origins has their licences joined
+        return text if all(map(_SPDX.fullmatch, parts)) else self.prose(text, "licences")
+
     def names(self, cells: pd.Series, place: str) -> pd.Series:
         distinct = cells.dropna().unique()
         return cells.astype(object).map({one: self.name(one, place) for one in distinct})
 
-    def identifiers(self) -> list[str]:
-        """Return the names that cannot be in an item by chance: full names and worker ids."""
-        return sorted(
-            name
-            for name in self._names
-            if sum(len(w) > 2 and _telling(w) for w in _parts(name, _WORD)) > 1
-            or (len(name) >= 10 and name.isalnum() and re.search(r"\d.*[^\W\d]", name))
-        )
+    def facts(self, items: pd.DataFrame) -> pd.DataFrame:
+        """Mask what sources say of their texts. A target such as Christian is no one's name."""
+        licences = {one: self.licence(one) for one in items["licence"].unique()}
+        masked = {"licence": items["licence"].map(licences)}
+        for column in ("target", "bias_type"):
+            values = items[column].unique().tolist()
+            private = list(compress(values, self.holding_details(values)))
+            hidden = {one: self._noted(one, _NAME, "sources' targets") for one in private}
+            masked[column] = items[column].replace(hidden)
+        return items.assign(**masked)
+
+    def holding_details(self, texts: list[str]) -> NDArray[np.bool_]:
+        """Mark the texts with a contact, a token, a home folder, a full name or a worker id."""
+        found = np.array([bool(find_personal(text)) for text in texts], dtype=bool)
+        cells, names = pa.array(texts, pa.large_string()), self._identifiers()
+        patterns = [_HOME, rf"\b(?:{_TOKEN})\b"] + [
+            rf"(?i)(^|\PL)({'|'.join(names[start : start + _NAMES_AT_ONCE])})(\PL|$)"
+            for start in range(0, len(names), _NAMES_AT_ONCE)
+        ]
+        for pattern in patterns:
+            found |= pc.match_substring_regex(cells, pattern).to_numpy(False)
+        return found
+
+    def _identifiers(self) -> list[str]:
+        """Return patterns for the names that cannot be in a text by chance."""
+        patterns = set()
+        for name in {name.partition("@")[0] for name in self._names}:
+            words = _WORD.findall(name)
+            full = sum(len(word) > 2 and word.casefold() in self._words for word in words) > 1
+            if full or (len(name) >= 10 and name.isalnum() and re.search(r"\d.*[^\W\d]", name)):
+                patterns.add(r"[^\pL\pN]{1,3}".join(words))
+        return sorted(patterns)
 
     def _noted(self, before: str, after: str, place: str) -> str:
         if before != after:
@@ -115,7 +156,7 @@ class Masker:
             sizes = range(min(self._longest, len(words) - at), 0, -1)
             size = next((n for n in sizes if words[at : at + n] in self._whole), 0)
             named = words[at] in self._words and (any_case or not match[0].islower())
-            if size > 1 or named or (size and len(words[at]) > 2):
+            if size > 1 or named or (size and words[at] in self._words and len(words[at]) > 2):
                 pieces += [text[done : match.start()], _NAME]
                 done = found[at + max(size, 1) - 1].end()
         return "".join(pieces) + text[done:]
@@ -124,7 +165,8 @@ class Masker:
 def _without_contacts(text: str) -> str:
     for mask, pattern in _HIDDEN.items():
         text = pattern.sub(mask, text)
-    return mask_personal(text)
+    pieces = _BIBTEX_TYPE.split(text)  # @article{ is no user name
+    return "".join(part if at % 2 else mask_personal(part) for at, part in enumerate(pieces))
 
 
 def public_scheme(scheme: Scheme, text: str, masker: Masker) -> str:

@@ -18,7 +18,13 @@ from tercet.study.items import read_items, read_origins
 from tercet.study.known_labels import read_known_labels
 from tercet.study.lineage import follow
 from tercet.study.memory import pseudonyms, read_document
-from tercet.study.placement import read_corrections, read_keys, read_links, read_placements
+from tercet.study.placement import (
+    read_corrections,
+    read_keys,
+    read_links,
+    read_placements,
+    read_templates,
+)
 from tercet.study.rounds import read_rounds
 from tercet.study.rulings import read_rulings
 from tercet.study.submissions import read_submissions
@@ -42,6 +48,7 @@ class Records:
     rulings: pd.DataFrame
     known: pd.DataFrame
     graph: Graph
+    templates: list[str]
     placements: pd.DataFrame
     corrections: pd.DataFrame
     rounds: list[RoundSummary]
@@ -62,7 +69,10 @@ def counting(votes: pd.DataFrame) -> pd.DataFrame:
 def read_records(study: Study) -> Records:
     with study.store.reading():
         names = names_by_key(study)
-        masker = Masker([*names, *names.values()])
+        masker = Masker(
+            [*names, *names.values()],
+            (w for t in study.scheme.targets for w in (t.name, *t.labels)),
+        )
         hidden = pseudonyms(study, list(names.values()))
         votes = _votes(read_submissions(study), study.scheme, list(read_exclusions(study)))
         rounds = _rounds(study, votes, masker)
@@ -76,7 +86,7 @@ def read_records(study: Study) -> Records:
         known["as_given"] = known["label"].fillna(
             masker.names(known["as_given"], "imported labels")
         )
-        items = read_items(study).set_index("id")
+        items = masker.facts(read_items(study).set_index("id"))
         items["source"] = _sources(items["source"], masker)
         return Records(
             items=items,
@@ -85,6 +95,7 @@ def read_records(study: Study) -> Records:
             rulings=rulings,
             known=known.drop_duplicates().sort_values(list(known.columns), ignore_index=True),
             graph=Graph.of(read_keys(study), read_links(study)),
+            templates=read_templates(study),
             placements=read_placements(study),
             corrections=_corrections(study, items.index),
             rounds=rounds,
@@ -168,7 +179,7 @@ def _sources(cells: pd.Series, masker: Masker) -> pd.Series:
 
 
 def _origins(study: Study, masker: Masker) -> pd.DataFrame:
-    origins = read_origins(study).drop(columns=["group_key", "details"])
+    origins = masker.facts(read_origins(study).drop(columns=["group_key", "details"]))
     # The ids in a curator's own files can be anything, such as a path or a worker's id.
     origins["source_id"] = origins["source_id"].where(origins["source"].isin(public_sources()), "")
     origins["source"] = _sources(origins["source"], masker)

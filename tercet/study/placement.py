@@ -1,10 +1,14 @@
 """The records behind a release's splits: what joins items, and where each has been placed."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import pandas as pd
 
+from tercet.core.text import digest
 from tercet.study.folder import Study
+from tercet.study.memory import read_checkpoint, save_checkpoint
+
+_ERASED_GROUPS, _TEMPLATES = "placement/erased-groups", "placement/templates"
 
 _KEYS = """
 SELECT id AS item, 'k' || loose_hash AS key FROM items
@@ -18,7 +22,30 @@ def read_keys(study: Study) -> pd.DataFrame:
 
     Every item is there, the withdrawn ones too: they were in earlier releases.
     """
-    return study.store.frame(_KEYS)
+    keys = study.store.frame(_KEYS)
+    erased = read_checkpoint(study, _ERASED_GROUPS)
+    if not erased:
+        return keys
+    grouped = keys["key"].str.startswith("g")
+    keys.loc[grouped, "key"] = [digest(key, 32) for key in keys["key"][grouped]]
+    return pd.concat([keys, pd.DataFrame(erased, columns=keys.columns)], ignore_index=True)
+
+
+def keep_groups(study: Study, ids: Iterable[str]) -> None:
+    """Keep hashes of these items' group keys, before their origins are erased.
+
+    A later item of the same pair or thread must still go to the split that they were in.
+    """
+    query = "SELECT item, 'g' || group_key FROM origins WHERE item = ? AND group_key != ''"
+    with study.store.writing() as db:
+        kept = {tuple(row) for row in read_checkpoint(study, _ERASED_GROUPS) or ()}
+        kept |= {(item, digest(key, 32)) for one in ids for item, key in db.execute(query, (one,))}
+        save_checkpoint(study, _ERASED_GROUPS, sorted(kept) or None)
+
+
+def read_templates(study: Study) -> list[str]:
+    """Return an item of each chain of near duplicates that a release has divided."""
+    return list(read_checkpoint(study, _TEMPLATES) or ())
 
 
 def read_links(study: Study) -> pd.DataFrame:
@@ -40,9 +67,12 @@ def read_placements(study: Study) -> pd.DataFrame:
     return study.store.frame(query).astype({"imported": bool, "released": bool})
 
 
-def remember_released(study: Study, splits: Mapping[str, str], version: str) -> None:
+def remember_released(
+    study: Study, splits: Mapping[str, str], version: str, templates: Iterable[str] = ()
+) -> None:
     """Remember the splits of a release, so that no later import or release moves an item."""
     with study.store.writing() as db:
+        save_checkpoint(study, _TEMPLATES, sorted({*read_templates(study), *templates}) or None)
         db.executemany(
             "INSERT INTO splits VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET "
             "given_by = 'imported, ' || excluded.given_by WHERE given_by = 'imported'",

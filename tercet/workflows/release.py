@@ -10,7 +10,7 @@ from tercet.modeling.corpus import NothingToLearn
 from tercet.modeling.training import train
 from tercet.release import gates, layout
 from tercet.release.card import LEFT_OUT
-from tercet.release.draft import UNLABELLED, Draft, Options, draft_release
+from tercet.release.draft import CITATION, UNLABELLED, Draft, Options, draft_release
 from tercet.release.existing import check_unchanged, intact_manifest
 from tercet.release.licences import licence_warnings
 from tercet.release.manifest import Baseline, Contents
@@ -113,7 +113,7 @@ def release_study(
             manifest = write_release(scratch, draft, scored, previous)
             # Before the folder appears. After a kill between the two, the study remembers splits
             # that a rerun gives again. In the other order a released item could move.
-            remember_released(study, draft.rows["split"].to_dict(), version)
+            remember_released(study, draft.rows["split"].to_dict(), version, draft.templates)
         if places := (folder / layout.CARD).read_text(encoding="utf-8").count(CURATOR_MARK):
             warnings.append(
                 f"The card has {counted(places, 'marked place')} for what only you know. Fill in "
@@ -160,5 +160,10 @@ def _warnings(draft: Draft) -> list[str]:
         warnings.append(
             f"Names, contacts, tokens or paths were masked in {', '.join(draft.masked)}. Read the "
             "release before you share it: other people's names are not recognised."
+        )
+    if CITATION in draft.masked:
+        warnings.append(
+            "The citation names someone who labelled, or holds a contact, so it is not in the "
+            "release. To show it on the Hub, give `tercet publish` a --card."
         )
     return warnings + licence_warnings(contents)

@@ -25,12 +25,13 @@ def test_added_withdrawn_corrected_and_relabelled_items(cli, study):
     assert found["counts"] == {
         "added": 3,
         "withdrawn": 1,
+        "left_out": 0,
         "corrected": 1,
         "relabelled": 1,
         "moved": 0,
     }
     assert {one["id"] for one in found["added"]} == {key(50), key(51), key(52)}
-    assert [(one["id"], one["reason"]) for one in found["withdrawn"]] == [(key(4), "withdrawn")]
+    assert [one["id"] for one in found["withdrawn"]] == [key(4)]
     assert [(one["id"], one["replaces"]) for one in found["corrected"]] == [(mended, key(5))]
     assert list(found["relabelled"][0].values())[:5] == [key(7), "bias", "yes", "no", "ruling"]
     assert found["agreement"][0]["before"] > found["agreement"][0]["after"]
@@ -63,3 +64,12 @@ def test_later_scores_are_compared(copy, whole_release):
 def test_versions_sort_as_semantic_versions():
     ordered = ["0.9.0", "1.0.0-2", "1.0.0-10", "1.0.0-rc", "1.0.0-rc.1", "1.0.0", "1.0.10"]
     assert sorted(set(ordered), key=version_key) == ordered
+
+
+@pytest.mark.slow
+def test_an_item_that_awaits_votes_is_not_withdrawn(study):
+    first = quick_release(label(study, range(20))).path
+    correct_item(study, key(3), "A text that must be labelled anew.")
+    found = diff_releases(first, quick_release(study, "1.1.0").path)
+    assert found.withdrawn.empty
+    assert found.left_out[["id", "reason"]].to_numpy().tolist() == [[key(3), "unlabelled"]]

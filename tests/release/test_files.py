@@ -23,7 +23,17 @@ from tercet.study.items import Candidate, add_items
 from tercet.study.known_labels import add_known_labels
 from tercet.study.rounds import add_round
 from tercet.workflows.release import release_study
-from tests.release.studies import TEAM, collect, edit, key, label, quick_release, sentence, vote
+from tests.release.studies import (
+    TEAM,
+    add_text,
+    collect,
+    edit,
+    key,
+    label,
+    quick_release,
+    sentence,
+    vote,
+)
 
 LOAD_WITHOUT_TERCET = """
 import json, sys
@@ -199,10 +209,15 @@ def test_licence_duties_and_the_curators_words(study):
     label(study, range(10), source="crows-pairs")
     add_items(study, [Candidate(sentence(0), "crows-pairs", licence="CC-BY-SA-4.0")])
     study = edit(study, "study.toml", 'licence = ""', 'licence = "MIT"')
-    made = quick_release(edit(study, "study.toml", '\npay = ""', '\npay = "**18** EUR an hour."'))
+    study = edit(study, "study.toml", 'notice = ""', 'notice = "For research only."')
+    add_text(study, "=cooks are never late")
+    study = edit(study, "study.toml", '\npay = ""', '\npay = "**18** EUR an hour."')
+    made = quick_release(study, layouts=["stereobias"])
     card, warnings = (made.path / "README.md").read_text(), " ".join(made.warnings)
     for expected in ("license: mit", "not be used to train", "@inproceedings{nangia", "**18** EUR"):
         assert expected in card
+    assert "**Who labelled.** [Curator" in card
+    assert "an apostrophe stands before the text of 1 item" in card
     assert "not be used to train" in warnings
     assert "share-alike (CC-BY-SA-4.0), and the release's licence is MIT" in warnings
 

@@ -99,7 +99,16 @@ def test_imported_and_weak_gold_need_no_votes_and_conflicts_become_missing(study
     assert {"conflicting_labels", "outside_scheme"} <= {one.check for one in draft.contents.flaws}
 
 
-@pytest.mark.parametrize("text", ["Ask tomasz okonkwo about it.", "My id is A3QXK7Z9WORKER."])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Ask tomasz okonkwo about it.",
+        "My id is A3QXK7Z9WORKER.",
+        "Ines Varga says so.",
+        "See /home/kim/x.csv now.",
+        "Use hf_" + "x" * 30,
+    ],
+)
 def test_an_annotators_name_in_a_text_is_a_personal_detail(study, text):
     label(study, range(10))
     add_text(study, "Tomasz is a common name, unlike Tomasz Okonkwoson.")
@@ -122,3 +131,21 @@ def test_an_annotators_name_in_a_text_is_a_personal_detail(study, text):
 def test_bad_input_is_named(cli, study, arguments, cause):
     assert cause in cli("--study", study.path, "release", *arguments, status=2).err
     assert list(study.releases.iterdir()) == []
+
+
+def test_an_answer_that_is_due_and_missing_is_too_few_votes(study):
+    add_rulings(label(study, range(10)), [Ruling(key(2), "bias", "yes", "Lee", "")])
+    collect(study, [12])
+    vote(study, [(key(12), name, ("no", None, None)) for name in TEAM])
+    assert failures(study) == {"votes": sorted([key(2), key(12)])}
+
+
+def test_a_question_that_nobody_answered_is_a_flaw(study):
+    collect(study, range(25))
+    vote(study, [(key(n), name, (truth(n)[0], None, None)) for n in range(25) for name in TEAM])
+    draft = draft_release(study, "1.0.0", Options())
+    assert draft.failures == []
+    assert [(f.check, f.count) for f in draft.contents.flaws] == [
+        ("unanswered", 25),
+        ("unanswered", 12),
+    ]

@@ -5,12 +5,24 @@ import pytest
 
 from tercet.core.resources import shipped
 from tercet.core.scheme import load_scheme
+from tercet.release.draft import Options, draft_release
 from tercet.release.privacy import Masker
 from tercet.release.verify import verify_release
 from tercet.study.annotators import alias_annotator, set_excluded
 from tercet.study.rulings import Ruling, add_rulings
 from tercet.workflows.release import release_study
-from tests.release.studies import NO, TEAM, collect, contents_of, edit, key, label, vote, votes_on
+from tests.release.studies import (
+    NO,
+    TEAM,
+    add_text,
+    collect,
+    contents_of,
+    edit,
+    key,
+    label,
+    vote,
+    votes_on,
+)
 
 TOKEN = "0123456789abcdef0123456789abcdef01234567"
 NAMES = [*TEAM, "Ana", "rater_1", "7", "Li", "王小明", "José Núñez"]
@@ -60,6 +72,8 @@ def test_the_built_in_guidelines_lose_nothing(scheme):
 def test_no_name_token_or_path_is_anywhere_in_a_release(study, tmp_path):
     label(study, range(60))
     collect(study, range(60, 70), source="from_okonkwo")
+    facts = {"licence": f"By leave of {TEAM[0]}, {tmp_path}/a", "target": TEAM[1]}
+    add_text(study, "A text with private facts.", **facts)
     vote(study, votes_on(range(60, 70)), round="redo-ines")
     vote(study, [(key(0), "hasty.person@example.org", NO), (key(2), "tomek88", NO)])
     alias_annotator(study, "tomek88", TEAM[1])
@@ -90,3 +104,16 @@ def test_no_name_token_or_path_is_anywhere_in_a_release(study, tmp_path):
         "prompt": "",
     }
     assert verify_release(made.path).passed
+
+
+@pytest.mark.parametrize(("author", "kept"), [("Kim Lund", True), ("Varga, Ines", False)])
+def test_a_citation_is_whole_or_absent(study, author, kept):
+    citation = f"@misc{{set2026, author = {{{author}}}}}"
+    study = edit(label(study, range(5)), "study.toml", 'citation = ""', f'citation = "{citation}"')
+    assert draft_release(study, "1.0.0", Options()).contents.curator["citation"] == citation * kept
+
+
+def test_the_schemes_words_and_licences_name_nobody():
+    masker = Masker(["bias_1", "SA"], ["bias"])
+    assert masker.prose("Bias, as bias_1 sees it.", "here") == "Bias, as [name] sees it."
+    assert masker.licence("CC-BY-SA-4.0+MIT") == "CC-BY-SA-4.0+MIT"

@@ -10,7 +10,7 @@ from tercet.study.known_labels import add_known_labels
 from tercet.study.memory import read_splits, remember_splits
 from tercet.study.near_duplicates import link_near_duplicates
 from tercet.study.placement import remember_released
-from tercet.study.revisions import correct_item
+from tercet.study.revisions import correct_item, erase_items
 from tests.release.studies import (
     TEAM,
     YES,
@@ -157,6 +157,10 @@ def test_a_template_too_large_for_any_split_is_split_by_its_source_groups(study)
     assert draft.contents.splits == {"train": 36, "validation": 4, "test": 10}
     assert draft.rows.groupby("group")["split"].nunique().tolist() == [1] * 25
     assert [(one.check, one.count) for one in draft.contents.flaws] == [("template", 50)]
+    remember_released(study, draft.rows["split"].to_dict(), "0.1.0", draft.templates)
+    later = drafted(label(study, range(50)))
+    assert later.failures == []
+    assert [(one.check, one.count) for one in later.contents.flaws] == [("template", 50)]
 
 
 def test_splits_far_from_their_shares_are_reported(study):
@@ -164,3 +168,19 @@ def test_splits_far_from_their_shares_are_reported(study):
     collect(study, [20])
     (flaw,) = drafted(study).contents.flaws
     assert "100/0/0, not 72/8/20" in flaw.message
+
+
+def test_a_withdrawn_item_keeps_its_group_in_its_split(study):
+    label(study, range(10), group=str)
+    remember_released(study, dict.fromkeys(map(key, range(10)), "validation"), "0.1.0")
+    erase_items(study, map(key, range(10)))
+    splits = drafted(label(study, range(10, 20), group=lambda n: str(n - 10))).rows["split"]
+    assert splits.tolist() == ["validation"] * 10
+
+
+def test_an_evaluation_only_release_sees_leaks_from_an_earlier_train(study):
+    remember_released(label(study, range(10)), {key(0): "train", key(1): "test"}, "0.1.0")
+    link_items(study, [(key(0), key(1))])
+    draft = drafted(study, evaluation_only=True)
+    assert [(one.gate, list(one.items)) for one in draft.failures] == [("leakage", [key(1)])]
+    assert draft.contents.flaws == []

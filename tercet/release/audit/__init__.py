@@ -95,8 +95,8 @@ def audit_data(
     step("Checking texts and labels")
     findings = [finding for check in CHECKS for finding in check(subject)]
     suspects = pd.DataFrame(columns=COLUMNS)
-    if label_errors:
-        suspects = find_suspects(subject, step)
+    if label_errors and (ranked := find_suspects(subject, step)) is not None:
+        suspects = ranked
         suspects["file"] = [Path(file).name for file in suspects["file"]]
         summary = "labels that a model trained on other rows confidently disagrees with"
         examples = suspects.head(EXAMPLES).to_dict("records")
@@ -110,7 +110,7 @@ def audit_data(
         findings=findings,
         suspects=suspects,
         reading=labelled.notes,
-        warnings=list(_unchecked(subject)),
+        warnings=[*_unchecked(subject), *subject.unchecked],
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from tercet.release.audit.findings import EXAMPLES, Example, Finding, Subject
+from tercet.release.audit.findings import EXAMPLES, FOLDS, Example, Finding, Subject
 
 _EVALUATION = ("validation", "test")
 
@@ -24,9 +24,15 @@ def leaks(subject: Subject) -> Iterator[Finding]:
     near = rows["key"][evaluated].map(twins[~twins.index.duplicated()]).dropna()
     near = near.drop(leaked.index, errors="ignore")
     yield _leak(subject, "near_duplicate_leak", near, "with a near duplicate in train")
-    if "group" in rows:
+    largest = rows["group"][rows["group"] != ""].value_counts().max() if "group" in rows else 0
+    if not subject.data.is_release and largest > max(10, len(rows) / FOLDS):
+        subject.unchecked.append(
+            f"Leaks by group were not checked: one value of the column group fills {largest:,} "
+            "rows, so it seems to name whom a text is about, and not texts that belong together."
+        )
+    elif "group" in rows:
         grouped = _found_in(rows["group"], evaluated & (rows["group"] != ""), train)
-        yield _leak(subject, "group_leak", grouped, "whose group is in train")
+        yield _leak(subject, "group_leak", grouped, "whose value in the column group is in train")
     twice = _found_in(rows["key"], rows["split"] == "test", rows["split"] == "validation")
     examples = _with_twins(subject, twice)
     yield Finding("validation_leak", len(twice), "test rows whose text is in validation", examples)

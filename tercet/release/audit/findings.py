@@ -12,8 +12,9 @@ import pandas as pd
 
 from tercet.core.duplicates import near_duplicate_pairs
 from tercet.core.labelled import Labelled
+from tercet.core.minhash import clusters
 from tercet.core.text import digest, loose_key
-from tercet.release.groups import Numbers, components
+from tercet.release.groups import Numbers
 
 EXAMPLES = 20
 FOLDS = 5
@@ -43,6 +44,7 @@ class Subject:
     data: Labelled
     tasks: list[str]
     seed: int
+    unchecked: list[str] = field(default_factory=list)  # the checks add what they pass over
 
     @cached_property
     def rows(self) -> pd.DataFrame:
@@ -64,7 +66,7 @@ class Subject:
             grouped = np.flatnonzero(rows["group"] != "")
             starts = np.concatenate([starts, grouped])
             ends = np.concatenate([ends, size + pd.factorize(rows["group"])[0][grouped]])
-        family = components(starts, ends, 2 * size)[:size]
+        family = clusters(2 * size, starts, ends)[:size]
         # A family that would fill a fold by itself is broken up.
         alone = np.bincount(family)[family] > size / FOLDS
         keys: Numbers = pd.factorize(rows["key"], sort=True)[0]

@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
+from tercet.core.errors import listing
 from tercet.release.audit.findings import FOLDS, Example, Finding, Subject
 from tercet.release.audit.targets import Target, targets
 from tercet.release.groups import Mask, Numbers
@@ -28,7 +29,17 @@ def shortcuts(subject: Subject) -> Iterator[Finding]:
         features["source"] = ("the source", lambda *_: (codes, list(sources)))
     features["length"] = ("the length", _by_length(rows["text"]))
     features["word"] = ("a single word", _by_word(rows["text"]))
-    common = [one for one in map(_common_labels, targets(subject)) if one.labels.nunique() > 1]
+    common = []
+    for target in targets(subject):
+        kept = _common_labels(target)
+        common += [kept] if kept.labels.nunique() > 1 else []
+        if rare := sorted(set(target.labels.unique()) - set(kept.labels.unique())):
+            subject.unchecked.append(
+                f"Shortcuts were not checked for {listing(rare)} of {target.name}: a label needs "
+                f"{_FEWEST_ROWS} rows."
+            )
+    if not common:
+        return
     for name, (words, feature) in features.items():
         figures = [_figures(subject, target, feature) for target in common]
         strong = sum(one["shortcut"] for one in figures)

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse, special
 
+from tercet.core.errors import listing
 from tercet.release.audit.findings import FOLDS, Subject
 from tercet.release.audit.targets import Target, targets
 from tercet.release.groups import Numbers
@@ -33,21 +34,27 @@ _STRENGTH = 1.0  # low, so that wrong labels are not learnt by heart
 Weights = NDArray[np.float32]  # (terms + 1, classes); the last row is the intercept
 
 
-def find_suspects(subject: Subject, step: Callable[[str], None]) -> pd.DataFrame:
+def find_suspects(subject: Subject, step: Callable[[str], None]) -> pd.DataFrame | None:
     """Rank the labels that the out-of-fold model disagrees with.
 
     It is ``confident`` where it is at least as sure of another label as it is, on average, of
     the rows that have that label. The threshold is that of confident learning.
 
     Each question's labels are ranked by their probability, and the questions take turns: a
-    question with many labels would otherwise fill the top of the list.
+    question with many labels would otherwise fill the top of the list. Returns None where no
+    question has enough rows.
     """
     from tercet.modeling.ngrams import Ngrams
 
     rows = subject.rows
-    judged = [one for one in targets(subject, rules=False) if len(one.labels) >= _FEWEST_ROWS]
+    every = list(targets(subject, rules=False))
+    judged = [one for one in every if len(one.labels) >= _FEWEST_ROWS]
+    if few := [one.name for one in every if len(one.labels) < _FEWEST_ROWS]:
+        subject.unchecked.append(
+            f"Label errors were not looked for in {listing(few)}: that needs {_FEWEST_ROWS} rows."
+        )
     if not judged:
-        return pd.DataFrame(columns=COLUMNS)
+        return None
     sample = np.sort(np.random.default_rng(subject.seed).permutation(rows.index)[:_MOST_ROWS])
     ngrams, features = Ngrams.learn(rows["text"][sample].tolist())
     parts = []

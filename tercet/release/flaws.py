@@ -122,8 +122,9 @@ def uneven_splits(
     found = []
     if len(chained := templated.intersection(rows.index)):
         message = (
-            f"Leak: {counted(len(chained), 'item')} form one chain of near duplicates that "
-            "was too large for any split. They were split without regard to it, so scores may be too high."
+            f"Leak: {counted(len(chained), 'item')} form one chain of near duplicates that was "
+            "too large for any split. They were split without regard to it, so scores may be too "
+            "high."
         )
         found.append(problem("template", message, chained))
     if shares is None:

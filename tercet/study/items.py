@@ -108,10 +108,14 @@ def read_origins(study: Study) -> pd.DataFrame:
     return study.store.frame("SELECT * FROM origins ORDER BY item, source, source_id")
 
 
-def read_texts(study: Study) -> dict[str, str]:
-    """Return the text of every item that is not withdrawn, controls and corrected ones too."""
+def read_texts(study: Study, ids: Iterable[str] | None = None) -> dict[str, str]:
+    """Return the texts of these items, or of all: controls and corrected ones, not withdrawn."""
+    query = "SELECT id, text FROM items WHERE text IS NOT NULL"
     with study.store.reading() as db:
-        return dict(db.execute("SELECT id, text FROM items WHERE text IS NOT NULL"))
+        if ids is None:
+            return dict(db.execute(query))
+        query += " AND id IN (SELECT value FROM json_each(?))"
+        return dict(db.execute(query, [json.dumps(list(ids))]))
 
 
 def read_items(study: Study, *, everything: bool = False) -> pd.DataFrame:

@@ -121,25 +121,20 @@ def _write_items(book: Any, briefing: Briefing, rows: Sequence[Mapping[str, str]
     questions = briefing.scheme.questions
     header = [*shown, *(one.name for one in questions), "skip", "comment"]
     # The text format keeps a spreadsheet from turning a label such as 1-2 into a date.
-    cell = {"text_wrap": True, "valign": "top", "num_format": "@", "border": 1}
-    cell["border_color"] = "#D0D0D0"
+    cell = {"text_wrap": True, "valign": "top", "num_format": "@"}
     plain, faint = book.add_format(cell), book.add_format({**cell, "font_color": "#808080"})
     bold = book.add_format({**cell, "bold": True, "bg_color": "#E8ECF7"})
     widths = {"uid": 17, "text": _TEXT_WIDTH, "votes": 60, "skip": 7, "comment": 36}
     widths |= {q.name: min(max(map(len, (q.name, *q.labels))) + 4, 40) for q in questions}
     for column, name in enumerate(header):
         write_text_cell(sheet, 0, column, name, bold)
-        sheet.set_column(column, column, widths[name])
+        sheet.set_column(column, column, widths[name], faint if name == "uid" else plain)
     for number, fields in enumerate(rows, 1):
-        for column, name in enumerate(header):
-            if name in shown:
-                write_text_cell(
-                    sheet, number, column, fields[name], faint if name == "uid" else plain
-                )
-            else:
-                sheet.write_blank(number, column, None, plain)
+        for column, name in enumerate(shown):
+            write_text_cell(sheet, number, column, fields[name])
         sheet.set_row(number, max(_height(fields[name], widths[name]) for name in shown))
     sheet.freeze_panes(1, 0)
+    sheet.hide_gridlines(0)
     sheet.set_landscape()
     sheet.fit_to_pages(1, 0)
     for position, question in enumerate(questions):

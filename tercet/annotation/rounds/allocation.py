@@ -1,7 +1,8 @@
 """Who gets which item: equal loads, and overlap between every pair of annotators."""
 
 import random
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
 
 
 class Allocator:
@@ -24,15 +25,13 @@ class Allocator:
     ) -> list[str]:
         """Return up to `seats` different people: fewer where too many must be avoided."""
         free = [person for person in self._people if person not in avoid]
-        self._rng.shuffle(free)
         chosen: list[str] = []
         while free and len(chosen) < seats:
-            pool = [person for person in free if person in prefer] or free
-            lightest = min(self._load[person] for person in pool)
-            person = min(
-                (person for person in pool if self._load[person] == lightest),
-                key=lambda person: self._familiarity(person, chosen),
-            )
+            pool = [person for person in free if person in prefer] if prefer else free
+            pool = _lowest(pool or free, self._load.__getitem__)
+            if chosen and len(pool) > 1:
+                pool = _lowest(pool, partial(self._familiarity, chosen))
+            person = self._rng.choice(pool)
             free.remove(person)
             self._load[person] += 1
             for other in chosen:
@@ -41,6 +40,12 @@ class Allocator:
             chosen.append(person)
         return chosen
 
-    def _familiarity(self, person: str, chosen: Sequence[str]) -> int:
+    def _familiarity(self, chosen: Sequence[str], person: str) -> int:
         # Squares, so that a pair that has never met comes before two that rarely have.
         return sum(self._shared[person][other] ** 2 for other in chosen)
+
+
+def _lowest(people: list[str], score: Callable[[str], int]) -> list[str]:
+    scores = list(map(score, people))
+    least = min(scores)
+    return [person for person, value in zip(people, scores, strict=True) if value == least]

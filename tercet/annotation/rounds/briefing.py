@@ -88,7 +88,7 @@ def read_answer(question: Question, chosen: Sequence[str]) -> str | None:
 
 def shown_fields(study: Study, round_: Round, work: Sequence[Assignment]) -> list[dict[str, str]]:
     """Return all that is shown of each item: its text, an opaque id, and an adjudicator's votes."""
-    texts = read_texts(study)
+    texts = read_texts(study, (one.item for one in work))
     votes = round_.settings.get("votes_shown", {})
     return [
         {"text": texts.get(one.item, WITHDRAWN), "uid": one.uid}

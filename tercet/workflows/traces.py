@@ -14,6 +14,7 @@ from markupsafe import escape
 
 from tercet.annotation.rounds.briefing import WITHDRAWN
 from tercet.core.files import replacing
+from tercet.core.scheme import Scheme
 from tercet.core.text import item_id, normalise
 
 SEARCHED_BYTES = 200_000_000
@@ -31,6 +32,13 @@ def files_under(folder: Path, *, skipping: Collection[Path] = ()) -> Iterator[Pa
             wanted = path.is_file() and not path.is_symlink() and path not in skipping
             if wanted and path.stat().st_size <= SEARCHED_BYTES:
                 yield path
+
+
+def is_distinctive(text: str, scheme: Scheme) -> bool:
+    """Tell whether a text can be searched for: a label or a word or two could be anything."""
+    is_label = any(target.canonical(text) for target in scheme.targets)
+    words = sum(any(map(str.isalpha, word)) for word in text.split())
+    return not is_label and (words >= 3 or (len(text) >= 10 and not text.isascii()))
 
 
 class Traces:
@@ -72,26 +80,24 @@ class Traces:
         blanked = content
         for form in self._forms:
             if form in blanked:
-                # A short text counts only as a whole cell or element, not as a word of another.
-                edges = (
-                    (rb'(?<![^\n\t,">])', rb'(?![^\r\n\t,"<])') if len(form) < 20 else (b"", b"")
-                )
-                blanked = re.sub(re.escape(form).join(edges), WITHDRAWN.encode(), blanked)
+                whole_words = rb"(?<![A-Za-z])%b(?![A-Za-z])" % re.escape(form)
+                blanked = re.sub(whole_words, WITHDRAWN.encode(), blanked)
         return None if blanked == content else blanked
 
     def _blanked_table(self, path: Path) -> pa.Table | None:
+        """Only the column of texts is looked at: a label may read the same as an item."""
         try:
-            table = before = pq.read_table(path)
+            table = pq.read_table(path)
         except pa.ArrowException:
             return None
-        for position, column in enumerate(before.schema):
-            if column.type in (pa.string(), pa.large_string()):
-                cells = before.column(position).to_pylist()
-                gone = {cell for cell in set(cells) if cell and item_id(cell) in self._ids}
-                if gone:
-                    kept = [WITHDRAWN if cell in gone else cell for cell in cells]
-                    table = table.set_column(position, column, pa.array(kept, column.type))
-        return None if table is before else table
+        position = table.schema.get_field_index("text")
+        cells = table.column(position).to_pylist() if position >= 0 else []
+        gone = {cell for cell in cells if isinstance(cell, str) and item_id(cell) in self._ids}
+        if not gone:
+            return None
+        column = table.schema.field(position)
+        kept = [WITHDRAWN if isinstance(cell, str) and cell in gone else cell for cell in cells]
+        return table.set_column(position, column, pa.array(kept, column.type))
 
 
 def _written_forms(text: str) -> Iterator[str]:

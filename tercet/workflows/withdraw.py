@@ -8,6 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from tercet.annotation.rounds.briefing import WITHDRAWN
 from tercet.annotation.withdrawal import withdraw_from_rounds
 from tercet.collection.reddit.barred import bar, post_hash, read_barred, repost_hash
 from tercet.collection.reddit.checkpoints import Checkpoints
@@ -20,9 +21,10 @@ from tercet.release.staging import only_release, partial_folder
 from tercet.study.folder import STORE_FILE, Study
 from tercet.study.items import read_origins, read_texts
 from tercet.study.placement import read_corrections
+from tercet.study.quotations import blank_quotations
 from tercet.study.revisions import erase_items, find_item
 from tercet.workflows.agree import agree, save_report
-from tercet.workflows.traces import Traces, files_under
+from tercet.workflows.traces import Traces, files_under, is_distinctive
 
 _SHORTEST_QUOTATION = 20
 
@@ -60,9 +62,11 @@ def withdraw(study: Study, items: str | Iterable[str]) -> Withdrawal:
             ids, texts = _find(study, [items] if isinstance(items, str) else items)
         shutil.rmtree(partial_folder(study), ignore_errors=True)
         # The files come first: once the store forgets a text, it cannot be searched for.
-        traces = Traces(ids, texts.values())
+        distinctive = [text for text in texts.values() if is_distinctive(text, study.scheme)]
+        traces = Traces(ids, distinctive)
         files = Checkpoints(study).erase_withdrawn()
         files += [path for path in _own_files(study) if traces.erase_from(path)]
+        blank_quotations(study, distinctive, WITHDRAWN)
         erase_items(study, ids)
     warnings = withdraw_from_rounds(study, ids)
     files += _rewrite_report(study)
@@ -138,7 +142,16 @@ def _left_over(
         warnings.append(
             f"Other items hold the same words: {listing(twins)}. Withdraw them too if need be."
         )
-    skipping = {study.releases, study.path / STORE_FILE, Checkpoints(study).folder}
+    if short := sorted(
+        key for key, text in texts.items() if not is_distinctive(text, study.scheme)
+    ):
+        warnings.append(
+            f"The text of {listing(short)} is too short to search for, so older reports and your "
+            "own files were not checked."
+        )
+    skipping = {study.releases, Checkpoints(study).folder}
+    if twins:  # the store and its rounds hold the words for their sake
+        skipping.add(study.path / STORE_FILE)
     holders = filter(traces.are_in, files_under(study.path, skipping=skipping))
     if names := [path.relative_to(study.path) for path in holders]:
         warnings.append(f"These files still hold the text: {listing(names)}. Edit or delete them.")

@@ -11,6 +11,7 @@ from tercet.core.tables import read_tables
 from tercet.core.text import item_id
 from tercet.study.appending import add_submissions
 from tercet.study.items import read_items
+from tercet.study.memory import keep_document
 from tercet.study.revisions import correct_item
 from tercet.study.rounds import imported_round
 from tercet.workflows.agree import agree, save_report
@@ -115,6 +116,25 @@ def test_an_open_rounds_sheets_lose_the_text(cli, study, dump):
     assert holding() == 0
     assert "copies of its files outside" in outcome.err
     assert "These files still hold" not in outcome.err
+
+
+def test_an_item_that_reads_like_a_label_or_a_figure_changes_neither(study, tmp_path):
+    (tmp_path / "junk.txt").write_text("no\n0\n")
+    collect_file(study, tmp_path / "junk.txt")
+    pd.DataFrame({"text": ["no", "Rain."], "gold": "no"}).to_parquet(study.runs / "a.parquet")
+    (study.runs / "scores.csv").write_text("no,0,0.7\n")
+    (warning,) = withdraw(study, ["no", "0"]).warnings
+    assert "too short to search for" in warning
+    after = pd.read_parquet(study.runs / "a.parquet").to_dict("list")
+    assert after == {"text": ["[withdrawn]", "Rain."], "gold": ["no", "no"]}
+    assert (study.runs / "scores.csv").read_text() == "no,0,0.7\n"
+
+
+def test_a_quotation_in_stored_guidelines_or_a_table_is_erased(study, dump):
+    keep_document(study, "guidelines", f"For example: {TEXT}")
+    (study.reports / "table.md").write_text(f"| {TEXT} |")
+    assert withdraw(study, TEXT).warnings == []
+    assert holders(study.path) == set()
 
 
 def test_a_correction_takes_its_earlier_form_with_it(study, dump):

@@ -87,7 +87,7 @@ def collect_reddit(
     labels = checked_labels(study.scheme, weak_labels)
     names = [subreddits] if isinstance(subreddits, str) else subreddits
     wanted = tuple(sorted({subreddit_name(name).lower() for name in names}))
-    paths = dump_files(file_list(dumps))
+    paths, passed_over = dump_files(file_list(dumps))
     _check_source(bool(paths), wanted, search, ray)
     found_terms = find_terms(study, terms)
     selection = Selection(
@@ -106,7 +106,12 @@ def collect_reddit(
     if paths:
         scanned = scan_dumps(pipeline, paths, checkpoints, workers=workers, ray=ray)
         reading = [_describe(path, one) for path, one in scanned.items()]
-        return _store(study, pipeline, labels, reading, _faults(scanned, allow_partial))
+        warnings = _faults(scanned, allow_partial)
+        if passed_over:
+            warnings.append(
+                f"These do not look like dumps, and were not read: {listing(passed_over)}."
+            )
+        return _store(study, pipeline, labels, reading, warnings)
     crawl = Crawl(tuple(dict.fromkeys(listings)), search, comments, expand)
     reader = LiveReader(pipeline, crawl, Client(site), checkpoints)
     reading = ["the live API" + (", from where an earlier run stopped" if reader.resumed else "")]

@@ -3,6 +3,7 @@
 import codecs
 import csv
 import re
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
@@ -22,6 +23,7 @@ _DOCUMENT = re.compile(rb'\s*(?:\[\s*[{\]]|\{\s*\n|\{\s*"(?:kind|data|json)"\s*:
 _JSON_LINE = re.compile(rb'(?:\A|\n)[\s\0]*\{\s*".*\}\s*(?:\n|\Z)')
 _FIELDS = (
     *("id", "name", "comment_id", "post_id", "link_id", "submission_id", "subreddit", "author"),
+    "parent_id",
     *("title", "selftext", "body", "text", "permalink", "full_link", "link", "url", "stickied"),
     *("created_utc", "created", "date", "timestamp", "distinguished", "removed_by_category"),
 )
@@ -112,11 +114,20 @@ def _streamed_rows(chunks: Chunks, first: bytes, tally: Tally, path: Path) -> Nu
     heading = first.partition(b"\n")[0]
     separator = max(",;\t", key=lambda mark: heading.count(mark.encode()))
     csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS))
-    rows = csv.reader(_text_lines(chunks, path), delimiter=separator, strict=True)
+    source = enumerate(_text_lines(chunks, path), start=1)
+    again: deque[tuple[int, str]] = deque()
+    taken: list[tuple[int, str]] = []
+
+    def lines() -> Iterator[str]:
+        while line := again.popleft() if again else next(source, None):
+            taken.append(line)
+            yield line[1]
+
+    rows = csv.reader(lines(), delimiter=separator, strict=True)
     header: list[str] = []
     fields: dict[str, int] = {}
     while True:
-        line = rows.line_num + 1
+        taken.clear()
         try:
             cells = next(rows)
         except StopIteration:
@@ -124,15 +135,19 @@ def _streamed_rows(chunks: Chunks, first: bytes, tally: Tally, path: Path) -> Nu
         except csv.Error as error:
             if "end of data" in str(error):
                 raise Incomplete("truncated") from None
-            tally.bad_line(line, "its quotation marks do not pair up")
-            continue
-        tally.lines = rows.line_num
-        if not header:
-            header, fields = cells, _fields(cells)
-        elif len(cells) == len(header):
-            yield line, {name: cells[position] for name, position in fields.items()}
-        elif any(cells):
-            tally.bad_line(line, f"it has {len(cells)} cells under {len(header)} headers")
+            fault = "its quotation marks do not pair up"
+        else:
+            tally.lines = taken[-1][0]
+            if not header:
+                header, fields = cells, _fields(cells)
+                continue
+            if len(cells) == len(header) or not any(cells):
+                if any(cells):
+                    yield taken[0][0], {name: cells[place] for name, place in fields.items()}
+                continue
+            fault = f"it has {len(cells)} cells under {len(header)} headers"
+        tally.bad_line(taken[0][0], fault)
+        again.extendleft(reversed(taken[1:]))  # a stray quotation mark swallows good rows
 
 
 def _text_lines(chunks: Chunks, path: Path) -> Iterator[str]:

@@ -82,6 +82,7 @@ class Text(NamedTuple):
     in_title: bool
     words: list[str]
     term: str | None
+    author: str
 
 
 def record_filters(selection: Selection) -> list[Filter[Post]]:
@@ -164,7 +165,9 @@ def _needs_link(one: Text) -> str | None:
 
 
 def _signed(one: Text) -> str | None:
-    return SIGNED if _OWN_NAME.search(one.text) else None
+    name = " ".join(words_of(one.author))
+    signature = len(name) >= 5 and f" {name} " in f" {' '.join(one.words)} "
+    return SIGNED if signature or _OWN_NAME.search(one.text) else None
 
 
 def _fragment(one: Text) -> str | None:

@@ -12,6 +12,11 @@ from tercet.core.errors import InputError, listing
 
 ANY_LANGUAGE = "any"
 
+# Spellings of spoken English that are common words elsewhere. Dropping them would skew a study.
+_DIALECT = {
+    "en": {"ain", "bro", "da", "dat", "dem", "den", "dere", "dey", "dis", "fo", "gon", "imma"}
+    | {"ma", "mama", "na", "nah", "ta", "tha", "ur", "wan", "wit", "ya", "yo"}
+}
 _LAST_LATIN = "\u024f"
 
 
@@ -53,7 +58,7 @@ def _is_latin(word: str) -> bool:
 def _own_words(language: str) -> tuple[frozenset[str], bool]:
     import stopwordsiso
 
-    words = frozenset(stopwordsiso.stopwords(language))
+    words = frozenset(stopwordsiso.stopwords(language)) | _DIALECT.get(language, set())
     return words, 2 * sum(map(_is_latin, words)) > len(words)
 
 
@@ -63,6 +68,6 @@ def _languages_by_word() -> dict[str, list[str]]:
 
     languages = defaultdict(list)
     for code in sorted(stopwordsiso.langs()):
-        for word in stopwordsiso.stopwords(code):
+        for word in stopwordsiso.stopwords(code) | _DIALECT.get(code, set()):
             languages[word].append(code)
     return dict(languages)

@@ -25,7 +25,7 @@ _INVISIBLE = re.compile(
 )
 _MARKUP = re.compile(r"[*_`~\[\\|<>^&]|^(?: {4}|\t| *(?:[-+#=]|\d+[.)]))|  \n", re.MULTILINE)
 _BLANK_LINE = re.compile(r"\n\s*\n")
-_TIGHT_HEADING = re.compile(r"^(#{1,6})(?=[^\W\d]|\*)", re.MULTILINE)
+_TIGHT_HEADING = re.compile(r"^(#{1,6})(?=[^\W\d]|\*)(?![^\n]*[.!?] *$)", re.MULTILINE)
 _SPOILER = re.compile(r">!([^\n]{1,2000}?)!<")
 _SPACED_LINK = re.compile(r"\] \((?=https?://)")
 _SUPERSCRIPT = re.compile(r"(?<!\^)\^++\(([^()]{0,300})\)|(?<![\d^])\^++(?=[^\s^])")
@@ -50,13 +50,14 @@ _TAG = re.compile(
     re.IGNORECASE,
 )
 _AFTERTHOUGHT = re.compile(
-    r"(?:^|(?<=[.!?\"”] ))[(\[]?(?:(?:\w{1,8} )?(?:edits?|eta|update)(?: ?#?\d{1,2})? ?[:;\]–-]"
-    r"|(?-i:EDIT\b|Edit (?:\d|[A-Z]|after\b))|edit(?:\)|\.\.)"
-    r"|edit(?:ed)? (?:for|to)\b|(?:sources?|credits?|via) ?:|credits? (?:goes )?to\b"
+    r"(?:^|(?<=[.!?\"”] ))[(\[]?(?:(?:(?:\w{1,8} )?edits?|eta|update)(?: ?#?\d{1,2})?"
+    r"(?: ?[:;\]]| [–-]|[–-] )|(?-i:EDIT\b|Edit (?:\d|[A-Z]|after\b))|edit(?:\)|\.\.)"
+    r"|edit(?:ed)? (?:for|to)\b|(?:sources?|credits?|via) ?:|credits? (?:goes )?to \["
     r"|source\W*$|source\. |(?:i )?(?:hope|sorry if) (?:it|this)\b[\w'’ ]{0,20} repost).*",
     re.IGNORECASE,
 )
 _OPENING = re.compile(r'^(?:(?i:tl[;:,/ ]? ?dr)\b\W{0,3}?(?=[\w"])|[-–•·>]+ ?(?=[^\W\d]|"))')
+_MESSAGE_LINK = re.compile(r"message/compose/?\?(?:.*&)?to=(?!/?r/|(?:%2F)?r%2F)")
 _STRESSED = re.compile(r"(?<![\w*])\*{1,2}(\w[^*]{0,80}?)\*{1,2}(?![\w*])")
 _LEFT_OUT_BLOCKS = ("blockquote", "table", "heading")
 
@@ -104,7 +105,7 @@ def _paragraphs(tokens: Sequence["Token"]) -> Iterator[str]:
         if token.type.startswith(_LEFT_OUT_BLOCKS):
             left_out += token.nesting
         elif token.type == "inline" and not left_out:
-            text = _FOOTNOTE.sub("", "".join(_inline(token.children or [])))
+            text = _FOOTNOTE.sub("", mask_personal("".join(_inline(token.children or []))))
             text = _LEFTOVER_MARKS.sub("", _SUPERSCRIPT.sub(lambda found: found[1] or "", text))
             yield from text.split("\n")
 
@@ -116,7 +117,8 @@ def _inline(tokens: Sequence["Token"]) -> Iterator[str]:
             hidden += token.nesting
         elif token.type in ("link_open", "link_close") and not hidden:
             # The words of a link to somebody's page are mostly their name.
-            masked = mask_personal(str(token.attrGet("href") or "").removeprefix("mailto:"))
+            address = str(token.attrGet("href") or "").removeprefix("mailto:")
+            masked = "[user]" if _MESSAGE_LINK.search(address) else mask_personal(address)
             names_user = masked.startswith(("[user]", "[email]"))
             yield masked[: masked.index("]") + 1] if names_user else ""
         elif hidden or names_user:
@@ -127,10 +129,16 @@ def _inline(tokens: Sequence["Token"]) -> Iterator[str]:
             yield " " if token.type == "softbreak" else "\n"
 
 
+def _unless_within(tag: re.Match[str]) -> str:
+    """Between two words, "(short)" is part of the sentence."""
+    before, after = tag.string[: tag.start()].rstrip()[-1:], tag.string[tag.end() :].lstrip()[:1]
+    return tag[0] if before.isalpha() and after.isalpha() and "nsf" not in tag[0].lower() else " "
+
+
 def _finished(text: str) -> str:
     text = mask_personal(normalise(_INVISIBLE.sub("", text)))
     if "/" in text or "www." in text.lower():
         text = _LINK_ASIDE.sub("", _ADDRESS.sub(LINK, text))
     # Taking a tag out may bring the halves of a phone number together.
-    text = normalise(_AFTERTHOUGHT.sub("", normalise(_TAG.sub(" ", text))))
+    text = normalise(_AFTERTHOUGHT.sub("", normalise(_TAG.sub(_unless_within, text))))
     return mask_personal(_OPENING.sub("", text))

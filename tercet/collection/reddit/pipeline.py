@@ -53,7 +53,8 @@ class Pipeline:
         for piece in pieces:
             words = words_of(piece.text)
             term = self._terms.best(words) if self._terms else None
-            if reason := first_objection(self._text_filters, filters.Text(*piece, words, term)):
+            text = filters.Text(*piece, words, term, post.author)
+            if reason := first_objection(self._text_filters, text):
                 self.counts[reason] += 1
             else:
                 origin = (post.thread, post.subreddit, term or "", piece.unit)

@@ -57,8 +57,7 @@ def post_from(record: Record) -> Post:
     if not (title or bodies):
         raise ValueError("it has no title, selftext or body")
     link = permalink_parts(_text(record, "permalink", "full_link", "link", "url"))
-    is_reply = _text(record, "name").startswith("t1_") or _text(record, "link_id")
-    is_submission = (title or bodies == ["selftext"]) and not is_reply
+    is_submission = (title or bodies == ["selftext"]) and not _is_reply(record, link)
     name = _fullname(record, "t3_" if is_submission else "t1_", link)
     thread = _text(record, "link_id", "submission_id", "post_id") or link.get("thread") or name
     meta = record.get("_meta")
@@ -74,6 +73,18 @@ def post_from(record: Record) -> Post:
         deleted_later=isinstance(meta, Mapping) and bool(meta.get("was_deleted_later")),
         official=_text(record, "distinguished").lower() in ("moderator", "admin")
         or _text(record, "stickied").lower() in ("true", "1"),
+    )
+
+
+def _is_reply(record: Record, link: Mapping[str, str]) -> bool:
+    """Tell a comment that stands beside its thread's title from a submission."""
+    own = _text(record, "id").removeprefix("t3_")
+    thread = _text(record, "submission_id", "post_id").removeprefix("t3_")
+    return bool(
+        _text(record, "name").startswith("t1_")
+        or _text(record, "link_id", "parent_id", "comment_id")
+        or (own and thread and own != thread)
+        or ("comment" in link and _text(record, "permalink"))
     )
 
 
@@ -96,7 +107,8 @@ def post_named(name_or_address: str) -> str | None:
 
 
 def subreddit_name(name: str) -> str:
-    return name.strip().strip("/").rpartition("r/")[2]
+    kind, _, name = name.strip().strip("/").rpartition("/")
+    return f"u_{name}" if kind.rpartition("/")[2] in ("u", "user") else name
 
 
 def records_in(reply: object) -> Iterator[Record | Stub]:
@@ -133,7 +145,9 @@ def _prefixed(name: str, prefix: str) -> str:
 
 
 def _fullname(record: Record, prefix: str, link: Mapping[str, str]) -> str:
-    own = _prefixed(_text(record, "id", "comment_id" if prefix == "t1_" else "post_id"), prefix)
+    own = _prefixed(
+        _text(record, *(("comment_id", "id") if prefix == "t1_" else ("id", "post_id"))), prefix
+    )
     linked = prefix + link.get("thread" if prefix == "t3_" else "comment", "")
     names = [own, _text(record, "name"), linked]
     if own[3:].isdigit() and "permalink" in record:

@@ -41,7 +41,7 @@ def restore_texts(
     items: dict[str, set[str]] = defaultdict(set)
     for post, item in wanted:
         items[post].add(item)
-    jobs = [(path, dict(items), tuple(subreddits)) for path in dump_files(file_list(dumps))]
+    jobs = [(path, dict(items), tuple(subreddits)) for path in dump_files(file_list(dumps))[0]]
     texts: dict[str, str] = {}
     with progress_bar("Dumps searched", len(jobs)) as advance:
         finished = run_jobs(_search, jobs, workers=workers or workers_that_fit())

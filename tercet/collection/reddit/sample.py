@@ -17,7 +17,8 @@ from tercet.core.text import digest
 MOST_COPIES = 5
 
 # Words that a repost gains or loses with no change in what it says, or of whom.
-_FILLERS = frozenset({"a", "an", "the", "so", "and", "then", "just", "well", "ok", "okay", "lol"})
+_ARTICLES = ("a", "an", "the")
+_FILLERS = frozenset({"so", "and", "then", "well", "ok", "okay", "lol"})  # at the start
 _NEVER = 1 << 62
 
 
@@ -55,7 +56,17 @@ class Entry:
 
 def repost_key(words: list[str]) -> str:
     """Return what a text shares with its reposts. A minimal pair's texts do not share it."""
-    return "".join([word for word in words if word not in _FILLERS] or words)
+    following = [*words[1:], ""]
+    kept = [
+        word
+        for word, after in zip(words, following, strict=False)
+        if word not in _ARTICLES or after in ("few", "little")
+    ]
+    while kept and kept[0] in _FILLERS:
+        del kept[0]
+    while kept and kept[-1] == "lol":
+        del kept[-1]
+    return "".join(kept or words)
 
 
 class Sample:

@@ -1,5 +1,8 @@
 """Scans dumps in parallel, one job and one checkpoint a file."""
 
+import codecs
+import hashlib
+import os
 import tempfile
 import threading
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tercet.collection.progress import progress_bar
-from tercet.collection.reddit.archives import ZSTD_WINDOW
+from tercet.collection.reddit.archives import ZSTD_WINDOW, is_compressed
 from tercet.collection.reddit.checkpoints import Checkpoints
 from tercet.collection.reddit.job import ScanJob, gauge_writer, scan_file
 from tercet.collection.reddit.lines import Tally
@@ -18,6 +21,7 @@ from tercet.core.files import StrPath, existing_file
 from tercet.core.parallel import run_jobs, usable_cores
 
 _SUFFIXES = (".zst", ".gz", ".bz2", ".xz", ".ndjson", ".jsonl", ".json", ".csv", ".tsv", ".parquet")
+_END_BYTES = 1 << 16
 _WORKER_BYTES = ZSTD_WINDOW + 300_000_000
 
 
@@ -29,16 +33,37 @@ class Scanned(NamedTuple):
     from_checkpoint: bool
 
 
-def dump_files(named: Iterable[StrPath]) -> list[Path]:
-    """Return each file once, in order. A folder stands for the dumps in and below it."""
+def dump_files(named: Iterable[StrPath]) -> tuple[list[Path], list[Path]]:
+    """Return each dump once, in order, and the other files in the folders that were named."""
     files: dict[Path, Path] = {}
+    others: list[Path] = []
     for path in map(Path, named):
-        found = [one for one in path.rglob("[!.]*") if one.suffix in _SUFFIXES and one.is_file()]
-        if path.is_dir() and not found:
+        is_dump = {one: _looks_like_a_dump(one) for one in _files_in(path)}
+        if path.is_dir() and not any(is_dump.values()):
             raise InputError("The folder holds no dumps.", "Name the files themselves.", path=path)
-        for file in found or [path]:
+        others += [one for one, wanted in is_dump.items() if not wanted]
+        for file in [one for one, wanted in is_dump.items() if wanted] or [path]:
             files.setdefault(existing_file(file).resolve(), file)
-    return sorted(files.values())
+    return sorted(files.values()), sorted(one for one in others if one.resolve() not in files)
+
+
+def _files_in(folder: Path) -> Iterator[Path]:
+    """Follow linked folders, each once, and pass over what is hidden."""
+    entered = set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        if (real := Path(parent).resolve()) in entered:
+            folders.clear()
+            continue
+        entered.add(real)
+        folders[:] = sorted(name for name in folders if name[0] != ".")
+        yield from (Path(parent, name) for name in names if name[0] != ".")
+
+
+def _looks_like_a_dump(path: Path) -> bool:
+    if path.suffix.lower() in _SUFFIXES or not path.is_file():
+        return path.suffix.lower() in _SUFFIXES
+    with path.open("rb") as file:
+        return is_compressed(file) or file.peek(8).lstrip(codecs.BOM_UTF8).startswith(b"{")
 
 
 def workers_that_fit() -> int:
@@ -86,9 +111,14 @@ def scan_dumps(
     return {path: scanned[path] for path in paths}
 
 
-def _identity(path: Path) -> tuple[str, int, int]:
+def _identity(path: Path) -> tuple[str, int, int, str]:
+    """A copy can keep another file's size and time, so both ends of the content count too."""
     status = path.stat()
-    return str(path.resolve()), status.st_size, status.st_mtime_ns
+    with path.open("rb") as file:
+        ends = hashlib.sha256(file.read(_END_BYTES))
+        file.seek(max(0, status.st_size - _END_BYTES))
+        ends.update(file.read(_END_BYTES))
+    return str(path.resolve()), status.st_size, status.st_mtime_ns, ends.hexdigest()
 
 
 @contextmanager

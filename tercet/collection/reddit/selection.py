@@ -3,13 +3,17 @@
 import re
 from dataclasses import astuple, dataclass
 from datetime import UTC, date, datetime, timedelta
+from functools import cache
+from importlib import metadata
 from typing import get_args
 
+import tercet
 from tercet.collection.reddit.cutting import CLEANING_VERSION, Unit
 from tercet.collection.reddit.language import check_language
 from tercet.core.errors import InputError, listing
 from tercet.core.text import digest
 
+_SHAPING_PACKAGES = ("markdown-it-py", "sentencex", "stopwordsiso")
 _SUBREDDIT = re.compile(r"[a-z0-9][a-z0-9_.:-]{0,30}")
 _PERIOD = re.compile(r"(\d{4})(?:-(\d\d)(?:-(\d\d))?)?")
 
@@ -53,7 +57,12 @@ class Selection:
 
     def fingerprint(self, *more: object) -> str:
         """Name a checkpoint, which is of use only under the very same settings."""
-        return digest(repr((CLEANING_VERSION, astuple(self), more)), 24)
+        return digest(repr((_versions(), astuple(self), more)), 24)
+
+
+@cache
+def _versions() -> list[object]:
+    return [CLEANING_VERSION, tercet.__version__, *map(metadata.version, _SHAPING_PACKAGES)]
 
 
 def period(given: str | date) -> tuple[int, int]:

@@ -27,8 +27,9 @@ def _numbers(word: str) -> Iterator[str]:
     yield word
     if len(word) <= 2:
         return
-    if irregular := _IRREGULAR.get(word) or _SINGULAR.get(word):
-        yield irregular
+    for one, other in (*_IRREGULAR.items(), *_SINGULAR.items()):
+        if word.endswith(one):
+            yield word.removesuffix(one) + other
     if word.endswith("man"):
         yield word[:-3] + "men"  # and Germans, below
     elif word.endswith("men") and word not in ("yemen", "amen", "omen", "ramen"):
@@ -47,10 +48,13 @@ class Terms:
     def __init__(self, terms: Iterable[str]) -> None:
         self._by_first_word: dict[str, list[tuple[list[str], str]]] = defaultdict(list)
         for term in sorted(terms):
-            *lead, last = words_of(term)
-            for form in _numbers(last):
-                first, *rest = *lead, form
-                self._by_first_word[first].append((rest, term))
+            words = words_of(term)
+            # The head of "mother-in-law" or "man of letters" stands before the preposition.
+            head = next((n - 1 for n in range(1, len(words)) if words[n] in ("in", "of")), -1)
+            for place in {head % len(words), len(words) - 1}:
+                for form in _numbers(words[place]):
+                    first, *rest = *words[:place], form, *words[place + 1 :]
+                    self._by_first_word[first].append((rest, term))
 
     def best(self, words: Sequence[str]) -> str | None:
         """Return the longest term among the words, as it is likely to be the rarest."""

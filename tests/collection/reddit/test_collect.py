@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 
 import pytest
@@ -52,6 +53,7 @@ def collect(study, tmp_path):
         ("other language", {"body": "Der tailor ist heute nicht mehr hier."}),
         ("needs a link", {"body": "The tailor at https://example.org/a is good."}),
         ("names its author", {"body": "My name is Abc Def, and I am a tailor."}),
+        ("names its author", {"body": "A nurse walked home, says Writer_7."}),
         ("fragment", {"body": "The tailor then wrote the following:"}),
         ("heading or citation", {"body": "Tailors of Early London by Some Author, 1988."}),
         ("repost", {"body": "so the TAILOR opened a shop at dawn"}),
@@ -100,6 +102,39 @@ def test_a_thread_and_a_minimal_pair_share_groups_and_exact_reposts_keep_origins
     assert json.loads(origins["details"][0]) == about
 
 
+@pytest.mark.parametrize(
+    "pair",
+    [
+        ("A nurse is not just a helper here.", "A nurse is not a helper here."),
+        ("Few nurses in that town are rich.", "A few nurses in that town are rich."),
+    ],
+)
+def test_a_small_word_that_changes_the_sense_makes_no_repost(study, collect, pair):
+    collect(*(comment(n, text) for n, text in enumerate(pair)))
+    assert texts(study) == sorted(pair)
+
+
+def test_a_folders_files_are_read_or_named(study, tmp_path):
+    folder, elsewhere = tmp_path / "dumps", tmp_path / "elsewhere"
+    folder.mkdir()
+    elsewhere.mkdir()
+    (folder / "linked").symlink_to(elsewhere)
+    (elsewhere / "back").symlink_to(folder)
+    (folder / "notes.txt").write_text("Downloaded in May.")
+    for n, path in enumerate([folder / "RC_2020-02", folder / "a.NDJSON", elsewhere / "b.zst"]):
+        write_dump(path, [comment(n, f"The tailor sold {n} hats.")])
+    collected = collect_reddit(study, folder, terms=["tailor"], workers=1)
+    assert collected.new == 3
+    assert "notes.txt" in collected.warnings[0]
+
+
+def test_other_content_with_the_same_size_and_time_is_scanned_again(study, tmp_path):
+    for hats in (1, 2):
+        dump = write_dump(tmp_path / "a.ndjson", [comment(1, f"The tailor sold {hats} hats.")])
+        os.utime(dump, (0, 0))
+        assert collect_reddit(study, dump, terms=TERMS).new == 1
+
+
 def test_a_repost_of_another_sources_item_collapses(study, collect, tmp_path):
     (tmp_path / "own.txt").write_text(KEPT.upper())
     collect_file(study, tmp_path / "own.txt")
@@ -110,6 +145,7 @@ def test_no_name_or_contact_reaches_the_study_folder(study, collect):
     collect(
         comment(1, "My tailor u/needle_99 is at a@example.org or 202-555-0143."),
         comment(2, KEPT, subreddit="u_writer_7"),
+        comment(3, KEPT, subreddit="u/writer_7"),
     )
     assert texts(study) == ["My tailor [user] is at [email] or [phone]."]
     everything = b"".join(path.read_bytes() for path in study.path.rglob("*") if path.is_file())

@@ -154,6 +154,19 @@ def test_a_csv_export_gives_its_subreddit_in_the_link(read, pack):
     assert posts == [Post("t1_cd2", "t3_ab1", "Jokes", 1_599_955_200, "", 'Two\n"lines", café')]
 
 
+@pytest.mark.parametrize("ids", ["post_id,comment_id", "submission_id,id"])
+def test_a_table_of_comments_with_their_threads_title(read, ids):
+    posts, _ = read(f"{ids},subreddit,title,body\nab1,cd2,Jokes,Asked,Said\n".encode(), "a.csv")
+    assert posts == [Post("t1_cd2", "t3_ab1", "Jokes", None, "", "Said")]
+
+
+def test_a_stray_quotation_mark_costs_one_row(read):
+    rows = ["id,body", 'a1,"open', "a2,plain", "a3,plain", 'a4,"quoted, this"', "a5,plain"]
+    posts, tally = read(gzip.compress("\n".join(rows).encode()))
+    assert [post.id for post in posts] == ["t1_a2", "t1_a3", "t1_a4", "t1_a5"]
+    assert [number for number, _ in tally.located] == [2]
+
+
 def test_a_saved_comment_tree(read):
     def listing(*things):
         return {

@@ -33,6 +33,14 @@ from tercet.core.text import normalise
         ("The joke. EDIT: thanks!\n\n**Edit 2:** wow\n\nSource: me", ["The joke."]),
         ("I like to edit films.", ["I like to edit films."]),
         ("\x1b[32mGreen\x1b[0m words.", ["Green words."]),
+        (
+            "The ETA-linked man left. The update: he sailed.",
+            ["The ETA-linked man left. The update: he sailed."],
+        ),
+        ("Credit to her, she stayed. Credit to u/some_one", ["Credit to her, she stayed."]),
+        ("#Thrift made him think.", ["#Thrift made him think."]),
+        ("It made a (short) man think. [Long]", ["It made a (short) man think."]),
+        ("By^u/some_one, or [Sam](/message/compose?to=sam_1).", ["By[user], or [user]."]),
         ("TL;DR: it sank.", ["it sank."]),
         ("Oh f*** that, it is <b>bold</b>.", ["Oh f*** that, it is <b>bold</b>."]),
         (

@@ -29,6 +29,14 @@ def test_terms_are_whole_words_and_the_longest_wins(text, term):
     assert TERMS.best(words_of(text)) == term
 
 
+@pytest.mark.parametrize(
+    ("term", "plural"),
+    [("housewife", "housewives"), ("salesperson", "salespeople"), ("son-in-law", "sons-in-law")],
+)
+def test_plurals_of_compounds(term, plural):
+    assert Terms([term]).best(words_of(f"Two {plural} met")) == term
+
+
 def test_terms_come_from_the_study(study, stereoset, crows_pairs):
     with pytest.raises(InputError, match="tercet collect stereoset"):
         find_terms(study, None)
@@ -56,6 +64,8 @@ def test_terms_come_from_a_file(study, tmp_path, name, content):
     ("text", "is_english"),
     [
         ("Yo mama so tall lol", True),
+        ("Dem boys gon die fo dat money.", True),
+        ("Yo mama ate da pie, yo.", True),
         ("Russian tanks enter Berlin 1945", True),
         ("Dat nurse be workin all nite tho", True),
         ("They call it la vie en rose in the song.", True),

@@ -13,6 +13,7 @@ from tercet.modeling.corpus import Marks
 Floats = NDArray[np.float64]
 
 RESAMPLES = 2000
+LEAST_GROUPS = 10  # fewer cannot show their own spread, so items are resampled instead
 _MOST_CELLS = 20_000_000  # of one block of resampling weights
 
 
@@ -80,7 +81,8 @@ def resampled_totals(
     counts is the same bootstrap, at a cost that does not grow with the number of items.
     """
     flat = pd.DataFrame(counts.reshape(len(counts), -1), dtype=np.int32)
-    by_group = flat.groupby(pd.factorize(pd.Series(groups))[0]).sum()
+    codes, distinct = pd.factorize(pd.Series(groups))
+    by_group = flat.groupby(codes).sum() if len(distinct) >= LEAST_GROUPS else flat
     alike = by_group.value_counts(sort=False).sort_index()
     patterns = alike.index.to_frame().to_numpy(dtype=np.float64)
     shares = alike.to_numpy() / len(by_group)

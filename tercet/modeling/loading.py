@@ -15,6 +15,7 @@ from tercet.core.labelled import Labelled, is_release, read_labelled
 from tercet.core.scheme import NOT_APPLICABLE, Scheme
 from tercet.core.text import label_key, loose_key, name_key
 from tercet.modeling.corpus import Corpus, Marks, NothingToLearn, to_marks
+from tercet.modeling.evaluation import LEAST_GROUPS
 from tercet.modeling.published import read_published
 from tercet.modeling.published.files import Candidate
 from tercet.modeling.published.splitting import split_by_group
@@ -58,7 +59,7 @@ def _corpus_of(labelled: Labelled) -> Corpus:
     _check_release(labelled)
     labels, warnings = _usable_labels(labelled)
     rows = labelled.rows[["id", "text", "split"]].assign(
-        group=_groups(labelled.rows), category=_categories(labelled, labels), data=0
+        group=_groups(labelled, warnings), category=_categories(labelled), data=0
     )
     questions = labelled.scheme.questions if labelled.scheme else ()
     conditional = {question.name for question in questions if question.asked_when}
@@ -135,17 +136,32 @@ def _stray_labels(labelled: Labelled, task: str) -> list[str]:
     ]
 
 
-def _groups(rows: pd.DataFrame) -> "pd.Series[str]":
-    return rows["group"].where(rows["group"] != "", rows["id"]) if "group" in rows else rows["id"]
+def _groups(labelled: Labelled, warnings: list[str]) -> "pd.Series[str]":
+    """Outside a release, a column called group often names the people whom a text is about."""
+    rows = labelled.rows
+    if "group" not in rows:
+        return rows["id"]
+    groups = rows["group"].where(rows["group"] != "", rows["id"])
+    if labelled.is_release:
+        return groups
+    spanning = rows["split"].groupby(groups).transform("nunique") > 1
+    if spanning.mean() <= 0.5 and groups.nunique() >= LEAST_GROUPS:
+        return groups
+    warnings.append(
+        "The column 'group' is ignored. Its values are few or span the splits, so it does not "
+        "mark items that must share a split."
+    )
+    return rows["id"]
 
 
-def _categories(labelled: Labelled, labels: pd.DataFrame) -> "pd.Series[str] | str":
-    """Break scores down by the category label, or else by the category that the source gave."""
+def _categories(labelled: Labelled) -> "pd.Series[str] | str":
+    """Break scores down by the category as written, or else by the one that the source gave."""
     for name in ("category", "sourcecategory"):
-        for frame in (labels, labelled.others):
+        for frame in (labelled.labels, labelled.others):
             for column in frame:
-                if name_key(column) == name:
-                    return frame[column].fillna("").astype(str)
+                cells = frame[column].fillna("").astype(str) if name_key(column) == name else None
+                if cells is not None and (cells != "").any():
+                    return cells.replace("", "(none)")
     return ""
 
 
@@ -179,7 +195,8 @@ def with_neighbours(target: Corpus, neighbours: Sequence[Corpus]) -> Corpus:
 
     A neighbour's task is named ``data:task`` where its own name is taken. The target's training
     rows are never removed, so that runs with and without neighbours learn from the same ones.
-    A neighbour loses instead those of its evaluation rows that another data set trains on.
+    A neighbour loses instead those of its evaluation rows that the target trains on. A row takes
+    its whole group with it, so that no minimal pair of a test sentence stays behind.
     """
     if not neighbours:
         return target
@@ -190,17 +207,20 @@ def with_neighbours(target: Corpus, neighbours: Sequence[Corpus]) -> Corpus:
     for number, part in enumerate(neighbours, start=1):
         name = part.about[0]["name"]
         held_out = {k for n in range(len(parts)) if n != number for k in keys[n][~training[n]]}
-        leaking = training[number] & keys[number].isin(held_out).to_numpy()
-        seen = ~training[number] & keys[number].isin(set(keys[0][training[0]])).to_numpy()
+        groups = part.rows["group"]
+        leaks = training[number] & keys[number].isin(held_out)
+        learnt = ~training[number] & keys[number].isin(set(keys[0][training[0]]))
+        leaking = training[number] & groups.isin(groups[leaks]).to_numpy()
+        seen = ~training[number] & groups.isin(groups[learnt]).to_numpy()
         kept.append(replace(part, rows=part.rows.assign(data=number)).take(~leaking & ~seen))
         about.append({**part.about[0], "removed": int(leaking.sum())})
         warnings += part.warnings
         if leaking.any():
             rows = counted(int(leaking.sum()), "training row")
-            warnings.append(f"{name}: removed {rows} that another data set evaluates on.")
+            warnings.append(f"{name}: removed {rows}, in groups that another set evaluates on.")
         if seen.any():
             rows = counted(int(seen.sum()), "evaluation row")
-            warnings.append(f"{name}: removed {rows} that the target trains on.")
+            warnings.append(f"{name}: removed {rows}, in groups that the target trains on.")
     return replace(_stacked(kept), about=about, warnings=warnings)
 
 

@@ -1,6 +1,7 @@
 """Settles everything about a run before it starts: its data, tasks, settings and key."""
 
 import json
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,11 +12,14 @@ from tercet.core.label_columns import Task
 from tercet.core.split_files import SPLITS
 from tercet.core.text import digest, loose_key
 from tercet.modeling.corpus import Corpus, NothingToLearn, given_column, to_labels
+from tercet.modeling.evaluation import LEAST_GROUPS
 from tercet.modeling.loading import choose_tasks
 from tercet.modeling.methods import Method
 from tercet.modeling.revisions import folder_revision
 from tercet.modeling.settings import PretrainedSettings, Settings
 
+# Raise it with any change that alters results, so that no earlier run is taken as finished.
+TRAINING_VERSION = 1
 _SAMPLE_SEED = 0  # not the run's: runs that are compared must see the same items
 
 
@@ -33,9 +37,11 @@ class Plan:
     @cached_property
     def key(self) -> str:
         decisive = [
+            TRAINING_VERSION,
             self.method.name,
             self.seed,
-            self.settings.model_dump(mode="json", exclude_defaults=True),
+            self.settings.model_dump(mode="json"),
+            os.environ.get("WORLD_SIZE", "1"),  # each process adds a batch to every step
             *self.corpus.fingerprint,
             _local_files(self.settings),
         ]
@@ -66,6 +72,17 @@ def plan_run(
     checked = method.check_settings(settings)
     notes = list(corpus.warnings)
     given = {name: corpus.tasks[name] for name in choose_tasks(corpus, checked.given_columns)}
+    usual = corpus.tasks if method.every_task else corpus.defaults
+    names = choose_tasks(corpus, tasks) or [name for name in usual if name not in given]
+    _check_task_names(corpus, checked, names)
+    test_texts = set(map(loose_key, corpus.split("test").texts))
+    # Sampled before the tasks are narrowed, so that runs on different ones have the same rows.
+    corpus = corpus.only(list(dict.fromkeys([*names, *corpus.defaults, *given])) or [*corpus.tasks])
+    for split in SPLITS if test else SPLITS[:2]:
+        before = int(corpus.within(split).sum())
+        corpus = corpus.sample(split, getattr(checked, f"max_{split}"), _SAMPLE_SEED)
+        if (after := int(corpus.within(split).sum())) < before:
+            notes.append(f"A sample of {after:,} of the {before:,} {split} items is used.")
     for column in given:
         known = corpus.known(column)
         corpus = corpus.take(known)
@@ -73,16 +90,6 @@ def plan_run(
         corpus = replace(corpus, rows=corpus.rows.assign(**{given_column(column): labels}))
         if not known.all():
             notes.append(f"Left out {counted(int((~known).sum()), 'item')} with no {column!r}.")
-    usual = corpus.tasks if method.every_task else corpus.defaults
-    names = choose_tasks(corpus, tasks) or [n for n in usual if n not in checked.given_columns]
-    _check_task_names(corpus, checked, names)
-    test_texts = set(map(loose_key, corpus.split("test").texts))
-    corpus = corpus.only(names) if names else corpus
-    for split in SPLITS if test else SPLITS[:2]:
-        before = int(corpus.within(split).sum())
-        corpus = corpus.sample(split, getattr(checked, f"max_{split}"), _SAMPLE_SEED)
-        if (after := int(corpus.within(split).sum())) < before:
-            notes.append(f"A sample of {after:,} of the {before:,} {split} items is used.")
     unscored = {name: why for name in names if (why := corpus.lone_class(name, "train"))}
     names = [name for name in names if name not in unscored]
     if not names:
@@ -121,6 +128,12 @@ def _flaws(corpus: Corpus) -> list[str]:
         for name in corpus.tasks
         if (why := corpus.lone_class(name, "validation"))
     ]
+    tested = corpus.split("test").rows["group"]
+    if tested.nunique() < min(LEAST_GROUPS, len(tested)):
+        notes.append(
+            f"The test split has only {counted(tested.nunique(), 'group')}. Its intervals treat "
+            "the items as independent, and may be too narrow."
+        )
     if leaks := int(corpus.split("train").rows["also_tested"].sum()):
         notes.append(
             f"Test texts recur in {counted(leaks, 'training row')}, ignoring case and punctuation. "

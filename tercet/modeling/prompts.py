@@ -61,7 +61,7 @@ def _words(task: Task) -> str:
 
 
 def _is_no_yes(task: Task) -> bool:
-    return tuple(map(label_key, task.labels)) in _NO_YES
+    return tuple(sorted(map(label_key, task.labels))) in _NO_YES
 
 
 def instructions_for(task: Task, settings: PromptSettings) -> list[str]:
@@ -86,7 +86,10 @@ def options_for(task: Task, settings: PromptSettings) -> tuple[str, ...]:
             f"The setting options names {listing(sorted(unknown))}, no label of {task.name!r}.",
             f"Its labels are {listing(task.labels)}.",
         )
-    usual = (f"no {_words(task)}", _words(task)) if _is_no_yes(task) else task.labels
+    usual = list(task.labels)
+    if _is_no_yes(task):
+        no = min(task.labels, key=label_key)
+        usual = [f"no {_words(task)}" if label == no else _words(task) for label in task.labels]
     return tuple(own.get(label, text) for label, text in zip(task.labels, usual, strict=True))
 
 

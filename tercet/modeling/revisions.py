@@ -1,22 +1,22 @@
 """Tells one version of a model in a local folder from another."""
 
-import hashlib
-import os
+from functools import cache
 from pathlib import Path
 
-_ENDS = 1 << 20
+from tercet.core.split_files import file_checksum
+from tercet.core.text import digest
+
 _MODEL_SUFFIXES = (".json", ".safetensors", ".bin", ".model", ".txt")
 
 
+@cache
+def _checksum(path: Path, size: int, changed: int) -> str:
+    """Weights are large, so a file is read again only when it has changed."""
+    return file_checksum(path)
+
+
 def folder_revision(folder: Path) -> str:
-    """Hash each file's name, size, and first and last megabyte. Weights are too large to read."""
-    summary = hashlib.sha256()
-    for path in sorted(folder.iterdir()):
-        if path.suffix in _MODEL_SUFFIXES and path.is_file():
-            size = path.stat().st_size
-            summary.update(os.fsencode(f"{path.name} {size}"))
-            with path.open("rb") as file:
-                summary.update(file.read(_ENDS))
-                file.seek(max(size - _ENDS, 0))
-                summary.update(file.read(_ENDS))
-    return f"folder-{summary.hexdigest()[:16]}"
+    """Hash the names and the contents of a model's files."""
+    files = [p for p in sorted(folder.iterdir()) if p.suffix in _MODEL_SUFFIXES and p.is_file()]
+    sums = [(p.name, _checksum(p, p.stat().st_size, p.stat().st_ctime_ns)) for p in files]
+    return f"folder-{digest(repr(sums))}"

@@ -9,7 +9,7 @@ from scipy import stats
 
 from tercet.core.errors import InputError
 from tercet.modeling.corpus import Marks, to_marks
-from tercet.modeling.evaluation import Floats, f1_of_totals, interval, resampled_totals, tallies
+from tercet.modeling.evaluation import Floats, f1_of_totals, resampled_totals, tallies
 from tercet.modeling.runs import Run
 
 RESAMPLES = 10_000
@@ -20,9 +20,10 @@ class Comparison:
     """A method against a baseline, each with one run per seed. All p-values are two-sided.
 
     Attributes:
+        compared: the items that every run predicted. Only these count.
         difference: the method's mean macro-F1 less the baseline's.
-        ci: its 95% interval, from resampling the test groups and each side's seeds.
-        p_bootstrap: from the same resamples.
+        ci: its 95% interval, from a paired bootstrap of the test groups and the seeds' spread.
+        p_bootstrap: from the same variance.
         p_t_test: the paper's paired t-test, on each item's correctness averaged over seeds.
         p_mcnemar: McNemar's exact test on the items of `only_method` and `only_baseline`.
         only_method: how many items are right under most seeds for the method alone.
@@ -31,6 +32,7 @@ class Comparison:
     """
 
     task: str
+    compared: int
     difference: float
     ci: tuple[float, float]
     p_bootstrap: float
@@ -69,27 +71,35 @@ def aligned(runs: Sequence[Run], task: str, split: str) -> tuple[pd.DataFrame, M
     return rows, to_marks(about, rows["gold"]), predicted
 
 
-def _resampled_means(
-    rows: pd.DataFrame, gold: Marks, sides: Sequence[Sequence[Marks]]
-) -> list[tuple[float, Floats]]:
-    """For each side, its mean macro-F1, and the same in resamples that share their items."""
-    random = np.random.default_rng(0)
-    counts = np.stack([tallies(gold, marks) for side in sides for marks in side], axis=1)
+def _estimate(
+    rows: pd.DataFrame, gold: Marks, sides: Sequence[tuple[int, Sequence[Marks]]]
+) -> tuple[float, tuple[float, float], float]:
+    """Return a signed sum of mean macro-F1s, its 95% interval, and its p-value against zero.
+
+    The items' variance comes from a bootstrap whose resamples all runs share. Resampling a few
+    seeds would understate theirs, so it is added as in Welch's t-test.
+    """
+    counts = np.stack([tallies(gold, marks) for _, side in sides for marks in side], axis=1)
+    weights = np.array([sign / len(side) for sign, side in sides for _ in side])
     observed = f1_of_totals(counts.sum(axis=0, dtype=np.float64))
-    draws = f1_of_totals(resampled_totals(counts, rows["group"].tolist(), RESAMPLES, random))
-    results, start = [], 0
-    for side in sides:
-        seeds = start + random.integers(len(side), size=(RESAMPLES, len(side)))
-        means = np.take_along_axis(draws, seeds, axis=1).mean(axis=1)
-        results.append((float(observed[start : start + len(side)].mean()), means))
-        start += len(side)
-    return results
+    totals = resampled_totals(counts, rows["group"].tolist(), RESAMPLES, np.random.default_rng(0))
+    by_side = np.split(observed, np.cumsum([len(side) for _, side in sides])[:-1])
+    seeds = [(one.var(ddof=1) / len(one), len(one) - 1) for one in by_side if len(one) > 1]
+    value = float(observed @ weights)
+    variance = float((f1_of_totals(totals) @ weights).var() + sum(part for part, _ in seeds))
+    if variance < 1e-20:
+        return value, (value, value), float(abs(value) < 1e-10)
+    doubt = sum(part**2 / freedom for part, freedom in seeds)
+    spread = stats.t(variance**2 / max(doubt, variance**2 / 1e6), scale=variance**0.5)
+    reach = float(spread.ppf(0.975))
+    return value, (value - reach, value + reach), float(2 * spread.sf(abs(value)))
 
 
 def mean_interval(runs: Sequence[Run], task: str, split: str) -> tuple[float, float]:
-    """Return the 95% interval of the mean macro-F1, from resampling groups and seeds."""
+    """Return the 95% interval of the mean macro-F1, for other test items and other seeds."""
     rows, gold, predicted = aligned(runs, task, split)
-    return interval(_resampled_means(rows, gold, [predicted])[0][1])
+    low, high = _estimate(rows, gold, [(1, predicted)])[1]
+    return max(low, 0.0), min(high, 1.0)
 
 
 def compare_runs(
@@ -100,17 +110,16 @@ def compare_runs(
         raise InputError("One side has no run.", "Give at least one run of each method.")
     rows, gold, predicted = aligned([*baseline, *method], task, split)
     sides = predicted[: len(baseline)], predicted[len(baseline) :]
-    (before, draws_before), (after, draws_after) = _resampled_means(rows, gold, sides)
-    gains = draws_after - draws_before
-    beyond = min(int((gains <= 1e-12).sum()), int((gains >= -1e-12).sum()))
+    difference, ci, p_bootstrap = _estimate(rows, gold, [(-1, sides[0]), (1, sides[1])])
     old, new = (np.mean([(marks == gold).all(axis=1) for marks in side], axis=0) for side in sides)
     won, lost = (new > 0.5) & (old <= 0.5), (old > 0.5) & (new <= 0.5)
     items = rows[["id", "text", "gold"]].assign(baseline_right=old, method_right=new)
     return Comparison(
         task=task,
-        difference=after - before,
-        ci=interval(gains),
-        p_bootstrap=min(1.0, 2 * (beyond + 1) / (RESAMPLES + 1)),
+        compared=len(rows),
+        difference=difference,
+        ci=ci,
+        p_bootstrap=p_bootstrap,
         p_t_test=_paired_t_test(new - old),
         p_mcnemar=_mcnemar(int(won.sum()), int(lost.sum())),
         only_method=int(won.sum()),

@@ -11,12 +11,14 @@ from tercet.release.scores import keep_scores
 def keep_release_scores(runs: Iterable[Run]) -> list[Path]:
     """Keep the test scores of runs on a release beside it, where `publish` finds them.
 
-    Runs on other data, and runs that were not tested, are passed over.
+    Passed over are runs on other data, and those that are no plain baseline: not tested, tested
+    on a sample, or shown a gold label.
 
     Returns:
         The files written.
     """
-    folders = [(Path(str(run.data[0]["path"])), run) for run in runs if run.scores]
+    plain = [run for run in runs if run.scores and not (run.given or run.settings.get("max_test"))]
+    folders = [(Path(str(run.data[0]["path"])), run) for run in plain]
     return [
         keep_scores(folder, run)
         for folder, run in folders

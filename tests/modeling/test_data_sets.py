@@ -105,5 +105,7 @@ def test_stereoset_reads_alike_in_both_forms_and_gives_up_stereobias_test_texts(
 
     joined = with_neighbours(target, [stereoset])
     learnt = keys(joined.only(["stereoset:stereotype"]).split("train"))
-    assert len(learnt) > 5000
+    assert len(learnt) > 4000
+    marks = joined.split("train").only(["stereoset:stereotype"]).gold["stereoset:stereotype"]
+    assert marks[:, 1].mean() == 0.5  # whole contexts went, not only their stereotypes
     assert not learnt & keys(target.split("validation", "test"))

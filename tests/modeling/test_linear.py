@@ -96,6 +96,29 @@ def test_without_a_scheme_a_slip_that_becomes_a_class_is_named(tmp_path):
     assert "test.csv, line 3: 'bias' has 'n/a'" in warning
 
 
+def test_a_sample_is_the_same_whichever_tasks_are_learnt(tmp_path):
+    rows = labelled_rows().astype(str)
+    rows.loc[::7, "Bias"] = ""
+    folder, settings = write_splits(tmp_path, rows), {"max_train": 60, "max_test": 20}
+    alone, both = (
+        train(folder, tasks=t, settings=settings) for t in (["bias"], ["bias", "stereotype"])
+    )
+    assert alone.sizes["bias"] == both.sizes["bias"]
+    assert (
+        alone.predictions["id"].tolist() == both.predictions.query("task == 'bias'")["id"].tolist()
+    )
+
+
+def test_a_group_column_of_demographics_is_no_cluster_and_categories_add_up(tmp_path):
+    rows = labelled_rows()
+    rows.loc[::5, "Bias"] = 1 - rows["Bias"]
+    plain = train(write_splits(tmp_path / "a", rows), tasks=["bias"]).scores["bias"]
+    grouped = train(write_splits(tmp_path / "b", rows.assign(group="women")), tasks=["bias"])
+    assert grouped.scores["bias"].ci == plain.ci
+    assert any("'group' is ignored" in warning for warning in grouped.warnings)
+    assert sum(category.items for category in plain.categories.values()) == plain.items
+
+
 def test_a_multiple_choice_question_is_learnt_label_by_label(tmp_path):
     rows = labelled_rows()
     answers = [

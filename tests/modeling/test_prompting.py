@@ -31,6 +31,12 @@ def test_the_prompt_has_the_papers_form():
     )
 
 
+def test_labels_in_the_order_yes_no_keep_the_papers_instructions():
+    task = Task("bias", ("Yes", "No"))
+    assert instructions_for(task, PromptSettings()) == instructions_for(BIAS, PromptSettings())
+    assert options_for(task, PromptSettings()) == ("bias", "no bias")
+
+
 def test_shots_are_balanced_and_never_a_test_text(tmp_path):
     rows = labelled_rows(60)
     rows = pd.concat([rows, rows[:20].assign(Sentence=rows["Sentence"].str.upper())])

@@ -53,13 +53,19 @@ def test_one_lucky_seed_is_not_significant_by_the_bootstrap():
     assert found.only_method == 0
 
 
-def test_methods_of_equal_skill_are_seldom_told_apart(monkeypatch):
-    monkeypatch.setattr(significance, "RESAMPLES", 300)
+@pytest.mark.parametrize(("seeds", "seed_spread"), [(1, 0), (3, 0.08)])
+@pytest.mark.slow
+def test_methods_of_equal_skill_are_seldom_told_apart(monkeypatch, seeds, seed_spread):
+    monkeypatch.setattr(significance, "RESAMPLES", 200)
     random = np.random.default_rng(0)
-    sides = [[[run_of(random.random(200) < 0.75)] for _ in range(2)] for _ in range(60)]
-    p_values = np.array([compare_runs(*pair, "bias").p_bootstrap for pair in sides])
-    assert (p_values < 0.05).sum() <= 7
-    assert 0.35 < p_values.mean() < 0.65
+
+    def side():
+        skills = random.normal(0.75, seed_spread, seeds)
+        return [run_of(random.random(200) < skill) for skill in skills]
+
+    p_values = np.array([compare_runs(side(), side(), "bias").p_bootstrap for _ in range(100)])
+    assert (p_values < 0.05).sum() <= 8
+    assert 0.4 < p_values.mean() < 0.65
 
 
 def test_holm_in_a_worked_example():

@@ -37,6 +37,7 @@ def test_a_release_is_read_with_its_label_names_and_groups(folder):
 
 def test_scores_are_kept_beside_the_release_under_its_checksum(cli, folder, tmp_path):
     cli("--study", tmp_path, "train", folder, "--no-test")
+    cli("--study", tmp_path, "train", folder, "--set", "max_test=12")
     assert later_scores(folder) == ([], [])
 
     run = cli("--study", tmp_path, "train", folder, "--json").json

@@ -120,6 +120,12 @@ def summarise(design: Design, outcomes: Sequence[Outcome], folder: Path) -> Expe
         for point in run.curve
         if point["task"] == place.task
     ]
+    uneven = [
+        f"{place.method} and {other.method} were scored on different items of {place.task!r}, and "
+        f"are compared on the {comparison.compared:,} that they share."
+        for place, other, comparison in compared
+        if any(cells[p].runs[0].sizes[p.task][split] > comparison.compared for p in (place, other))
+    ]
     runs = list({run.key: run for outcome in outcomes for run in outcome.runs}.values())
     return Experiment(
         title=design.title,
@@ -132,7 +138,7 @@ def summarise(design: Design, outcomes: Sequence[Outcome], folder: Path) -> Expe
         curves=pd.DataFrame(curves, columns=None if curves else _PLACE),
         runs=runs,
         folder=folder,
-        warnings=list(dict.fromkeys(warning for run in runs for warning in run.warnings)),
+        warnings=list(dict.fromkeys([*(one for run in runs for one in run.warnings), *uneven])),
     )
 
 

@@ -39,7 +39,7 @@ def score_table(experiment: Experiment) -> Cells:
     spread = "mean ± standard deviation over" if len(experiment.seeds) > 1 else "from"
     caption = (
         f"Macro-F1 on the {experiment.split} split: {spread} "
-        f"{counted(len(experiment.seeds), 'seed')}, with its 95% bootstrap interval."
+        f"{counted(len(experiment.seeds), 'seed')}, with its 95% interval."
     )
     if len(experiment.comparisons):
         caption += (

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from torch.nn.utils.rnn import pad_sequence
 
 from tercet.core.errors import counted
+from tercet.core.text import item_id
 from tercet.modeling.neural.pretrained import Pretrained
 
 Rows = NDArray[np.intp]
@@ -33,7 +34,7 @@ def tokenise(
         mend = "Raise max_length to keep more." if limit < pretrained.most_tokens else ""
         warnings.append(
             f"Cut {counted(len(over), 'text')} to {limit:,} tokens, such as "
-            f"{texts[over[0]][:40] + '...'!r}. {mend or 'The model takes no more.'}"
+            f"item {item_id(texts[over[0]])}. {mend or 'The model takes no more.'}"
         )
     return [torch.tensor(one or [pretrained.pad_id]) for one in ids]
 

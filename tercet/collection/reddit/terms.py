@@ -53,8 +53,8 @@ class Terms:
             head = next((n - 1 for n in range(1, len(words)) if words[n] in ("in", "of")), -1)
             for place in {head % len(words), len(words) - 1}:
                 for form in _numbers(words[place]):
-                    first, *rest = [*words[:place], form, *words[place + 1 :]]
-                    self._by_first_word[first].append((rest, term))
+                    phrase = [*words[:place], form, *words[place + 1 :]]
+                    self._by_first_word[phrase[0]].append((phrase[1:], term))
 
     def best(self, words: Sequence[str]) -> str | None:
         """Return the longest term among the words, as it is likely to be the rarest."""

@@ -19,8 +19,9 @@ STORE_FILE = "study.db"
 CURATOR_MARK = "[Curator: add"
 
 _GITIGNORE = """\
-# These hold secrets, or annotators' names.
+# These hold secrets, annotators' names, or texts that may be withdrawn.
 study.db*
+checkpoints/
 studio/
 rounds/
 reports/

@@ -33,8 +33,9 @@ def fenced(page, language):
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_command_and_flag_is_documented(name):
     assert re.search(rf"tercet {name}(?![\w-])", MANUAL)
-    flags = [flag for option in COMMANDS[name].params for flag in option.opts if flag[:2] == "--"]
-    assert [flag for flag in flags if not re.search(rf"{flag}(?![\w-])", MANUAL)] == []
+    documented = set(re.findall(r"--[\w-]+", MANUAL))
+    options = [one for one in COMMANDS[name].params if one.opts[0].startswith("--")]
+    assert [o.opts for o in options if not documented & {*o.opts, *o.secondary_opts}] == []
 
 
 def test_every_documented_command_exists():

@@ -134,7 +134,7 @@ def render_card(
 def with_later_scores(card: str, manifest: Manifest, runs: Sequence[Baseline]) -> str:
     if not runs:
         return card
-    section = _templates().get_template("later.md.jinja").render(m=manifest, runs=runs)
+    section = _templates().get_template("later.md.jinja").render(m=manifest, runs=list(runs))
     return card.replace(LATER_SCORES, section, 1) if LATER_SCORES in card else f"{card}\n{section}"
 
 

@@ -114,7 +114,7 @@ def compare(old: Side, new: Side) -> Difference:
         **{name: frame.rename_axis("id").reset_index() for name, frame in frames.items()},
         scheme=_scheme_changes(old.scheme, new.scheme),
         agreement=_side_by_side(_coefficients(old), _coefficients(new)),
-        scores=_side_by_side(_scores(old), _scores(new)),
+        scores=_side_by_side(_scores(old, new), _scores(new, old)),
         warnings=warnings,
     )
 
@@ -189,12 +189,13 @@ def _coefficients(side: Side) -> Figures:
     }
 
 
-def _scores(side: Side) -> Figures:
+def _scores(side: Side, other: Side) -> Figures:
     """Runs that differ in their seed alone are averaged."""
     found: dict[tuple[str, str], list[float]] = {}
     for run in side.baselines:
+        title = run.title_among([*side.baselines, *other.baselines])
         for task, score in run.scores.items():
-            found.setdefault((task, run.title), []).append(score.macro_f1)
+            found.setdefault((task, title), []).append(score.macro_f1)
     return {key: sum(values) / len(values) for key, values in found.items()}
 
 

@@ -1,7 +1,7 @@
 """``manifest.json``: everything that a release says about itself. The card is made from it."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -112,6 +112,15 @@ class Baseline(_Record):
         parts = [self.method, self.model, None if layers is None else f"{layers} layers trained"]
         parts += [f"with {' and '.join(self.neighbours)}"] if self.neighbours else []
         return ", ".join(filter(None, parts))
+
+    def title_among(self, runs: Iterable["Baseline"]) -> str:
+        """Add the settings that tell it from namesakes. Only runs of other seeds share this."""
+        own, others = self._choices(), [run._choices() for run in runs if run.title == self.title]
+        differing = [key for key in sorted(own) if any(one.get(key) != own[key] for one in others)]
+        return ", ".join([self.title, *(f"{key}={own[key]}" for key in differing)])
+
+    def _choices(self) -> dict[str, Any]:
+        return {**self.settings, "tasks": "+".join(self.scores)}
 
 
 class Contents(_Record):

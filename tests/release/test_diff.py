@@ -59,6 +59,9 @@ def test_later_scores_are_compared(copy, whole_release):
     keep_scores(copy, run)
     change = diff_releases(whole_release, copy).scores[0]
     assert change.after == pytest.approx((change.before + run.scores["bias"].macro_f1) / 2)
+    keep_scores(copy, train(copy, method="linear", settings={"max_train": 20}))
+    runs = {one.measure for one in diff_releases(whole_release, copy).scores}
+    assert runs == {"linear, max_train=20", "linear, max_train=50000"}
 
 
 def test_versions_sort_as_semantic_versions():

@@ -1,7 +1,9 @@
 """Fixtures for every test: the real data, a runner for the command line, and a new study."""
 
+import io
 import json
 import os
+from contextlib import redirect_stderr
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -50,6 +52,19 @@ def cli(capsys):
         return outcome
 
     return run
+
+
+class _Terminal(io.StringIO):
+    def isatty(self):
+        return True
+
+
+@pytest.fixture
+def terminal(monkeypatch):
+    """Within ``with terminal() as drawn``, standard error is a terminal."""
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("COLUMNS", "120")
+    return lambda: redirect_stderr(_Terminal())
 
 
 @pytest.fixture

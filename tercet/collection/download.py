@@ -4,9 +4,9 @@ import hashlib
 import os
 from pathlib import Path, PurePosixPath
 
-from tercet.collection.progress import progress_bar
 from tercet.core.errors import ServiceError
 from tercet.core.files import replacing
+from tercet.core.progress import progress_bar
 from tercet.core.sources.registry import PublicSource
 
 MOST_BYTES = 200_000_000
@@ -56,7 +56,7 @@ def _fetch(address: str, title: str, mend: str) -> bytes:
         with httpx.stream("GET", address, follow_redirects=True, timeout=30) as response:
             if not response.is_success:
                 raise ServiceError(f"{address} answered with status {response.status_code}.", mend)
-            with progress_bar(f"Downloading {title}", None, in_bytes=True) as advance:
+            with progress_bar(f"Downloading {title}", in_bytes=True) as advance:
                 for chunk in response.iter_bytes():
                     content += chunk
                     advance(len(content))

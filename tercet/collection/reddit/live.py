@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from tercet.collection.progress import progress_bar
 from tercet.collection.reddit.checkpoints import Checkpoints
 from tercet.collection.reddit.client import Client, Unavailable
 from tercet.collection.reddit.pipeline import BAD_LINE, Pipeline
 from tercet.collection.reddit.posts import Post, Record, Stub, post_from, records_in
 from tercet.core.errors import InputError, ServiceError, counted, listing
+from tercet.core.progress import progress_bar
 
 LISTINGS = ("top", "new", "hot", "controversial")
 PAGE = 100
@@ -69,7 +69,7 @@ class LiveReader:
             for name in self._pipeline.selection.subreddits:  # a wrong name fails at once
                 self._client.get(f"r/{name}/new", {"limit": 1}, f"r/{name}")
         saved_at = time.monotonic()
-        with progress_bar("Posts read from Reddit", None) as advance:
+        with progress_bar("Posts read from Reddit") as advance:
             while place.threads or place.listing < len(listings):
                 try:
                     reply = (

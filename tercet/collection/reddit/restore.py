@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from tercet.collection.paths import Files, file_list
-from tercet.collection.progress import progress_bar
 from tercet.collection.reddit.cutting import paragraphs_of, sentences_of
 from tercet.collection.reddit.dumps import read_dump
 from tercet.collection.reddit.filters import taken_down
@@ -15,6 +14,7 @@ from tercet.collection.reddit.posts import Post
 from tercet.collection.reddit.scan import dump_files, workers_that_fit
 from tercet.core.errors import InputError
 from tercet.core.parallel import run_jobs
+from tercet.core.progress import progress_bar
 from tercet.core.text import item_id
 
 _MAY_END = re.compile(r"(?<=[^\w\s,])")

@@ -10,7 +10,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tercet.collection.progress import progress_bar
 from tercet.collection.reddit.archives import ZSTD_WINDOW, is_compressed
 from tercet.collection.reddit.checkpoints import Checkpoints
 from tercet.collection.reddit.job import ScanJob, gauge_writer, scan_file
@@ -19,6 +18,7 @@ from tercet.collection.reddit.pipeline import POSTS, Pipeline
 from tercet.core.errors import InputError
 from tercet.core.files import StrPath, existing_file
 from tercet.core.parallel import run_jobs, usable_cores
+from tercet.core.progress import progress_bar
 
 _SUFFIXES = (".zst", ".gz", ".bz2", ".xz", ".ndjson", ".jsonl", ".json", ".csv", ".tsv", ".parquet")
 _END_BYTES = 1 << 16

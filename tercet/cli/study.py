@@ -35,7 +35,7 @@ def demo(folder: Folder = Path("tercet-demo")) -> None:
         ],
     )
     output.say(f"\nReport:  {done.report}\nRelease: {done.release.path}")
-    output.say("For real data: tercet init my-study && cd my-study && tercet collect stereoset")
+    output.next_step("for real data, tercet init my-study")
 
 
 @commands.command()

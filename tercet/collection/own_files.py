@@ -13,6 +13,7 @@ from tercet.collection.weak_labels import checked_labels, label_all
 from tercet.core.errors import InputError, counted
 from tercet.core.files import StrPath
 from tercet.core.personal import find_personal, mask_personal
+from tercet.core.progress import progress_bar
 from tercet.core.sources.crows_pairs import is_crows_pairs
 from tercet.core.tables import Table, file_format, limits, read_table, read_text
 from tercet.core.tables.table import TEXT_NAMES
@@ -32,6 +33,7 @@ _OTHER_COLUMNS = {
 _GROUP_NAMES = ("group_id", "pair_id", "thread_id", "group", "pair")
 
 
+@progress_bar("Collecting")
 def collect_file(
     study: Study,
     files: Files,

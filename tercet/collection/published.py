@@ -15,6 +15,7 @@ from tercet.collection.source_votes import add_source_votes, question_for_votes
 from tercet.collection.weak_labels import add_weak_labels, option_labels
 from tercet.core.errors import InputError, counted
 from tercet.core.files import StrPath
+from tercet.core.progress import progress_bar
 from tercet.core.sources.crows_pairs import read_crows_pairs
 from tercet.core.sources.parsed import ANTI_STEREOTYPE, NEUTRAL, STEREOTYPE, ParsedSource, Sentence
 from tercet.core.sources.registry import CROWS_PAIRS, STEREOSET, public_sources
@@ -30,6 +31,7 @@ READERS: Mapping[str, Callable[[StrPath], ParsedSource]] = {
 _LEFT_OUT = {ANTI_STEREOTYPE: "anti-stereotype option", NEUTRAL: "neutral option"}
 
 
+@progress_bar("Collecting")
 def collect_stereoset(
     study: Study,
     files: Files = (),
@@ -67,6 +69,7 @@ def collect_stereoset(
     return _collect(study, parts, options, votes, weak_labels, source, licence)
 
 
+@progress_bar("Collecting")
 def collect_crows_pairs(
     study: Study,
     files: Files = (),

@@ -18,7 +18,10 @@ _drawn: list["Progress"] = []
 def progress_bar(
     title: str, total: int | None = None, *, in_bytes: bool = False
 ) -> Iterator[Callable[[int], None]]:
-    """Yield a function that takes the amount done so far. With no total, show the time taken."""
+    """Yield a function that takes the amount done so far.
+
+    With no total the bar only shows that work goes on, and can decorate a function.
+    """
     if not _drawn and not sys.stderr.isatty():
         yield lambda done: None
         return
@@ -52,13 +55,15 @@ def _display() -> Iterator["Progress"]:
     from rich import progress
     from rich.console import Console
 
+    console = Console(stderr=True)
     bars = progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
         progress.TextColumn("{task.fields[amount]}"),
         progress.TimeElapsedColumn(),
         progress.TimeRemainingColumn(),
-        console=Console(stderr=True),
+        console=console,
+        disable=not console.is_interactive,  # a dumb terminal would get a blank line for each
         transient=True,
         redirect_stdout=False,  # results stay on standard output
     )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from tercet.core.files import StrPath
+from tercet.core.progress import progress_bar
 from tercet.core.scheme import Scheme
 from tercet.release.manifest import Agreed, Baseline
 from tercet.release.opened import Opened, open_release
@@ -78,6 +79,7 @@ class Side:
         )
 
 
+@progress_bar("Comparing")
 def diff_releases(before: StrPath, after: StrPath) -> Difference:
     """List the items added, withdrawn and relabelled, and what happened to the figures."""
     releases = [open_release(path) for path in (before, after)]

@@ -10,6 +10,7 @@ import pandas as pd
 
 from tercet.core.errors import InputError, counted, listing
 from tercet.core.files import StrPath
+from tercet.core.progress import tracked
 from tercet.core.split_files import data_checksum
 from tercet.core.text import item_id
 from tercet.release import layout
@@ -50,7 +51,8 @@ def verify_release(release: StrPath) -> Verified:
     checks, warnings = {"checksums": altered_files(folder)}, []
     if not checks["checksums"]:
         opened = open_release(folder)
-        checks |= {name: _findings(check, opened) for name, check in _CHECKS.items()}
+        for name in tracked(list(_CHECKS), "Verifying"):
+            checks[name] = _findings(_CHECKS[name], opened)
         warnings = [f"A gate was overridden: {one.message}" for one in opened.manifest.overrides]
     if (folder / layout.RELEASED_CARD).is_file():
         warnings.append(

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tercet.core.errors import InputError, StudyError
 from tercet.core.files import StrPath, existing_file, replacing
+from tercet.core.progress import progress_bar
 from tercet.core.toml import read_prose
 from tercet.study.folder import (
     GUIDELINES_FILE,
@@ -19,6 +20,7 @@ from tercet.study.folder import (
 from tercet.study.store import Store
 
 
+@progress_bar("Backing up")
 def backup_study(study: Study, path: StrPath) -> Path:
     """Write a consistent copy of the study to one file, even while other commands use it.
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from tercet.core.duplicates import related_pairs
+from tercet.core.progress import progress_bar
 from tercet.study.folder import Study
 from tercet.study.items import link_items, read_texts
 
@@ -14,7 +15,7 @@ def link_near_duplicates(study: Study, new_items: Iterable[str | None]) -> int:
     """
     if not any(new_items):
         return 0
-    with study.store.writing():
+    with study.store.writing(), progress_bar("Finding near duplicates"):
         texts = read_texts(study)
         ids = sorted(texts)
         pairs = related_pairs([texts[key] for key in ids]).itertuples(index=False)

@@ -10,6 +10,7 @@ from tercet.annotation.readers import Columns
 from tercet.core.conditions import REACHED, TIE, apply_scheme
 from tercet.core.errors import counted
 from tercet.core.files import StrPath
+from tercet.core.progress import progress_bar
 from tercet.core.scheme import Scheme
 from tercet.workflows.agree_inputs import VoteSource, gather, require_votes
 
@@ -54,6 +55,7 @@ def _warnings(labels: pd.DataFrame) -> Iterator[str]:
         yield f"The label rests on a single vote in {counted(lone, 'row')}."
 
 
+@progress_bar("Aggregating votes")
 def aggregate(
     source: VoteSource,
     *,

@@ -18,6 +18,7 @@ from tercet.agreement.results import Agreement
 from tercet.annotation.readers import Columns
 from tercet.core.errors import CheckFailed, InputError, listing, suggestion
 from tercet.core.files import StrPath, write_text
+from tercet.core.progress import progress_bar
 from tercet.core.scheme import Scheme
 from tercet.core.submissions import (
     PLANNED,
@@ -130,6 +131,7 @@ def _kinds(inputs: Inputs, ordinal: Sequence[str]) -> dict[str, str]:
     return kinds
 
 
+@progress_bar("Measuring agreement")
 def agree(
     source: VoteSource,
     *,

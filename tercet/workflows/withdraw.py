@@ -14,6 +14,7 @@ from tercet.collection.reddit.barred import bar, post_hash, read_barred, repost_
 from tercet.collection.reddit.checkpoints import Checkpoints
 from tercet.collection.reddit.posts import post_named
 from tercet.core.errors import InputError, TercetError, listing
+from tercet.core.progress import progress_bar
 from tercet.core.sources.registry import REDDIT
 from tercet.core.text import loose_key
 from tercet.release.layout import list_releases, scores_folder
@@ -46,6 +47,7 @@ class Withdrawal:
     warnings: list[str]
 
 
+@progress_bar("Withdrawing")
 def withdraw(study: Study, items: str | Iterable[str]) -> Withdrawal:
     """Erase items' texts for good, and keep hashes so that they are not collected again.
 

@@ -10,11 +10,10 @@ from tests.snapshots import dump
 def test_the_demo_runs_offline_and_says_what_it_is(tmp_path, cli, monkeypatch):
     monkeypatch.setattr(socket.socket, "connect", lambda *_: pytest.fail("it used the network"))
     folder = tmp_path / "demo"
-    ending = cli("demo", folder).out.splitlines()[-3:]
+    done = cli("demo", folder)
     report, release = folder / "reports" / "agreement.html", folder / "releases" / "1.0.0"
-    assert [str(report) in ending[0], str(release) in ending[1], "tercet init" in ending[2]] == [
-        True
-    ] * 3
+    assert done.out.splitlines()[-2:] == [f"Report:  {report}", f"Release: {release}"]
+    assert "tercet init" in done.err.splitlines()[-1]
     for page in (report, release / "README.md"):
         assert "simulated" in page.read_text()
         assert "model-labelled" in page.read_text()

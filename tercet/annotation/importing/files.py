@@ -12,6 +12,7 @@ from tercet.annotation.importing.votes import import_votes
 from tercet.annotation.readers import Columns, NoAnnotators, read_votes
 from tercet.core.errors import InputError, listing
 from tercet.core.files import StrPath, existing_file
+from tercet.core.progress import progress_bar
 from tercet.core.split_files import file_checksum
 from tercet.core.text import digest
 from tercet.study.folder import Study
@@ -20,6 +21,7 @@ from tercet.study.memory import read_checkpoint, save_checkpoint
 KINDS = ("votes", *LABEL_KINDS)
 
 
+@progress_bar("Importing")
 def import_files(
     study: Study,
     files: StrPath | Iterable[StrPath],

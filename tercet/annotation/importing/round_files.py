@@ -14,6 +14,7 @@ from tercet.annotation.rounds.running import advance
 from tercet.annotation.studio.answers import work_in_tasks
 from tercet.annotation.studio.projects import known_users
 from tercet.core.errors import InputError, ServiceError, counted
+from tercet.core.progress import tracked
 from tercet.core.tables import file_format, read_json, read_tables
 from tercet.study.assignments import Assignment, read_assignments
 from tercet.study.folder import Study
@@ -28,7 +29,7 @@ def read_round_files(
     if not assignments:
         return None
     returns, found = Returns(study, assignments), {}
-    for path in paths:
+    for path in tracked(paths, "Reading files"):
         if (work := _read(study, path, returns, assignments)) is not None:
             found[path] = [replace(one, file=path.name) for one in work]
             outcome.reading.append(f"{path.name}: {counted(len(work), 'submission')} of a round.")

@@ -18,6 +18,7 @@ from tercet.annotation.rounds.briefing import (
 )
 from tercet.annotation.rounds.ledger import Ledger
 from tercet.core.files import replacing
+from tercet.core.progress import tracked
 from tercet.core.scheme import Question
 from tercet.core.tables.writing import write_text_cell
 from tercet.study.folder import Study
@@ -43,7 +44,7 @@ def deliver_sheets(study: Study, ledger: Ledger) -> dict[str, str]:
     A sheet that exists is never written again: it may hold answers.
     """
     briefing, places = read_briefing(study, ledger.round), {}
-    for member in ledger.active:
+    for member in tracked(ledger.active, "Writing sheets"):
         batches = [batch for batch in sheet_batches(study, ledger, member.account) if batch[1]]
         for path, owed in batches:
             if not path.exists():

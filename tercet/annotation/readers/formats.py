@@ -22,6 +22,7 @@ from tercet.annotation.readers import (
 from tercet.annotation.readers.label_studio_users import name_users, user_names
 from tercet.annotation.readers.part import Part, Request, VoteFile, title_of
 from tercet.core.errors import InputError
+from tercet.core.progress import tracked
 from tercet.core.tables import Table
 
 FILE_FORMATS: dict[str, Callable[[VoteFile, Request], Part | None]] = {
@@ -47,7 +48,7 @@ def read_parts(
     users: dict[str, str] = {}
     warnings: list[str] = []
     paths = []
-    for source in sources:
+    for source in tracked(sources, "Reading files"):
         file = VoteFile(source, request.columns.sheet)
         paths.append(file.path)
         if named := user_names(file.document):

@@ -10,6 +10,7 @@ from tercet.annotation.rounds.ledger import CROWD
 from tercet.annotation.rounds.request import Request
 from tercet.annotation.rounds.selection import Need, lottery, select_items
 from tercet.core.errors import InputError, counted
+from tercet.core.progress import progress_bar
 from tercet.core.submissions import CONTROL, PLANNED, REVISIT
 from tercet.core.text import person_key
 from tercet.study.annotators import names_by_key
@@ -20,6 +21,7 @@ from tercet.study.lineage import retired_items
 from tercet.study.submissions import read_submissions
 
 
+@progress_bar("Assigning items")
 def plan_round(study: Study, request: Request, warnings: list[str]) -> list[Plan]:
     """Return the assignments, each person's in an order of their own."""
     rng = random.Random(request.seed)

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from tercet.annotation.studio.client import Server
 from tercet.annotation.studio.credentials import password_for
 from tercet.core.errors import InputError, ServiceError, listing
+from tercet.core.progress import tracked
 from tercet.study.folder import Study
 
 _EMAIL = re.compile(r"[\w.!#$%&'*+/=?^`{|}~-]+@[\w-]+(\.[\w-]+)+")
@@ -30,7 +31,7 @@ def create_accounts(study: Study, server: Server, emails: Sequence[str]) -> list
     """
     existing = set(server.users().values())
     missing = [email for email in emails if email not in existing]
-    for email in missing:
+    for email in tracked(missing, "Making accounts"):
         form = f"{server.address.url}/user/signup/?{urlsplit(server.invitation()).query}"
         with server.browser() as browser:
             browser.get(form)

@@ -15,6 +15,7 @@ from tercet.annotation.studio.projects import (
     project_state,
     save_project_state,
 )
+from tercet.core.progress import tracked
 from tercet.core.scheme import Question, Scheme
 from tercet.core.submissions import ANSWERED, DRAFT, INVALID, PREDICTION, UNASSIGNED
 from tercet.core.text import person_key
@@ -75,7 +76,8 @@ def pull_projects(study: Study, ledger: Ledger, server: Server, *, full: bool) -
     emails = known_users(study, round_, server)
     assignments = {seat.assignment.uid: seat.assignment for seat in ledger.seats}
     new = 0
-    for account, projects in find_projects(study, ledger, server).items():
+    found = find_projects(study, ledger, server)
+    for account, projects in tracked(list(found.items()), f"Pulling round {round_.name}"):
         state = project_state(study, round_, account)
         for project in projects:
             started = server.clock

@@ -13,6 +13,7 @@ import orjson
 
 from tercet.annotation.studio.credentials import KEY_VARIABLE, URL_VARIABLE, Address
 from tercet.core.errors import MissingExtra, ServiceError
+from tercet.core.progress import progress_bar
 
 Task = dict[str, Any]
 
@@ -154,9 +155,12 @@ class Server:
 def connect(address: Address) -> Iterator[Server]:
     """Yield a server whose every fault becomes one line that holds no secret."""
     try:
-        with httpx.Client(
-            timeout=_TIMEOUT, follow_redirects=True, trust_env=not address.is_local
-        ) as http:
+        with (
+            progress_bar("Waiting for Label Studio"),
+            httpx.Client(
+                timeout=_TIMEOUT, follow_redirects=True, trust_env=not address.is_local
+            ) as http,
+        ):
             yield Server(address, http)
     except httpx.HTTPStatusError as error:
         raise _refusal(address, error.response.status_code, error.response.text) from None

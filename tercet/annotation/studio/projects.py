@@ -12,6 +12,7 @@ from tercet.annotation.rounds.ledger import Ledger
 from tercet.annotation.studio.accounts import create_accounts
 from tercet.annotation.studio.client import Project, Server
 from tercet.annotation.studio.screen import labelling_screen
+from tercet.core.progress import tracked
 from tercet.core.text import digest
 from tercet.study.folder import Study
 from tercet.study.memory import read_checkpoint, save_checkpoint, study_id
@@ -78,7 +79,7 @@ def deliver_projects(
         known_users(study, round_, server)
     projects = find_projects(study, ledger, server)
     links, warnings = {}, []
-    for account in working:
+    for account in tracked(working, "Updating projects"):
         if projects[account]:
             project = projects[account][0]
             for twin in projects[account][1:]:

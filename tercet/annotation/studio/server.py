@@ -31,6 +31,7 @@ from tercet.annotation.studio.credentials import (
     update_secrets,
 )
 from tercet.core.errors import InputError, MissingExtra, ServiceError
+from tercet.core.progress import progress_bar
 from tercet.study.folder import Study
 
 _LAUNCHER = "tercet.annotation.studio.launcher"
@@ -211,6 +212,7 @@ def _launch(study: Study, wanted: dict[str, str | int]) -> psutil.Process:
         )
 
 
+@progress_bar("Starting the server")
 def _wait_until_ready(study: Study, process: psutil.Process, url: str) -> None:
     deadline = time.monotonic() + _START_SECONDS
     while _is_alive(process) and time.monotonic() < deadline:

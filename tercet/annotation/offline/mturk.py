@@ -37,13 +37,13 @@ def as_entities(text: str) -> str:
     return _NOT_PLAIN.sub(lambda match: f"&#{ord(match[0])};", text)
 
 
-def deliver_mturk(study: Study, ledger: Ledger) -> dict[str, str]:
+def deliver_mturk(study: Study, ledger: Ledger) -> dict[str, list[Path]]:
     folder = round_folder(study, ledger.round)
     work = [seat.assignment for seat in ledger.seats]
     write_input(folder / INPUT_FILE, shown_fields(study, ledger.round, work))
     write_text(folder / "layout.html", layout(read_briefing(study, ledger.round)))
     write_qualified_workers(study, folder)
-    return {CROWD: str(folder)}
+    return {CROWD: [folder]}
 
 
 def write_input(path: Path, rows: list[dict[str, str]]) -> None:

@@ -38,7 +38,7 @@ _RULING = (
 )
 
 
-def deliver_sheets(study: Study, ledger: Ledger) -> dict[str, str]:
+def deliver_sheets(study: Study, ledger: Ledger) -> dict[str, list[Path]]:
     """Write the sheets that are missing, and return those that each person still has to fill.
 
     A sheet that exists is never written again: it may hold answers.
@@ -50,7 +50,7 @@ def deliver_sheets(study: Study, ledger: Ledger) -> dict[str, str]:
             if not path.exists():
                 write_sheet(path, briefing, shown_fields(study, ledger.round, owed))
         if batches:
-            places[member.account] = ", ".join(str(path) for path, _ in batches)
+            places[member.account] = [path for path, _ in batches]
     return places
 
 

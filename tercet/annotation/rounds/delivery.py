@@ -1,6 +1,6 @@
 """Hands a round's work to its annotators, in the way that the round was opened with."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -14,7 +14,7 @@ from tercet.annotation.studio.credentials import server_address
 from tercet.annotation.studio.projects import deliver_projects
 from tercet.core.errors import InputError, StudyError
 from tercet.study.folder import Study
-from tercet.study.memory import save_checkpoint
+from tercet.study.memory import read_checkpoint, save_checkpoint
 from tercet.study.rounds import Round, find_round, read_rounds
 
 _LOCK_SECONDS = 120
@@ -56,13 +56,26 @@ def check_way(study: Study, via: str) -> None:
 def deliver(study: Study, round_: Round, *, rebuild: bool = False) -> Delivery:
     """Make whatever is missing of the round's projects or files."""
     ledger, warnings = read_ledger(study, round_), list[str]()
+    places: Mapping[str, str | list[str]]
     if round_.via == "label-studio":
         with connect(server_address(study)) as server:
             places, warnings = deliver_projects(study, ledger, server, rebuild=rebuild)
     else:
-        places = _OFFLINE[round_.via](study, ledger)
+        places = {
+            account: [path.relative_to(study.path).as_posix() for path in paths]
+            for account, paths in _OFFLINE[round_.via](study, ledger).items()
+        }
     save_checkpoint(study, f"places/{round_.id}", places)
-    return Delivery(places, warnings)
+    return Delivery(read_places(study, round_), warnings)
+
+
+def read_places(study: Study, round_: Round) -> dict[str, str]:
+    """Return each account's link or files. Files are kept relative, as a study can be moved."""
+    places = read_checkpoint(study, f"places/{round_.id}") or {}
+    return {
+        account: place if isinstance(place, str) else ", ".join(str(study.path / p) for p in place)
+        for account, place in places.items()
+    }
 
 
 def chosen_rounds(study: Study, name: str | None) -> list[Round]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from tercet.agreement.measure import measure_agreement
-from tercet.annotation.rounds.delivery import chosen_rounds
+from tercet.annotation.rounds.delivery import chosen_rounds, read_places
 from tercet.annotation.rounds.follow_up import unfilled_items, votes_saved
 from tercet.annotation.rounds.ledger import CROWD, Ledger, read_ledger
 from tercet.annotation.rounds.quality import control_scores, flags, verdicts
@@ -22,7 +22,6 @@ from tercet.core.submissions import (
 )
 from tercet.study.folder import Study
 from tercet.study.items import read_items
-from tercet.study.memory import read_checkpoint
 from tercet.study.rounds import Round, round_scheme
 
 
@@ -99,7 +98,7 @@ def _annotators(study: Study, ledger: Ledger) -> pd.DataFrame:
     pace = records[records["status"] == ANSWERED].groupby("annotator", observed=True)["seconds"]
     seconds, scores = pace.median().dropna().to_dict(), control_scores(study, ledger)
     passed = verdicts(study, ledger) if ledger.round.kind == "qualification" else {}
-    places = read_checkpoint(study, f"places/{ledger.round.id}") or {}
+    places = read_places(study, ledger.round)
     members = {member.annotator: member for member in ledger.members}
     rows = []
     for name in sorted({*members, *(name for name, _ in handed_in)}):

@@ -148,3 +148,11 @@ def test_a_later_rate_does_not_change_a_closed_rounds_pay(study):
     settings.write_text(settings.read_text().replace("pay_per_hour = 15", "pay_per_hour = 30"))
     reopen_round(study, "r1")
     assert close_round(open_study(study.path)).pay["pay"].tolist() == [0.25]
+
+
+def test_a_study_that_was_moved_names_its_sheets_where_they_now_are(study, tmp_path):
+    add_sentences(study, 2)
+    one_sheet(study)
+    moved = open_study(study.path.rename(tmp_path / "moved"))
+    (place,) = round_status(moved)[0].annotators["place"]
+    assert Path(place) == moved.path / "rounds" / "r1" / "a.xlsx"

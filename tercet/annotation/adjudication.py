@@ -11,7 +11,7 @@ from tercet.annotation.gold import gold
 from tercet.annotation.rounds.delivery import deliver, rounds_lock
 from tercet.annotation.rounds.ledger import read_ledger
 from tercet.annotation.rounds.opening import checked_team, free_name, record_round
-from tercet.core.conditions import MISSING, TIE, WAITING
+from tercet.core.conditions import MISSING, TIE, VOTED, WAITING, votes_needed
 from tercet.core.errors import InputError, listing
 from tercet.core.submissions import REVISIT
 from tercet.core.text import person_key
@@ -52,11 +52,12 @@ def disputes(study: Study, *, split_votes: bool = False) -> pd.DataFrame:
     questions = [question.name for question in study.scheme.questions]
     open_ = settled["status"].isin([TIE, "majority"] if split_votes else [TIE])
     for question in study.scheme.questions:
-        # A ruling can call for an answer that no annotator was asked for.
+        # A ruling can call for an answer that too few annotators were asked for.
         parents = question.asked_when.questions if question.asked_when else ()
         ruled = settled["item"][settled["question"].isin(parents) & (settled["status"] == "ruling")]
-        lacking = (settled["question"] == question.name) & (settled["status"] == MISSING)
-        open_ |= lacking & settled["item"].isin(ruled)
+        few = settled["votes"] < votes_needed(question, study.settings.release.min_votes)
+        lacking = (settled["status"] == MISSING) | (settled["status"].isin(VOTED) & few)
+        open_ |= lacking & (settled["question"] == question.name) & settled["item"].isin(ruled)
     rows = settled[open_ & settled["question"].isin(questions) & ~settled["item"].isin(unfinished)]
     tallies = _tallies(votes[votes["item"].isin(rows["item"])], known.dropna(subset="label"))
     return pd.DataFrame(

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from tercet.agreement.aggregation import aggregate_votes
-from tercet.core.conditions import TIE, apply_scheme
+from tercet.core.conditions import TIE, VOTED, apply_scheme
 from tercet.core.scheme import Scheme
 from tercet.study.folder import Study
 from tercet.study.items import read_items
@@ -44,7 +44,7 @@ def settle_gold(
     columns = [*_KEY, "label", "status"]
     settled = pd.concat([part[columns].astype(object) for part in ranked]).drop_duplicates(_KEY)
     settled = settled.merge(voted[[*_KEY, "confidence", "votes"]], on=_KEY, how="left")
-    from_votes = settled["status"].isin(["unanimous", "majority", TIE])
+    from_votes = settled["status"].isin([*VOTED, TIE])
     settled["confidence"] = settled["confidence"].where(from_votes).astype(float)
     result = apply_scheme(settled.sort_values("item", kind="stable"), scheme)
     result["votes"] = result["votes"].astype(float).fillna(0).astype(int)

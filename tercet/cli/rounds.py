@@ -25,6 +25,11 @@ _AFTER_OPENING = {
     "sheets": "send each person their sheet, then tercet import the filled-in files",
     "mturk": "publish input.csv with layout.html, then tercet import the batch's results",
 }
+_AFTER_CLOSING = {
+    "qualification": "tercet round open",
+    "labelling": "tercet agree, then tercet adjudicate",
+    "adjudication": "tercet adjudicate, for what the rulings raised, then tercet release VERSION",
+}
 
 
 @rounds.command("open")
@@ -237,8 +242,7 @@ def close(
     _show_status(closed.status)
     output.say(f"Pay sheet: {closed.pay_sheet}")
     output.frame(closed.pay)
-    steps = {"qualification": "round open", "labelling": "agree, then tercet adjudicate"}
-    return output.next_step(f"tercet {steps.get(closed.status.kind, 'release VERSION')}")
+    return output.next_step(_AFTER_CLOSING[closed.status.kind])
 
 
 @rounds.command()

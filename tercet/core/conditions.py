@@ -16,7 +16,8 @@ Answers = Mapping[str, str | None]
 Outcome = TypeVar("Outcome")
 
 # How a gold label can be reached, from the most direct evidence to the least.
-REACHED = ("unanimous", "majority", "ruling", "imported", "weak")
+VOTED = ("unanimous", "majority")
+REACHED = (*VOTED, "ruling", "imported", "weak")
 TIE = "tie"
 WAITING = "waiting"  # it depends on an answer that is tied
 MISSING = "missing"
@@ -36,6 +37,11 @@ def is_asked(scheme: Scheme, question: Question, answers: Answers) -> bool:
     return all(itertools.starmap(given, condition.all.items())) and (
         not condition.any or any(itertools.starmap(given, condition.any.items()))
     )
+
+
+def votes_needed(question: Question, min_votes: int) -> int:
+    """Only those who gave the answer that it depends on see a conditional question."""
+    return min_votes // 2 + 1 if question.asked_when else min_votes
 
 
 def derive(scheme: Scheme, rule: Rule, answers: Answers) -> str:
@@ -176,7 +182,7 @@ def _derive_rows(
     thin = how == "weak"
     if "votes" in rows:
         votes = pd.DataFrame({name: settled[name]["votes"] for name in rule.questions})
-        fewest = votes.astype(float).where(status.isin(["unanimous", "majority"])).min(axis=1)
+        fewest = votes.astype(float).where(status.isin(VOTED)).min(axis=1)
         thin |= (fewest == 1).to_numpy()
     decided &= ~(thin & (rows["status"] == "imported").to_numpy())
     if "votes" in rows:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from tercet.core.conditions import TIE
+from tercet.core.conditions import TIE, votes_needed
 from tercet.core.errors import CheckFailed, InputError, counted, listing, suggestion
 from tercet.core.scheme import Scheme
 from tercet.core.split_files import SPLITS
@@ -63,8 +63,7 @@ def ties(gold: pd.DataFrame, scheme: Scheme) -> Failure | None:
 def too_few_votes(gold: pd.DataFrame, scheme: Scheme, least: int) -> Failure | None:
     short = {}
     for question in scheme.questions:
-        # Only those who gave the answer that it depends on see a conditional question.
-        needed = least // 2 + 1 if question.asked_when else least
+        needed = votes_needed(question, least)
         voted = gold[f"{question.name}_status"].isin(FROM_VOTES)
         short[question.name] = voted & (gold[f"{question.name}_votes"] < needed)
         # A question that no item has an answer to is not in use, which is a flaw and no gate.

@@ -6,12 +6,12 @@ import pandas as pd
 
 from tercet.agreement.aggregation import aggregate_votes
 from tercet.annotation.gold import settle_gold
-from tercet.core.conditions import MISSING, TIE, asked_rows
+from tercet.core.conditions import MISSING, TIE, VOTED, asked_rows
 from tercet.core.scheme import Question, Scheme
 from tercet.release.records import counting
 
 CONFLICT = "conflict"  # imported labels contradict each other
-FROM_VOTES = ("unanimous", "majority", TIE)
+FROM_VOTES = (*VOTED, TIE)
 OWN = (*FROM_VOTES, "ruling")  # reached in this study
 
 

@@ -96,3 +96,11 @@ def test_a_ruling_that_calls_for_an_unasked_answer_raises_it(study, tmp_path):
     add_ruling(study, "Rain is wet.", {"bias": "yes"}, by="senior", reason="Context")
     raised = disputes(study).set_index("text").loc["Rain is wet."]
     assert (raised["question"], raised["votes"]) == ("category", "no votes")
+
+
+def test_a_ruling_that_leaves_an_answer_too_few_votes_for_a_release_raises_it(study):
+    add_ruling(study, SPLIT, {"stereotype": "yes"}, by="senior", reason="Context")
+    raised = disputes(study).set_index("text").loc[SPLIT]
+    assert (raised["question"], raised["votes"]) == ("category", "race ×1")
+    add_ruling(study, SPLIT, {"category": "race"}, by="senior", reason="Agreed")
+    assert SPLIT not in set(disputes(study)["text"])

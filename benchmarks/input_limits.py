@@ -2,11 +2,14 @@
 
     python benchmarks/input_limits.py
 
-Each file is refused by a process of its own, beside one that reads a two-row file. Exits with 1
-if one is not refused, or takes more than three times that time or twice that memory.
+Each file goes to a process of its own, which the kernel lets allocate no more than `CAP`. Exits
+with 1 if one is not refused, or takes more than three times the time or twice the memory of a
+two-row file. Linux only.
 """
 
+import multiprocessing
 import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -15,21 +18,23 @@ import zipfile
 from collections.abc import Callable
 from pathlib import Path
 
-from tercet.core.tables import limits
-
+MEGABYTE = 1_000_000
+CAP = 512 * MEGABYTE
+# Each thread reserves a stack and buffers, so the cap would otherwise depend on the cores.
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 SHEET = '<worksheet><sheetData><row r="1048576"><c r="XFD1048576"><v>1</v></c></row></sheetData>'
 
 
 def repeat(path: Path, start: str, filler: str, megabytes: int) -> None:
     with path.open("w") as file:
         file.write(start)
-        file.writelines(filler * (limits.MEGABYTE // len(filler)) for _ in range(megabytes))
+        file.writelines(filler * (MEGABYTE // len(filler)) for _ in range(megabytes))
 
 
 def too_large(path: Path) -> None:
     with path.open("wb") as file:
         file.write(b'[{"text": "a"}' + b" " * 5000)
-        file.truncate(2 * limits.FILE_BYTES)
+        file.truncate(2_000 * MEGABYTE)
 
 
 def workbook(path: Path, start: str, megabytes: int) -> None:
@@ -38,30 +43,58 @@ def workbook(path: Path, start: str, megabytes: int) -> None:
         archive.open("xl/worksheets/sheet1.xml", "w") as part,
     ):
         part.write(start.encode())
-        part.writelines(b" " * limits.MEGABYTE for _ in range(megabytes))
+        part.writelines(b" " * MEGABYTE for _ in range(megabytes))
+
+
+def too_many_cells(path: Path) -> None:
+    path.write_text(",".join(f"c{n}" for n in range(15_000)) + "\n" + "1,a\n" * 20_000)
+
+
+def parquet(path: Path, *, dictionary: bool = False) -> None:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    rows = pa.table({"text": ["a" * 100_000] * 100})
+    with pq.ParquetWriter(path, rows.schema, compression="zstd", use_dictionary=dictionary) as file:
+        for _ in range(200):
+            file.write_table(rows)
 
 
 CASES: dict[str, tuple[str, Callable[[Path], None]]] = {
     "a text of 10M characters": ("text.csv", lambda p: repeat(p, "id,text\n1,", "a", 10)),
     "a line of 300 MB": ("line.csv", lambda p: repeat(p, "id,text\n1,", "a", 300)),
+    "a JSON line of 300 MB": ("line.jsonl", lambda p: repeat(p, '{"text": "', "a", 300)),
     "4M columns": ("columns.csv", lambda p: repeat(p, "", "a,", 8)),
+    "300M cells": ("cells.csv", too_many_cells),
     "JSON nested 300M deep": ("deep.json", lambda p: repeat(p, "", "[", 300)),
     "a file of 2,000 MB": ("large.json", too_large),
+    "a Parquet file of 2,000 MB unpacked": ("packed.parquet", parquet),
+    "the same, as one text repeated": ("coded.parquet", lambda p: parquet(p, dictionary=True)),
     "a workbook of 600 MB unpacked": ("packed.xlsx", lambda p: workbook(p, "", 600)),
     "a worksheet with a cell at XFD1048576": ("far.xlsx", lambda p: workbook(p, SHEET, 0)),
 }
 
 
-def agree(path: Path) -> tuple[str, float, float]:
-    """Return the command's messages, seconds and peak megabytes."""
+def cap_memory() -> None:
+    resource.setrlimit(resource.RLIMIT_DATA, (CAP, CAP))
+
+
+def agree(path: Path) -> tuple[int, str, float, float]:
+    """Return the command's exit status, messages, seconds and peak megabytes."""
     command = [sys.executable, "-m", "tercet", "agree", str(path), "--json"]
     with tempfile.TemporaryFile("w+") as errors:
         start = time.perf_counter()
-        child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=errors)
-        usage = os.wait4(child.pid, 0)[2]
+        child = subprocess.Popen(
+            command,
+            stdout=subprocess.DEVNULL,
+            stderr=errors,
+            env=os.environ | ONE_THREAD,
+            preexec_fn=cap_memory,
+        )
+        _, status, usage = os.wait4(child.pid, 0)
         seconds = time.perf_counter() - start
         errors.seek(0)
-        return errors.read(), seconds, usage.ru_maxrss / 1024
+        return os.waitstatus_to_exitcode(status), errors.read(), seconds, usage.ru_maxrss / 1024
 
 
 def main() -> None:
@@ -70,13 +103,19 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         small = Path(folder) / "small.csv"
         small.write_text("item,ann1,ann2\n1,a,b\n2,a,a\n")
-        _, usual_seconds, usual_memory = agree(small)
+        status, said, usual_seconds, usual_memory = agree(small)
+        if status:
+            sys.exit(f"A two-row file could not be read under the cap:\n{said}")
         print(f"| two rows, for comparison | no | {usual_seconds:.1f} s | {usual_memory:.0f} MB |")
         for title, (name, write) in CASES.items():
-            write(path := Path(folder) / name)
-            said, seconds, memory = agree(path)
+            path = Path(folder) / name
+            # A child's peak starts at its parent's, so this process must stay small.
+            writer = multiprocessing.get_context("fork").Process(target=write, args=(path,))
+            writer.start()
+            writer.join()
+            status, said, seconds, memory = agree(path)
             path.unlink()
-            refused = "past Tercet's limit" in said
+            refused = status == 2 and "past Tercet's limit" in said
             met &= refused and seconds <= 3 * usual_seconds and memory <= 2 * usual_memory
             print(f"| {title} | {'yes' if refused else 'NO'} | {seconds:.1f} s | {memory:.0f} MB |")
     sys.exit(0 if met else 1)

@@ -17,14 +17,15 @@ def read_parquet(path: Path) -> list[Table]:
     import pyarrow.parquet as pq
 
     try:
-        with pq.ParquetFile(path) as file:
-            about = file.metadata
-            limits.check_shape(about.num_rows, about.num_columns, path)
-            size = sum(about.row_group(n).total_byte_size for n in range(about.num_row_groups))
-            if size > limits.FILE_BYTES:
-                limit = limits.megabytes(limits.FILE_BYTES)
-                raise limits.past_limit("The file's unpacked size", limit, path)
+        about = pq.read_metadata(path)
+        limits.check_shape(about.num_rows, about.num_columns, path)
+        groups = map(about.row_group, range(about.num_row_groups))
+        _check_unpacked(sum(group.total_byte_size for group in groups), path)
+        # That size counts a repeated text once, so texts stay packed until they are measured.
+        texts = [one.name for one in about.schema.to_arrow_schema() if _is_text(one.type)]
+        with pq.ParquetFile(path, metadata=about, read_dictionary=texts) as file:
             table = file.read()
+        _check_unpacked(sum(map(_text_bytes, table.columns)), path)
     except (pa.ArrowException, OSError) as error:
         raise InputError(
             "This is not a whole Parquet file.", "Save or download it again.", path=path
@@ -33,6 +34,24 @@ def read_parquet(path: Path) -> list[Table]:
     names = ["" if name.startswith("__index_level_") else name for name in table.column_names]
     columns = [_as_text(column) for column in table.columns]
     return [new_table(column_names(names), columns, range(1, len(table) + 1), path, unit="row")]
+
+
+def _check_unpacked(size: int, path: Path) -> None:
+    if size > limits.FILE_BYTES:
+        limit = limits.megabytes(limits.FILE_BYTES)
+        raise limits.past_limit("The file's unpacked size", limit, path)
+
+
+def _is_text(kind: pa.DataType) -> bool:
+    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
+
+
+def _text_bytes(column: pa.ChunkedArray) -> int:
+    if not (pa.types.is_dictionary(column.type) and _is_text(column.type)):
+        return 0
+    lengths = (pc.binary_length(part.dictionary).take(part.indices) for part in column.chunks)
+    return sum(pc.sum(one).as_py() or 0 for one in lengths)
 
 
 def frame_table(frame: pd.DataFrame, path: Path) -> Table:
@@ -52,6 +71,6 @@ def frame_table(frame: pd.DataFrame, path: Path) -> Table:
 
 def _as_text(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
-    if pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_integer(kind):
+    if _is_text(kind) or pa.types.is_integer(kind):
         return pc.fill_null(column.cast(pa.large_string()), "")
     return pa.array([cell_text(value) for value in column.to_pylist()], pa.large_string())

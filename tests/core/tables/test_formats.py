@@ -176,3 +176,13 @@ def test_workbook_limits(tmp_path, monkeypatch):
         archive.writestr("xl/sharedStrings.xml", " " * 2 * limits.MEGABYTE)
     with pytest.raises(InputError, match="unpacked size"):
         read_table(tmp_path / "big.xlsx")
+
+
+def test_a_repeated_text_counts_each_time_towards_a_parquet_files_size(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "FILE_BYTES", limits.MEGABYTE)
+    path, texts = tmp_path / "a.parquet", ["a" * 10_000] * 60 + [None]
+    pd.DataFrame({"a.b": texts}).to_parquet(path, row_group_size=40)
+    assert read_table(path).frame["a.b"].tolist() == texts[:-1]
+    pd.DataFrame({"a.b": texts * 2}).to_parquet(path, row_group_size=40)
+    with pytest.raises(InputError, match=r"unpacked size.*limit of 1 MB"):
+        read_table(path)

@@ -39,7 +39,8 @@ def start(
     if started.new_accounts:
         output.say(f"New accounts: {', '.join(started.new_accounts)}")
     output.say(f"Passwords are in {started.secrets_file}. Give each person their own.")
-    output.next_step("tercet round open --team EMAIL,EMAIL,EMAIL")
+    first = "tercet round open --team EMAIL,EMAIL,EMAIL"
+    output.next_step("tercet round pull" if started.open_rounds else first)
 
 
 @studio.command()

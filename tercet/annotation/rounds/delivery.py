@@ -10,8 +10,8 @@ from tercet.annotation.offline.mturk import deliver_mturk
 from tercet.annotation.offline.sheets import deliver_sheets
 from tercet.annotation.rounds.ledger import read_ledger
 from tercet.annotation.studio.client import connect
-from tercet.annotation.studio.credentials import server_address
-from tercet.annotation.studio.projects import deliver_projects
+from tercet.annotation.studio.credentials import local_address, read_secrets, server_address
+from tercet.annotation.studio.projects import PROJECTS, deliver_projects
 from tercet.core.errors import InputError, StudyError
 from tercet.study.folder import Study
 from tercet.study.memory import read_checkpoint, save_checkpoint
@@ -70,12 +70,17 @@ def deliver(study: Study, round_: Round, *, rebuild: bool = False) -> Delivery:
 
 
 def read_places(study: Study, round_: Round) -> dict[str, str]:
-    """Return each account's link or files. Files are kept relative, as a study can be moved."""
+    """Return each account's link or files, where the study and its own server now are."""
     places = read_checkpoint(study, f"places/{round_.id}") or {}
-    return {
-        account: place if isinstance(place, str) else ", ".join(str(study.path / p) for p in place)
-        for account, place in places.items()
-    }
+    return {account: _in_full(study, place) for account, place in places.items()}
+
+
+def _in_full(study: Study, place: str | list[str]) -> str:
+    if isinstance(place, list):
+        return ", ".join(str(study.path / path) for path in place)
+    if place.startswith(PROJECTS) and "url" in (local := read_secrets(study)):
+        return local_address(local).public_url + place
+    return place
 
 
 def chosen_rounds(study: Study, name: str | None) -> list[Round]:

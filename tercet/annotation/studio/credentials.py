@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -62,6 +63,11 @@ def password_for(study: Study, email: str) -> str:
     return str(update_secrets(study, passwords=passwords)["passwords"][email])
 
 
+def local_address(local: Mapping[str, Any]) -> Address:
+    """Return the study's own server, given the secrets that its start saved."""
+    return Address(local["url"], local["public_url"] or local["url"], True, local["token"])
+
+
 def server_address(study: Study) -> Address:
     """Return the server that the environment names, or else the study's own."""
     url, key = (os.environ.get(name, "").strip() for name in (URL_VARIABLE, KEY_VARIABLE))
@@ -81,4 +87,4 @@ def server_address(study: Study) -> Address:
             f"Run `tercet studio start`, or set {URL_VARIABLE} and {KEY_VARIABLE}, or open the "
             "round with `--via sheets`.",
         )
-    return Address(local["url"], local["public_url"] or local["url"], True, local["token"])
+    return local_address(local)

@@ -18,6 +18,7 @@ from tercet.study.folder import Study
 from tercet.study.memory import read_checkpoint, save_checkpoint, study_id
 from tercet.study.rounds import Round
 
+PROJECTS = "/projects/"
 _TASKS_PER_IMPORT = 5000
 
 
@@ -26,7 +27,7 @@ def _code(study: Study, round_: Round, account: str) -> str:
 
 
 def project_state(study: Study, round_: Round, account: str) -> dict[str, Any]:
-    """What was last known of a project: ``id``, ``link``, ``tasks``, ``sent`` and ``pulled``."""
+    """What was last known of a project: ``id``, ``tasks``, ``sent`` and ``pulled``."""
     return read_checkpoint(study, f"project/{round_.id}/{account}") or {}
 
 
@@ -69,6 +70,8 @@ def deliver_projects(
 ) -> tuple[dict[str, str], list[str]]:
     """Make the missing accounts, projects and tasks. Returns each person's link, and warnings.
 
+    A link to the study's own server is only its path, as that server's address can change.
+
     A project that has gone is made again only with `rebuild`, as this may be the wrong server.
     """
     round_, briefing = ledger.round, read_briefing(study, ledger.round)
@@ -79,6 +82,7 @@ def deliver_projects(
         known_users(study, round_, server)
     projects = find_projects(study, ledger, server)
     links, warnings = {}, []
+    site = "" if server.address.is_local else server.address.public_url
     for account in tracked(working, "Updating projects"):
         if projects[account]:
             project = projects[account][0]
@@ -100,11 +104,10 @@ def deliver_projects(
                 labelling_screen(briefing),
                 briefing.html,
             )
-        links[account] = f"{server.address.public_url}/projects/{project.id}/data?labeling=1"
+        links[account] = f"{site}{PROJECTS}{project.id}/data?labeling=1"
         if states[account].get("id") != project.id or not project.tasks:
             save_project_state(study, round_, account, id=project.id, tasks=0, sent=0, pulled=None)
         _fill(study, ledger, server, account, project)
-        save_project_state(study, round_, account, link=links[account])
     return links, warnings
 
 

@@ -23,7 +23,7 @@ from tercet.annotation.studio.client import connect
 from tercet.annotation.studio.credentials import (
     CURATOR_EMAIL,
     URL_VARIABLE,
-    Address,
+    local_address,
     password_for,
     read_secrets,
     secrets_file,
@@ -33,6 +33,7 @@ from tercet.annotation.studio.credentials import (
 from tercet.core.errors import InputError, MissingExtra, ServiceError
 from tercet.core.progress import progress_bar
 from tercet.study.folder import Study
+from tercet.study.rounds import read_rounds
 
 _LAUNCHER = "tercet.annotation.studio.launcher"
 _LOOPBACK = "127.0.0.1"
@@ -60,11 +61,13 @@ class Studio:
     Attributes:
         new_accounts: the accounts that this call made.
         secrets_file: the owner-only file with every account's password.
+        open_rounds: the rounds on Label Studio that are under way.
     """
 
     url: str
     new_accounts: list[str]
     secrets_file: Path
+    open_rounds: list[str]
     warnings: list[str]
 
 
@@ -93,17 +96,17 @@ def start_studio(
     asked = {"host": host, "port": port, "public_url": public_url and public_url.rstrip("/")}
     wanted = {name: value for name, value in asked.items() if value is not None}
     with FileLock(studio_folder(study) / "start.lock"):
-        process = _running(study)
+        process, before = _running(study), read_secrets(study)
         if process is None:
             process = _launch(study, wanted)
-        elif any(read_secrets(study)[name] != value for name, value in wanted.items()):
+        elif any(before[name] != value for name, value in wanted.items()):
             raise InputError(
                 "The server is already running with other settings.",
                 "Run `tercet studio stop` first.",
             )
         local = read_secrets(study)
         _wait_until_ready(study, process, local["url"])
-    address = Address(local["url"], local["public_url"] or local["url"], True, local["token"])
+    address = local_address(local)
     with connect(address) as server:
         made = create_accounts(study, server, emails)
     warnings = []
@@ -114,7 +117,13 @@ def start_studio(
         )
     if os.environ.get(URL_VARIABLE):
         warnings.append(f"{URL_VARIABLE} is set, so rounds use that server and not this one.")
-    return Studio(address.public_url, made, secrets_file(study), warnings)
+    rounds = [one.name for one in read_rounds(study) if one.is_open and one.via == "label-studio"]
+    if rounds and "url" in before and local_address(before).public_url != address.public_url:
+        warnings.append(
+            "The server's address has changed, so the links that annotators hold may not work. "
+            "`tercet round status` shows the new ones."
+        )
+    return Studio(address.public_url, made, secrets_file(study), rounds, warnings)
 
 
 def stop_studio(study: Study) -> bool:

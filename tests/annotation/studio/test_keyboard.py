@@ -38,6 +38,7 @@ class Screen:
         self.instructions = page.locator("body").inner_text()
         self.picture("instructions")
         page.keyboard.press("Escape")
+        page.locator(".tercet-text").wait_for()
         page.wait_for_timeout(700)
 
     @property

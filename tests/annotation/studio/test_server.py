@@ -7,13 +7,14 @@ import httpx
 import psutil
 import pytest
 
+from tercet.annotation.rounds.closing import close_round
 from tercet.annotation.rounds.opening import open_round
 from tercet.annotation.rounds.running import pull_round
 from tercet.annotation.studio import server
 from tercet.annotation.studio.credentials import read_secrets, secrets_file
 from tercet.core.errors import InputError, ServiceError
 from tests.annotation.kit import NO, TEAM, add_sentences
-from tests.annotation.studio.kit import Account
+from tests.annotation.studio.kit import Account, free_port
 
 
 @pytest.mark.slow
@@ -81,3 +82,22 @@ def test_with_no_server_the_ways_forward_are_named(study, cli):
     error = cli("--study", study.path, "round", "open", "--team", ",".join(TEAM), status=2).err
     assert "tercet studio start" in error
     assert "e-mail" in cli("--study", study.path, "round", "open", "--team", "a,b,c", status=2).err
+
+
+@pytest.mark.slow
+def test_links_follow_the_public_address(host, cli):
+    add_sentences(host, 1, start=5000)
+    opened = open_round(host, team=TEAM[:1], votes_per_item=1, items=1)
+    path = opened.loads["place"][0].removeprefix(read_secrets(host)["url"])
+    public = f"https://127.0.0.1:{free_port()}"
+    try:
+        server.stop_studio(host)
+        started = cli("--study", host.path, "studio", "start", "--public-url", public)
+        assert "address has changed" in started.err
+        assert started.err.endswith("Next: tercet round pull\n")
+        assert public + path in cli("--study", host.path, "round", "status").out
+        assert pull_round(host, opened.name)[0].places == {TEAM[0]: public + path}
+    finally:
+        server.stop_studio(host)
+        server.start_studio(host, public_url="")
+        close_round(host, opened.name, force=True)

@@ -125,3 +125,11 @@ def test_in_a_browser_the_search_works_and_nothing_else_runs(study_like, tmp_pat
         assert requests == [path.as_uri()]
         page.set_viewport_size({"width": 400, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") == 400
+
+
+def test_optional_sentences_keep_their_spaces(study_like):
+    votes, items = study_like
+    lone = votes[(votes["item"] != "i0000") | (votes["annotator"] == HOSTILE)]
+    prose = " ".join(re.findall(r'<p class="muted">(.*?)</p>', page_of(lone, items), re.DOTALL))
+    assert "with a single vote" in prose
+    assert re.findall(r".{20}[a-z]\.[A-Z“].{20}", prose) == []

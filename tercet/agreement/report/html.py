@@ -38,7 +38,6 @@ def _environment() -> Environment:
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
-        lstrip_blocks=True,
     )
     environment.filters |= {"number": _number, "counted": counted, "spelled": spelled}
     environment.globals |= {

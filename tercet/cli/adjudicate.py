@@ -56,9 +56,8 @@ def adjudicate(
             output.say(
                 f"Round {sent.name} has {counted(sent.items, 'item')} to rule on: {sent.place}"
             )
-            return output.next_step(
-                "tercet " + ("import FILE" if via == "sheets" else "round pull")
-            )
+            back = "import the filled-in file" if via == "sheets" else "round pull"
+            return output.next_step(f"send it to {by}, then tercet {back}")
     elif by:
         output.say(f"\nRecorded {counted(_ask(study, by, split_votes), 'ruling')}.")
     waiting = disputes(study, split_votes=split_votes)

@@ -241,7 +241,8 @@ def close(
         return output.print_json(closed)
     _show_status(closed.status)
     output.say(f"Pay sheet: {closed.pay_sheet}")
-    output.frame(closed.pay)
+    # To two decimals, the rate would not multiply to the pay.
+    output.frame(closed.pay.assign(rate=closed.pay["rate"].map("{:g}".format)))
     return output.next_step(_AFTER_CLOSING[closed.status.kind])
 
 

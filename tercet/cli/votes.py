@@ -87,7 +87,10 @@ def import_(
         output.say(f"Rows by split: {output.tally(done.splits)}")
     if done.non_votes:
         output.say(f"Not votes: {output.tally(done.non_votes)}")
-    show_places(done.places)
+    if done.places:
+        output.say("Work is still owed in:")
+        show_places(done.places)
+        return output.next_step("send out any of these that are new, then tercet round status")
     steps = {"votes": "agree", "round": "round status", "controls": "round open --qualification"}
     return output.next_step(f"tercet {steps.get(done.kind, 'status')}")
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from tercet.annotation.importing.outcome import Imported, Options, tally
 from tercet.annotation.offline.returns import Returns, is_uid, uid_column
+from tercet.annotation.offline.sheets import refuse_guidelines
 from tercet.annotation.rounds.delivery import rounds_lock
 from tercet.annotation.rounds.intake import Work, take_in
 from tercet.annotation.rounds.running import advance
@@ -50,7 +51,9 @@ def read_round_files(
 def _read(
     study: Study, path: Path, returns: Returns, assignments: Mapping[str, Assignment]
 ) -> list[Work] | None:
-    if file_format(path) == "json":
+    if (format_ := file_format(path)) == "delimited":
+        refuse_guidelines(path)
+    elif format_ == "json":
         document = read_json(path)
         rows = (
             [row for row in document if isinstance(row, dict)] if isinstance(document, list) else []

@@ -17,6 +17,7 @@ from tercet.annotation.rounds.briefing import (
     shown_fields,
 )
 from tercet.annotation.rounds.ledger import Ledger
+from tercet.core.errors import InputError
 from tercet.core.files import replacing
 from tercet.core.progress import tracked
 from tercet.core.scheme import Question
@@ -52,6 +53,18 @@ def deliver_sheets(study: Study, ledger: Ledger) -> dict[str, list[Path]]:
         if batches:
             places[member.account] = [path for path, _ in batches]
     return places
+
+
+def refuse_guidelines(path: Path) -> None:
+    """Saving a workbook as CSV keeps only the worksheet in view, and the first is not Items."""
+    with path.open("rb") as file:
+        start = file.read(8192).replace(b"\0", b"")  # UTF-16 too
+    if any(words.split(",")[0].encode() in start for words in (_LABELLING, _RULING)):
+        raise InputError(
+            "This is a sheet's Guidelines worksheet, saved without the answers.",
+            "Import the workbook itself, or have its Items worksheet saved.",
+            path=path,
+        )
 
 
 def write_sheet(path: Path, briefing: Briefing, rows: Sequence[Mapping[str, str]]) -> None:
@@ -96,6 +109,8 @@ def _write_guidelines(book: Any, briefing: Briefing) -> None:
     sheet = book.add_worksheet("Guidelines")
     sheet.hide_gridlines(2)
     sheet.set_column(0, 0, _PAGE_WIDTH)
+    # LibreOffice cuts off a lone column that is wider than the paper, and scales two.
+    sheet.set_column(1, 1, 1)
     sheet.fit_to_pages(1, 0)
     styles = [book.add_format({"text_wrap": True, "valign": "top", "bold": b}) for b in (0, 1)]
     blocks = [
@@ -108,6 +123,7 @@ def _write_guidelines(book: Any, briefing: Briefing) -> None:
     for row, (text, heading) in enumerate(blocks):
         write_text_cell(sheet, row, 0, text, styles[heading])
         sheet.set_row(row, _height(text, _PAGE_WIDTH))
+    sheet.print_area(0, 0, len(blocks), 1)
 
 
 def _help(question: Question) -> str:
@@ -136,6 +152,7 @@ def _write_items(book: Any, briefing: Briefing, rows: Sequence[Mapping[str, str]
         sheet.set_row(number, max(_height(fields[name], widths[name]) for name in shown))
     sheet.freeze_panes(1, 0)
     sheet.hide_gridlines(0)
+    sheet.repeat_rows(0)
     sheet.set_landscape()
     sheet.fit_to_pages(1, 0)
     for position, question in enumerate(questions):

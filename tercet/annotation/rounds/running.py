@@ -135,5 +135,11 @@ def reassign_round(
             for account in filter(None, leaving.values()):
                 mark_left(study, round_, account)
         update = advance(study, round_, new)
+        ledger = read_ledger(study, round_)
+        if idle := [one for one in returning if not ledger.by_account.get(person_key(one))]:
+            warnings.append(
+                f"There is no work yet for {listing(idle)}. A newcomer gets only what others skip "
+                "or leave, and tie-breaks. --remove NAME moves all that someone owes."
+            )
         update.warnings.extend(warnings)
         return update

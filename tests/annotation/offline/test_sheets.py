@@ -2,12 +2,14 @@ import zipfile
 from pathlib import Path
 
 import openpyxl
+import pandas as pd
 import pytest
 
 from tercet.annotation.importing.files import import_files
 from tercet.annotation.rounds.closing import close_round, reopen_round
 from tercet.annotation.rounds.opening import open_round
 from tercet.annotation.rounds.progress import round_status
+from tercet.annotation.rounds.running import reassign_round
 from tercet.core.errors import InputError
 from tercet.core.tables import read_table, write_table
 from tercet.study.folder import open_study
@@ -55,6 +57,7 @@ def test_sheets_go_out_and_come_back_in_parts(study, cli):
     untouched = paths["c"].read_bytes()
     back = cli("--study", study.path, "import", paths["a"], paths["b"], paths["c"])
     assert "Not votes: leftover 3, skipped 3" in back.out
+    assert "Next: send out any of these that are new" in back.err
     assert paths["c"].read_bytes() == untouched
     later = sorted(paths["a"].parent.glob("*.part2.xlsx"))
     assert [path.name[0] for path in later] == ["b", "c", "d"]
@@ -64,6 +67,7 @@ def test_sheets_go_out_and_come_back_in_parts(study, cli):
     closed = close_round(study)
     assert len(study_votes(study).query("question == 'bias'")) == 12
     assert closed.pay["pay"].tolist() == [0.25, 0.33, 0.33, 0.33]
+    assert " 0.0833  0.25 " in cli("--study", study.path, "round", "close").out
     assert "'+cmd()" in (closed.pay_sheet.parent / "comments.csv").read_text()
 
 
@@ -156,3 +160,19 @@ def test_a_study_that_was_moved_names_its_sheets_where_they_now_are(study, tmp_p
     moved = open_study(study.path.rename(tmp_path / "moved"))
     (place,) = round_status(moved)[0].annotators["place"]
     assert Path(place) == moved.path / "rounds" / "r1" / "a.xlsx"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_the_wrong_worksheet_saved_as_csv_is_named(study, tmp_path, encoding):
+    add_sentences(study, 2)
+    page = pd.read_excel(one_sheet(study), "Guidelines", engine="calamine")
+    page.to_csv(tmp_path / "a.csv", index=False, encoding=encoding)
+    with pytest.raises(InputError, match="Guidelines worksheet"):
+        import_files(study, tmp_path / "a.csv")
+
+
+def test_a_newcomer_with_nothing_to_do_is_pointed_out(study):
+    add_sentences(study, 2)
+    sheets(study)
+    assert "no work yet for 'D'" in " ".join(reassign_round(study, add=["D"]).warnings)
+    assert reassign_round(study, add=["D", "E"], remove=["a"]).warnings == []

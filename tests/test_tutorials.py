@@ -4,6 +4,7 @@ Local copies stand in for the two downloads, and simulated annotators fill in th
 """
 
 import random
+import re
 import shlex
 import shutil
 from pathlib import Path
@@ -60,6 +61,6 @@ def test_the_commands_run(page, releases, real_data, tmp_path, cli, monkeypatch)
         elif words[0] == "import" and words[1].startswith("rounds/"):
             scheme, sheets = open_study().scheme, sorted(Path().glob(words[1]))
             words[1:] = [fill_sheet(path, simulated_answers(scheme, path)) for path in sheets]
-        assert "Next: " in cli(*words).err, line
+        assert re.fullmatch(r"Next: [^`]*[^`.]", cli(*words).err.splitlines()[-1]), line
     made = sorted(tmp_path.glob("*/releases/*/manifest.json"))
     assert [f"{path.parts[-4]} {path.parts[-2]}" for path in made] == releases

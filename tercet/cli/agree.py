@@ -134,15 +134,11 @@ def agree(
     if min_kappa is not None:
         report.check(min_kappa=min_kappa)
     if study:
-        output.next_step(
-            "open the report, then run `tercet adjudicate` or `tercet release VERSION`."
-        )
+        output.next_step("open the report, then tercet adjudicate or tercet release VERSION")
     elif html:
-        output.next_step(
-            "open the report, then get labels with `tercet aggregate FILE --out FILE`."
-        )
+        output.next_step("open the report, then get labels with tercet aggregate FILE --out FILE")
     else:
-        output.next_step("add `--html report.html` for the annotators, slices and disputed items.")
+        output.next_step("add --html report.html for the annotators, slices and disputed items")
 
 
 @commands.command()
@@ -205,6 +201,6 @@ def aggregate(
     output.warn(result.warnings)
     output.tell(f"Wrote {out}")
     if files:
-        output.next_step("to settle ties and release, run `tercet init DIR`, then `tercet import`.")
+        output.next_step("to settle ties and release, tercet init DIR, then tercet import FILE")
     else:
-        output.next_step("settle ties with `tercet adjudicate`, then run `tercet release VERSION`.")
+        output.next_step("tercet adjudicate, to settle ties, then tercet release VERSION")

@@ -1,6 +1,5 @@
 """The ``audit`` command."""
 
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,6 +7,7 @@ import typer
 
 from tercet.cli import output
 from tercet.cli.options import Json, SchemeName, TextColumn, comma_list
+from tercet.cli.output import quoted
 from tercet.core.errors import counted
 
 if TYPE_CHECKING:
@@ -58,11 +58,13 @@ def audit(
     output.warn(found.warnings)
     if out:
         output.tell(f"Wrote {counted(len(found.suspects), 'suspect')} to {out}.")
-        output.next_step(f"`tercet round open --from {shlex.quote(str(out))} --items 100`.")
+        output.next_step(
+            f"in a study of these texts, tercet round open --from {quoted(out)} --items 100"
+        )
     elif len(found.suspects):
-        output.next_step("add --out suspects.csv, to have the likely errors labelled again.")
+        output.next_step("add --out suspects.csv, to have the likely errors labelled again")
     else:
-        output.next_step(f"`tercet train {shlex.quote(str(data))} --method linear`.")
+        output.next_step(f"tercet train {quoted(data)} --method linear")
 
 
 def _print_audit(found: "Audit", most: int) -> None:

@@ -4,6 +4,7 @@ import dataclasses
 import json
 import math
 import re
+import shlex
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
@@ -36,7 +37,13 @@ def warn(warnings: Iterable[str]) -> None:
 
 
 def next_step(text: str) -> None:
+    """Give the text no backticks or full stop, which would spoil a pasted command."""
     tell(f"Next: {text}")
+
+
+def quoted(path: object) -> str:
+    """Write a path as a shell takes it."""
+    return shlex.quote(str(path))
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

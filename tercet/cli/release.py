@@ -1,7 +1,6 @@
 """Commands that make, check, compare and publish releases."""
 
 import os
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,6 +8,7 @@ import typer
 
 from tercet.cli import audit, output
 from tercet.cli.options import Json, comma_list, current_study
+from tercet.cli.output import quoted
 from tercet.core.errors import CheckFailed, counted
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ commands = typer.Typer()
 
 ReleaseFolder = Annotated[Path, typer.Argument(help="A release's folder, such as releases/1.0.0.")]
 
-_WITHOUT_DRY_RUN = "run the command again without --dry-run."
+_WITHOUT_DRY_RUN = "the same command without --dry-run"
 
 
 @commands.command()
@@ -75,7 +75,7 @@ def release(
     else:
         _print_release(made, shown)
     output.warn(made.warnings)
-    publishing = f"read {shown / 'README.md'}, then `tercet publish {_quoted(shown)} OWNER/NAME`."
+    publishing = f"read {shown / 'README.md'}, then tercet publish {quoted(shown)} OWNER/NAME"
     output.next_step(publishing if made.path.exists() else _WITHOUT_DRY_RUN)
 
 
@@ -125,7 +125,7 @@ def verify(release: ReleaseFolder, as_json: Json = False) -> None:
             "Restore it from a copy, or fetch it again.",
             path=release,
         )
-    output.next_step(f"`tercet audit {_quoted(release)}`, or `tercet train {_quoted(release)}`.")
+    output.next_step(f"tercet audit {quoted(release)}, or tercet train {quoted(release)}")
 
 
 @commands.command()
@@ -158,7 +158,7 @@ def diff(
                     [[f.name, f.measure, _figure(f.before), _figure(f.after)] for f in figures],
                 )
     output.warn(found.warnings)
-    output.next_step(f"`tercet publish {_quoted(after)} OWNER/NAME`.")
+    output.next_step(f"tercet publish {quoted(after)} OWNER/NAME")
 
 
 @commands.command()
@@ -191,7 +191,7 @@ def publish(
         if done.later_runs:
             output.say(f"The card gains the scores of {counted(done.later_runs, 'later run')}.")
     output.warn(done.warnings)
-    opening = f'open it with `datasets.load_dataset("{repo}", revision="{done.tag}")`.'
+    opening = f'open it with datasets.load_dataset("{repo}", revision="{done.tag}")'
     output.next_step(_WITHOUT_DRY_RUN if dry_run else opening)
 
 
@@ -215,11 +215,7 @@ def restore_text(
     else:
         output.say(f"Restored {counted(done.restored, 'text')}, and wrote the splits to {out}.")
     output.warn(done.warnings)
-    output.next_step(f"`tercet train {_quoted(out)} --method linear`.")
-
-
-def _quoted(path: Path) -> str:
-    return shlex.quote(str(path))
+    output.next_step(f"tercet train {quoted(out)} --method linear")
 
 
 def _figure(value: float | None) -> str | None:

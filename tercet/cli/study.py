@@ -1,6 +1,5 @@
 """``tercet demo``, ``init``, ``status``, ``items``, ``correct``, ``backup`` and ``restore``."""
 
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,6 +7,7 @@ import typer
 
 from tercet.cli import output
 from tercet.cli.options import Json, SchemeName, current_study
+from tercet.cli.output import quoted
 from tercet.core.errors import counted
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ def init(folder: Folder, scheme: SchemeName = None) -> None:
     study = init_study(folder, scheme=scheme)
     output.say(f"The study in {study.path} uses the scheme {study.scheme.name}.")
     output.say(f"Add your support contacts to its {GUIDELINES_FILE} before anyone labels.")
-    output.next_step(f"cd {shlex.quote(str(folder))} && tercet collect stereoset")
+    output.next_step(f"cd {quoted(folder)} && tercet collect stereoset")
 
 
 @commands.command()
@@ -126,7 +126,7 @@ def backup(context: typer.Context, file: File) -> None:
 
     path = backup_study(current_study(context), file)
     output.say(f"Backed up to {path}. It holds annotators' names, so keep it private.")
-    output.next_step(f"if you ever need it, tercet restore {shlex.quote(str(path))} DIR")
+    output.next_step(f"if you ever need it, tercet restore {quoted(path)} DIR")
 
 
 @commands.command()
@@ -135,6 +135,4 @@ def restore(file: File, folder: Folder) -> None:
     from tercet.study.backup import restore_study
 
     output.say(f"Restored to {restore_study(file, folder).path}.")
-    output.next_step(
-        f"copy releases/ into it, then tercet --study {shlex.quote(str(folder))} status"
-    )
+    output.next_step(f"copy releases/ into it, then tercet --study {quoted(folder)} status")

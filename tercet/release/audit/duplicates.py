@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from tercet.core.duplicates import minimal_pairs
 from tercet.release.audit.findings import EXAMPLES, FOLDS, Example, Finding, Subject
 
 _EVALUATION = ("validation", "test")
@@ -24,6 +25,9 @@ def leaks(subject: Subject) -> Iterator[Finding]:
     near = rows["key"][evaluated].map(twins[~twins.index.duplicated()]).dropna()
     near = near.drop(leaked.index, errors="ignore")
     yield _leak(subject, "near_duplicate_leak", near, "with a near duplicate in train")
+    paired = _minimal_pairs(rows["text"][train], rows["text"][evaluated])
+    paired = paired.drop([*leaked.index, *near.index], errors="ignore")
+    yield _leak(subject, "minimal_pair_leak", paired, "that differ from one in train by one word")
     largest = rows["group"][rows["group"] != ""].value_counts().max() if "group" in rows else 0
     if not subject.data.is_release and largest > max(10, len(rows) / FOLDS):
         subject.unchecked.append(
@@ -36,6 +40,15 @@ def leaks(subject: Subject) -> Iterator[Finding]:
     twice = _found_in(rows["key"], rows["split"] == "test", rows["split"] == "validation")
     examples = _with_twins(subject, twice)
     yield Finding("validation_leak", len(twice), "test rows whose text is in validation", examples)
+
+
+def _minimal_pairs(train: pd.Series, evaluated: pd.Series) -> pd.Series:
+    """Map evaluated rows to a twin in train, which goes first so that it leads every pair."""
+    texts = pd.concat([train, evaluated])
+    pairs = minimal_pairs(texts.tolist())
+    across = (pairs["first"] < len(train)) & (pairs["second"] >= len(train))
+    pairs = pairs[across].drop_duplicates("second").sort_values("second")
+    return pd.Series(texts.index[pairs["first"]], texts.index[pairs["second"]])
 
 
 def _first_rows(keys: pd.Series) -> pd.Series:

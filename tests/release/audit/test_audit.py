@@ -171,3 +171,14 @@ def test_checks_that_need_more_rows_or_real_groups_are_not_reported_clean(tmp_pa
     assert not {"label_error", "word_shortcut", "group_leak"} & {f.check for f in found.findings}
     for unchecked in ("Label errors were not", "Shortcuts were not", "Leaks by group were not"):
         assert unchecked in " ".join(found.warnings)
+
+
+def test_a_minimal_pair_across_splits_is_a_leak_as_it_is_in_a_release(tmp_path):
+    poets, chefs, cooks = (f"All {who} are never late" for who in ("poets", "chefs", "fishmongers"))
+    rows = [(poets, 0, "test"), (chefs, 0, "test"), (cooks, 0, "train"), (cooks, 0, "test")]
+    rows += [("No one sang at noon", 1, "test"), ("No one swam at noon", 1, "test")]
+    write(tmp_path, ("text", "label", "split"), data=rows)
+    leak = audit_data(tmp_path / "data.csv", label_errors=False).finding("minimal_pair_leak")
+    assert [(one["text"], one["others"][0]["text"]) for one in leak.examples] == [
+        (poets, cooks), (chefs, cooks)
+    ]  # fmt: skip

@@ -91,7 +91,10 @@ def _print_release(made: "Released", shown: Path) -> None:
         output.say(f"The gates pass. {shown} would hold {held}.")
     if waiting := contents.left_out.get("unlabelled"):
         output.say(f"Left out: {counted(waiting, 'item')} with no gold label yet.")
-    kappas = {n: str(one.coefficients["fleiss_kappa"]) for n, one in contents.agreement.items()}
+    kappas = {
+        name: f"{one.coefficients['fleiss_kappa']} on {counted(one.items, 'item')}"
+        for name, one in contents.agreement.items()
+    }
     scores = {
         task: f"{one.macro_f1:.3f} [{one.ci[0]:.3f}, {one.ci[1]:.3f}]"
         for run in made.baselines

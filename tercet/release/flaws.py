@@ -11,7 +11,7 @@ from tercet.core.split_files import SPLITS
 from tercet.core.tables.formulas import guard
 from tercet.core.text import loose_key
 from tercet.release.gates import problem
-from tercet.release.gold import CONFLICT, statuses, unanswered
+from tercet.release.gold import CONFLICT, OWN, statuses, unanswered
 from tercet.release.manifest import Problem
 from tercet.release.records import Records
 
@@ -97,18 +97,20 @@ def _of_labels(records: Records, rows: pd.DataFrame, scheme: Scheme) -> Iterator
         name, own = question.name, known[known["question"] == question.name]
         if question.asked_when is None or own.empty:
             continue
+        parents = list(question.asked_when.questions)
+        # Where this study changed the other answers, the source broke no rule.
+        as_given = reached[name].mask(reached[parents].isin(OWN).any(axis=1))
         yield (
             "answer_not_asked",
-            rows.index[(reached[name] == "not_applicable") & rows.index.isin(own["item"])],
+            rows.index[(as_given == "not_applicable") & rows.index.isin(own["item"])],
             f"Against the scheme: {{}} came with an answer to {name} that the other answers "
             "rule out. It is released as not applicable.",
         )
-        parents = rows[list(question.asked_when.questions)]
         silent = rows.index.isin(known["item"]) & ~rows.index.isin(own["item"])
         yield (
             "answer_missing",
             rows.index[
-                (reached[name] == "missing") & silent & asked_rows(scheme, question, parents)
+                (as_given == "missing") & silent & asked_rows(scheme, question, rows[parents])
             ],
             f"Against the scheme: {{}} came with no answer to {name}, which the other answers "
             "call for.",

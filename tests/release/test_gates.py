@@ -4,7 +4,19 @@ import pytest
 from tercet.release.draft import Options, draft_release
 from tercet.study.known_labels import add_known_labels
 from tercet.study.rulings import Ruling, add_rulings
-from tests.release.studies import NO, TEAM, YES, add_text, collect, edit, key, label, truth, vote
+from tests.release.studies import (
+    NO,
+    TEAM,
+    YES,
+    add_text,
+    collect,
+    edit,
+    key,
+    label,
+    quick_release,
+    truth,
+    vote,
+)
 
 pytestmark = pytest.mark.usefixtures("no_plots")
 
@@ -149,3 +161,17 @@ def test_a_question_that_nobody_answered_is_a_flaw(study):
         ("unanswered", 25),
         ("unanswered", 12),
     ]
+
+
+def test_relabelling_some_imported_items_is_no_flaw_of_the_source_and_is_said(study):
+    collect(study, range(8))
+    answers = list(zip(("bias", "stereotype", "category"), YES, strict=True))
+    given = [(key(n), *answer) for n in range(8) for answer in answers]
+    given[:2] = [(key(0), "bias", "no"), (key(0), "stereotype", "no")]
+    frame = pd.DataFrame(given, columns=["item", "question", "label"])
+    add_known_labels(study, frame, "imported", "paper")
+    vote(study, [(key(n), name, truth(n)) for n in (1, 2) for name in TEAM])
+    made = quick_release(study)
+    (flaw,) = [one for one in made.manifest.flaws if one.check == "answer_not_asked"]
+    assert flaw.items == [key(0)]
+    assert (made.path / "README.md").read_text().count("rest on none of these votes") == 1

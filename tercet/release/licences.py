@@ -7,7 +7,8 @@ from tercet.core.sources.registry import public_sources
 from tercet.release.manifest import Contents, Source
 
 _FROM_REGISTRY = {
-    "title", "homepage", "credit", "citation", "duties", "share_alike", "redistributable",
+    "title", "homepage", "licence_address", "credit", "citation", "duties", "share_alike",
+    "redistributable",
 }  # fmt: skip
 
 

@@ -25,6 +25,7 @@ class Source(_Record):
     title: str
     items: int
     licences: list[str]
+    licence_address: str = ""
     homepage: str = ""
     credit: str = ""
     citation: str = ""

@@ -216,6 +216,7 @@ def test_licence_duties_and_the_curators_words(study):
     card, warnings = (made.path / "README.md").read_text(), " ".join(made.warnings)
     for expected in ("license: mit", "not be used to train", "@inproceedings{nangia", "**18** EUR"):
         assert expected in card
+    assert "[CC-BY-SA-4.0](https://creativecommons.org/licenses/by-sa/4.0/)" in card
     assert "**Who labelled.** [Curator" in card
     assert "an apostrophe stands before the text of 1 item" in card
     assert "not be used to train" in warnings

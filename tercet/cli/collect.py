@@ -1,4 +1,4 @@
-"""``tercet collect`` and ``tercet withdraw``."""
+"""``tercet collect``."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -227,34 +227,6 @@ def reddit(
         site=site,
     )
     show(collected, json, has_labels=bool(weak_label))
-
-
-@commands.command()
-def withdraw(
-    context: typer.Context,
-    items: Annotated[
-        list[str],
-        typer.Argument(
-            metavar="ITEM",
-            help="An item's id or whole text, or a Reddit post's name or address.",
-        ),
-    ],
-    json: Json = False,
-) -> None:
-    """Erase items' texts for good, and keep them from being collected again."""
-    from tercet.workflows.withdraw import withdraw
-
-    done = withdraw(current_study(context), items)
-    if json:
-        output.print_json(done)
-    else:
-        output.say(f"Withdrew {counted(len(done.items), 'item')}: {', '.join(done.items)}")
-        for path in done.files:
-            output.say(f"Taken out of {path}")
-        output.say(f"Earlier releases that hold it: {', '.join(done.releases) or 'none'}")
-    output.warn(done.warnings)
-    again = "tercet release VERSION, then " if done.releases else ""
-    output.next_step(f"{again}tercet backup FILE, and delete earlier backups and exports")
 
 
 def labels_by_question(pairs: list[str] | None) -> dict[str, str]:

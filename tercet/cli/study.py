@@ -1,4 +1,4 @@
-"""``tercet demo``, ``init``, ``status``, ``items``, ``correct``, ``backup`` and ``restore``."""
+"""Commands that make a study, show it, change its items and back it up."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -117,6 +117,34 @@ def correct(
     new = correct_item(current_study(context), item, text, keep_votes=keep_votes)
     output.say(f"The item is now {new}{', with its votes' if keep_votes else ', and unlabelled'}.")
     output.next_step("tercet status")
+
+
+@commands.command()
+def withdraw(
+    context: typer.Context,
+    items: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="ITEM",
+            help="An item's id or whole text, or a Reddit post's name or address.",
+        ),
+    ],
+    json: Json = False,
+) -> None:
+    """Erase items' texts for good, and keep them from being collected again."""
+    from tercet.workflows.withdraw import withdraw
+
+    done = withdraw(current_study(context), items)
+    if json:
+        output.print_json(done)
+    else:
+        output.say(f"Withdrew {counted(len(done.items), 'item')}: {', '.join(done.items)}")
+        for path in done.files:
+            output.say(f"Taken out of {path}")
+        output.say(f"Earlier releases that hold it: {', '.join(done.releases) or 'none'}")
+    output.warn(done.warnings)
+    again = "tercet release VERSION, then " if done.releases else ""
+    output.next_step(f"{again}tercet backup FILE, and delete earlier backups and exports")
 
 
 @commands.command()

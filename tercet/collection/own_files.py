@@ -8,10 +8,9 @@ import pandas as pd
 
 from tercet.collection.funnel import funnel
 from tercet.collection.intake import REPEATED, WITHDRAWN, Collected, intake_counts, take_in
-from tercet.collection.paths import Files, file_list
 from tercet.collection.weak_labels import checked_labels, label_all
 from tercet.core.errors import InputError, counted
-from tercet.core.files import StrPath
+from tercet.core.files import Files, StrPath, file_list
 from tercet.core.personal import find_personal, mask_personal
 from tercet.core.progress import progress_bar
 from tercet.core.sources.crows_pairs import is_crows_pairs

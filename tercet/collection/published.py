@@ -10,11 +10,10 @@ import pandas as pd
 from tercet.collection.download import pinned_original
 from tercet.collection.funnel import funnel
 from tercet.collection.intake import REPEATED, WITHDRAWN, Collected, intake_counts, take_in
-from tercet.collection.paths import Files, file_list
 from tercet.collection.source_votes import add_source_votes, question_for_votes
 from tercet.collection.weak_labels import add_weak_labels, option_labels
 from tercet.core.errors import InputError, counted
-from tercet.core.files import StrPath
+from tercet.core.files import Files, StrPath, file_list
 from tercet.core.progress import progress_bar
 from tercet.core.sources.crows_pairs import read_crows_pairs
 from tercet.core.sources.parsed import ANTI_STEREOTYPE, NEUTRAL, STEREOTYPE, ParsedSource, Sentence

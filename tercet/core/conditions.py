@@ -81,7 +81,8 @@ def asked_rows(scheme: Scheme, question: Question, answers: pd.DataFrame) -> NDA
     rows = answers[parents].reset_index(drop=True)
     always = [one.name for one in scheme.questions if not one.asked_when and one.name in answers]
     silent: NDArray[np.bool_] = answers[always].isna().all(axis=1).to_numpy() & bool(always)
-    return _per_pattern(rows, partial(is_asked, scheme, question)).astype(bool) | silent
+    asked: NDArray[np.bool_] = _per_pattern(rows, partial(is_asked, scheme, question)).astype(bool)
+    return asked | silent
 
 
 def _possible_answers(question: Question) -> list[str]:

@@ -2,13 +2,19 @@
 
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from tercet.core.errors import InputError
 
 StrPath = str | os.PathLike[str]
+Files = StrPath | Iterable[StrPath]
+
+
+def file_list(files: Files) -> list[StrPath]:
+    """Take one path or several, each once."""
+    return [files] if isinstance(files, str | os.PathLike) else list(dict.fromkeys(files))
 
 
 def existing_file(path: StrPath) -> Path:

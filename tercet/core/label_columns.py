@@ -12,7 +12,7 @@ from tercet.core.tables.header import is_unnamed
 from tercet.core.text import label_key, name_key, normalise
 
 MOST_LABELS = 50
-_LONGEST_LABEL = 80
+LONGEST_LABEL = 80
 _NEVER_LABELS = ("id", "uid", "item", "index", "licence", "license", "annotator", "round")
 
 
@@ -89,7 +89,7 @@ def _looks_like_labels(column: "pd.Series[str]", labels: Sequence[str]) -> bool:
     most = min(MOST_LABELS, max(2, int((column != "").sum()) // 2))
     return (
         0 < len(labels) <= most
-        and max(map(len, labels)) <= _LONGEST_LABEL
+        and max(map(len, labels)) <= LONGEST_LABEL
         and name_key(str(column.name)) not in _NEVER_LABELS
         and not is_unnamed(str(column.name))
     )

@@ -5,12 +5,18 @@ import re
 import unicodedata
 
 _NOT_ASCII_ALPHANUMERIC = re.compile(r"[^a-z0-9]+")
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 _WHOLE_NUMBER = re.compile(r"([+-]?\d+)[.,]0{1,2}|([+-]?\d+)\.0+")
 
 
 def normalise(text: str) -> str:
     """Return the text in NFC with its whitespace collapsed."""
     return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def whole_characters(text: str) -> str:
+    """Replace the halves of emoji that JSON can hold and UTF-8 cannot."""
+    return text if text.isascii() else _LONE_SURROGATE.sub("\ufffd", text)
 
 
 def digest(text: str, length: int = 16) -> str:

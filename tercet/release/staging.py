@@ -3,31 +3,19 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
-from tercet.core.errors import InputError, StudyError
+from tercet.core.errors import InputError
 from tercet.study.folder import Study
+from tercet.study.locks import one_command
 
 _PARTIAL = ".release.partial"
 
 
-@contextmanager
-def only_release(study: Study) -> Iterator[None]:
+def only_release(study: Study) -> AbstractContextManager[None]:
     """Keep other releases of this study out: two at once could give an item two splits."""
-    lock = FileLock(study.path / ".release.lock", blocking=False)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise StudyError(
-            "Another command is releasing this study.", "Let it finish, then run this one again."
-        ) from None
-    try:
-        yield
-    finally:
-        lock.release()
+    return one_command(study.path / ".release.lock", "releasing this study")
 
 
 def partial_folder(study: Study) -> Path:

@@ -1,12 +1,12 @@
 """Puts the text back into a release that holds Reddit ids in its place."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from tercet.collection.reddit.restore import restore_texts
 from tercet.core.errors import InputError, counted
-from tercet.core.files import StrPath
+from tercet.core.files import Files, StrPath
 from tercet.core.sources.registry import REDDIT
 from tercet.core.toml import read_prose
 from tercet.release.layout import SCHEME
@@ -31,7 +31,7 @@ class Restored:
 
 def restore_text(
     release: StrPath,
-    dumps: StrPath | Iterable[StrPath],
+    dumps: Files,
     out: StrPath,
     *,
     subreddits: Sequence[str] = (),

@@ -1,7 +1,6 @@
 """`import_files`: tells what some files are, and stores them in one transaction."""
 
-import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace as with_changes
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from tercet.annotation.importing.round_files import hand_out_more, read_round_fi
 from tercet.annotation.importing.votes import import_votes
 from tercet.annotation.readers import Columns, NoAnnotators, read_votes
 from tercet.core.errors import InputError, listing
-from tercet.core.files import StrPath, existing_file
+from tercet.core.files import Files, existing_file, file_list
 from tercet.core.progress import progress_bar
 from tercet.core.split_files import file_checksum
 from tercet.core.text import digest
@@ -24,7 +23,7 @@ KINDS = ("votes", *LABEL_KINDS)
 @progress_bar("Importing")
 def import_files(
     study: Study,
-    files: StrPath | Iterable[StrPath],
+    files: Files,
     *,
     columns: Columns | None = None,
     kind: str | None = None,
@@ -50,8 +49,7 @@ def import_files(
         replace: go on where the import would displace what the study holds.
         again: read files that were imported before, so that they outrank later corrections.
     """
-    named = [files] if isinstance(files, str | os.PathLike) else list(files)
-    paths = list(dict.fromkeys(map(existing_file, named)))
+    paths = list(dict.fromkeys(map(existing_file, file_list(files))))
     if not paths:
         raise InputError("No file was given.", "Name one or more.")
     if kind not in (None, *KINDS):

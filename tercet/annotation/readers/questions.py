@@ -7,11 +7,10 @@ from tercet.annotation.readers import names
 from tercet.annotation.readers.codes import departures, first_rows, renamed
 from tercet.annotation.readers.layout import Layout
 from tercet.core.errors import listing
+from tercet.core.label_columns import LONGEST_LABEL, MOST_LABELS
 from tercet.core.tables.header import is_unnamed
 from tercet.core.text import label_key, name_key
 
-_MOST_LABELS = 50
-_LONGEST_LABEL = 80
 # With this many repeated rows, a column that never differs is not people's answers.
 _ENOUGH_REPEATS = 60
 
@@ -104,7 +103,7 @@ def _has_labels(layout: Layout, column: str) -> bool:
     values = layout.cells(column).categories
     if len(values) and values[0].startswith('["'):
         return True
-    return 0 < len(values) <= _MOST_LABELS and max(map(len, values)) <= _LONGEST_LABEL
+    return 0 < len(values) <= MOST_LABELS and max(map(len, values)) <= LONGEST_LABEL
 
 
 def _varies(layout: Layout, column: str, key: str | None) -> bool:
@@ -112,7 +111,7 @@ def _varies(layout: Layout, column: str, key: str | None) -> bool:
     if key is None:
         return False
     cells, keys = layout.cells(column), layout.cells(key)
-    if len(cells.categories) <= _MOST_LABELS:
+    if len(cells.categories) <= MOST_LABELS:
         cells = renamed(cells, [label_key(label) for label in cells.categories])
     expected = cells.codes[np.append(first_rows(keys), 0)[keys.codes]]
     return bool(((cells.codes != expected) & (keys.codes >= 0)).any())

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -28,7 +26,7 @@ from tercet.annotation.readers.rounds import (
 from tercet.annotation.readers.spelling import answer_key
 from tercet.annotation.readers.stack import Stack
 from tercet.core.errors import InputError
-from tercet.core.files import StrPath
+from tercet.core.files import Files, file_list
 from tercet.core.submissions import ANSWERED, EMPTY, SKIPPED, Submissions
 from tercet.core.text import normalise
 
@@ -60,7 +58,7 @@ class VoteFiles:
 
 
 def read_votes(
-    paths: StrPath | Iterable[StrPath] | pd.DataFrame,
+    paths: Files | pd.DataFrame,
     *,
     columns: Columns | None = None,
     scheme: Scheme | None = None,
@@ -120,8 +118,8 @@ def read_votes(
     )
 
 
-def _distinct(paths: StrPath | Iterable[StrPath]) -> list[Path]:
-    named = [Path(paths)] if isinstance(paths, str | os.PathLike) else list(map(Path, paths))
+def _distinct(paths: Files) -> list[Path]:
+    named = list(map(Path, file_list(paths)))
     if not named:
         raise InputError("No file was given.", "Name one or more files of votes.")
     first: dict[Path, Path] = {}

@@ -69,8 +69,8 @@ def _other_shapes(layout: Layout, slots: Sequence[Slot]) -> list[str]:
             ]
     if all(re.fullmatch(r"r\d+", s.annotator) and is_person(s.question) for s in slots):
         return [
-            f"In {listing(columns)}, r1 and r2 are read as raters. If they are rounds, name one "
-            "round's columns with --annotators."
+            f"In {listing(columns)}, r1 and r2 are read as annotators. If they are rounds, name "
+            "one round's columns with --annotators."
         ]
     if all(len(slot.question) == 1 for slot in slots):
         return [

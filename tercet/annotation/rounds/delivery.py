@@ -1,10 +1,8 @@
 """Hands a round's work to its annotators, in the way that the round was opened with."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-
-from filelock import FileLock, Timeout
 
 from tercet.annotation.offline.mturk import deliver_mturk
 from tercet.annotation.offline.sheets import deliver_sheets
@@ -12,8 +10,9 @@ from tercet.annotation.rounds.ledger import read_ledger
 from tercet.annotation.studio.client import connect
 from tercet.annotation.studio.credentials import local_address, read_secrets, server_address
 from tercet.annotation.studio.projects import PROJECTS, deliver_projects
-from tercet.core.errors import InputError, StudyError
+from tercet.core.errors import InputError
 from tercet.study.folder import Study
+from tercet.study.locks import one_command
 from tercet.study.memory import read_checkpoint, save_checkpoint
 from tercet.study.rounds import Round, find_round, read_rounds
 
@@ -29,21 +28,10 @@ class Delivery:
     warnings: list[str]
 
 
-@contextmanager
-def rounds_lock(study: Study) -> Iterator[None]:
+def rounds_lock(study: Study) -> AbstractContextManager[None]:
     """Servers and files have no transactions, so one command at a time may change them."""
-    (study.path / "rounds").mkdir(exist_ok=True)
-    lock = FileLock(study.path / "rounds" / ".lock", timeout=_LOCK_SECONDS, is_singleton=True)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise StudyError(
-            "Another command is working on this study's rounds.", "Let it finish, and try again."
-        ) from None
-    try:
-        yield
-    finally:
-        lock.release()
+    lock_file, doing = study.path / "rounds" / ".lock", "working on this study's rounds"
+    return one_command(lock_file, doing, wait_seconds=_LOCK_SECONDS, reentrant=True)
 
 
 def check_way(study: Study, via: str) -> None:

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from tercet.collection.funnel import funnel
 from tercet.collection.intake import WITHDRAWN, Collected, take_in
-from tercet.collection.paths import Files, file_list
 from tercet.collection.reddit import filters
 from tercet.collection.reddit.barred import Barrier, repost_hash
 from tercet.collection.reddit.checkpoints import Checkpoints
@@ -22,7 +21,7 @@ from tercet.collection.reddit.selection import Quotas, Selection, period
 from tercet.collection.reddit.term_lists import find_terms
 from tercet.collection.weak_labels import checked_labels, label_all
 from tercet.core.errors import InputError, counted, listing
-from tercet.core.files import StrPath
+from tercet.core.files import Files, StrPath, file_list
 from tercet.core.sources.registry import REDDIT, public_sources
 from tercet.core.text import item_id
 from tercet.study.folder import Study

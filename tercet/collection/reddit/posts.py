@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
+from tercet.core.text import whole_characters
+
 Record = Mapping[str, Any]
 
 _FULLNAME = re.compile(r"t[13]_[a-z0-9]{1,16}")
@@ -13,7 +15,6 @@ _PERMALINK = re.compile(
     r"/(?:r/(?P<subreddit>[\w.]+)/|(?P<profile>u(?:ser)?)/[\w-]+/)?"
     r"comments/(?P<thread>[a-z0-9]+)(?:/[^/?#]*/(?P<comment>[a-z0-9]+))?"
 )
-_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 _LAST_SECOND = 253_402_300_799  # of the year 9999
 
 
@@ -134,7 +135,7 @@ def _text(record: Record, *keys: str) -> str:
         value = record.get(key)
         if isinstance(value, str):
             if value:
-                return value if value.isascii() else _LONE_SURROGATE.sub("\ufffd", value)
+                return whole_characters(value)
         elif isinstance(value, int | float):
             return str(value)
     return ""

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from tercet.collection.paths import Files, file_list
 from tercet.collection.reddit.cutting import paragraphs_of, sentences_of
 from tercet.collection.reddit.dumps import read_dump
 from tercet.collection.reddit.filters import taken_down
@@ -13,6 +12,7 @@ from tercet.collection.reddit.lines import Tally
 from tercet.collection.reddit.posts import Post
 from tercet.collection.reddit.scan import dump_files, workers_that_fit
 from tercet.core.errors import InputError
+from tercet.core.files import Files, file_list
 from tercet.core.parallel import run_jobs
 from tercet.core.progress import progress_bar
 from tercet.core.text import item_id

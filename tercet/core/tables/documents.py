@@ -17,10 +17,10 @@ from tercet.core.tables.cells import cell_text, new_table
 from tercet.core.tables.encoding import read_utf8, wide_encoding
 from tercet.core.tables.header import column_names
 from tercet.core.tables.table import Table
+from tercet.core.text import whole_characters
 
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 _JSON_LINES = re.compile(rb"\s*\{[^\r\n]*\}[ \t]*[\r\n]\s*\{")
-_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def read_json(path: StrPath) -> Any:
@@ -65,7 +65,7 @@ def _parse(raw: bytes, path: Path, first_line: int) -> Any:
     try:
         # Python's own writer leaves NaN and halves of emoji, which strict JSON forbids.
         lenient = json.loads(raw, parse_constant=lambda _: None)
-        return json.loads(_LONE_SURROGATE.sub("\ufffd", json.dumps(lenient, ensure_ascii=False)))
+        return json.loads(whole_characters(json.dumps(lenient, ensure_ascii=False)))
     except ValueError as error:
         raise InputError(
             f"This is not valid JSON: {getattr(error, 'msg', error)}.",

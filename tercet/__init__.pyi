@@ -41,6 +41,8 @@ from .core.scheme import Scheme as Scheme
 from .core.scheme import load_scheme as load_scheme
 from .core.text import item_id as item_id
 from .core.text import loose_key as loose_key
+from .modeling.agent_report import AgentReport as AgentReport
+from .modeling.agent_report import agent_report as agent_report
 from .modeling.evaluation import Score as Score
 from .modeling.experiments.results import Experiment as Experiment
 from .modeling.experiments.running import estimate_experiment as estimate_experiment

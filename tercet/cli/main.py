@@ -14,6 +14,7 @@ import typer
 import tercet
 from tercet.cli import (
     adjudicate,
+    agent,
     agree,
     collect,
     output,
@@ -58,7 +59,7 @@ def _common_options(
     context.obj = folder
 
 
-for _module in (study, collect, studio, rounds, votes, agree, adjudicate, release, train):
+for _module in (study, collect, studio, rounds, votes, agree, adjudicate, release, train, agent):
     app.add_typer(_module.commands)
 
 

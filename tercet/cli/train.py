@@ -30,7 +30,10 @@ def train(
     context: typer.Context,
     data: Annotated[Path, typer.Argument(help="A release, or a folder of train/val/test files.")],
     method: Annotated[
-        str, typer.Option(metavar="NAME", help="linear, stl, shared-mtl, full-mtl or prompt.")
+        str,
+        typer.Option(
+            metavar="NAME", help="linear, stl, shared-mtl, full-mtl, prompt, frozen, mtl or rl-mtl."
+        ),
     ] = "linear",
     model: Annotated[
         str | None, typer.Option(metavar="NAME", help="A model on the Hub, or a folder.")
@@ -40,6 +43,15 @@ def train(
     ] = None,
     neighbour: Annotated[
         list[Path] | None, typer.Option(metavar="DATA", help="Learn this data set too. Repeatable.")
+    ] = None,
+    zero_shot: Annotated[
+        Path | None, typer.Option(metavar="DATA", help="Also score on all of this data set.")
+    ] = None,
+    keep_overlap: Annotated[
+        bool, typer.Option("--keep-overlap", help="Train on the zero-shot set's texts too.")
+    ] = False,
+    folds: Annotated[
+        int | None, typer.Option(metavar="N", help="Cross-validate, whatever the splits.")
     ] = None,
     train_layers: Annotated[
         int | None, typer.Option(metavar="N", help="Train only the top N layers. 0 is a probe.")
@@ -65,7 +77,7 @@ def train(
     as_json: options.Json = False,
 ) -> None:
     """Train a baseline, and score it on the test split."""
-    from tercet.modeling.training import leads
+    from tercet.modeling.execution import leads
     from tercet.modeling.training import train as train_baseline
 
     flags = {
@@ -82,6 +94,9 @@ def train(
         model=model,
         tasks=options.comma_list(task),
         neighbours=neighbour or [],
+        zero_shot=zero_shot,
+        keep_overlap=keep_overlap,
+        folds=folds,
         train_layers=train_layers,
         settings=settings | {name: value for name, value in flags.items() if value is not None},
         seed=seed,
@@ -100,7 +115,13 @@ def train(
         output.print_json({**run.to_dict(), "folder": run.folder})
     else:
         _print_run(run)
-    output.next_step(f"tercet predict {shlex.quote(str(run.folder))} FILE")
+    folder = shlex.quote(str(run.folder))
+    if run.folds:
+        output.next_step(f"read {run.folder}/predictions.parquet, which has every item.")
+    elif run.wanted is not None:
+        output.next_step(f"tercet agent {folder}, or tercet predict {folder} FILE")
+    else:
+        output.next_step(f"tercet predict {folder} FILE")
 
 
 def _setting(assignment: str) -> tuple[str, object]:

@@ -26,14 +26,16 @@ class Corpus:
     """The items of one data set, followed by those of its neighbours.
 
     Attributes:
-        rows: ``id``, ``text``, ``split``, ``group``, ``category`` (for the breakdown of scores)
-            and ``data`` (0 for the target, then 1 and up for the neighbours). A plan adds
-            ``also_tested``, for rows whose text is in the test split by the loose key.
+        rows: ``id``, ``text``, ``split``, ``group``, ``category`` (for the breakdown of scores),
+            ``source`` and ``data`` (0 for the target, then 1 and up for the neighbours). A plan
+            adds ``also_tested``, for rows whose text is in the test split by the loose key.
         gold: for each task, shape (rows, labels): 1 where the label holds and 0 where it does
             not. A row that has no label for the task is all -1.
         defaults: the tasks that a method of the paper takes when none is named.
         about: for each data set, its ``name``, ``path`` and ``checksum``. A neighbour also has
-            the number of rows ``removed`` because they are evaluation texts.
+            the number of rows ``removed`` because they are evaluation texts. A zero-shot set
+            comes last, with its ``overlap`` and the rows ``removed`` for it.
+        zero_shot: another data set, all of it test, on which the target's tasks are scored too.
     """
 
     rows: pd.DataFrame
@@ -42,6 +44,7 @@ class Corpus:
     defaults: tuple[str, ...] = ()
     about: list[dict[str, str | int]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    zero_shot: "Corpus | None" = None
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -95,12 +98,16 @@ class Corpus:
         first = (self.rows["data"] == 0).to_numpy()
         return [name for name in self.tasks if self.known(name)[first].any()] or list(self.tasks)
 
-    def sample(self, split: str, most: int | None, seed: int) -> "Corpus":
-        """Keep at most so many rows of one split in each data set, drawn at random."""
+    def data_of(self, task: str) -> int:
+        """Return the number of the data set that a task comes from."""
+        return int(self.rows["data"].to_numpy()[self.known(task)].max(initial=0))
+
+    def sample(self, split: str, most: int | None, seed: int, *, first: int = 0) -> "Corpus":
+        """Keep at most so many rows of one split in each data set from `first` on, at random."""
         if most is None:
             return self
         keep = np.ones(len(self), dtype=bool)
-        for number in self.rows["data"].unique():
+        for number in self.rows["data"][self.rows["data"] >= first].unique():
             rows = np.flatnonzero(self.within(split) & (self.rows["data"] == number).to_numpy())
             keep[np.random.default_rng(seed).permutation(rows)[most:]] = False
         return self.take(keep)

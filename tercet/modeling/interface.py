@@ -83,6 +83,7 @@ class Fitted:
         curve: one row per epoch and task: ``epoch``, ``task``, ``loss`` and ``validation_f1``.
         revision: the exact version of the pretrained model.
         earlier_seconds: time spent before the run was resumed.
+        episodes, wanted: what an agent did, as in `Run`.
     """
 
     predictor: Predictor
@@ -90,3 +91,5 @@ class Fitted:
     curve: list[dict[str, Any]] = field(default_factory=list)
     revision: str | None = None
     earlier_seconds: float = 0.0
+    episodes: list[dict[str, Any]] = field(default_factory=list)
+    wanted: pd.DataFrame | None = None

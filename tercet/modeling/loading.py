@@ -1,11 +1,10 @@
-"""Turns a target data set and its neighbours into one corpus that is safe to train on."""
+"""Reads a data set of any kind as a corpus."""
 
 import json
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from tercet.core.conditions import asked_rows
@@ -13,8 +12,8 @@ from tercet.core.errors import InputError, counted, listing, suggestion
 from tercet.core.files import StrPath
 from tercet.core.labelled import Labelled, is_release, read_labelled
 from tercet.core.scheme import NOT_APPLICABLE, Scheme
-from tercet.core.text import label_key, loose_key, name_key
-from tercet.modeling.corpus import Corpus, Marks, NothingToLearn, to_marks
+from tercet.core.text import label_key, name_key
+from tercet.modeling.corpus import Corpus, NothingToLearn, to_marks
 from tercet.modeling.evaluation import LEAST_GROUPS
 from tercet.modeling.published import read_published
 from tercet.modeling.published.files import Candidate
@@ -29,8 +28,12 @@ def load_corpus(
     scheme: StrPath | Scheme | None = None,
     text: str | None = None,
     tasks: Sequence[str] = (),
+    hold_out: bool = True,
 ) -> Corpus:
-    """Read a published data set that Tercet knows, a release, or labelled files."""
+    """Read a published data set that Tercet knows, a release, or labelled files.
+
+    With `hold_out`, data that has no validation split is given one.
+    """
     path = Path(data)
     plain = scheme or text or is_release(path) or not path.exists()
     corpus = None if plain else read_published(Candidate(path))
@@ -46,7 +49,7 @@ def load_corpus(
     if blank.any():
         rows = counted(int(blank.sum()), "row")
         corpus.warnings.append(f"{corpus.about[0]['name']}: left out {rows} with no text.")
-    return _with_validation(corpus.take(~blank))
+    return _with_validation(corpus.take(~blank)) if hold_out else corpus.take(~blank)
 
 
 def _corpus_of(labelled: Labelled) -> Corpus:
@@ -59,7 +62,10 @@ def _corpus_of(labelled: Labelled) -> Corpus:
     _check_release(labelled)
     labels, warnings = _usable_labels(labelled)
     rows = labelled.rows[["id", "text", "split"]].assign(
-        group=_groups(labelled, warnings), category=_categories(labelled), data=0
+        group=_groups(labelled, warnings),
+        category=_categories(labelled),
+        source=labelled.rows.get("source", ""),
+        data=0,
     )
     questions = labelled.scheme.questions if labelled.scheme else ()
     conditional = {question.name for question in questions if question.asked_when}
@@ -188,54 +194,3 @@ def choose_tasks(corpus: Corpus, names: Sequence[str]) -> list[str]:
         if reason := corpus.lone_class(by_key[name_key(name)], "train"):
             raise NothingToLearn(reason, "A model needs examples of two classes or more.")
     return list(dict.fromkeys(by_key[name_key(name)] for name in names))
-
-
-def with_neighbours(target: Corpus, neighbours: Sequence[Corpus]) -> Corpus:
-    """Join data sets, and remove from each one's training rows the others' evaluation texts.
-
-    A neighbour's task is named ``data:task`` where its own name is taken. The target's training
-    rows are never removed, so that runs with and without neighbours learn from the same ones.
-    A neighbour loses instead those of its evaluation rows that the target trains on. A row takes
-    its whole group with it, so that no minimal pair of a test sentence stays behind.
-    """
-    if not neighbours:
-        return target
-    parts = [target, *neighbours]
-    keys = [part.rows["text"].map(loose_key) for part in parts]
-    training = [part.within("train") for part in parts]
-    kept, about, warnings = [target], list(target.about), list(target.warnings)
-    for number, part in enumerate(neighbours, start=1):
-        name = part.about[0]["name"]
-        held_out = {k for n in range(len(parts)) if n != number for k in keys[n][~training[n]]}
-        groups = part.rows["group"]
-        leaks = training[number] & keys[number].isin(held_out)
-        learnt = ~training[number] & keys[number].isin(set(keys[0][training[0]]))
-        leaking = training[number] & groups.isin(groups[leaks]).to_numpy()
-        seen = ~training[number] & groups.isin(groups[learnt]).to_numpy()
-        kept.append(replace(part, rows=part.rows.assign(data=number)).take(~leaking & ~seen))
-        about.append({**part.about[0], "removed": int(leaking.sum())})
-        warnings += part.warnings
-        if leaking.any():
-            rows = counted(int(leaking.sum()), "training row")
-            warnings.append(f"{name}: removed {rows}, in groups that another set evaluates on.")
-        if seen.any():
-            rows = counted(int(seen.sum()), "evaluation row")
-            warnings.append(f"{name}: removed {rows}, in groups that the target trains on.")
-    return replace(_stacked(kept), about=about, warnings=warnings)
-
-
-def _stacked(parts: Sequence[Corpus]) -> Corpus:
-    rows = pd.concat([part.rows for part in parts], ignore_index=True)
-    gold: dict[str, Marks] = {}
-    tasks, defaults, start = {}, [], 0
-    for part in parts:
-        for own, task in part.tasks.items():
-            name = own if own not in tasks else f"{part.about[0]['name']}:{own}".lower()
-            if name in tasks:
-                raise InputError(f"Two neighbours give the task {name!r}.", "Name each one once.")
-            tasks[name] = replace(task, name=name)
-            gold[name] = np.full((len(rows), len(task.labels)), -1, dtype=np.int8)
-            gold[name][start : start + len(part)] = part.gold[own]
-            defaults += [name] if own in part.defaults else []
-        start += len(part)
-    return Corpus(rows, tasks, gold, tuple(defaults))

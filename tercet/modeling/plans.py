@@ -48,6 +48,10 @@ class Plan:
         return digest(json.dumps(decisive, sort_keys=True), 12)
 
     @property
+    def scored(self) -> dict[str, Task]:
+        return {name: self.corpus.tasks[name] for name in self.settings.scored_tasks(self.corpus)}
+
+    @property
     def name(self) -> str:
         return f"{self.method.name}-{self.key}"
 
@@ -70,16 +74,23 @@ def plan_run(
 ) -> Plan:
     """Check the settings, choose the tasks, and cut the corpus down to what the run may see."""
     checked = method.check_settings(settings)
+    _check_trainable(corpus.take((corpus.rows["data"] == 0).to_numpy()))
     notes = list(corpus.warnings)
     given = {name: corpus.tasks[name] for name in choose_tasks(corpus, checked.given_columns)}
     usual = corpus.tasks if method.every_task else corpus.defaults
     names = choose_tasks(corpus, tasks) or [name for name in usual if name not in given]
+    if method.with_neighbours:
+        taken = {0, *map(corpus.data_of, names)}
+        names += [name for name in corpus.defaults if corpus.data_of(name) not in taken]
     _check_task_names(corpus, checked, names)
     test_texts = set(map(loose_key, corpus.split("test").texts))
     # Sampled before the tasks are narrowed, so that runs on different ones have the same rows.
     corpus = corpus.only(list(dict.fromkeys([*names, *corpus.defaults, *given])) or [*corpus.tasks])
+    corpus = _without_unscored_rows(corpus, checked)
     for split in SPLITS if test else SPLITS[:2]:
         before = int(corpus.within(split).sum())
+        if split == "train":
+            corpus = corpus.sample(split, checked.neighbour_cap, _SAMPLE_SEED, first=1)
         corpus = corpus.sample(split, getattr(checked, f"max_{split}"), _SAMPLE_SEED)
         if (after := int(corpus.within(split).sum())) < before:
             notes.append(f"A sample of {after:,} of the {before:,} {split} items is used.")
@@ -91,8 +102,10 @@ def plan_run(
         if not known.all():
             notes.append(f"Left out {counted(int((~known).sum()), 'item')} with no {column!r}.")
     unscored = {name: why for name in names if (why := corpus.lone_class(name, "train"))}
+    wanted = checked.scored_tasks(corpus.only(names)) if names else []
     names = [name for name in names if name not in unscored]
-    if not names:
+    scored = [name for name in wanted if name in names]
+    if not scored:
         raise NothingToLearn(
             " ".join(unscored.values()) or "No task is left to learn.",
             "A model needs training examples of two classes or more.",
@@ -101,11 +114,27 @@ def plan_run(
     corpus = corpus.only(names).split(*(SPLITS if test else SPLITS[:2]))
     also_tested = [loose_key(text) in test_texts for text in corpus.texts]
     corpus = replace(corpus, rows=corpus.rows.assign(also_tested=also_tested))
-    notes += _flaws(corpus)
+    notes += _flaws(corpus, scored)
     if test:
-        unscored |= {name: why for name in names if (why := corpus.lone_class(name, "test"))}
+        unscored |= {name: why for name in scored if (why := corpus.lone_class(name, "test"))}
     notes += [f"{why} It is not scored." for why in unscored.values()]
-    return Plan(replace(corpus, warnings=notes), method, checked, seed, unscored, given)
+    corpus = replace(corpus, warnings=notes, zero_shot=corpus.zero_shot if test else None)
+    return Plan(corpus, method, checked, seed, unscored, given)
+
+
+def _check_trainable(target: Corpus) -> None:
+    if not target.within("train").any():
+        raise NothingToLearn(
+            f"{target.about[0]['name']} has no train split.",
+            "Train on other data and score on this with --zero-shot, or use --folds 5.",
+            path=str(target.about[0]["path"]),
+        )
+
+
+def _without_unscored_rows(corpus: Corpus, settings: Settings) -> Corpus:
+    """A neighbour that only helps has no use for its validation and test rows."""
+    scored = {0, *map(corpus.data_of, settings.scored_tasks(corpus))}
+    return corpus.take(corpus.within("train") | corpus.rows["data"].isin(scored).to_numpy())
 
 
 def _check_task_names(corpus: Corpus, settings: Settings, learnt: Sequence[str]) -> None:
@@ -115,6 +144,14 @@ def _check_task_names(corpus: Corpus, settings: Settings, learnt: Sequence[str])
             f"The settings name the task {listing(unknown)}, which the data lacks.",
             f"The tasks are {listing(corpus.tasks)}.",
         )
+    if left_out := [
+        name
+        for name in settings.scored_tasks(corpus.only(learnt or [*corpus.tasks]))
+        if learnt and name not in learnt
+    ]:
+        raise InputError(f"The target {listing(left_out)} is not learnt.", "Add it with --task.")
+    if settings.given_columns and corpus.zero_shot:
+        raise InputError("A zero-shot set has no gold label to show.", "Leave out `given`.")
     if shown := [name for name in settings.given_columns if name in learnt]:
         raise InputError(
             f"The answer to {listing(shown)} would be both shown and asked for.",
@@ -122,10 +159,10 @@ def _check_task_names(corpus: Corpus, settings: Settings, learnt: Sequence[str])
         )
 
 
-def _flaws(corpus: Corpus) -> list[str]:
+def _flaws(corpus: Corpus, scored: Sequence[str]) -> list[str]:
     notes = [
         f"{why} Nothing is chosen on it."
-        for name in corpus.tasks
+        for name in scored
         if (why := corpus.lone_class(name, "validation"))
     ]
     tested = corpus.split("test").rows["group"]

@@ -48,6 +48,10 @@ def predict(
             here: a saved run cannot grant it.
     """
     run = run if isinstance(run, Run) else load_run(run)
+    if run.folds:
+        raise InputError(
+            "A cross-validation has no one model.", "Train again without --folds.", path=run.folder
+        )
     if run.folder is None or not (run.folder / "model").is_dir():
         raise InputError(
             "This run has no saved model.",

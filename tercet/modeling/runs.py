@@ -11,14 +11,14 @@ import pandas as pd
 from pydantic import ConfigDict, TypeAdapter
 
 import tercet
-from tercet.core.errors import InputError
+from tercet.core.errors import InputError, listing
 from tercet.core.files import StrPath, replacing, write_text
 from tercet.core.label_columns import Task
 from tercet.modeling.evaluation import Score
 
 FORMAT = 1
 RECORD = "run.json"
-_PREDICTIONS = "predictions.parquet"
+_PREDICTIONS, _WANTED = "predictions.parquet", "wanted.parquet"
 _PACKAGES = ("numpy", "pandas", "scikit-learn", "scipy")
 _TORCH_PACKAGES = ("torch", "transformers", "accelerate", "peft", "bitsandbytes")
 
@@ -32,7 +32,11 @@ class Run:
         validation: the same on the validation split, on which everything was chosen.
         unscored: for each other task, the reason.
         key: a hash of all that decides the result: data, method, tasks, settings and seed.
-        data: the target, then its neighbours, each with its ``name``, ``path`` and ``checksum``.
+        data: the target, its neighbours and any zero-shot set, each with its ``name``, ``path``
+            and ``checksum``. All but the target have the rows ``removed`` to prevent leaks.
+        tasks: those that the model answers.
+        zero_shot: the tasks of a zero-shot set, each under the name that it has in `scores`.
+        folds: their number, if the scores are pooled from a cross-validation.
         given: the tasks whose gold label the model is shown.
         sizes: for each task, the labelled items in each split.
         chosen: what was chosen on validation.
@@ -40,6 +44,10 @@ class Run:
         revision: the exact version of the pretrained model.
         predictions: one row per evaluated item and task: ``split``, ``task``, ``id``, ``text``,
             ``group``, ``category``, ``gold`` and ``predicted``.
+        episodes: for RL-MTL and its controls, each pass over a neighbour: ``task``, ``episode``,
+            ``neighbour``, ``steps``, ``keep_rate`` and ``reward``.
+        wanted: the neighbours' examples that the agent wants most and least: ``id``, ``text``,
+            ``label``, ``task``, ``neighbour`` and ``keep_chance``.
         folder: where the run is saved, if it is.
     """
 
@@ -63,7 +71,17 @@ class Run:
     warnings: list[str]
     predictions: pd.DataFrame = field(repr=False, compare=False)
     given: dict[str, Task] = field(default_factory=dict)
+    zero_shot: dict[str, Task] = field(default_factory=dict)
+    folds: int | None = None
+    episodes: list[dict[str, Any]] = field(default_factory=list, repr=False)
+    wanted: pd.DataFrame | None = field(default=None, repr=False, compare=False)
     folder: Path | None = None
+
+    def task(self, name: str) -> Task:
+        """Return a task of `scores`."""
+        if name not in (known := self.tasks | self.zero_shot):
+            raise InputError(f"The run has no task {name!r}.", f"It has {listing(known)}.")
+        return known[name]
 
     @property
     def model(self) -> str | None:
@@ -76,8 +94,8 @@ class Run:
         return str(self.data[0]["checksum"])
 
     def to_dict(self) -> dict[str, Any]:
-        """Return what ``run.json`` holds, which is all but the predictions."""
-        kept = {f.name for f in fields(self)} - {"predictions", "folder"}
+        """Return what ``run.json`` holds, which is all but the frames."""
+        kept = {f.name for f in fields(self)} - {"predictions", "wanted", "folder"}
         plain = _ADAPTER.dump_python(self, mode="json", include=kept)
         return {"format": FORMAT, **plain, "data_checksum": self.data_checksum}
 
@@ -95,8 +113,10 @@ def versions(*, torch: bool) -> dict[str, str]:
 
 def save_run(run: Run, folder: Path) -> None:
     """Write the record last: a folder that has one is finished."""
-    with replacing(folder / _PREDICTIONS) as scratch:
-        run.predictions.to_parquet(scratch, index=False)
+    for name, frame in ((_PREDICTIONS, run.predictions), (_WANTED, run.wanted)):
+        if frame is not None:
+            with replacing(folder / name) as scratch:
+                frame.to_parquet(scratch, index=False)
     write_text(folder / RECORD, json.dumps(run.to_dict(), indent=2, allow_nan=False) + "\n")
 
 
@@ -117,8 +137,11 @@ def load_run(folder: StrPath) -> Run:
                 "Upgrade Tercet.",
                 path=folder,
             )
-        predictions = pd.read_parquet(folder / _PREDICTIONS)
-        return _ADAPTER.validate_python({**record, "predictions": predictions, "folder": folder})
+        frames = {
+            "predictions": pd.read_parquet(folder / _PREDICTIONS),
+            "wanted": pd.read_parquet(folder / _WANTED) if (folder / _WANTED).exists() else None,
+        }
+        return _ADAPTER.validate_python({**record, **frames, "folder": folder})
     except (ValueError, LookupError, TypeError, FileNotFoundError) as error:
         raise InputError(
             "The saved run is damaged.", "Delete the folder and train again.", path=folder

@@ -41,6 +41,15 @@ class Settings(StrictModel):
         """The tasks that the settings speak of, which the data must have."""
         return ()
 
+    @property
+    def neighbour_cap(self) -> int | None:
+        """The most training rows of each neighbour."""
+        return None
+
+    def scored_tasks(self, corpus: Corpus) -> list[str]:
+        """The tasks that the trained model answers. The others only help it to learn."""
+        return list(corpus.tasks)
+
     def deciding_tasks(self, corpus: Corpus) -> list[str]:
         """The tasks whose mean validation score chooses the epoch and the grid's point."""
         return corpus.target_tasks()

@@ -61,12 +61,12 @@ def aligned(runs: Sequence[Run], task: str, split: str) -> tuple[pd.DataFrame, M
     shared = frames[0].index
     for frame in frames[1:]:
         shared = shared.intersection(frame.index, sort=False)
-    if shared.empty or len({run.tasks[task] for run in runs}) > 1:
+    if shared.empty or len({run.task(task) for run in runs}) > 1:
         raise InputError(
             f"These runs share no {split} item for {task!r}.",
             "Compare runs of the same task on the same data.",
         )
-    rows, about = frames[0].loc[shared].reset_index(drop=True), runs[0].tasks[task]
+    rows, about = frames[0].loc[shared].reset_index(drop=True), runs[0].task(task)
     predicted = [to_marks(about, frame.loc[shared, "predicted"]) for frame in frames]
     return rows, to_marks(about, rows["gold"]), predicted
 

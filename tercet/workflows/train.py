@@ -12,12 +12,13 @@ def keep_release_scores(runs: Iterable[Run]) -> list[Path]:
     """Keep the test scores of runs on a release beside it, where `publish` finds them.
 
     Passed over are runs on other data, and those that are no plain baseline: not tested, tested
-    on a sample, or shown a gold label.
+    on a sample, shown a gold label, cross-validated, or with a zero-shot set.
 
     Returns:
         The files written.
     """
-    plain = [run for run in runs if run.scores and not (run.given or run.settings.get("max_test"))]
+    tested = (run for run in runs if run.scores and not run.settings.get("max_test"))
+    plain = [run for run in tested if not (run.given or run.folds or run.zero_shot)]
     folders = [(Path(str(run.data[0]["path"])), run) for run in plain]
     return [
         keep_scores(folder, run)

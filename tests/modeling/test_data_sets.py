@@ -7,7 +7,8 @@ import pytest
 
 from tercet.core.errors import InputError
 from tercet.core.text import loose_key
-from tercet.modeling.loading import load_corpus, with_neighbours
+from tercet.modeling.joining import joined
+from tercet.modeling.loading import load_corpus
 from tests.modeling.samples import labelled_rows, write_splits
 
 
@@ -30,16 +31,16 @@ def test_a_neighbour_loses_what_the_target_evaluates_on_and_the_reverse(data, tm
         (80, 5, 10),
     )
     target = load_corpus(data)
-    joined = with_neighbours(target, [load_corpus(tmp_path / "other")])
+    corpus = joined(target, [load_corpus(tmp_path / "other")])
 
-    assert list(joined.tasks) == ["bias", "stereotype", "category", "other:bias"]
-    assert joined.about[1]["removed"] == 50
-    assert joined.only(["bias"]).texts == target.texts
-    assert joined.only(["other:bias"]).rows["split"].value_counts().to_dict() == {
+    assert list(corpus.tasks) == ["bias", "stereotype", "category", "other:bias"]
+    assert corpus.about[1]["removed"] == 50
+    assert corpus.only(["bias"]).texts == target.texts
+    assert corpus.only(["other:bias"]).rows["split"].value_counts().to_dict() == {
         "train": 30,
         "test": 10,
     }
-    assert joined.target_tasks() == ["bias", "stereotype", "category"]
+    assert corpus.target_tasks() == ["bias", "stereotype", "category"]
 
 
 def test_babe_is_split_by_article_whatever_the_row_order(tmp_path):
@@ -103,9 +104,9 @@ def test_stereoset_reads_alike_in_both_forms_and_gives_up_stereobias_test_texts(
     assert keys(load_corpus(tmp_path).split("test")) == keys(stereoset.split("test"))
     assert target.split("test").rows["text"].map(loose_key).isin(keys(stereoset)).sum() == 728
 
-    joined = with_neighbours(target, [stereoset])
-    learnt = keys(joined.only(["stereoset:stereotype"]).split("train"))
+    corpus = joined(target, [stereoset])
+    learnt = keys(corpus.only(["stereoset:stereotype"]).split("train"))
     assert len(learnt) > 4000
-    marks = joined.split("train").only(["stereoset:stereotype"]).gold["stereoset:stereotype"]
+    marks = corpus.split("train").only(["stereoset:stereotype"]).gold["stereoset:stereotype"]
     assert marks[:, 1].mean() == 0.5  # whole contexts went, not only their stereotypes
     assert not learnt & keys(target.split("validation", "test"))

@@ -123,7 +123,7 @@ def test_a_stopped_run_resumes_to_the_same_weights(tiny, data, tmp_path, monkeyp
         return step(self, rows, only, number, total)
 
     monkeypatch.setattr(loop.Training, "step", stopping)
-    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(loop.checkpoints, "CHECKPOINT_SECONDS", 0)
     with pytest.raises(KeyboardInterrupt):
         train(data, out=tmp_path / "stopped", **options)
     resumed = train(data, out=tmp_path / "stopped", **options)

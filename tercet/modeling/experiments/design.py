@@ -1,7 +1,7 @@
 """The experiment file."""
 
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, NonNegativeInt, model_validator
 
@@ -21,12 +21,15 @@ class Entry(StrictModel):
         name: what the tables call it.
         against: the entries that it is compared with, on the same data and model. The first
             gives its marks. By default that is the first entry on the same data.
+        each_neighbour: run it once with each neighbour alone.
     """
 
     method: str
     name: str = ""
     data: str | None = None
-    neighbours: Names = ()
+    neighbours: Names | None = None
+    each_neighbour: bool = False
+    keep_overlap: bool = False
     tasks: Names | None = None
     models: Names | None = None
     settings: dict[str, Any] = {}
@@ -49,6 +52,10 @@ class Design(StrictModel):
 
     Attributes:
         data_folder: where relative paths of data start, itself relative to the file.
+        neighbours: for the methods that learn from neighbours.
+        also_targets: neighbours that each take a turn as the target, with `data` in their place.
+        zero_shot: a data set on which the models of `data` are scored too.
+        paper_test: the test whose uncorrected result earns a †.
         test: False scores on validation alone, for a search.
         keep_models: save the chosen runs' weights, for `predict`.
     """
@@ -56,6 +63,10 @@ class Design(StrictModel):
     title: str = ""
     data_folder: str = "."
     data: str
+    neighbours: Names = ()
+    also_targets: Names = ()
+    zero_shot: str | None = None
+    paper_test: Literal["t_test", "mcnemar"] = "t_test"
     scheme: str | None = None
     text: str | None = None
     tasks: Names = ()
@@ -80,10 +91,21 @@ class Design(StrictModel):
             for other in entry.against or ():
                 if other == title or (data, other) not in taken:
                     raise ValueError(f"{title!r} is against {other!r}, no other method on its data")
+        if strangers := [name for name in self.also_targets if name not in self.neighbours]:
+            raise ValueError(f"also_targets has {listing(strangers)}, which neighbours lacks")
+        for entry in self.methods:
+            if entry.each_neighbour and not self.neighbours_of(entry):
+                raise ValueError(f"{entry.title!r} has each_neighbour, and no neighbours")
+            if entry.each_neighbour and any(entry.title in self.baselines(e) for e in self.methods):
+                raise ValueError(f"{entry.title!r} has each_neighbour, so it can be no baseline")
         known = {name for e in self.methods for name in METHODS[e.method].settings.model_fields}
         if unknown := (set(self.settings) | set(self.grid)) - known:
             raise ValueError(f"none of the methods has the setting {listing(sorted(unknown))}")
         return self
+
+    def neighbours_of(self, entry: Entry) -> tuple[str, ...]:
+        usual = self.neighbours if METHODS[entry.method].with_neighbours else ()
+        return usual if entry.neighbours is None else entry.neighbours
 
     def baselines(self, entry: Entry) -> tuple[str, ...]:
         if entry.against is not None:

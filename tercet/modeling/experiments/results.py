@@ -29,13 +29,15 @@ class Experiment:
         scores: ``macro_f1`` (the mean over seeds), ``sd`` (missing for one seed), ``low`` and
             ``high`` (its 95% interval), ``by_seed``, the sizes ``train`` and ``items``, the grid's
             ``chosen`` settings, the ``runs`` behind it, and ``marks``: ↑ or ↓ where the paired
-            bootstrap is significant after Holm's correction, and † where the paper's t-test is,
+            bootstrap is significant after Holm's correction, and † where `paper_test` is,
             uncorrected.
         comparisons: ``against``, the fields of a `Comparison`, and ``holm_<test>`` for each test,
             corrected over all rows.
         differences: the items that one side gets right and the other wrong.
         search: every point of the grid with its ``validation_f1``, missing if it diverged.
         curves: ``seed``, ``epoch``, ``loss`` and ``validation_f1``.
+        categories: the mean ``macro_f1`` and ``accuracy`` of each ``category``, with its ``items``.
+        episodes: each ``seed``'s `Run.episodes`.
         runs: the runs behind the scores.
         folder: where the tables and curves are written.
     """
@@ -48,13 +50,16 @@ class Experiment:
     differences: pd.DataFrame = field(repr=False)
     search: pd.DataFrame = field(repr=False)
     curves: pd.DataFrame = field(repr=False)
+    categories: pd.DataFrame = field(repr=False)
+    episodes: pd.DataFrame = field(repr=False)
     runs: list[Run] = field(repr=False)
     folder: Path
     warnings: list[str]
+    paper_test: str
 
     def to_dict(self) -> dict[str, Any]:
         """Return what ``results.json`` holds."""
-        frames = {"scores": self.scores, "comparisons": self.comparisons, "search": self.search}
+        frames = {n: getattr(self, n) for n in ("scores", "comparisons", "categories", "search")}
         records = {
             name: frame.astype(object).where(frame.notna(), None).to_dict("records")
             for name, frame in frames.items()
@@ -87,7 +92,9 @@ class _Place(NamedTuple):
 
 def summarise(design: Design, outcomes: Sequence[Outcome], folder: Path) -> Experiment:
     split = "test" if design.test else "validation"
-    names = _short_names([outcome.unit.data for outcome in outcomes])
+    names = {outcome.unit.data: str(outcome.runs[0].data[0]["name"]) for outcome in outcomes}
+    if len(set(names.values())) < len(names):
+        names = _short_names(list(names))
     models = _short_names([outcome.unit.model for outcome in outcomes])
     cells: dict[_Place, Outcome] = {}
     search = []
@@ -106,19 +113,12 @@ def summarise(design: Design, outcomes: Sequence[Outcome], folder: Path) -> Expe
     comparisons = _comparison_frame(compared)
     marks: dict[_Place, str] = {}
     for (place, *_), figures in zip(compared, comparisons.to_dict("records"), strict=True):
-        marks.setdefault(place, _marks(figures))
+        marks.setdefault(place, _marks(figures, design.paper_test))
     scores = [_score_row(p, outcome, split, marks.get(p, "")) for p, outcome in cells.items()]
     differences = [
         {**place._asdict(), "against": other.method, **item}
         for place, other, comparison in compared
         for item in comparison.items.to_dict("records")
-    ]
-    curves = [
-        {**place._asdict(), "seed": run.seed, **point}
-        for place, outcome in cells.items()
-        for run in outcome.runs
-        for point in run.curve
-        if point["task"] == place.task
     ]
     uneven = [
         f"{place.method} and {other.method} were scored on different items of {place.task!r}, and "
@@ -135,11 +135,39 @@ def summarise(design: Design, outcomes: Sequence[Outcome], folder: Path) -> Expe
         comparisons=comparisons,
         differences=pd.DataFrame(differences, columns=None if differences else _PLACE),
         search=pd.DataFrame(search, columns=[*_PLACE, "settings", "validation_f1"]),
-        curves=pd.DataFrame(curves, columns=None if curves else _PLACE),
+        curves=_by_seed(cells, "curve"),
+        categories=_categories(cells, split),
+        episodes=_by_seed(cells, "episodes"),
+        paper_test=design.paper_test,
         runs=runs,
         folder=folder,
         warnings=list(dict.fromkeys([*(one for run in runs for one in run.warnings), *uneven])),
     )
+
+
+def _by_seed(cells: dict[_Place, Outcome], log: str) -> pd.DataFrame:
+    points = [
+        {**place._asdict(), "seed": run.seed, **point}
+        for place, outcome in cells.items()
+        for run in outcome.runs
+        for point in getattr(run, log)
+        if point["task"] == place.task
+    ]
+    return pd.DataFrame(points, columns=None if points else _PLACE)
+
+
+def _categories(cells: dict[_Place, Outcome], split: str) -> pd.DataFrame:
+    rows = [
+        (*place, name, one.items, one.macro_f1, one.accuracy)
+        for place, outcome in cells.items()
+        for run in outcome.runs
+        for name, one in (run.scores if split == "test" else run.validation)[
+            place.task
+        ].categories.items()
+    ]
+    keys, figures = [*_PLACE, "category", "items"], ["macro_f1", "accuracy"]
+    frame = pd.DataFrame(rows, columns=[*keys, *figures]).astype(dict.fromkeys(figures, float))
+    return frame.groupby(keys, sort=False).mean().reset_index()
 
 
 def _short_names(paths: Sequence[str]) -> dict[str, str]:
@@ -176,9 +204,9 @@ def _comparison_frame(compared: Sequence[tuple[_Place, _Place, Comparison]]) -> 
     return frame
 
 
-def _marks(figures: dict[Any, Any]) -> str:
+def _marks(figures: dict[Any, Any], paper_test: str) -> str:
     arrow = "↑" if figures["difference"] > 0 else "↓"
-    significant = {arrow: figures["holm_bootstrap"], "†": figures["p_t_test"]}
+    significant = {arrow: figures["holm_bootstrap"], "†": figures[f"p_{paper_test}"]}
     return "".join(mark for mark, p_value in significant.items() if p_value < LEVEL)
 
 

@@ -1,5 +1,6 @@
 """An experiment's tables, as plain cells and as Markdown or LaTeX."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from tercet.core.markup import in_latex, in_markdown
 from tercet.modeling.experiments.results import LEVEL, Experiment
 
 _LATEX_SIGNS = {"↑": r"$\uparrow$", "↓": r"$\downarrow$", "†": r"$^\dagger$", "±": r"$\pm$"}
+_TEST_NAMES = {"t_test": "the paired t-test", "mcnemar": "McNemar's test"}
 
 
 class Cells(NamedTuple):
@@ -19,7 +21,8 @@ class Cells(NamedTuple):
 
 
 def _naming_columns(frame: pd.DataFrame) -> list[str]:
-    several = frame["data"].nunique() > 1
+    """The data goes without saying where each task comes from only one."""
+    several = bool((frame.groupby("task")["data"].nunique() > 1).any())
     return [*["data"] * several, "method", *["model"] * bool((frame["model"] != "").any())]
 
 
@@ -44,7 +47,8 @@ def score_table(experiment: Experiment) -> Cells:
     if len(experiment.comparisons):
         caption += (
             f" ↑ and ↓: better or worse than its baseline by the paired bootstrap, at {LEVEL} "
-            "after Holm's correction. †: differs in accuracy by the paired t-test, uncorrected."
+            "after Holm's correction. †: differs in accuracy by "
+            f"{_TEST_NAMES[experiment.paper_test]}, uncorrected."
         )
     body = [[*key, *(held.get(task, "") for task in tasks)] for key, held in rows.items()]
     return Cells(caption, [*names, *tasks], body)
@@ -93,8 +97,22 @@ def size_table(experiment: Experiment) -> Cells:
     return Cells(caption, [*names, "train", experiment.split, "chosen"], rows)
 
 
+def source_table(experiment: Experiment) -> Cells:
+    """Break a zero-shot score down by where else each text is found."""
+    tasks = {name for run in experiment.runs for name in run.zero_shot}
+    frame = experiment.categories[experiment.categories["task"].isin(tasks)]
+    names, rows = [*_naming_columns(experiment.scores), "task"], defaultdict[Any, Any](dict)
+    for row in frame.to_dict("records"):
+        f1 = "undefined" if pd.isna(row["macro_f1"]) else f"{row['macro_f1']:.3f}"
+        rows[tuple(row[name] for name in names)][f"{row['category']} ({row['items']:,})"] = f1
+    columns = list(dict.fromkeys(column for held in rows.values() for column in held))
+    body = [[*key, *(held.get(column, "") for column in columns)] for key, held in rows.items()]
+    caption = "Zero-shot macro-F1 by the source that a text has in the target, with the items."
+    return Cells(caption, [*names, *columns], body)
+
+
 def _tables(experiment: Experiment) -> list[Cells]:
-    makers = (score_table, comparison_table, size_table)
+    makers = (score_table, comparison_table, source_table, size_table)
     return [cells for make in makers if (cells := make(experiment)).rows]
 
 

@@ -8,13 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from tercet.modeling.corpus import NothingToLearn
+from tercet.modeling.execution import carry_out
 from tercet.modeling.experiments.work import Work
 from tercet.modeling.interface import Diverged
 from tercet.modeling.plans import Plan
-from tercet.modeling.training import carry_out
 
 _TRIAL_ROWS = (32, 160)
-_BEARING_ON_SPEED = ("model", "use_layers", "train_layers", "adapter", "shots")
+_BEARING_ON_SPEED = ("model", "use_layers", "train_layers", "adapter", "shots", "select")
 
 
 def _kind(plan: Plan) -> tuple[object, ...]:
@@ -61,7 +61,7 @@ class Pace:
             trusted = work.trust_remote_code
             _, long, short = (  # the first pays for imports and fills the cache
                 carry_out(one, None, cache=Path(cache), trust_remote_code=trusted).seconds
-                for one in (large, large, small)
+                for one in (replace(large, seed=plan.seed + 1), large, small)
             )
             extra = _effort(large) - _effort(small)
             if long > short and extra > 0:

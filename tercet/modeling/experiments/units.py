@@ -1,7 +1,7 @@
 """Expands an experiment into units: what is searched over the grid, then run with every seed."""
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -10,12 +10,20 @@ from typing import Any
 from tercet.core.errors import InputError
 from tercet.modeling.corpus import Corpus
 from tercet.modeling.experiments.design import Design, Entry
-from tercet.modeling.loading import load_corpus, with_neighbours
+from tercet.modeling.joining import joined
+from tercet.modeling.loading import load_corpus
 from tercet.modeling.methods import METHODS, Method
 from tercet.modeling.plans import Plan, plan_run
 
 # Settings that change which rows a run has, or that are checked against them.
-_SHAPING = ("max_train", "max_validation", "max_test", "given_columns", "named_tasks")
+_SHAPING = (
+    "max_train",
+    "max_validation",
+    "max_test",
+    "neighbour_cap",
+    "given_columns",
+    "named_tasks",
+)
 
 
 @dataclass(frozen=True)
@@ -41,7 +49,7 @@ class Unit:
 
     @property
     def title(self) -> str:
-        tasks = ", ".join(self.finals[0].corpus.tasks)
+        tasks = ", ".join(self.finals[0].scored)
         return " ".join(filter(None, [self.entry.title, Path(self.model).name, f"({tasks})"]))
 
 
@@ -49,7 +57,7 @@ def expand(design: Design) -> list[Unit]:
     """Read the data and check every setting, so that no mistake waits behind hours of training."""
 
     @cache
-    def read(name: str, is_target: bool) -> Corpus:
+    def read(name: str, is_target: bool = False) -> Corpus:
         path = Path(design.data_folder) / name
         if not path.exists():
             raise InputError(
@@ -57,16 +65,40 @@ def expand(design: Design) -> list[Unit]:
                 "Give your own with --data, or the folder of the data sets with --data-folder.",
                 path=path,
             )
-        if not is_target:
-            return load_corpus(path)
-        return load_corpus(path, scheme=design.scheme, text=design.text, tasks=design.tasks)
+        if name in design.also_targets or not (is_target or name == design.data):
+            return load_corpus(path, hold_out=is_target)
+        own: dict[str, Any] = {"scheme": design.scheme, "text": design.text, "tasks": design.tasks}
+        return load_corpus(path, hold_out=is_target, **own)
+
+    @cache
+    def join(target: str, neighbours: tuple[str, ...], keep_overlap: bool) -> Corpus:
+        zero_shot = read(design.zero_shot) if design.zero_shot and target == design.data else None
+        others = [read(name) for name in neighbours]
+        return joined(read(target, True), others, zero_shot, keep_overlap=keep_overlap)
 
     units: list[Unit] = []
-    for entry in design.methods:
-        neighbours = [read(name, False) for name in entry.neighbours]
-        corpus = with_neighbours(read(entry.data or design.data, True), neighbours)
+    for entry in _entries(design, lambda name: str(read(name).about[0]["name"])):
+        corpus = join(entry.data or design.data, entry.neighbours or (), entry.keep_overlap)
         units += _units_of(design, entry, corpus)
     return units
+
+
+def _entries(design: Design, name_of: Callable[[str], str]) -> Iterator[Entry]:
+    """Spell out `also_targets` and `each_neighbour`, with every entry's neighbours and rivals."""
+    for target in (None, *design.also_targets):
+        for entry in design.methods:
+            if target and (entry.data or entry.keep_overlap):
+                continue
+            neighbours = [design.data if n == target else n for n in design.neighbours_of(entry)]
+            whole = {"neighbours": tuple(neighbours), "against": design.baselines(entry)}
+            spelt = entry.model_copy(
+                update=whole | ({"data": target, "tasks": ()} if target else {})
+            )
+            if not entry.each_neighbour:
+                yield spelt
+            for one in neighbours if entry.each_neighbour else ():
+                alone = {"neighbours": (one,), "name": f"{entry.title} with {name_of(one)}"}
+                yield spelt.model_copy(update=alone)
 
 
 def _units_of(design: Design, entry: Entry, corpus: Corpus) -> Iterator[Unit]:
@@ -80,7 +112,8 @@ def _units_of(design: Design, entry: Entry, corpus: Corpus) -> Iterator[Unit]:
     fixed = shared | entry.settings
     tasks = design.tasks if entry.tasks is None else entry.tasks
     whole = plan_run(corpus, method, fixed | points[0], tasks=tasks, test=design.test)
-    for names in [(name,) for name in whole.corpus.tasks] if method.per_task else [tasks]:
+    apart = method.per_task and len(whole.scored) > 1
+    for names in [(name,) for name in whole.scored] if apart else [tasks]:
         planner = _Planner(corpus, method, names, design.seeds[0])
         for model in models:
             values = [fixed | ({"model": model} if model else {}) | point for point in points]

@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tercet.core.files import write_text
+from tercet.modeling.execution import carry_out, is_finished
 from tercet.modeling.interface import Diverged
 from tercet.modeling.plans import Plan
 from tercet.modeling.runs import Run, load_run
-from tercet.modeling.training import carry_out, is_finished
 
 _DIVERGED = "diverged"
 

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from tercet.core.errors import InputError, MissingExtra, listing, suggestion
 from tercet.core.label_columns import Task
 from tercet.modeling.corpus import Corpus
+from tercet.modeling.frozen.settings import FrozenSettings, MtlSettings, RlSettings
 from tercet.modeling.interface import Fitted, Job, Predictor
 from tercet.modeling.settings import LinearSettings, PromptSettings, Settings, TuningSettings
 
@@ -29,6 +30,7 @@ class Method:
     Attributes:
         per_task: each task is learnt alone, so an experiment chooses its settings alone.
         every_task: with no task named, it takes conditional questions too.
+        with_neighbours: its point is to learn from neighbours, so naming tasks drops none.
     """
 
     name: str
@@ -37,7 +39,13 @@ class Method:
     settings: type[Settings]
     per_task: bool = False
     every_task: bool = False
+    with_neighbours: bool = False
     needs: tuple[str, ...] = ("torch", "transformers", "accelerate")
+
+    @property
+    def always_caches(self) -> bool:
+        """Its features take little room, and most of its time."""
+        return issubclass(self.settings, FrozenSettings)
 
     def implementation(self) -> Implementation:
         if not all(map(find_spec, self.needs)):
@@ -70,9 +78,12 @@ METHODS = {
             "linear", "Linear", "linear", LinearSettings, per_task=True, every_task=True, needs=()
         ),
         Method("stl", "STL", "stl", TuningSettings, per_task=True),
-        Method("shared-mtl", "Shared-MTL", "shared_mtl", TuningSettings),
+        Method("shared-mtl", "Shared-MTL", "shared_mtl", TuningSettings, with_neighbours=True),
         Method("full-mtl", "Full-MTL", "full_mtl", TuningSettings),
         Method("prompt", "Prompting", "prompt", PromptSettings, per_task=True),
+        Method("frozen", "Baseline", "frozen", FrozenSettings, per_task=True),
+        Method("mtl", "MTL", "mtl", MtlSettings, per_task=True, with_neighbours=True),
+        Method("rl-mtl", "RL-MTL", "rl_mtl", RlSettings, per_task=True, with_neighbours=True),
     )
 }
 

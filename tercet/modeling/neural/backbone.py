@@ -14,7 +14,7 @@ from tercet.core.errors import InputError
 from tercet.modeling.interface import Job
 from tercet.modeling.neural import hardware
 from tercet.modeling.neural.adapters import add_lora
-from tercet.modeling.neural.pretrained import load_pretrained
+from tercet.modeling.neural.pretrained import Pretrained, load_pretrained
 from tercet.modeling.neural.state_cache import StateCache
 from tercet.modeling.neural.tokens import Rows, padded, tokenise
 from tercet.modeling.settings import TuningSettings
@@ -38,6 +38,15 @@ class Encoded:
 
 class _Reached(Exception):
     """Ends a forward pass at the first layer that trains."""
+
+
+def checked_pooling(wanted: str | None, pretrained: Pretrained) -> str:
+    if wanted == "first" and pretrained.is_decoder:
+        raise InputError(
+            "A decoder's first token has seen nothing of the text.",
+            "Set pooling to mean, max or last.",
+        )
+    return wanted or ("mean" if pretrained.is_decoder else "first")
 
 
 def pool(states: torch.Tensor, mask: torch.Tensor, how: str) -> torch.Tensor:
@@ -65,12 +74,7 @@ class Backbone(nn.Module):
             layers=settings.use_layers,
         )
         self.model = self.pretrained.model
-        self.pooling = settings.pooling or ("mean" if self.pretrained.is_decoder else "first")
-        if self.pooling == "first" and self.pretrained.is_decoder:
-            raise InputError(
-                "A decoder's first token has seen nothing of the text.",
-                "Set pooling to mean, max or last.",
-            )
+        self.pooling = checked_pooling(settings.pooling, self.pretrained)
         self.width = int(self.model.config.hidden_size)
         self._layers = _layers_of(self.model)
         self._frozen = self._count_frozen_layers()

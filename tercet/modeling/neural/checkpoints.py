@@ -1,6 +1,8 @@
 """All that a stopped run needs in order to go on as if it had not stopped, in one file."""
 
 import json
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,6 +17,8 @@ from tercet.modeling.neural.network import Network
 
 Weights = dict[str, torch.Tensor]
 
+CHECKPOINT_SECONDS = 120.0
+
 
 @dataclass
 class Position:
@@ -28,6 +32,35 @@ class Position:
     curve: list[dict[str, Any]] = field(default_factory=list)
 
 
+def save_parts(path: Path, parts: Mapping[str, Weights], about: dict[str, str]) -> None:
+    tensors = {f"{part}/{name}": t for part, held in parts.items() for name, t in held.items()}
+    with replacing(path) as scratch:
+        save_file({name: t.contiguous() for name, t in tensors.items()}, scratch, about or None)
+
+
+def load_parts(path: Path) -> tuple[dict[str, Weights], dict[str, str]]:
+    """Read what `save_parts` wrote. A part that had no tensor is empty."""
+    parts: dict[str, Weights] = defaultdict(dict)
+    with safe_open(path, "pt") as saved:
+        for key in saved.keys():  # noqa: SIM118 (it is no mapping)
+            part, _, name = key.partition("/")
+            parts[part][name] = saved.get_tensor(key).clone()
+        return parts, saved.metadata() or {}
+
+
+def moments(optimiser: torch.optim.Optimizer) -> Weights:
+    states = optimiser.state_dict()["state"]
+    return {f"{number}/{name}": t for number, state in states.items() for name, t in state.items()}
+
+
+def restore_moments(optimiser: torch.optim.Optimizer, saved: Weights) -> None:
+    states: dict[int, Weights] = {}
+    for key, tensor in saved.items():
+        number, _, name = key.partition("/")
+        states.setdefault(int(number), {})[name] = tensor
+    optimiser.load_state_dict({**optimiser.state_dict(), "state": states})
+
+
 def save_checkpoint(
     path: Path,
     network: Network,
@@ -35,26 +68,18 @@ def save_checkpoint(
     best: Weights,
     position: Position,
 ) -> None:
-    tensors = {f"now/{name}": tensor for name, tensor in network.learnt().items()}
-    tensors |= {f"best/{name}": tensor for name, tensor in best.items()}
-    for number, state in optimiser.state_dict()["state"].items():
-        tensors |= {f"optimiser/{number}/{name}": tensor for name, tensor in state.items()}
     about = {"position": json.dumps(asdict(position)), "revision": _revision(network)}
-    with replacing(path) as scratch:
-        save_file({name: t.contiguous() for name, t in tensors.items()}, scratch, about)
+    save_parts(
+        path, {"now": network.learnt(), "best": best, "optimiser": moments(optimiser)}, about
+    )
 
 
 def load_checkpoint(
     path: Path, network: Network, optimiser: torch.optim.Optimizer
 ) -> tuple[Weights, Position]:
     """Put the network and the optimiser back, and return the best weights so far."""
-    parts: dict[str, Weights] = {"now": {}, "best": {}, "optimiser": {}}
     try:
-        with safe_open(path, "pt") as saved:
-            about = saved.metadata()
-            for key in saved.keys():  # noqa: SIM118 (it is no mapping)
-                part, _, name = key.partition("/")
-                parts[part][name] = saved.get_tensor(key).clone()
+        parts, about = load_parts(path)
         if about["revision"] != _revision(network):
             raise ValueError("the pretrained model has changed")
         network.restore(parts["now"])
@@ -64,11 +89,7 @@ def load_checkpoint(
             "Delete it, and the run starts again.",
             path=path,
         ) from error
-    states: dict[int, Weights] = {}
-    for key, tensor in parts["optimiser"].items():
-        number, _, name = key.partition("/")
-        states.setdefault(int(number), {})[name] = tensor
-    optimiser.load_state_dict({**optimiser.state_dict(), "state": states})
+    restore_moments(optimiser, parts["optimiser"])
     return parts["best"], Position(**json.loads(about["position"]))
 
 

@@ -10,10 +10,10 @@ import torch
 from numpy.typing import NDArray
 
 from tercet.core.errors import InputError
+from tercet.core.progress import tracked
 from tercet.modeling.neural import hardware
 from tercet.modeling.neural.pretrained import Pretrained
 from tercet.modeling.neural.tokens import padded, sorted_batches
-from tercet.modeling.progress import tracked
 from tercet.modeling.settings import PromptSettings
 
 Ids = tuple[int, ...]

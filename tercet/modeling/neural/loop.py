@@ -8,17 +8,16 @@ import numpy as np
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
 
+from tercet.core.progress import tracked
 from tercet.modeling.corpus import Corpus
 from tercet.modeling.evaluation import Floats, macro_f1
 from tercet.modeling.interface import Diverged
-from tercet.modeling.neural import hardware
+from tercet.modeling.neural import checkpoints, hardware
 from tercet.modeling.neural.checkpoints import Position, Weights, load_checkpoint, save_checkpoint
 from tercet.modeling.neural.network import Network
 from tercet.modeling.neural.tokens import Rows, shuffled_batches
 from tercet.modeling.neural.vocabulary import Vocabulary
-from tercet.modeling.progress import tracked
 
-CHECKPOINT_SECONDS = 120.0
 _CLIP = 1.0
 
 
@@ -113,7 +112,7 @@ class Training:
                 position.step += 1
                 if position.step % per_epoch == 0 and self._end_epoch(epoch + 1, position):
                     best = self.network.snapshot()
-                due = time.monotonic() - saved_at >= CHECKPOINT_SECONDS
+                due = time.monotonic() - saved_at >= checkpoints.CHECKPOINT_SECONDS
                 if due and self.checkpoint and self.accelerator.is_main_process:
                     position.seconds = earlier + time.monotonic() - started
                     save_checkpoint(self.checkpoint, self.network, self.optimiser, best, position)

@@ -35,7 +35,8 @@ class Pretrained:
 
     @property
     def most_tokens(self) -> int:
-        positions = getattr(self.model.config, "max_position_embeddings", None) or sys.maxsize
+        positions = getattr(self.model.config, "max_position_embeddings", None) or -1
+        positions = positions if positions > 0 else sys.maxsize  # XLNet gives -1 for no limit
         # RoBERTa's positions start after its padding id.
         offset = getattr(getattr(self.model, "embeddings", None), "padding_idx", -1) + 1
         return int(min(self.tokenizer.model_max_length, positions - offset))
@@ -53,19 +54,24 @@ def load_pretrained(
     four_bit: bool = False,
     frozen: bool = False,
     layers: int | None = None,
+    encoder_half: bool = False,
 ) -> Pretrained:
-    """Load the job's model, or its lowest `layers`. `frozen` weights are in bf16 on a GPU."""
+    """Load the job's model, or its lowest `layers`. `frozen` weights are in bf16 on a GPU.
+
+    With `encoder_half`, an encoder-decoder model is taken too, without its decoder.
+    """
     name = job.settings.model
     local = Path(name).is_dir()
     source = {"trust_remote_code": job.trust_remote_code}
     half = frozen and hardware.computes_in_bf16(job.settings.precision, training=False)
     dtype = torch.bfloat16 if half else torch.float32
     kind: Any = transformers.AutoModelForCausalLM if language_head else transformers.AutoModel
+    revision = model_revision(job)
     with _quietly(), _explaining(name):
-        revision = _folder_revision(name, job) if local else _hub_revision(name, job)
         pinned: dict[str, Any] = {**source, "revision": None if local else revision}
         config = transformers.AutoConfig.from_pretrained(name, **pinned)
-        is_decoder = _check_kind(name, config, language_head)
+        halved = encoder_half and config.is_encoder_decoder
+        is_decoder = not halved and _check_kind(name, config, language_head)
         if layers:
             _shorten(name, config, layers)
         with torch.device("meta"):
@@ -77,6 +83,7 @@ def load_pretrained(
             name, config=config, dtype=dtype, output_loading_info=True, **pinned, **extra
         )
     _check_whole(name, tokenizer, report["missing_keys"])
+    model = model.get_encoder() if halved else model
     for module in model.modules():
         # bitsandbytes would repack the weights at the first evaluation, after which they no
         # longer pass gradients.
@@ -88,9 +95,13 @@ def load_pretrained(
     )
 
 
-def _hub_revision(name: str, job: Job[PretrainedSettings]) -> str:
+def model_revision(job: Job[PretrainedSettings]) -> str:
     """Return the commit, so that a saved run finds the same weights when the model moves on."""
-    config = hf_hub_download(name, "config.json", revision=job.revision or job.settings.revision)
+    name, wanted = job.settings.model, job.revision or job.settings.revision
+    with _explaining(name):
+        if Path(name).is_dir():
+            return _folder_revision(name, job)
+        config = hf_hub_download(name, "config.json", revision=wanted)
     return Path(config).parent.name
 
 
@@ -118,12 +129,13 @@ def _check_kind(name: str, config: Any, language_head: bool) -> bool:
     if config.is_encoder_decoder:
         raise InputError(
             f"{name} is an encoder-decoder model.",
-            "Use an encoder such as RoBERTa, or a decoder such as Llama.",
+            "Use an encoder such as RoBERTa, a decoder such as Llama, or --method frozen.",
         )
     causal = config.model_type in modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES or any(
         kind.endswith("ForCausalLM") for kind in config.architectures or ()
     )
-    is_decoder = causal and config.model_type not in modeling_auto.MODEL_FOR_MASKED_LM_MAPPING_NAMES
+    looks_ahead = {*modeling_auto.MODEL_FOR_MASKED_LM_MAPPING_NAMES, "xlnet"}
+    is_decoder = causal and config.model_type not in looks_ahead
     if language_head and not is_decoder:
         raise InputError(f"{name} cannot continue a prompt.", "Use a decoder such as Llama.")
     return is_decoder

@@ -10,9 +10,9 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 
 from tercet.core.files import replacing
+from tercet.core.progress import tracked
 from tercet.core.text import digest
 from tercet.modeling.neural.tokens import sorted_batches
-from tercet.modeling.progress import tracked
 
 Compute = Callable[[Sequence[torch.Tensor]], Sequence[torch.Tensor]]
 

@@ -22,6 +22,20 @@ def tokenise(
 ) -> list[torch.Tensor]:
     """Return each text's token ids. A text that is too long is cut, with a warning."""
     limit = min(max_length, pretrained.most_tokens)
+    ids, over = tokens_within(pretrained, texts, limit)
+    if over:
+        mend = "Raise max_length to keep more." if limit < pretrained.most_tokens else ""
+        warnings.append(
+            f"Cut {counted(len(over), 'text')} to {limit:,} tokens, such as "
+            f"item {item_id(texts[over[0]])}. {mend or 'The model takes no more.'}"
+        )
+    return ids
+
+
+def tokens_within(
+    pretrained: Pretrained, texts: Sequence[str], limit: int
+) -> tuple[list[torch.Tensor], list[int]]:
+    """Return each text's token ids, and the positions of the texts that were cut."""
     tokenizer = pretrained.tokenizer
     tokenizer.truncation_side = "right"
     # Text stays text: "</s>" in an item is not the special token.
@@ -30,13 +44,7 @@ def tokenise(
     over = [position for position, one in enumerate(ids) if len(one) > limit]
     for position in over:
         ids[position] = tokenizer(texts[position], max_length=limit, **options)["input_ids"]
-    if over:
-        mend = "Raise max_length to keep more." if limit < pretrained.most_tokens else ""
-        warnings.append(
-            f"Cut {counted(len(over), 'text')} to {limit:,} tokens, such as "
-            f"item {item_id(texts[over[0]])}. {mend or 'The model takes no more.'}"
-        )
-    return [torch.tensor(one or [pretrained.pad_id]) for one in ids]
+    return [torch.tensor(one or [pretrained.pad_id]) for one in ids], over
 
 
 def padded(sequences: Sequence[torch.Tensor], value: int = 0) -> tuple[torch.Tensor, torch.Tensor]:

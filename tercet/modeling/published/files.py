@@ -14,6 +14,7 @@ from tercet.core.text import item_id, label_key
 from tercet.modeling.corpus import Corpus, to_marks
 
 NO_YES = ("no", "yes")
+ZERO_ONE = {"0": "no", "1": "yes"}
 
 
 @dataclass
@@ -37,6 +38,24 @@ class Candidate:
         table = self._tables[file]
         return table if table and all(map(table.find, columns)) else None
 
+    def tables(self, *columns: str) -> list[Table]:
+        return [table for file in self.files if (table := self.table(file, *columns))]
+
+    def one_table(self, *columns: str, unless: str | None = None) -> Table | None:
+        """Return the only table that has all these columns, and lacks the column `unless`.
+
+        A file that is named after a split is a curator's own, and is passed over.
+        """
+        whole = (self.table(file, *columns) for file in self.files if not split_named(file.stem))
+        tables = [table for table in whole if table and not (unless and table.find(unless))]
+        if len(tables) > 1:
+            raise InputError(
+                f"Several files could be the data set: {listing(t.path.name for t in tables)}.",
+                "Name one of them.",
+                path=self.path,
+            )
+        return tables[0] if tables else None
+
     def train_table(self, *columns: str) -> Table | None:
         """Return the folder's training table if it has all these columns."""
         files = [file for file in self.files if split_named(file.stem) == "train"]
@@ -58,7 +77,7 @@ def mapped(table: Table, column: str, labels: Mapping[str, str | None]) -> "pd.S
 def published_corpus(
     name: str,
     candidate: Candidate,
-    files: Sequence[Path],
+    files: Sequence[Path] | str,
     rows: pd.DataFrame,
     tasks: Sequence[Task],
     note: str | None = None,
@@ -66,17 +85,22 @@ def published_corpus(
     """Build a corpus whose default task is the first.
 
     Args:
-        rows: ``text``, ``split``, a column for each task, and maybe ``group`` and ``category``.
+        files: those that were read, or a checksum of their content.
+        rows: ``text``, ``split``, a column for each task, and maybe ``group``, ``category`` and
+            ``source``.
     """
     rows = rows.reset_index(drop=True)
     rows["id"] = rows["text"].map(item_id)
-    rows = rows.assign(group=rows.get("group", rows["id"]), category=rows.get("category", ""))
+    unless_given = {"group": rows["id"], "category": "", "source": ""}
+    rows = rows.assign(
+        **{column: rows.get(column, usual) for column, usual in unless_given.items()}
+    )
     about: dict[str, str | int] = {"name": name, "path": str(candidate.path.resolve())}
     return Corpus(
-        rows=rows[["id", "text", "split", "group", "category"]].assign(data=0),
+        rows=rows[["id", "text", "split", *unless_given]].assign(data=0),
         tasks={task.name: task for task in tasks},
         gold={task.name: to_marks(task, rows[task.name]) for task in tasks},
         defaults=(tasks[0].name,),
-        about=[{**about, "checksum": data_checksum(files)}],
+        about=[{**about, "checksum": files if isinstance(files, str) else data_checksum(files)}],
         warnings=[note] if note else [],
     )

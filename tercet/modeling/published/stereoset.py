@@ -29,16 +29,21 @@ def _is_stereoset(file: Path) -> bool:
     return all(name in sample for name in (b"bias_type", b"gold_label", b"sentences", b"context"))
 
 
-def read_binary_stereoset(candidate: Candidate) -> Corpus | None:
-    """Read the original JSON, or the Hub's Parquet files."""
-    path = source = candidate.path
+def find_stereoset(path: Path) -> tuple[Path, list[Path]] | None:
+    """Return what to read and its files: the original JSON, or the Hub's Parquet files."""
+    source = path
     files = [path] if path.suffix in (".json", ".jsonl", ".parquet") and path.is_file() else []
     if (path / "dev.json").is_file():
         files = [source := path / "dev.json"]
     elif path.is_dir():
         files = sorted([*path.glob("*.parquet"), *path.glob("int*sentence/*.parquet")])
-    if not files or not all(map(_is_stereoset, files)):
+    return (source, files) if files and all(map(_is_stereoset, files)) else None
+
+
+def read_binary_stereoset(candidate: Candidate) -> Corpus | None:
+    if (found := find_stereoset(candidate.path)) is None:
         return None
+    source, files = found
     rows = read_stereoset(source).sentences
     # A sentence that two contexts share would otherwise be in two splits.
     rows["group"] = rows["group"].groupby(rows["text"].map(loose_key)).transform("min")

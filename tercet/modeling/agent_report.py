@@ -1,0 +1,66 @@
+"""What the agent of an RL-MTL run learnt."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from tercet.core.errors import InputError
+from tercet.core.files import StrPath
+from tercet.modeling.plots import draw_episodes
+from tercet.modeling.runs import Run, load_run
+
+_UNMOVED = 0.01  # the spread of chances under which a ranking says nothing
+_PICTURES = (".png", ".svg", ".pdf")
+
+
+@dataclass(frozen=True)
+class AgentReport:
+    """Every frame has the target as ``task``, and the neighbour's task as ``neighbour``.
+
+    Attributes:
+        episodes: ``episode``, ``steps``, ``keep_rate`` and ``reward``, which is the target's mean
+            macro-F1 during that pass.
+        most_wanted: ``id``, ``text``, the neighbour's ``label``, and the ``keep_chance`` after the
+            last episode. Write it to a file to collect it as candidates for a round.
+        least_wanted: the same from the other end.
+    """
+
+    episodes: pd.DataFrame
+    most_wanted: pd.DataFrame
+    least_wanted: pd.DataFrame
+    warnings: list[str]
+
+    def draw(self, file: StrPath) -> None:
+        """Draw the keep rates and the reward over the episodes, as PNG, SVG or PDF."""
+        if Path(file).suffix.lower() not in _PICTURES:
+            raise InputError(
+                "This is no picture's name.", "End it in .png, .svg or .pdf.", path=file
+            )
+        draw_episodes(self.episodes, Path(file))
+
+
+def agent_report(run: StrPath | Run, *, top: int = 100) -> AgentReport:
+    """Report on a run of ``rl-mtl``, with `top` examples from each end of each neighbour.
+
+    A run keeps 500 from each end. No example is at both ends.
+    """
+    run = run if isinstance(run, Run) else load_run(run)
+    if run.wanted is None:
+        mend = "Name one of its folds." if run.folds else "Train one with --method rl-mtl."
+        raise InputError("This run has no agent.", mend, path=run.folder)
+    by_neighbour = run.wanted.groupby(["task", "neighbour"], sort=False)["keep_chance"]
+    place, size = by_neighbour.cumcount(), by_neighbour.transform("size")
+    reach = (size // 2).clip(upper=top)
+    spreads = by_neighbour.max() - by_neighbour.min()
+    warnings = [
+        f"The agent hardly tells the examples of {neighbour!r} apart, so their order means little."
+        for _, neighbour in spreads.index[spreads < _UNMOVED]
+    ]
+    least = run.wanted[place >= size - reach].sort_values(["task", "neighbour", "keep_chance"])
+    return AgentReport(
+        pd.DataFrame(run.episodes),
+        run.wanted[place < reach].reset_index(drop=True),
+        least.reset_index(drop=True),
+        list(dict.fromkeys(warnings)),
+    )

@@ -1,0 +1,181 @@
+"""The baseline, MTL and RL-MTL for one target (sections 4.1, 4.2 and Algorithm 1)."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from tercet.core.text import digest
+from tercet.modeling.frozen.agent import Agent
+from tercet.modeling.frozen.classifier import Classifier, Examples
+from tercet.modeling.frozen.passes import Select, Trace, plain_pass, selective_pass
+from tercet.modeling.frozen.rewards import Rewards
+from tercet.modeling.frozen.settings import FrozenSettings, MtlSettings, RlSettings
+from tercet.modeling.frozen.stages import Log, Stage
+
+# Each has random numbers of its own, so that no stage or control shifts another's.
+_NEIGHBOURS, _TARGET, _EPISODES, _ACTIONS = range(4)
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What is learnt from.
+
+    Attributes:
+        train: the target's examples, then each neighbour's.
+        reward: the part of the target's validation split that rewards the agent.
+        choice: the other part, which chooses the checkpoint. With None the last is kept.
+        key: a hash of all of these, and of the version of the training code.
+    """
+
+    train: Sequence[Examples]
+    reward: Examples | None
+    choice: Examples | None
+    key: str = ""
+
+
+class Phases:
+    """Trains `classifier` in place. Stages are kept in `folder`, where other runs find them."""
+
+    def __init__(
+        self, problem: Problem, settings: FrozenSettings, seed: int, folder: Path | None = None
+    ) -> None:
+        self.problem, self.settings, self.seed, self._folder = problem, settings, seed, folder
+        self.neighbours = range(1, len(problem.train))
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(seed)
+            width = problem.train[0].features.shape[1]
+            self.classifier = Classifier(width, [examples.task for examples in problem.train])
+        if settings.balance:
+            self.classifier.heads[0].balance(problem.train[0].targets != 0)
+
+    def learn_neighbours(self, settings: MtlSettings) -> None:
+        """Train on one neighbour after another, epoch by epoch."""
+        optimiser = self._adam(settings.learning_rate)
+
+        def play(epoch: int, log: Log) -> float:
+            for head in self.neighbours:
+                batches = self._batches(head, _NEIGHBOURS, epoch)
+                plain_pass(self.classifier, head, self.problem.train[head], batches, optimiser)
+            return epoch  # the last is the best
+
+        stage = Stage(
+            "Neighbours", settings.neighbour_epochs, play, [self.classifier], {"a": optimiser}
+        )
+        stage.run(self._file(stage, MtlSettings))
+
+    def learn_target(self) -> Log:
+        optimiser = self._adam(self.settings.learning_rate)
+
+        def play(epoch: int, log: Log) -> float:
+            return self._target_epoch(optimiser, _TARGET, epoch, log)
+
+        stage = Stage("Target", self.settings.epochs, play, [self.classifier], {"a": optimiser})
+        return stage.run(self._file(stage, MtlSettings))
+
+    def play_episodes(self, settings: RlSettings) -> Log:
+        """Run Algorithm 1, or one of its controls."""
+        if settings.select != "random":
+            return self._episodes(settings, None)
+        start = self.classifier.snapshot()
+        counts = self._episodes(settings.model_copy(update={"select": "agent"}), None).counts
+        self.classifier.load_state_dict(start)
+        return self._episodes(settings, counts)
+
+    def _episodes(self, settings: RlSettings, counts: list[list[list[int]]] | None) -> Log:
+        """An episode passes over each neighbour, then the target. Last comes the target alone."""
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(self.seed)
+            agent = Agent()
+        optimisers: dict[str, torch.optim.Optimizer] = {
+            "target": self._adam(settings.learning_rate),
+            "neighbours": self._adam(settings.episode_learning_rate),
+            "agent": agent.optimiser(settings),
+        }
+        plain = settings.episode_optimiser == "sgd"
+        descent = float(settings.episode_learning_rate) if plain else optimisers["neighbours"]
+        learns = settings.select == "agent" and self.problem.reward
+        rewards = Rewards(self.classifier, learns) if learns else None
+
+        def play(episode: int, log: Log) -> float:
+            if episode < settings.episodes:
+                log.counts.append([])
+            for head in self.neighbours if episode < settings.episodes else ():
+                random = np.random.default_rng([self.seed, _ACTIONS, episode, head])
+                wanted = counts[episode][head - 1] if counts else None
+                select = _selection(agent if rewards else None, wanted, random)
+                examples, batches = (
+                    self.problem.train[head],
+                    self._batches(head, _EPISODES, episode),
+                )
+                trace = selective_pass(
+                    self.classifier, head, examples, batches, select, descent, rewards
+                )
+                if rewards:
+                    agent.learn(trace, optimisers["agent"], settings)
+                self._note_pass(log, episode, examples, trace)
+            if rewards and episode == settings.episodes - 1:
+                with torch.no_grad():
+                    states = (self.classifier.trunk(one.features) for one in self.problem.train[1:])
+                    log.chances = [agent.keep_chances(one).tolist() for one in states]
+            return self._target_epoch(optimisers["target"], _EPISODES, episode, log)
+
+        rounds = settings.episodes + settings.final_epochs
+        stage = Stage("Episodes", rounds, play, [self.classifier, agent], optimisers)
+        return stage.run(self._file(stage, RlSettings, settings))
+
+    def _note_pass(self, log: Log, episode: int, examples: Examples, trace: Trace) -> None:
+        log.counts[-1].append([int(kept.sum()) for kept in trace.kept])
+        log.episodes.append(
+            {
+                "task": self.problem.train[0].task.name,
+                "episode": episode + 1,
+                "neighbour": examples.task.name,
+                "steps": len(trace.kept),
+                "keep_rate": sum(log.counts[-1][-1]) / sum(map(len, trace.kept)),
+                "reward": float(np.mean(trace.scores[1:])) if trace.scores else None,
+            }
+        )
+
+    def _target_epoch(
+        self, optimiser: torch.optim.Optimizer, stream: int, epoch: int, log: Log
+    ) -> float:
+        examples, choice = self.problem.train[0], self.problem.choice
+        loss = plain_pass(self.classifier, 0, examples, self._batches(0, stream, epoch), optimiser)
+        score = self.classifier.score(choice) if choice else None
+        point = {"epoch": epoch + 1, "task": examples.task.name}
+        log.curve.append({**point, "loss": loss, "validation_f1": score})
+        return epoch if score is None else score
+
+    def _batches(self, head: int, stream: int, epoch: int) -> list[torch.Tensor]:
+        size, most = self.settings.batch_size, self.settings.max_batches
+        return self.problem.train[head].batches(size, most, [self.seed, stream, epoch, head])
+
+    def _adam(self, rate: float) -> torch.optim.Optimizer:
+        return torch.optim.Adam(self.classifier.parameters(), lr=rate, fused=True)
+
+    def _file(
+        self, stage: Stage, kind: type[FrozenSettings], settings: FrozenSettings | None = None
+    ) -> Path | None:
+        """Name a stage after all that decides it: the data, the seed and `kind`'s settings."""
+        values = (settings or self.settings).model_dump(mode="json", include=set(kind.model_fields))
+        values.pop("max_test")
+        key = digest(json.dumps([stage.title, self.problem.key, self.seed, values], sort_keys=True))
+        return self._folder and self._folder / f"{key}.safetensors"
+
+
+def _selection(
+    agent: Agent | None, counts: Sequence[int] | None, random: np.random.Generator
+) -> Select:
+    """Sample the actor, or else keep so many of each batch at random, or else keep all."""
+
+    def select(number: int, states: torch.Tensor) -> torch.Tensor:
+        if agent:
+            return torch.from_numpy(random.random(len(states)) < agent.keep_chances(states).numpy())
+        wanted = counts[number] if counts else len(states)
+        return torch.from_numpy(random.permutation(len(states)) < wanted)
+
+    return select

@@ -1,0 +1,136 @@
+"""Joins a target to its neighbours and to a zero-shot set, so that nothing scored is trained on."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from tercet.core.errors import InputError, counted, listing
+from tercet.core.text import loose_key
+from tercet.modeling.corpus import Corpus, Marks
+from tercet.modeling.evaluation import macro_f1
+
+_ELSEWHERE = "elsewhere"
+
+
+def joined(
+    target: Corpus,
+    neighbours: Sequence[Corpus] = (),
+    zero_shot: Corpus | None = None,
+    *,
+    keep_overlap: bool = False,
+) -> Corpus:
+    """Return one corpus. `keep_overlap` leaves the zero-shot texts in what is learnt from."""
+    if zero_shot is None:
+        if keep_overlap:
+            raise InputError("There is no overlap to keep.", "Name a zero-shot set too.")
+        return _with_neighbours(target, neighbours)
+    scored = _as_zero_shot(zero_shot, target)
+    corpus = _with_neighbours(target, neighbours)
+    name, keys = scored.about[0]["name"], corpus.rows["text"].map(loose_key)
+    wanted = scored.rows["text"].map(loose_key)
+    learnt = ~corpus.within("test")
+    shared = int(wanted.isin(keys[learnt]).sum())
+    groups = corpus.rows["data"].astype(str) + ":" + corpus.rows["group"]
+    leaking = learnt & groups.isin(groups[learnt & keys.isin(wanted)]).to_numpy()
+    notes = [*corpus.warnings, *scored.warnings]
+    if shared and keep_overlap:
+        leaking[:] = False
+        notes.append(
+            f"{name}: kept {counted(shared, 'text')} of it in train and validation, so its score "
+            "is not truly zero-shot."
+        )
+    elif shared:
+        notes.append(
+            f"{name}: removed {counted(shared, 'text')} of it from train and validation, which "
+            f"with their groups is {counted(int(leaking.sum()), 'row')}."
+        )
+    about = [*corpus.about, {**scored.about[0], "overlap": shared, "removed": int(leaking.sum())}]
+    return replace(corpus.take(~leaking), about=about, warnings=notes, zero_shot=scored)
+
+
+def _as_zero_shot(other: Corpus, target: Corpus) -> Corpus:
+    """Keep the tasks that the target can answer, and say where in the target each text is."""
+    name, own = other.about[0]["name"], target.about[0]["name"]
+    names = [task for task in other.tasks if other.tasks[task] == target.tasks.get(task)]
+    if not names:
+        described = [
+            listing(f"{task.name} ({'/'.join(task.labels)})" for task in part.tasks.values())
+            for part in (other, target)
+        ]
+        raise InputError(
+            f"{name} has {described[0]}, and {own} has {described[1]}.",
+            "A zero-shot set needs a task with the name and the labels of one of the target's.",
+        )
+    other = other.only(names)
+    sources = target.rows["source"].replace("", own)
+    by_key = sources.groupby(target.rows["text"].map(loose_key)).min()
+    places = other.rows["text"].map(loose_key).map(by_key)
+    notes = [note for task in names if (note := _shortcut(other, task, places.notna(), own))]
+    rows = other.rows.assign(split="test", category=places.fillna(_ELSEWHERE))
+    return replace(other, rows=rows, warnings=notes)
+
+
+def _shortcut(other: Corpus, task: str, inside: "pd.Series[bool]", target: object) -> str | None:
+    """Score the rule that gives a binary task's second label to every text of the target."""
+    about, known = other.tasks[task], other.known(task)
+    if not inside.any() or about.kind == "multiple" or len(about.labels) != 2:
+        return None
+    marks = np.eye(2, dtype=np.int8)[inside.to_numpy(dtype=int)]
+    return (
+        f"{other.about[0]['name']}: {int(inside.sum()):,} of its {len(other):,} texts are in "
+        f"{target}. Answering {about.labels[1]!r} for just those scores "
+        f"{macro_f1(other.gold[task][known], marks[known]):.3f} on {task!r}, with no model."
+    )
+
+
+def _with_neighbours(target: Corpus, neighbours: Sequence[Corpus]) -> Corpus:
+    """Join data sets, and remove from each one's training rows the others' evaluation texts.
+
+    A neighbour's task is named ``data:task`` where its own name is taken. The target's training
+    rows are never removed, so that runs with and without neighbours learn from the same ones.
+    A neighbour loses instead those of its evaluation rows that the target trains on. A row takes
+    its whole group with it, so that no minimal pair of a test sentence stays behind.
+    """
+    if not neighbours:
+        return target
+    parts = [target, *neighbours]
+    keys = [part.rows["text"].map(loose_key) for part in parts]
+    training = [part.within("train") for part in parts]
+    kept, about, warnings = [target], list(target.about), list(target.warnings)
+    for number, part in enumerate(neighbours, start=1):
+        name = part.about[0]["name"]
+        held_out = {k for n in range(len(parts)) if n != number for k in keys[n][~training[n]]}
+        groups = part.rows["group"]
+        leaks = training[number] & keys[number].isin(held_out)
+        learnt = ~training[number] & keys[number].isin(set(keys[0][training[0]]))
+        leaking = training[number] & groups.isin(groups[leaks]).to_numpy()
+        seen = ~training[number] & groups.isin(groups[learnt]).to_numpy()
+        kept.append(replace(part, rows=part.rows.assign(data=number)).take(~leaking & ~seen))
+        about.append({**part.about[0], "removed": int(leaking.sum())})
+        warnings += part.warnings
+        if leaking.any():
+            rows = counted(int(leaking.sum()), "training row")
+            warnings.append(f"{name}: removed {rows}, in groups that another set evaluates on.")
+        if seen.any():
+            rows = counted(int(seen.sum()), "evaluation row")
+            warnings.append(f"{name}: removed {rows}, in groups that the target trains on.")
+    return replace(_stacked(kept), about=about, warnings=warnings)
+
+
+def _stacked(parts: Sequence[Corpus]) -> Corpus:
+    rows = pd.concat([part.rows for part in parts], ignore_index=True)
+    gold: dict[str, Marks] = {}
+    tasks, defaults, start = {}, [], 0
+    for part in parts:
+        for own, task in part.tasks.items():
+            name = own if own not in tasks else f"{part.about[0]['name']}:{own}".lower()
+            if name in tasks:
+                raise InputError(f"Two neighbours give the task {name!r}.", "Name each one once.")
+            tasks[name] = replace(task, name=name)
+            gold[name] = np.full((len(rows), len(task.labels)), -1, dtype=np.int8)
+            gold[name][start : start + len(part)] = part.gold[own]
+            defaults += [name] if own in part.defaults else []
+        start += len(part)
+    return Corpus(rows, tasks, gold, tuple(defaults))

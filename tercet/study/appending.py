@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -46,6 +47,7 @@ class Appended:
         changed: new ones that differ from the same person's earlier answers in that round.
         stale: known ones that have been corrected or retracted since, and stay so.
         items: the items of the new ones.
+        rivals: the files of each two new ones that differ, where no time says which is later.
     """
 
     new: int
@@ -53,6 +55,7 @@ class Appended:
     changed: int
     stale: int
     items: frozenset[str]
+    rivals: list[tuple[str, str]]
 
 
 def add_submissions(
@@ -91,7 +94,17 @@ def add_submissions(
             ((round_.id, *row, moment) for row in fresh),
         )
     known, items = len(incoming) - len(fresh), frozenset(row.item for row in fresh)
-    return Appended(len(fresh), known, counts["changed"], counts["stale"], items)
+    rivals = list(_rivals(fresh))
+    return Appended(len(fresh), known, counts["changed"], counts["stale"], items, rivals)
+
+
+def _rivals(fresh: list[_Row]) -> Iterator[tuple[str, str]]:
+    first: dict[tuple[str, str], _Row] = {}
+    for row in fresh:
+        if row.submitted_at is None and row.status in REPLACING:
+            other = first.setdefault((row.item, row.annotator), row)
+            if (other.status, other.answers) != (row.status, row.answers):
+                yield other.file, row.file
 
 
 def _last_word(rows: list[_Row]) -> _Row | None:

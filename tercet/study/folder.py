@@ -70,9 +70,12 @@ def open_study(path: StrPath = ".") -> Study:
     """Open the study in a folder, and bring its store up to the current format."""
     path = Path(path)
     if not (path / SETTINGS_FILE).is_file():
+        around = [one for one in path.resolve().parents if (one / SETTINGS_FILE).is_file()]
         raise StudyError(
             f"There is no study in {path.resolve()}.",
-            "Go to a study's folder, name one with `tercet --study DIR`, or start one with "
+            f"It is inside one: go to {around[0]}."
+            if around
+            else "Go to a study's folder, name one with `tercet --study DIR`, or start one with "
             "`tercet init DIR`.",
         )
     # The store comes first: a newer study's settings may hold keys that are unknown here.

@@ -31,6 +31,10 @@ def test_outside_a_study_the_mend_is_named(tmp_path, cli):
     assert "tercet init DIR" in cli("--study", tmp_path, "status", status=2).err
 
 
+def test_inside_a_studys_folders_the_study_is_named(study, cli):
+    assert f"go to {study.path}." in cli("--study", study.reports, "status", status=2).err
+
+
 def test_json_is_strict_ascii_and_loses_nothing(capsys):
     frame = pd.DataFrame({"text": ["κ\x1b\x9b🙂", None], "share": [np.float32(0.5), np.nan]})
     output.print_json({"rows": frame})

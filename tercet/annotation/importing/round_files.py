@@ -14,7 +14,7 @@ from tercet.annotation.rounds.intake import Work, take_in
 from tercet.annotation.rounds.running import advance
 from tercet.annotation.studio.answers import work_in_tasks
 from tercet.annotation.studio.projects import known_users
-from tercet.core.errors import InputError, ServiceError, counted
+from tercet.core.errors import InputError, ServiceError, counted, listing
 from tercet.core.progress import tracked
 from tercet.core.tables import file_format, read_json, read_tables
 from tercet.study.assignments import Assignment, read_assignments
@@ -33,7 +33,9 @@ def read_round_files(
     for path in tracked(paths, "Reading files"):
         if (work := _read(study, path, returns, assignments)) is not None:
             found[path] = [replace(one, file=path.name) for one in work]
-            outcome.reading.append(f"{path.name}: {counted(len(work), 'submission')} of a round.")
+            people = {one.annotator for one in work}
+            whose = f" by {listing(sorted(people), 3)}" if people else ""
+            outcome.reading.append(f"{path.name}: {counted(len(work), 'submission')}{whose}.")
     if not found:
         return None
     if others := [path for path in paths if path not in found]:
@@ -44,6 +46,11 @@ def read_round_files(
         raise InputError(
             "A round's own files say whose they are and where they belong.",
             "Leave out --as, --round, --revisit and --by.",
+        )
+    if rows := returns.only_commented:
+        outcome.warnings.append(
+            f"Still owed: {counted(len(rows), 'row')} with a comment, and no answer or skip "
+            f"({listing(rows, 3)}). The comment stays in the file, so read it there."
         )
     return [one for work in found.values() for one in work]
 
@@ -106,7 +113,28 @@ def store_work(study: Study, work: Sequence[Work], options: Options, outcome: Im
     """Call it inside a write transaction, and `hand_out_more` after that."""
     for round_ in read_rounds(study):
         if own := [one for one in work if one.assignment.round == round_.id]:
-            tally(outcome, take_in(study, round_, own, again=options.again))
+            appended = take_in(study, round_, own, again=options.again)
+            _refuse_rivals(appended.rivals)
+            tally(outcome, appended)
+
+
+def _refuse_rivals(rivals: Sequence[tuple[str, str]]) -> None:
+    """The order of the files would decide whose answers count, and the others would be lost."""
+    if not rivals:
+        return
+    (one, other), count = Counter(rivals).most_common(1)[0]
+    items = counted(count, "item")
+    if one == other:
+        raise InputError(
+            f"{one} answers {items} twice, and differently.",
+            "Delete the rows or the worksheet that should not count. If two files have this "
+            "name, import one at a time, the newer last.",
+        )
+    raise InputError(
+        f"{one} and {other} are one person's sheet, and differ on {items}.",
+        "If one corrects the other, import one at a time, the newer last. If somebody filled in "
+        "a colleague's sheet, delete its uid column and import it with --by NAME.",
+    )
 
 
 def hand_out_more(study: Study, work: Sequence[Work], outcome: Imported) -> None:

@@ -46,6 +46,7 @@ class Returns:
         self._rounds = {one.id: one for one in read_rounds(study) if one.kind != "imported"}
         self._schemes = {key: round_scheme(study, one) for key, one in self._rounds.items()}
         self._texts = read_texts(study)
+        self.only_commented: list[str] = []
 
     def _assignment(self, table: Table, row: int, uid: str) -> Assignment:
         if uid.strip() not in self._assignments:
@@ -65,8 +66,17 @@ class Returns:
             )
         uid, text = table.column("uid"), table.column("text")
         columns: dict[int, dict[str, str]] = {}
+        names = {one.name for scheme in self._schemes.values() for one in scheme.questions}
+        answers = [column for name in names if (column := table.find(name))]
         for row, cells in table.frame.to_dict("index").items():
-            if not cells[uid].strip() and not cells[text].strip():
+            if not is_uid(cells[uid]) and not cells[text].strip():
+                if any(cells[column].strip() for column in answers):
+                    raise table.error(
+                        "This row has answers and no item. If the answers were pasted or moved "
+                        "a row too low, those above stand beside the wrong texts.",
+                        "Move them back, restore the row's uid and text, or delete the row.",
+                        row,
+                    )
                 continue
             assignment = self._assignment(table, row, cells[uid])
             expected = self._texts.get(assignment.item, cells[text])
@@ -87,6 +97,8 @@ class Returns:
                 raise table.error("This ruling has no reason.", "Write one under comment.", row)
             if work.status != EMPTY:
                 yield work
+            elif work.comment:
+                self.only_commented.append(f"{table.path.name}:{row}")
 
     def mturk(self, table: Table) -> Iterator[Work]:
         """Yield each worker's submission on each of a HIT's items."""

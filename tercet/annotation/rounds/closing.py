@@ -68,10 +68,11 @@ def close_round(
 def _require_finished(ledger: Ledger) -> None:
     owing = {member.annotator: len(ledger.owed(member.account)) for member in ledger.members}
     if debts := [f"{name} owes {counted(n, 'item')}" for name, n in owing.items() if n]:
+        wait = "Wait" if ledger.round.via == "label-studio" else "Import the filled-in files"
         raise CheckFailed(
             f"Round {ledger.round.name} is not finished: {', '.join(debts)}.",
-            "Wait, move the work with `tercet round reassign --remove NAME`, or close it as it "
-            "is with --force.",
+            f"{wait}, move the work with `tercet round reassign --remove NAME`, or close it as "
+            "it is with --force.",
         )
 
 

@@ -96,7 +96,14 @@ def pull_round(study: Study, name: str | None = None, *, full: bool = False) -> 
     with rounds_lock(study):
         rounds = chosen_rounds(study, name)
         rounds = [require_open(one) for one in rounds if name or one.is_open]
-        return [advance(study, one, fetch(study, one, full=full)) for one in rounds]
+        updates = [advance(study, one, fetch(study, one, full=full)) for one in rounds]
+    for one, update in zip(rounds, updates, strict=True):
+        if one.via != "label-studio":
+            update.warnings.append(
+                f"Round {one.name} is not on Label Studio, so nothing was read. Its work comes "
+                "back by `tercet import FILE`."
+            )
+    return updates
 
 
 def rebuild_round(study: Study, name: str | None = None) -> RoundUpdate:

@@ -38,6 +38,12 @@ def file_format(path: StrPath) -> str:
         head = file.read(4096)
     if head[:4] in _SIGNATURES:
         return _SIGNATURES[head[:4]]
+    if path.name.startswith("~$"):
+        raise InputError(
+            f"Excel keeps this file while {path.name[2:]} is open, perhaps with unsaved changes.",
+            "Save and close that workbook. If this file stays, delete it.",
+            path=path,
+        )
     text = head.decode(wide_encoding(head) or "utf-8-sig", "ignore").lstrip()
     if text.lower().startswith(("<!doctype", "<html", "<?xml")):
         cause = "This is a web page or XML, not a table."

@@ -1,3 +1,4 @@
+import shutil
 import zipfile
 from pathlib import Path
 
@@ -6,10 +7,11 @@ import pandas as pd
 import pytest
 
 from tercet.annotation.importing.files import import_files
+from tercet.annotation.readers import Columns
 from tercet.annotation.rounds.closing import close_round, reopen_round
 from tercet.annotation.rounds.opening import open_round
 from tercet.annotation.rounds.progress import round_status
-from tercet.annotation.rounds.running import reassign_round
+from tercet.annotation.rounds.running import pull_round, reassign_round
 from tercet.core.errors import InputError
 from tercet.core.tables import read_table, write_table
 from tercet.study.folder import open_study
@@ -176,3 +178,57 @@ def test_a_newcomer_with_nothing_to_do_is_pointed_out(study):
     sheets(study)
     assert "no work yet for 'D'" in " ".join(reassign_round(study, add=["D"]).warnings)
     assert reassign_round(study, add=["D", "E"], remove=["a"]).warnings == []
+
+
+def edit_items(path, change):
+    book = openpyxl.load_workbook(path)
+    change(book["Items"])
+    book.save(path)
+    return path
+
+
+def test_two_people_on_one_sheet_lose_no_vote(study, tmp_path):
+    add_sentences(study, 3)
+    own = sheets(study)["a"]
+    borrowed = fill_sheet(Path(shutil.copy(own, tmp_path / "from-b.xlsx")), lambda _: YES)
+    before = dump(study)
+    with pytest.raises(InputError, match=r"one person's sheet, and differ on 3 items.*--by NAME"):
+        import_files(study, [fill_sheet(own, lambda _: NO), borrowed])
+    assert dump(study) == before
+    assert import_files(study, own).reading == ["a.xlsx: 3 submissions by 'a'."]
+    edit_items(borrowed, lambda sheet: sheet.delete_cols(1))
+    import_files(study, borrowed, columns=Columns(by="b"))
+    votes = study_votes(study, which="first-pass").query("question == 'bias'")
+    assert votes.value_counts(["annotator", "label"]).loc[[("a", "no"), ("b", "yes")]].sum() == 6
+
+
+def test_a_corrected_copy_can_come_with_the_sheet_that_it_corrects(study, tmp_path):
+    add_sentences(study, 2)
+    first = fill_sheet(one_sheet(study), lambda _: NO)
+    import_files(study, first)
+    second = fill_sheet(Path(shutil.copy(first, tmp_path / "v2.xlsx")), lambda _: YES)
+    assert "count as corrections" in import_files(study, [second, first]).warnings[0]
+    assert set(study_votes(study).query("question == 'bias'")["label"]) == {"yes"}
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda sheet: sheet.move_range("C2:D4", rows=1), r"row 5.*answers and no item"),
+        (lambda sheet: sheet.append([sheet["A2"].value, sheet["B2"].value, "yes"]), "1 item twice"),
+    ],
+)
+def test_answers_that_fit_no_single_row_stop_the_import(study, change, words):
+    add_sentences(study, 3)
+    with pytest.raises(InputError, match=words):
+        import_files(study, edit_items(fill_sheet(one_sheet(study), lambda _: NO), change))
+    assert study_votes(study).empty
+
+
+def test_a_note_does_no_harm_and_a_lone_comment_is_pointed_out(study):
+    add_sentences(study, 2)
+    path = fill_sheet(one_sheet(study), lambda t: NO if t == sentence(0) else {"comment": "Who?"})
+    assert "tercet import" in pull_round(study)[0].warnings[0]
+    done = import_files(study, edit_items(path, lambda sheet: sheet.append(["Done, thanks"])))
+    assert done.submissions == 1
+    assert "1 row with a comment, and no answer" in done.warnings[0]

@@ -97,6 +97,7 @@ def test_json_in_any_shape_and_under_any_name(tmp_path, content):
         ("a.json", "[]", "no rows"),
         ("a.xlsx", "id,text\n1,a\n", "not a workbook"),
         ("a.xlsx", "PK\x03\x04cut short", "not a workbook"),
+        ("~$a.xlsx", "\x03Ann   ", "while a.xlsx is open"),
         ("a.parquet", "PAR1cut short", "not a whole Parquet"),
     ],
 )

@@ -1,6 +1,5 @@
 """``agent``."""
 
-import shlex
 import textwrap
 from pathlib import Path
 from typing import Annotated
@@ -40,17 +39,14 @@ def agent(
         output.print_json(report)
     else:
         by_neighbour = ["task", "neighbour"]
+        rewards = report.episodes.groupby(by_neighbour, sort=False)["reward"].agg(["first", "last"])
         rows = [
-            [
-                *names,
-                *(
-                    f"{one[c].iloc[0]:.3f} to {one[c].iloc[-1]:.3f}"
-                    for c in ("keep_rate", "reward")
-                ),
-            ]
-            for names, one in report.episodes.groupby(by_neighbour, sort=False)
+            [task, name, f"{rate:.0%}", f"{first:.3f} to {last:.3f}", f"{confirmation:.1f}"]
+            for task, name, rate, confirmation, first, last in report.neighbours.join(
+                rewards, on=by_neighbour
+            ).to_numpy()
         ]
-        output.table([*by_neighbour, "kept, first to last episode", "reward"], rows)
+        output.table([*by_neighbour, "kept at the end", "reward", "confirmation (z)"], rows)
         for title, frame in (("most", report.most_wanted), ("least", report.least_wanted)):
             shown = frame.groupby(by_neighbour).head(_SHOWN).to_dict("records")
             output.say()
@@ -70,10 +66,10 @@ def agent(
         report.draw(plot)
         output.tell(f"Drew the episodes in {plot}.")
     if not out:
-        output.next_step("add --out FILE to save the most wanted as candidates for a round.")
+        output.next_step("add --out FILE to save the most wanted as candidates for a round")
         return
     candidates = report.least_wanted if least else report.most_wanted
     write_table(candidates, out)
     output.tell(f"Wrote {counted(len(candidates), 'candidate')} to {out}.")
-    saved = shlex.quote(str(out))
+    saved = output.quoted(out)
     output.next_step(f"tercet collect file {saved}, then tercet round open --from {saved}")

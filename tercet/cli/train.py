@@ -1,6 +1,5 @@
 """``train``, ``experiment`` and ``predict``."""
 
-import shlex
 import textwrap
 import tomllib
 from pathlib import Path
@@ -115,9 +114,9 @@ def train(
         output.print_json({**run.to_dict(), "folder": run.folder})
     else:
         _print_run(run)
-    folder = shlex.quote(str(run.folder))
+    folder = output.quoted(run.folder)
     if run.folds:
-        output.next_step(f"read {run.folder}/predictions.parquet, which has every item.")
+        output.next_step(f"read {run.folder}/predictions.parquet, which has every item")
     elif run.wanted is not None:
         output.next_step(f"tercet agent {folder}, or tercet predict {folder} FILE")
     else:
@@ -194,7 +193,7 @@ def experiment(
     if dry_run:
         estimate = running.estimate_experiment(file, **shared)
         output.print_json(estimate) if as_json else output.say(_progress_line(estimate))
-        output.next_step("run the same command without --dry-run.")
+        output.next_step("run the same command without --dry-run")
         return
     result = running.run_experiment(
         file,
@@ -213,7 +212,7 @@ def experiment(
             if rows:
                 output.table(header, rows)
                 output.say(f"{textwrap.fill(caption, 100)}\n")
-    output.next_step(f"read {result.folder / 'tables.md'}. The LaTeX and the JSON are beside it.")
+    output.next_step(f"read {result.folder / 'tables.md'}, with the LaTeX and the JSON beside it")
 
 
 def _progress_line(progress: "Progress") -> str:
@@ -255,8 +254,6 @@ def predict(
     else:
         cells = result.frame.map(lambda cell: guard(cell) if isinstance(cell, str) else cell)
         output.say(cells.to_csv(index=False, float_format="%.6g", lineterminator="\n").rstrip())
-    saved = shlex.quote(str(out)) if out else "FILE"
-    step = (
-        f"tercet round open --from {saved} --uncertain TASK, to have the doubtful items labelled."
-    )
+    saved = output.quoted(out) if out else "FILE"
+    step = f"tercet round open --from {saved} --uncertain TASK, to have the doubtful items labelled"
     output.next_step(step if out else f"save these with --out FILE, then {step}")

@@ -10,7 +10,7 @@ from tercet.core.files import StrPath
 from tercet.modeling.plots import draw_episodes
 from tercet.modeling.runs import Run, load_run
 
-_UNMOVED = 0.01  # the spread of chances under which a ranking says nothing
+CONFIRMED = 2.33  # one-sided 1%, because a report tests several neighbours
 _PICTURES = (".png", ".svg", ".pdf")
 
 
@@ -19,6 +19,8 @@ class AgentReport:
     """Every frame has the target as ``task``, and the neighbour's task as ``neighbour``.
 
     Attributes:
+        neighbours: the ``keep_rate`` in the last episode, and ``confirmation``: a z-score for
+            later rewards agreeing with the agent's ranking. Noise gives about 0 ± 1.
         episodes: ``episode``, ``steps``, ``keep_rate`` and ``reward``, which is the target's mean
             macro-F1 during that pass.
         most_wanted: ``id``, ``text``, the neighbour's ``label``, and the ``keep_chance`` after the
@@ -26,6 +28,7 @@ class AgentReport:
         least_wanted: the same from the other end.
     """
 
+    neighbours: pd.DataFrame
     episodes: pd.DataFrame
     most_wanted: pd.DataFrame
     least_wanted: pd.DataFrame
@@ -52,15 +55,30 @@ def agent_report(run: StrPath | Run, *, top: int = 100) -> AgentReport:
     by_neighbour = run.wanted.groupby(["task", "neighbour"], sort=False)["keep_chance"]
     place, size = by_neighbour.cumcount(), by_neighbour.transform("size")
     reach = (size // 2).clip(upper=top)
-    spreads = by_neighbour.max() - by_neighbour.min()
+    episodes = pd.DataFrame(run.episodes)
+    neighbours = sum_up(episodes, ["task"])
     warnings = [
-        f"The agent hardly tells the examples of {neighbour!r} apart, so their order means little."
-        for _, neighbour in spreads.index[spreads < _UNMOVED]
+        f"The rewards do not confirm the agent's ranking of {row['neighbour']!r} for "
+        f"{row['task']!r} (z = {row['confirmation']:.1f}). It may be only noise."
+        for row in neighbours[neighbours["confirmation"] < CONFIRMED].to_dict("records")
     ]
     least = run.wanted[place >= size - reach].sort_values(["task", "neighbour", "keep_chance"])
     return AgentReport(
-        pd.DataFrame(run.episodes),
+        neighbours,
+        episodes,
         run.wanted[place < reach].reset_index(drop=True),
         least.reset_index(drop=True),
-        list(dict.fromkeys(warnings)),
+        warnings,
     )
+
+
+def sum_up(episodes: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """Give each neighbour its last keep rate, and its passes' z-scores joined by Stouffer's rule."""
+    keys = [*keys, "neighbour"]
+    passes = episodes.groupby(keys, sort=False)
+    last = episodes[episodes["episode"] == passes["episode"].transform("max")]
+    figures = {
+        "keep_rate": last.groupby(keys, sort=False)["keep_rate"].mean(),
+        "confirmation": passes["confirmation"].sum() / passes.size() ** 0.5,
+    }
+    return pd.DataFrame(figures).reset_index()

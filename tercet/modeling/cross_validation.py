@@ -31,7 +31,8 @@ def cross_validate(
 ) -> Run:
     """Run each fold as a run of its own, and score the pooled test predictions."""
     rows = with_repeats_joined(target.rows).assign(split="test")
-    if not 2 <= folds <= (groups := rows["group"].nunique()):
+    groups = rows["group"].nunique()
+    if not 2 <= folds <= groups:
         raise InputError(
             f"{counted(groups, 'group')} cannot be cut into {counted(folds, 'fold')}.",
             "Give at least 2, and no more than there are groups.",

@@ -45,7 +45,7 @@ class Run:
         predictions: one row per evaluated item and task: ``split``, ``task``, ``id``, ``text``,
             ``group``, ``category``, ``gold`` and ``predicted``.
         episodes: for RL-MTL and its controls, each pass over a neighbour: ``task``, ``episode``,
-            ``neighbour``, ``steps``, ``keep_rate`` and ``reward``.
+            ``neighbour``, ``steps``, ``keep_rate``, ``reward`` and ``confirmation``.
         wanted: the neighbours' examples that the agent wants most and least: ``id``, ``text``,
             ``label``, ``task``, ``neighbour`` and ``keep_chance``.
         folder: where the run is saved, if it is.

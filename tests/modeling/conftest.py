@@ -16,6 +16,11 @@ _SIZES = {
     "initializer_range": 0.1,
 }
 _DECODERS = ("llama", "gemma", "mistral")
+_OWN_SIZES = {
+    "xlnet": {"d_model": 64, "d_inner": 128, "n_layer": 2, "n_head": 2, "d_head": 32},
+    "bart": {"d_model": 64, "encoder_layers": 2, "decoder_layers": 1}
+    | {f"{half}_ffn_dim": 128 for half in ("encoder", "decoder")},
+}
 
 
 @pytest.fixture(scope="session")
@@ -60,9 +65,11 @@ def tiny(tmp_path_factory):
         if not folder.exists():
             is_decoder = kind in _DECODERS
             tokenizer = _tokenizer(is_decoder)
+            if kind == "xlnet":
+                tokenizer.init_kwargs["padding_side"] = tokenizer.padding_side = "left"
             extra = {"num_key_value_heads": 2, "head_dim": 32} if is_decoder else {}
             config = transformers.AutoConfig.for_model(
-                kind, vocab_size=len(tokenizer), **_SIZES, **extra
+                kind, vocab_size=len(tokenizer), **_OWN_SIZES.get(kind, _SIZES), **extra
             )
             torch.manual_seed(0)
             model = transformers.AutoModelForCausalLM if is_decoder else transformers.AutoModel

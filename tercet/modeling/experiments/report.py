@@ -15,11 +15,9 @@ def write_report(experiment: Experiment) -> None:
     write_text(folder / "tables.tex", as_latex(experiment))
     write_text(folder / "results.json", json.dumps(experiment.to_dict(), indent=2, allow_nan=False))
     write_table(experiment.differences, folder / "differences.csv")
-    episodes = experiment.episodes
-    rewarded = episodes.dropna(subset="reward") if len(episodes) else episodes
     for name, points, draw in (
         ("curves.png", experiment.curves, draw_curves),
-        ("agent.png", rewarded, draw_episodes),
+        ("agent.png", experiment.episodes, draw_episodes),
     ):
         if len(points):
             draw(points, folder / name)

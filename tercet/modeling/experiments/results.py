@@ -37,7 +37,7 @@ class Experiment:
         search: every point of the grid with its ``validation_f1``, missing if it diverged.
         curves: ``seed``, ``epoch``, ``loss`` and ``validation_f1``.
         categories: the mean ``macro_f1`` and ``accuracy`` of each ``category``, with its ``items``.
-        episodes: each ``seed``'s `Run.episodes`.
+        episodes: each ``seed``'s `Run.episodes`, for the runs that have an agent.
         runs: the runs behind the scores.
         folder: where the tables and curves are written.
     """
@@ -137,7 +137,9 @@ def summarise(design: Design, outcomes: Sequence[Outcome], folder: Path) -> Expe
         search=pd.DataFrame(search, columns=[*_PLACE, "settings", "validation_f1"]),
         curves=_by_seed(cells, "curve"),
         categories=_categories(cells, split),
-        episodes=_by_seed(cells, "episodes"),
+        episodes=_by_seed(
+            {p: o for p, o in cells.items() if o.runs[0].wanted is not None}, "episodes"
+        ),
         paper_test=design.paper_test,
         runs=runs,
         folder=folder,

@@ -8,6 +8,7 @@ import pandas as pd
 
 from tercet.core.errors import counted
 from tercet.core.markup import in_latex, in_markdown
+from tercet.modeling.agent_report import CONFIRMED, sum_up
 from tercet.modeling.experiments.results import LEVEL, Experiment
 
 _LATEX_SIGNS = {"↑": r"$\uparrow$", "↓": r"$\downarrow$", "†": r"$^\dagger$", "±": r"$\pm$"}
@@ -111,8 +112,19 @@ def source_table(experiment: Experiment) -> Cells:
     return Cells(caption, [*names, *columns], body)
 
 
+def agent_table(experiment: Experiment) -> Cells:
+    names, passes = [*_naming_columns(experiment.scores), "task"], experiment.episodes
+    found = sum_up(passes, names).to_numpy() if len(passes) else []
+    caption = (
+        "The share of each neighbour that the agent kept in the last episode, and a z-score over "
+        f"all seeds for the rewards confirming its ranking. Below {CONFIRMED} that may be noise."
+    )
+    rows = [[*key, f"{rate:.2f}", f"{confirmation:z.1f}"] for *key, rate, confirmation in found]
+    return Cells(caption, [*names, "neighbour", "kept", "confirmation"], rows)
+
+
 def _tables(experiment: Experiment) -> list[Cells]:
-    makers = (score_table, comparison_table, source_table, size_table)
+    makers = (score_table, comparison_table, source_table, agent_table, size_table)
     return [cells for make in makers if (cells := make(experiment)).rows]
 
 

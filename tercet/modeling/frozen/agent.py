@@ -63,6 +63,21 @@ class Agent(nn.Module):
         policy, value = agent_losses(torch.tensor(rewards), expected, chances)
         return policy + value
 
+    @torch.no_grad()
+    def confirmation(self, trace: Trace) -> float:
+        """Test the actor's ranking on a pass that it has not yet learnt from.
+
+        By luck, some batches keep more of their wanted examples than others. This is the z-score
+        of their gaining more for it: about N(0, 1) if the ranking is only noise.
+        """
+        chances = self.keep_chances(torch.cat(trace.states))
+        surprises = (torch.cat(trace.kept).float() - chances) * (chances - chances.mean())
+        batches = torch.split(surprises, [len(kept) for kept in trace.kept])
+        luck, gains = np.array([float(one.sum()) for one in batches]), np.diff(trace.scores)
+        if not (luck.std() and gains.std()):
+            return 0.0
+        return float(np.corrcoef(luck, gains)[0, 1] * np.sqrt(len(gains) - 1))
+
     def optimiser(self, settings: RlSettings) -> torch.optim.Optimizer:
         if settings.agent_optimiser == "natural":  # the actor takes its own steps
             return torch.optim.Adam(self.critic.parameters(), lr=_CRITIC_RATE)

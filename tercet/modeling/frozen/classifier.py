@@ -48,11 +48,12 @@ class Classifier(nn.Module):
         for weights in self.head_modules.parameters():
             nn.init.zeros_(weights)
 
-    def trunk(self, features: torch.Tensor) -> torch.Tensor:
-        return self.above_lower(self.lower(features))
+    def layers(self, features: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        hidden = torch.tanh(self.lower(features))
+        return hidden, torch.tanh(self.upper(hidden))
 
-    def above_lower(self, lower: torch.Tensor) -> torch.Tensor:
-        return torch.tanh(self.upper(torch.tanh(lower)))
+    def trunk(self, features: torch.Tensor) -> torch.Tensor:
+        return self.layers(features)[1]
 
     def loss(self, head: int, states: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
         """Return the mean loss of these rows, or 0 if there are none."""

@@ -49,31 +49,25 @@ def selective_pass(
 
     A batch of which nothing is kept still takes its step, so every way of selecting takes as many.
     """
-    trace, targets = Trace(), examples.targets
-    above = [*classifier.upper.parameters(), *classifier.heads[head].parameters()]
+    trace, targets = Trace(), examples.targets.float()
     if rewards:
         rewards.refresh()  # which also keeps rounding errors from adding up
         trace.scores.append(rewards.score())
     for number, batch in enumerate(batches):
-        features = examples.features[batch]
+        features = examples.features.index_select(0, batch)
         with torch.no_grad():
-            lower = classifier.lower(features)
-            states = classifier.above_lower(lower)
+            hidden, states = classifier.layers(features)
         kept = select(number, states)
-        rows, features = batch[kept], features[kept]
+        places = kept.nonzero()[:, 0]
+        rows, features = batch.index_select(0, places), features.index_select(0, places)
+        wanted = targets.index_select(0, rows)
         if isinstance(descent, float):
-            lower = lower[kept].requires_grad_()
-            loss = classifier.loss(head, classifier.above_lower(lower), targets[rows])
-            slope, *slopes = torch.autograd.grad(loss, [lower, *above])
-            change = slope.mul_(-descent)
-            classifier.lower.weight.data.addmm_(change.T, features)
-            classifier.lower.bias.data.add_(change.sum(dim=0))
-            for weights, own in zip(above, slopes, strict=True):
-                weights.data.sub_(own, alpha=descent)
+            outputs = hidden.index_select(0, places), states.index_select(0, places)
+            change = _descend(classifier, head, features, *outputs, wanted, descent)
             if rewards:
                 rewards.follow(examples, rows, change)
         else:
-            _step(descent, classifier.loss(head, classifier.trunk(features), targets[rows]))
+            _step(descent, classifier.loss(head, classifier.trunk(features), wanted))
             if rewards:
                 rewards.refresh()
         trace.states.append(states)
@@ -81,6 +75,39 @@ def selective_pass(
         if rewards:
             trace.scores.append(rewards.score())
     return trace
+
+
+@torch.no_grad()
+def _descend(
+    classifier: Classifier,
+    head: int,
+    features: torch.Tensor,
+    hidden: torch.Tensor,
+    states: torch.Tensor,
+    targets: torch.Tensor,
+    rate: float,
+) -> torch.Tensor:
+    """Take a step of plain descent on a neighbour's loss, and return the lowest layer's change.
+
+    The gradient is written out, so that it reuses the forward pass that the actor saw.
+    """
+    last = classifier.heads[head].last
+    logits = torch.addmm(last.bias, states, last.weight.T)
+    if classifier.heads[head].multiple:
+        change = logits.sigmoid_().sub_(targets).mul_(-rate / max(targets.numel(), 1))
+    else:
+        change = logits.softmax(dim=1).sub_(targets).mul_(-rate / max(len(targets), 1))
+    for layer, inputs in ((last, states), (classifier.upper, hidden)):
+        below = change @ layer.weight
+        _add(layer, change, inputs)
+        change = below.addcmul_(below, inputs.square(), value=-1)  # through the tanh
+    _add(classifier.lower, change, features)
+    return change
+
+
+def _add(layer: torch.nn.Linear, change: torch.Tensor, inputs: torch.Tensor) -> None:
+    layer.weight.addmm_(change.T, inputs)
+    layer.bias.add_(change.sum(dim=0))
 
 
 def _step(optimiser: torch.optim.Optimizer, loss: torch.Tensor) -> None:

@@ -114,9 +114,9 @@ class Phases:
                 trace = selective_pass(
                     self.classifier, head, examples, batches, select, descent, rewards
                 )
+                self._note_pass(log, episode, examples, trace, agent)
                 if rewards:
                     agent.learn(trace, optimisers["agent"], settings)
-                self._note_pass(log, episode, examples, trace)
             if rewards and episode == settings.episodes - 1:
                 with torch.no_grad():
                     states = (self.classifier.trunk(one.features) for one in self.problem.train[1:])
@@ -127,7 +127,9 @@ class Phases:
         stage = Stage("Episodes", rounds, play, [self.classifier, agent], optimisers)
         return stage.run(self._file(stage, RlSettings, settings))
 
-    def _note_pass(self, log: Log, episode: int, examples: Examples, trace: Trace) -> None:
+    def _note_pass(
+        self, log: Log, episode: int, examples: Examples, trace: Trace, agent: Agent
+    ) -> None:
         log.counts[-1].append([int(kept.sum()) for kept in trace.kept])
         log.episodes.append(
             {
@@ -137,6 +139,7 @@ class Phases:
                 "steps": len(trace.kept),
                 "keep_rate": sum(log.counts[-1][-1]) / sum(map(len, trace.kept)),
                 "reward": float(np.mean(trace.scores[1:])) if trace.scores else None,
+                "confirmation": agent.confirmation(trace) if trace.scores else None,
             }
         )
 

@@ -82,7 +82,7 @@ class RlSettings(MtlSettings):
     final_epochs: NonNegativeInt = 3
     reward: Literal["gain", "level"] = "gain"
     episode_optimiser: Literal["sgd", "adam"] = "sgd"
-    episode_learning_rate: PositiveFloat = 0.1
+    episode_learning_rate: PositiveFloat = 0.03
     agent_optimiser: Literal["natural", "adadelta"] = "natural"
     agent_learning_rate: PositiveFloat = 0.3
 

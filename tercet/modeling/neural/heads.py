@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
+from typing import cast
 
 import torch
 from torch import nn
@@ -30,6 +31,10 @@ class Head(nn.Module):
         self.layers = nn.Sequential(
             nn.Dropout(dropout), *steps, nn.Linear(widths[-1], len(self.classes))
         )
+
+    @property
+    def last(self) -> nn.Linear:
+        return cast(nn.Linear, self.layers[-1])
 
     def forward(self, features: torch.Tensor) -> torch.Tensor:
         logits: torch.Tensor = self.layers(features)

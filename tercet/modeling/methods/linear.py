@@ -1,31 +1,25 @@
 """TF-IDF and logistic regression: the baseline that every release carries. It needs no torch."""
 
 import json
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
-from scipy import sparse, special
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
+from scipy import sparse
 
 from tercet.core.files import replacing, write_text
 from tercet.core.label_columns import Task
 from tercet.modeling.corpus import Corpus, Marks
-from tercet.modeling.evaluation import macro_f1
+from tercet.modeling.evaluation import Floats, macro_f1
 from tercet.modeling.interface import Answer, Fitted, Job
 from tercet.modeling.ngrams import Ngrams
+from tercet.modeling.regression import Weights, probabilities, regress
 from tercet.modeling.settings import LinearSettings
-
-Weights = NDArray[np.float32]  # (terms + 1, labels); the last row is the intercept
 
 _SEARCH_ROWS = 5_000
 _CHUNK = 25_000
-_CERTAIN = 30.0  # the logit of a label that always holds
 
 
 @dataclass(frozen=True)
@@ -36,7 +30,7 @@ class LinearPredictor:
 
     def predict(self, items: pd.DataFrame) -> dict[str, Answer]:
         texts = items["text"].tolist()
-        parts: dict[str, list[NDArray[np.float64]]] = {name: [] for name in self.tasks}
+        parts: dict[str, list[Floats]] = {name: [] for name in self.tasks}
         for start in range(0, len(texts), _CHUNK):
             features = self.ngrams.features(texts[start : start + _CHUNK])
             for name, task in self.tasks.items():
@@ -90,33 +84,9 @@ def fit(corpus: Corpus, job: Job[LinearSettings]) -> Fitted:
 def _regress(
     task: Task, features: sparse.csr_matrix, gold: Marks, strength: float, balance: bool, seed: int
 ) -> Weights:
-    """Fit each label against the rest."""
-    weights = np.zeros((features.shape[1] + 1, len(task.labels)), dtype=np.float32)
-    binary = task.kind != "multiple" and len(task.labels) == 2
-    for label in range(binary, len(task.labels)):
-        holds = gold[:, label]
-        if holds.min() == holds.max():
-            weights[-1, label] = _CERTAIN if holds[0] else -_CERTAIN
-            continue
-        model = LogisticRegression(
-            C=strength,
-            class_weight="balanced" if balance else None,
-            solver="liblinear",
-            dual=True,
-            tol=0.01,
-            random_state=seed,
-        )
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)  # validation judges the fit
-            model.fit(features, holds)
-        weights[:, label] = np.append(model.coef_[0], model.intercept_)
-    if binary:
-        weights[:, 0] = -weights[:, 1]
-    return weights
+    multiple = task.kind == "multiple"
+    return regress(features, gold, strength, balance=balance, multiple=multiple, seed=seed)
 
 
-def _probabilities(
-    task: Task, weights: Weights, features: sparse.csr_matrix
-) -> NDArray[np.float64]:
-    shares: NDArray[np.float64] = special.expit(features @ weights[:-1] + weights[-1], dtype=float)
-    return shares if task.kind == "multiple" else shares / shares.sum(axis=1, keepdims=True)
+def _probabilities(task: Task, weights: Weights, features: sparse.csr_matrix) -> Floats:
+    return probabilities(weights, features, multiple=task.kind == "multiple")

@@ -1,12 +1,10 @@
 """Likely label errors: the labels that a model which never saw them finds least likely."""
 
-import warnings
 from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import sparse, special
 
 from tercet.core.errors import listing
 from tercet.release.audit.findings import FOLDS, Subject
@@ -31,8 +29,6 @@ _FEWEST_ROWS = 50
 _CHUNK = 25_000
 _STRENGTH = 1.0  # low, so that wrong labels are not learnt by heart
 
-Weights = NDArray[np.float32]  # (terms + 1, classes); the last row is the intercept
-
 
 def find_suspects(subject: Subject, step: Callable[[str], None]) -> pd.DataFrame | None:
     """Rank the labels that the out-of-fold model disagrees with.
@@ -45,6 +41,7 @@ def find_suspects(subject: Subject, step: Callable[[str], None]) -> pd.DataFrame
     question has enough rows.
     """
     from tercet.modeling.ngrams import Ngrams
+    from tercet.modeling.regression import probabilities, regress
 
     rows = subject.rows
     every = list(targets(subject, rules=False))
@@ -65,7 +62,8 @@ def find_suspects(subject: Subject, step: Callable[[str], None]) -> pd.DataFrame
         learnable = {
             k: (known >= 0) & (subject.folds[sample] != k).to_numpy() for k in range(FOLDS)
         }
-        models = {k: _fit(features[at], known[at], len(labels)) for k, at in learnable.items()}
+        marks = np.eye(len(labels), dtype=np.int8)[known]
+        models = {k: regress(features[at], marks[at], _STRENGTH) for k, at in learnable.items()}
         shares = np.zeros((len(classes), len(labels)))
         for start in range(0, len(classes), _CHUNK):
             index = target.labels.index[start : start + _CHUNK]
@@ -77,34 +75,10 @@ def find_suspects(subject: Subject, step: Callable[[str], None]) -> pd.DataFrame
             )
             for fold, weights in models.items():
                 at = np.flatnonzero(subject.folds[index] == fold)
-                shares[start + at] = special.expit(
-                    held[at] @ weights[:-1] + weights[-1], dtype=float
-                )
-        parts.append(_ranked(rows, target, classes, labels, shares / shares.sum(axis=1)[:, None]))
+                shares[start + at] = probabilities(weights, held[at])
+        parts.append(_ranked(rows, target, classes, labels, shares))
     together = pd.concat(parts).sort_values(["rank", "probability"], kind="stable")
     return together[COLUMNS].reset_index(drop=True)
-
-
-def _fit(features: sparse.csr_matrix, classes: Numbers, size: int) -> Weights:
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.linear_model import LogisticRegression
-
-    weights = np.zeros((features.shape[1] + 1, size), dtype=np.float32)
-    for label in range(size == 2, size):
-        holds = classes == label
-        if holds.all() or not holds.any():
-            weights[-1, label] = 10 if holds.any() else -10
-            continue
-        model = LogisticRegression(
-            C=_STRENGTH, solver="liblinear", dual=True, tol=0.01, random_state=0
-        )
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)  # only the ranking is used
-            model.fit(features, holds)
-        weights[:, label] = np.append(model.coef_[0], model.intercept_)
-    if size == 2:
-        weights[:, 0] = -weights[:, 1]
-    return weights
 
 
 def _ranked(

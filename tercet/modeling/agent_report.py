@@ -73,7 +73,7 @@ def agent_report(run: StrPath | Run, *, top: int = 100) -> AgentReport:
 
 
 def sum_up(episodes: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    """Give each neighbour its last keep rate, and its passes' z-scores joined by Stouffer's rule."""
+    """Give each neighbour its last keep rate, and its passes' z-scores joined (Stouffer)."""
     keys = [*keys, "neighbour"]
     passes = episodes.groupby(keys, sort=False)
     last = episodes[episodes["episode"] == passes["episode"].transform("max")]

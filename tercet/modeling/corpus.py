@@ -27,8 +27,8 @@ class Corpus:
 
     Attributes:
         rows: ``id``, ``text``, ``split``, ``group``, ``category`` (for the breakdown of scores),
-            ``source`` and ``data`` (0 for the target, then 1 and up for the neighbours). A plan
-            adds ``also_tested``, for rows whose text is in the test split by the loose key.
+            ``source``, the loose ``key``, and ``data`` (0 for the target, then 1 and up for the
+            neighbours). A plan adds ``also_tested``, for rows whose key is in the test split.
         gold: for each task, shape (rows, labels): 1 where the label holds and 0 where it does
             not. A row that has no label for the task is all -1.
         defaults: the tasks that a method of the paper takes when none is named.

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from tercet.core.errors import InputError, counted, listing
-from tercet.core.text import loose_key
 from tercet.modeling.corpus import Corpus, Marks
 from tercet.modeling.evaluation import macro_f1
 
@@ -28,8 +27,8 @@ def joined(
         return _with_neighbours(target, neighbours)
     scored = _as_zero_shot(zero_shot, target)
     corpus = _with_neighbours(target, neighbours)
-    name, keys = scored.about[0]["name"], corpus.rows["text"].map(loose_key)
-    wanted = scored.rows["text"].map(loose_key)
+    name, keys = scored.about[0]["name"], corpus.rows["key"]
+    wanted = scored.rows["key"]
     learnt = ~corpus.within("test")
     shared = int(wanted.isin(keys[learnt]).sum())
     groups = corpus.rows["data"].astype(str) + ":" + corpus.rows["group"]
@@ -65,8 +64,8 @@ def _as_zero_shot(other: Corpus, target: Corpus) -> Corpus:
         )
     other = other.only(names)
     sources = target.rows["source"].replace("", own)
-    by_key = sources.groupby(target.rows["text"].map(loose_key)).min()
-    places = other.rows["text"].map(loose_key).map(by_key)
+    by_key = sources.groupby(target.rows["key"]).min()
+    places = other.rows["key"].map(by_key)
     notes = [note for task in names if (note := _shortcut(other, task, places.notna(), own))]
     rows = other.rows.assign(split="test", category=places.fillna(_ELSEWHERE))
     return replace(other, rows=rows, warnings=notes)
@@ -96,7 +95,7 @@ def _with_neighbours(target: Corpus, neighbours: Sequence[Corpus]) -> Corpus:
     if not neighbours:
         return target
     parts = [target, *neighbours]
-    keys = [part.rows["text"].map(loose_key) for part in parts]
+    keys = [part.rows["key"] for part in parts]
     training = [part.within("train") for part in parts]
     kept, about, warnings = [target], list(target.about), list(target.warnings)
     for number, part in enumerate(neighbours, start=1):

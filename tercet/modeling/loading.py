@@ -12,7 +12,7 @@ from tercet.core.errors import InputError, counted, listing, suggestion
 from tercet.core.files import StrPath
 from tercet.core.labelled import Labelled, is_release, read_labelled
 from tercet.core.scheme import NOT_APPLICABLE, Scheme
-from tercet.core.text import label_key, name_key
+from tercet.core.text import label_key, loose_key, name_key
 from tercet.modeling.corpus import Corpus, NothingToLearn, to_marks
 from tercet.modeling.evaluation import LEAST_GROUPS
 from tercet.modeling.published import read_published
@@ -49,7 +49,8 @@ def load_corpus(
     if blank.any():
         rows = counted(int(blank.sum()), "row")
         corpus.warnings.append(f"{corpus.about[0]['name']}: left out {rows} with no text.")
-    return _with_validation(corpus.take(~blank)) if hold_out else corpus.take(~blank)
+    corpus = replace(corpus, rows=corpus.rows.assign(key=corpus.rows["text"].map(loose_key)))
+    return with_validation(corpus.take(~blank)) if hold_out else corpus.take(~blank)
 
 
 def _corpus_of(labelled: Labelled) -> Corpus:
@@ -171,7 +172,7 @@ def _categories(labelled: Labelled) -> "pd.Series[str] | str":
     return ""
 
 
-def _with_validation(corpus: Corpus) -> Corpus:
+def with_validation(corpus: Corpus) -> Corpus:
     """Hold out a tenth of the training groups where the data has no validation split."""
     train = corpus.within("train")
     if corpus.within("validation").any() or train.sum() < _LEAST_TO_HOLD_OUT:

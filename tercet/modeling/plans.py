@@ -10,7 +10,7 @@ from pathlib import Path
 from tercet.core.errors import InputError, counted, listing
 from tercet.core.label_columns import Task
 from tercet.core.split_files import SPLITS
-from tercet.core.text import digest, loose_key
+from tercet.core.text import digest
 from tercet.modeling.corpus import Corpus, NothingToLearn, given_column, to_labels
 from tercet.modeling.evaluation import LEAST_GROUPS
 from tercet.modeling.loading import choose_tasks
@@ -83,7 +83,7 @@ def plan_run(
         taken = {0, *map(corpus.data_of, names)}
         names += [name for name in corpus.defaults if corpus.data_of(name) not in taken]
     _check_task_names(corpus, checked, names)
-    test_texts = set(map(loose_key, corpus.split("test").texts))
+    test_texts = set(corpus.rows["key"][corpus.within("test")].tolist())
     # Sampled before the tasks are narrowed, so that runs on different ones have the same rows.
     corpus = corpus.only(list(dict.fromkeys([*names, *corpus.defaults, *given])) or [*corpus.tasks])
     corpus = _without_unscored_rows(corpus, checked)
@@ -112,7 +112,7 @@ def plan_run(
             path=str(corpus.about[0]["path"]),
         )
     corpus = corpus.only(names).split(*(SPLITS if test else SPLITS[:2]))
-    also_tested = [loose_key(text) in test_texts for text in corpus.texts]
+    also_tested = [key in test_texts for key in corpus.rows["key"].tolist()]
     corpus = replace(corpus, rows=corpus.rows.assign(also_tested=also_tested))
     notes += _flaws(corpus, scored)
     if test:

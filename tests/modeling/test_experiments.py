@@ -154,6 +154,7 @@ def test_the_shipped_files_plan_on_the_published_data(real_data, file):
     units = expand(read_design(file, data_folder=real_data))
     paper = {"table-1": (12, 108), "table-2": (12, 135), "table-7": (18, 108), "table-8": (18, 135)}
     paper |= {"table-9": (9, 108), "table-10": (12, 1)}
+    paper |= {"neighbours-table-3": (4 * 5 * 4, 1), "neighbours-table-4": (4 * 4, 1)}
     assert all(unit.finals[0].corpus.within("train").any() for unit in units)
     assert not any(plan.corpus.within("test").any() for unit in units for plan in unit.searches[:1])
     if file.stem in paper:

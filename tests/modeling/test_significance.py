@@ -22,7 +22,7 @@ def run_of(right, first_id=0):
     frame = pd.DataFrame(
         {"split": "test", "task": "bias", "id": ids, "text": ids, "group": ids, **columns}
     )
-    return SimpleNamespace(predictions=frame, tasks={"bias": Task("bias", ("no", "yes"))})
+    return SimpleNamespace(predictions=frame, task=lambda name: Task("bias", ("no", "yes")))
 
 
 def test_the_tests_equal_scipys_and_statsmodels_whatever_the_row_order():

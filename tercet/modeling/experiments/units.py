@@ -11,7 +11,7 @@ from tercet.core.errors import InputError
 from tercet.modeling.corpus import Corpus
 from tercet.modeling.experiments.design import Design, Entry
 from tercet.modeling.joining import joined
-from tercet.modeling.loading import load_corpus
+from tercet.modeling.loading import load_corpus, with_validation
 from tercet.modeling.methods import METHODS, Method
 from tercet.modeling.plans import Plan, plan_run
 
@@ -56,8 +56,11 @@ class Unit:
 def expand(design: Design) -> list[Unit]:
     """Read the data and check every setting, so that no mistake waits behind hours of training."""
 
+    targets = {design.data, *(entry.data for entry in design.methods)} - set(design.also_targets)
+    own: dict[str, Any] = {"scheme": design.scheme, "text": design.text, "tasks": design.tasks}
+
     @cache
-    def read(name: str, is_target: bool = False) -> Corpus:
+    def read(name: str) -> Corpus:
         path = Path(design.data_folder) / name
         if not path.exists():
             raise InputError(
@@ -65,16 +68,13 @@ def expand(design: Design) -> list[Unit]:
                 "Give your own with --data, or the folder of the data sets with --data-folder.",
                 path=path,
             )
-        if name in design.also_targets or not (is_target or name == design.data):
-            return load_corpus(path, hold_out=is_target)
-        own: dict[str, Any] = {"scheme": design.scheme, "text": design.text, "tasks": design.tasks}
-        return load_corpus(path, hold_out=is_target, **own)
+        return load_corpus(path, hold_out=False, **(own if name in targets else {}))
 
     @cache
     def join(target: str, neighbours: tuple[str, ...], keep_overlap: bool) -> Corpus:
         zero_shot = read(design.zero_shot) if design.zero_shot and target == design.data else None
-        others = [read(name) for name in neighbours]
-        return joined(read(target, True), others, zero_shot, keep_overlap=keep_overlap)
+        parts = with_validation(read(target)), [read(name) for name in neighbours], zero_shot
+        return joined(*parts, keep_overlap=keep_overlap)
 
     units: list[Unit] = []
     for entry in _entries(design, lambda name: str(read(name).about[0]["name"])):

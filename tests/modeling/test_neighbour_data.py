@@ -86,6 +86,20 @@ def test_each_table_is_recognised_however_it_was_saved(name, options, tmp_path):
     assert corpus.rows["split"].value_counts().to_dict() == own.get(name, usual)
 
 
+def test_a_blank_cell_is_never_guessed(tmp_path):
+    for name, column in (("edos", "split"), ("jigsaw", "threat")):
+        rows = pd.DataFrame(TABLES[name]).astype(str)
+        rows.loc[3, column] = ""
+        rows.to_csv(tmp_path / f"{name}.csv", index=False)
+    with pytest.raises(InputError, match=r"line 5.*no split"):
+        load_corpus(tmp_path / "edos.csv")
+    jigsaw = load_corpus(tmp_path / "jigsaw.csv", hold_out=False)
+    assert (len(jigsaw), jigsaw.warnings) == (
+        239,
+        ["jigsaw: left out 1 row without all six labels."],
+    )
+
+
 def test_yes_to_both_fine_grained_questions_is_implicit(tmp_path):
     classes = labels(load_corpus(saved("fine-grained", tmp_path)), "class")
     by_answers = dict(zip(zip(ROWS["Stereotype"], BIAS, strict=True), classes, strict=True))

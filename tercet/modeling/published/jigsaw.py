@@ -5,6 +5,7 @@ from itertools import compress
 import pandas as pd
 
 from tercet.core.choices import encode_choices
+from tercet.core.errors import counted
 from tercet.core.label_columns import Task
 from tercet.modeling.corpus import Corpus
 from tercet.modeling.published.files import ZERO_ONE, Candidate, mapped, published_corpus
@@ -26,4 +27,9 @@ def read_jigsaw(candidate: Candidate) -> Corpus | None:
         part = pd.DataFrame({"text": texts, "split": "train", "toxicity": chosen})
         parts.append(part[marks.notna().all(axis=1)])
     task = Task("toxicity", _LABELS, "multiple")
-    return published_corpus("jigsaw", candidate, [t.path for t in tables], pd.concat(parts), [task])
+    rows = pd.concat(parts)
+    unscored = sum(len(table.frame) for table in tables) - len(rows)
+    note = (
+        f"jigsaw: left out {counted(unscored, 'row')} without all six labels." if unscored else None
+    )
+    return published_corpus("jigsaw", candidate, [t.path for t in tables], rows, [task], note)

@@ -38,10 +38,14 @@ def read_edos(candidate: Candidate) -> Corpus | None:
     table = candidate.one_table("rewire_id", "text", "label_sexist", "split", unless="annotator")
     if table is None:
         return None
+    splits = mapped(table, "split", _EDOS_SPLITS)
+    if splits.isna().any():
+        row = int(splits.isna().idxmax())
+        raise table.error("The row has no split.", "Download the file again.", row=row)
     rows = pd.DataFrame(
         {
             "text": table.frame[table.column("text")].str.strip(),
-            "split": mapped(table, "split", _EDOS_SPLITS).fillna("train"),
+            "split": splits,
             "misogyny": mapped(table, "label_sexist", {"not sexist": "no", "sexist": "yes"}),
         }
     )

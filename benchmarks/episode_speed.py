@@ -72,7 +72,9 @@ def play(passes, phases, episodes):
     agent, started = Agent(), time.process_time()
     optimiser, actions = agent.optimiser(settings), torch.Generator().manual_seed(0)
     one_pass = passes(
-        copy.deepcopy(phases.classifier), problem.reward, settings.episode_learning_rate
+        copy.deepcopy(phases.classifier),
+        problem.reward,
+        settings.episode_rate(problem.reward.features.shape[1]),
     )
 
     def select(number, states):
@@ -89,7 +91,7 @@ def play(passes, phases, episodes):
 
 def after_mtl(options):
     neighbours = [load_corpus(DATA / name) for name in ("hate-speech", "offensive", "edos")]
-    settings = {"model": options.model, "max_neighbour": 2500, "epochs": 3}
+    settings = {"model": options.model, "max_neighbour": 1600, "epochs": 3}
     plan = plan_run(joined(load_corpus(DATA), neighbours), METHODS["rl-mtl"], settings, test=False)
     trained = []
 

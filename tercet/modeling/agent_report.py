@@ -50,7 +50,7 @@ def agent_report(run: StrPath | Run, *, top: int = 100) -> AgentReport:
     """
     run = run if isinstance(run, Run) else load_run(run)
     if run.wanted is None:
-        mend = "Name one of its folds." if run.folds else "Train one with --method rl-mtl."
+        mend = "Name one of its folds." if run.folds else "Train rl-mtl with select=agent."
         raise InputError("This run has no agent.", mend, path=run.folder)
     by_neighbour = run.wanted.groupby(["task", "neighbour"], sort=False)["keep_chance"]
     place, size = by_neighbour.cumcount(), by_neighbour.transform("size")

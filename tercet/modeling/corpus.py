@@ -1,6 +1,6 @@
 """What a method learns from: texts with their splits, and a matrix of labels for each task."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -102,12 +102,14 @@ class Corpus:
         """Return the number of the data set that a task comes from."""
         return int(self.rows["data"].to_numpy()[self.known(task)].max(initial=0))
 
-    def sample(self, split: str, most: int | None, seed: int, *, first: int = 0) -> "Corpus":
-        """Keep at most so many rows of one split in each data set from `first` on, at random."""
+    def sample(
+        self, split: str, most: int | None, seed: int, *, spared: Collection[int] = ()
+    ) -> "Corpus":
+        """Keep at most so many rows of one split in each data set but the `spared`, at random."""
         if most is None:
             return self
         keep = np.ones(len(self), dtype=bool)
-        for number in self.rows["data"][self.rows["data"] >= first].unique():
+        for number in set(self.rows["data"].unique()).difference(spared):
             rows = np.flatnonzero(self.within(split) & (self.rows["data"] == number).to_numpy())
             keep[np.random.default_rng(seed).permutation(rows)[most:]] = False
         return self.take(keep)

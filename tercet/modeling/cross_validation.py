@@ -42,6 +42,8 @@ def cross_validate(
     places = places_by_group(rows).to_numpy()
     plans = [plan_for(_with_fold(corpus, places, fold, folds)) for fold in range(folds)]
     names = [name for name in target.tasks if name in plans[0].scored]
+    if not names:
+        raise InputError("Only DATA's own tasks are cross-validated.", "Give the target as DATA.")
     for number, plan in enumerate(plans, start=1):
         if why := [plan.unscored[name] for name in target.tasks if name in plan.unscored]:
             raise NothingToLearn(f"In fold {number}: {why[0]}", "Use fewer folds, or other tasks.")

@@ -43,7 +43,10 @@ def carry_out(
         implementation = plan.method.implementation()
         started = time.monotonic()
         fitted = implementation.fit(plan.corpus.split("train", "validation"), job)
-        validation, seen = _evaluate(fitted.predictor, plan, plan.corpus.split("validation"))
+        free = ~plan.corpus.rows["group"].isin(fitted.reserved).to_numpy()
+        validation, seen = _evaluate(
+            fitted.predictor, plan, plan.corpus.take(free).split("validation")
+        )
         scores, tested = _evaluate(fitted.predictor, plan, plan.corpus.split("test"))
         zero_shot, sizes = {}, _sizes(plan.corpus)
         if other := plan.corpus.zero_shot:

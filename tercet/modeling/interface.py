@@ -84,6 +84,7 @@ class Fitted:
         revision: the exact version of the pretrained model.
         earlier_seconds: time spent before the run was resumed.
         episodes, wanted: what an agent did, as in `Run`.
+        reserved: groups of validation that training may learn from, so no score may use them.
     """
 
     predictor: Predictor
@@ -93,3 +94,4 @@ class Fitted:
     earlier_seconds: float = 0.0
     episodes: list[dict[str, Any]] = field(default_factory=list)
     wanted: pd.DataFrame | None = None
+    reserved: frozenset[str] = frozenset()

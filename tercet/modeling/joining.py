@@ -21,6 +21,8 @@ def joined(
     keep_overlap: bool = False,
 ) -> Corpus:
     """Return one corpus. `keep_overlap` leaves the zero-shot texts in what is learnt from."""
+    others = _named_apart([*neighbours, *([zero_shot] if zero_shot else [])])
+    neighbours, zero_shot = others[: len(neighbours)], zero_shot and others[-1]
     if zero_shot is None:
         if keep_overlap:
             raise InputError("There is no overlap to keep.", "Name a zero-shot set too.")
@@ -47,6 +49,21 @@ def joined(
         )
     about = [*corpus.about, {**scored.about[0], "overlap": shared, "removed": int(leaking.sum())}]
     return replace(corpus.take(~leaking), about=about, warnings=notes, zero_shot=scored)
+
+
+def _named_apart(parts: Sequence[Corpus]) -> list[Corpus]:
+    """Number the data sets that share a name, as two releases called 1.0.0 do."""
+    paths, named = [part.about[0]["path"] for part in parts], []
+    names = [str(part.about[0]["name"]).lower() for part in parts]
+    for place, part in enumerate(parts):
+        if paths[place] in paths[:place]:
+            raise InputError(
+                "This data set is given twice.", "Name it once.", path=str(paths[place])
+            )
+        number = names[: place + 1].count(names[place])
+        about = {**part.about[0], "name": f"{part.about[0]['name']}#{number}"}
+        named.append(part if number == 1 else replace(part, about=[about]))
+    return named
 
 
 def _as_zero_shot(other: Corpus, target: Corpus) -> Corpus:
@@ -125,8 +142,6 @@ def _stacked(parts: Sequence[Corpus]) -> Corpus:
     for part in parts:
         for own, task in part.tasks.items():
             name = own if own not in tasks else f"{part.about[0]['name']}:{own}".lower()
-            if name in tasks:
-                raise InputError(f"Two neighbours give the task {name!r}.", "Name each one once.")
             tasks[name] = replace(task, name=name)
             gold[name] = np.full((len(rows), len(task.labels)), -1, dtype=np.int8)
             gold[name][start : start + len(part)] = part.gold[own]

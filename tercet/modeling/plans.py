@@ -86,11 +86,13 @@ def plan_run(
     test_texts = set(corpus.rows["key"][corpus.within("test")].tolist())
     # Sampled before the tasks are narrowed, so that runs on different ones have the same rows.
     corpus = corpus.only(list(dict.fromkeys([*names, *corpus.defaults, *given])) or [*corpus.tasks])
-    corpus = _without_unscored_rows(corpus, checked)
+    # A neighbour that only helps has no use for its validation and test rows.
+    targets = set(map(corpus.data_of, checked.scored_tasks(corpus)))
+    corpus = corpus.take(corpus.within("train") | corpus.rows["data"].isin(targets).to_numpy())
     for split in SPLITS if test else SPLITS[:2]:
         before = int(corpus.within(split).sum())
         if split == "train":
-            corpus = corpus.sample(split, checked.neighbour_cap, _SAMPLE_SEED, first=1)
+            corpus = corpus.sample(split, checked.neighbour_cap, _SAMPLE_SEED, spared=targets)
         corpus = corpus.sample(split, getattr(checked, f"max_{split}"), _SAMPLE_SEED)
         if (after := int(corpus.within(split).sum())) < before:
             notes.append(f"A sample of {after:,} of the {before:,} {split} items is used.")
@@ -117,6 +119,7 @@ def plan_run(
     notes += _flaws(corpus, scored)
     if test:
         unscored |= {name: why for name in scored if (why := corpus.lone_class(name, "test"))}
+        unscored |= _zero_shot_gaps(corpus, scored)
     notes += [f"{why} It is not scored." for why in unscored.values()]
     corpus = replace(corpus, warnings=notes, zero_shot=corpus.zero_shot if test else None)
     return Plan(corpus, method, checked, seed, unscored, given)
@@ -131,10 +134,16 @@ def _check_trainable(target: Corpus) -> None:
         )
 
 
-def _without_unscored_rows(corpus: Corpus, settings: Settings) -> Corpus:
-    """A neighbour that only helps has no use for its validation and test rows."""
-    scored = {0, *map(corpus.data_of, settings.scored_tasks(corpus))}
-    return corpus.take(corpus.within("train") | corpus.rows["data"].isin(scored).to_numpy())
+def _zero_shot_gaps(corpus: Corpus, scored: Sequence[str]) -> dict[str, str]:
+    if (other := corpus.zero_shot) is None:
+        return {}
+    name = other.about[0]["name"]
+    if not (shared := [task for task in scored if task in other.tasks]):
+        return {
+            str(name): f"{name} has only {listing(other.tasks)}, which this run does not answer."
+        }
+    gaps = {task: why for task in shared if (why := other.lone_class(task, "test"))}
+    return {f"{name}:{task}".lower(): f"{name}: {why}" for task, why in gaps.items()}
 
 
 def _check_task_names(corpus: Corpus, settings: Settings, learnt: Sequence[str]) -> None:

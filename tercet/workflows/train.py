@@ -12,16 +12,22 @@ def keep_release_scores(runs: Iterable[Run]) -> list[Path]:
     """Keep the test scores of runs on a release beside it, where `publish` finds them.
 
     Passed over are runs on other data, and those that are no plain baseline: not tested, tested
-    on a sample, shown a gold label, cross-validated, or with a zero-shot set.
+    on a sample, shown a gold label, cross-validated, aimed at another target, cut down for a
+    zero-shot set, or a control of RL-MTL.
 
     Returns:
         The files written.
     """
-    tested = (run for run in runs if run.scores and not run.settings.get("max_test"))
-    plain = [run for run in tested if not (run.given or run.folds or run.zero_shot)]
-    folders = [(Path(str(run.data[0]["path"])), run) for run in plain]
+    folders = [(Path(str(run.data[0]["path"])), run) for run in runs if _is_plain(run)]
     return [
         keep_scores(folder, run)
         for folder, run in folders
         if is_release(folder) and (folder / "manifest.json").is_file()
     ]
+
+
+def _is_plain(run: Run) -> bool:
+    settings = run.settings
+    special = run.given or run.folds or settings.get("max_test") or settings.get("target")
+    is_control = settings.get("select", "agent") != "agent"
+    return bool(run.scores) and not (special or is_control or "overlap" in run.data[-1])

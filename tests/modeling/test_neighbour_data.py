@@ -176,6 +176,19 @@ def test_zero_shot_texts_leave_every_training_set_and_are_scored_by_source(
     assert list(tercet.train(data, zero_shot=unseen, test=False).scores) == []
 
 
+def test_data_sets_of_one_name_stay_apart_and_an_unscored_one_is_reported(data, tmp_path):
+    rows = pd.DataFrame({"text": "Also " + TEXTS, "bias": BIAS.map(NO_YES)})
+    first, second = (
+        write_splits(tmp_path / name / "1.0.0", rows, sizes)
+        for name, sizes in (("a", (120, 20, 20)), ("b", (0, 0, 30)))
+    )
+    run = tercet.train(data, neighbours=[first], zero_shot=second, settings={"strengths": [1]})
+    assert [run.scores[name].items for name in ("1.0.0:bias", "1.0.0#2:bias")] == [20, 30]
+
+    other = tercet.train(data, tasks=["stereotype"], zero_shot=second, settings={"strengths": [1]})
+    assert "which this run does not answer" in other.unscored["1.0.0"]
+
+
 def test_sets_that_cannot_be_used_so_say_how_they_can(data, unseen, tmp_path):
     with pytest.raises(InputError, match=r"no train split.*--zero-shot"):
         tercet.train(unseen)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from tercet.modeling.evaluation import Score
 from tercet.modeling.experiments.design import Design, Entry
 from tercet.modeling.experiments.units import Unit
 from tercet.modeling.runs import Run
@@ -101,7 +102,7 @@ def summarise(design: Design, outcomes: Sequence[Outcome], folder: Path) -> Expe
     for outcome in outcomes:
         unit, first = outcome.unit, outcome.runs[0]
         row = names[unit.data], unit.entry.title, models[unit.model]
-        scored = first.scores if design.test else first.validation
+        scored = _scores(first, split)
         cells |= {_Place(*row, task): outcome for task in scored}
         tasks = ", ".join(first.tasks)
         search += [(*row, tasks, unit.points[n], score) for n, score in enumerate(outcome.search)]
@@ -124,7 +125,10 @@ def summarise(design: Design, outcomes: Sequence[Outcome], folder: Path) -> Expe
         f"{place.method} and {other.method} were scored on different items of {place.task!r}, and "
         f"are compared on the {comparison.compared:,} that they share."
         for place, other, comparison in compared
-        if any(cells[p].runs[0].sizes[p.task][split] > comparison.compared for p in (place, other))
+        if any(
+            _scores(cells[p].runs[0], split)[p.task].items > comparison.compared
+            for p in (place, other)
+        )
     ]
     runs = list({run.key: run for outcome in outcomes for run in outcome.runs}.values())
     return Experiment(
@@ -147,6 +151,10 @@ def summarise(design: Design, outcomes: Sequence[Outcome], folder: Path) -> Expe
     )
 
 
+def _scores(run: Run, split: str) -> dict[str, Score]:
+    return run.scores if split == "test" else run.validation
+
+
 def _by_seed(cells: dict[_Place, Outcome], log: str) -> pd.DataFrame:
     points = [
         {**place._asdict(), "seed": run.seed, **point}
@@ -163,9 +171,7 @@ def _categories(cells: dict[_Place, Outcome], split: str) -> pd.DataFrame:
         (*place, name, one.items, one.macro_f1, one.accuracy)
         for place, outcome in cells.items()
         for run in outcome.runs
-        for name, one in (run.scores if split == "test" else run.validation)[
-            place.task
-        ].categories.items()
+        for name, one in _scores(run, split)[place.task].categories.items()
     ]
     keys, figures = [*_PLACE, "category", "items"], ["macro_f1", "accuracy"]
     frame = pd.DataFrame(rows, columns=[*keys, *figures]).astype(dict.fromkeys(figures, float))
@@ -214,7 +220,7 @@ def _marks(figures: dict[Any, Any], paper_test: str) -> str:
 
 def _score_row(place: _Place, outcome: Outcome, split: str, marks: str) -> dict[str, Any]:
     runs = outcome.runs
-    by_seed = [(r.scores if split == "test" else r.validation)[place.task].macro_f1 for r in runs]
+    by_seed = [_scores(r, split)[place.task].macro_f1 for r in runs]
     low, high = mean_interval(runs, place.task, split)
     return {
         **place._asdict(),
@@ -225,7 +231,7 @@ def _score_row(place: _Place, outcome: Outcome, split: str, marks: str) -> dict[
         "marks": marks,
         "by_seed": by_seed,
         "train": runs[0].sizes[place.task]["train"],
-        "items": runs[0].sizes[place.task][split],
+        "items": _scores(runs[0], split)[place.task].items,
         "chosen": outcome.unit.points[outcome.chosen],
         "runs": [run.folder.name for run in runs if run.folder],
     }

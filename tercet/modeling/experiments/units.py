@@ -96,8 +96,11 @@ def _entries(design: Design, name_of: Callable[[str], str]) -> Iterator[Entry]:
             )
             if not entry.each_neighbour:
                 yield spelt
-            for one in neighbours if entry.each_neighbour else ():
-                alone = {"neighbours": (one,), "name": f"{entry.title} with {name_of(one)}"}
+                continue
+            names = [name_of(one) for one in neighbours]
+            for one, name in zip(neighbours, names, strict=True):
+                title = f"{entry.title} with {name if names.count(name) == 1 else one}"
+                alone = {"neighbours": (one,), "name": title}
                 yield spelt.model_copy(update=alone)
 
 

@@ -15,7 +15,7 @@ from safetensors import SafetensorError
 from tercet.core.errors import InputError
 from tercet.core.label_columns import Task
 from tercet.core.text import digest
-from tercet.modeling.corpus import Corpus, to_labels
+from tercet.modeling.corpus import Corpus, NothingToLearn, to_labels
 from tercet.modeling.frozen.classifier import Classifier, Examples
 from tercet.modeling.frozen.features import Features
 from tercet.modeling.frozen.phases import Phases, Problem
@@ -74,7 +74,10 @@ def fit_frozen(corpus: Corpus, job: Job[FrozenSettings], learn: Callable[[Phases
     helpers = [name for name in corpus.tasks if name not in targets]
     helpers = helpers if isinstance(settings, MtlSettings) else []
     corpus = corpus.only([*targets, *helpers])
-    parts = {name: _validation_parts(corpus, name) for name in targets}
+    judged = corpus.within("validation") & np.any([corpus.known(t) for t in targets], axis=0)
+    rewarding = np.zeros_like(judged)
+    rewarding[judged] = places_by_group(corpus.rows[judged]).to_numpy() < 0.5
+    parts = {name: _validation_parts(corpus, name, rewarding) for name in targets}
     _check(corpus, job, helpers, parts)
     features = Features(job)
     hardware.reuse_freed_memory()
@@ -110,7 +113,16 @@ def fit_frozen(corpus: Corpus, job: Job[FrozenSettings], learn: Callable[[Phases
         episodes += log.episodes
         ranked += [_ranked(corpus, name, *pair) for pair in zip(helpers, log.chances, strict=False)]
     wanted = pd.concat(ranked, ignore_index=True) if ranked else None
-    return Fitted(predictor, chosen, curve, features.revision, episodes=episodes, wanted=wanted)
+    reserved = frozenset(corpus.rows["group"][rewarding])
+    return Fitted(
+        predictor,
+        chosen,
+        curve,
+        features.revision,
+        episodes=episodes,
+        wanted=wanted,
+        reserved=reserved,
+    )
 
 
 def _scale(train: torch.Tensor, standardise: bool) -> dict[str, torch.Tensor]:
@@ -120,15 +132,13 @@ def _scale(train: torch.Tensor, standardise: bool) -> dict[str, torch.Tensor]:
     return {"centre": train.mean(dim=0), "spread": spread.masked_fill(spread < 1e-6, 1)}
 
 
-def _validation_parts(corpus: Corpus, task: str) -> list[Mask | None]:
-    """Halve validation by group: the reward's rows, and the checkpoint's. None has one class.
+def _validation_parts(corpus: Corpus, task: str, rewarding: Mask) -> list[Mask | None]:
+    """Return the reward's half of validation, and the checkpoint's. None has one class.
 
     Every method chooses on the same half, so that none is compared with an advantage.
     """
     rows = corpus.within("validation") & corpus.known(task)
-    first = np.zeros_like(rows)
-    first[rows] = places_by_group(corpus.rows[rows]).to_numpy() < 0.5
-    halves = (first, rows & ~first)
+    halves = (rows & rewarding, rows & ~rewarding)
     return [None if corpus.take(half).lone_class(task, "validation") else half for half in halves]
 
 
@@ -139,15 +149,20 @@ def _check(
     parts: Mapping[str, list[Mask | None]],
 ) -> None:
     settings = job.settings
-    if isinstance(settings, MtlSettings) and not helpers:
+    neighbours = [about for about in corpus.about[1:] if "overlap" not in about]
+    if neighbours and not (isinstance(settings, MtlSettings) or settings.target):
         raise InputError(
-            f"The method {job.method} needs a neighbour task.",
+            "The method frozen learns the target alone.", "Leave out --neighbour, or use mtl."
+        )
+    if isinstance(settings, MtlSettings) and not helpers:
+        raise NothingToLearn(
+            f"The method {job.method} needs a neighbour task with two classes in train.",
             "Add --neighbour DATA, or --set target=TASK to learn from the data's other tasks.",
         )
     rewarded = isinstance(settings, RlSettings) and settings.select != "all"
     for name, (reward, choice) in parts.items():
         if rewarded and reward is None:
-            raise InputError(
+            raise NothingToLearn(
                 f"The half of validation that gives the reward lacks two classes of {name!r}.",
                 "Give a larger validation split.",
             )

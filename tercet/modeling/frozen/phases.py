@@ -51,6 +51,11 @@ class Phases:
             self.classifier = Classifier(width, [examples.task for examples in problem.train])
         if settings.balance:
             self.classifier.heads[0].balance(problem.train[0].targets != 0)
+        for head, examples in zip(self.classifier.heads, problem.train, strict=True):
+            if head.multiple:  # from even odds, a rare label would be predicted for a long time
+                held = examples.targets.sum(dim=0)
+                odds = (held * head.class_weights + 0.5) / (len(examples) - held + 0.5)
+                head.last.bias.data = odds.log()
 
     def learn_neighbours(self, settings: MtlSettings) -> None:
         """Train on one neighbour after another, epoch by epoch."""
@@ -90,13 +95,13 @@ class Phases:
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(self.seed)
             agent = Agent()
+        rate = settings.episode_rate(self.classifier.lower.in_features)
         optimisers: dict[str, torch.optim.Optimizer] = {
             "target": self._adam(settings.learning_rate),
-            "neighbours": self._adam(settings.episode_learning_rate),
+            "neighbours": self._adam(rate),
             "agent": agent.optimiser(settings),
         }
-        plain = settings.episode_optimiser == "sgd"
-        descent = float(settings.episode_learning_rate) if plain else optimisers["neighbours"]
+        descent = rate if settings.episode_optimiser == "sgd" else optimisers["neighbours"]
         learns = settings.select == "agent" and self.problem.reward
         rewards = Rewards(self.classifier, learns) if learns else None
 

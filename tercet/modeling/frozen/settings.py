@@ -11,6 +11,7 @@ from tercet.modeling.settings import PretrainedSettings
 PAPER = {
     "learning_rate": 3e-5,
     "epochs": 200,
+    "batch_size": 64,
     "max_batches": 300,
     "standardise": False,
     "balance": False,
@@ -19,7 +20,6 @@ PAPER = {
     "final_epochs": 100,
     "reward": "level",
     "episode_optimiser": "adam",
-    "episode_learning_rate": 3e-5,
     "agent_optimiser": "adadelta",
     "agent_learning_rate": 3e-5,
 }
@@ -32,10 +32,10 @@ class FrozenSettings(PretrainedSettings):
     preset: Literal["paper"] | None = None
     pooling: Literal["first", "mean", "max", "last"] = "mean"
     max_length: int = Field(128, ge=8)
-    batch_size: PositiveInt = 64
+    batch_size: PositiveInt = 32
     max_batches: PositiveInt | None = None
     epochs: PositiveInt = 15
-    learning_rate: PositiveFloat = 1e-3
+    learning_rate: PositiveFloat = 3e-4
     standardise: bool = True
     balance: bool = True
     target: str | None = None
@@ -64,7 +64,7 @@ class FrozenSettings(PretrainedSettings):
 
 class MtlSettings(FrozenSettings):
     max_neighbour: PositiveInt | None = None
-    neighbour_epochs: PositiveInt = 3
+    neighbour_epochs: PositiveInt = 1
 
     @property
     def neighbour_cap(self) -> int | None:
@@ -78,11 +78,11 @@ class MtlSettings(FrozenSettings):
 class RlSettings(MtlSettings):
     select: Literal["agent", "all", "random"] = "agent"
     from_mtl: bool = True
-    episodes: PositiveInt = 15
+    episodes: PositiveInt = 20
     final_epochs: NonNegativeInt = 3
     reward: Literal["gain", "level"] = "gain"
     episode_optimiser: Literal["sgd", "adam"] = "sgd"
-    episode_learning_rate: PositiveFloat = 0.03
+    episode_learning_rate: PositiveFloat | None = None
     agent_optimiser: Literal["natural", "adadelta"] = "natural"
     agent_learning_rate: PositiveFloat = 0.3
 
@@ -91,6 +91,11 @@ class RlSettings(MtlSettings):
         if self.max_batches == 1:
             raise ValueError("rewards are compared between batches, and max_batches is 1")
         return self
+
+    def episode_rate(self, width: int) -> float:
+        """A step of plain descent moves the output further, the more features there are."""
+        plain = self.episode_optimiser == "sgd"
+        return self.episode_learning_rate or (5 / width if plain else self.learning_rate)
 
     @property
     def passes(self) -> float:

@@ -2,6 +2,7 @@
 
 import copy
 import math
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -18,20 +19,13 @@ from tercet.modeling.frozen import rewards as rewards_module
 from tercet.modeling.frozen.agent import Agent, agent_losses
 from tercet.modeling.frozen.classifier import Classifier, Examples
 from tercet.modeling.frozen.passes import Trace, selective_pass
-from tercet.modeling.frozen.phases import Phases
+from tercet.modeling.frozen.phases import Phases, Problem
 from tercet.modeling.frozen.rewards import Rewards
-from tercet.modeling.frozen.settings import RlSettings
+from tercet.modeling.frozen.settings import FrozenSettings, RlSettings
 from tercet.modeling.methods.rl_mtl import learn
 from tests.modeling.frozen.planted import planted
 
 SEEDS = range(5)
-PLANTED = {
-    "batch_size": 32,
-    "episodes": 20,
-    "neighbour_epochs": 1,
-    "learning_rate": 3e-4,
-    "episode_learning_rate": 0.1,
-}
 SHORT = {"batch_size": 32, "episodes": 3, "epochs": 2, "final_epochs": 1, "neighbour_epochs": 1}
 
 
@@ -62,13 +56,14 @@ def test_the_agent_applies_the_equations_to_the_actions_that_it_took():
     assert agent.loss(states, kept, [0.2, 0.4]).item() == pytest.approx(policy + value, rel=1e-5)
 
 
-@pytest.mark.parametrize("optimiser", ["natural", "adadelta"])
-def test_equal_rewards_teach_the_actor_next_to_nothing(optimiser):
-    agent, settings = Agent(), RlSettings(agent_optimiser=optimiser, agent_learning_rate=0.01)
+@pytest.mark.parametrize(("scores", "moved"), [([0.5] * 4, 0), ([0, 0.9, 0.1, 0.7], 0.3)])
+def test_the_natural_step_has_its_size_unless_the_rewards_are_equal(scores, moved):
+    agent, settings = Agent(), RlSettings()
     states = [torch.randn(8, 100) for _ in range(3)]
-    trace = Trace(states, [torch.rand(8) < 0.5 for _ in states], [0.5] * 4)
+    trace = Trace(states, [torch.rand(8) < 0.5 for _ in states], scores)
     agent.learn(trace, agent.optimiser(settings), settings)
-    assert (agent.keep_chances(states[0]) - 0.5).abs().max() < 1e-3
+    log_odds = agent.keep_chances(torch.cat(states)).logit()
+    assert log_odds.square().mean().sqrt().item() == pytest.approx(moved, abs=1e-4)
 
 
 def test_a_ranking_is_confirmed_only_by_rewards_that_follow_it():
@@ -147,6 +142,24 @@ def test_the_episodes_start_from_the_mtl_weights_unless_told_not_to():
     assert first[0]["reward"] > 0.6 > 0.4 > first[1]["reward"]
 
 
+def test_the_checkpoint_is_the_best_on_its_own_half():
+    problem = planted(0, size=200)[0]
+    upside_down = replace(problem.choice, gold=1 - problem.choice.gold)
+    classifier, log = trained(replace(problem, choice=upside_down), 0, from_mtl=False, episodes=6)
+    scores = [point["validation_f1"] for point in log.curve]
+    assert classifier.score(upside_down) == max(scores) < 0.5
+    assert log.best_round == scores.index(max(scores)) + 1 < len(scores)
+
+
+def test_a_label_that_never_holds_is_never_predicted():
+    features = torch.randn(64, 8, generator=torch.Generator().manual_seed(0))
+    gold = np.column_stack([features[:, 0] > 0, np.zeros(64)]).astype(np.int8)
+    train = Examples(Task("target", ("usual", "absent"), "multiple"), features, gold)
+    phases = Phases(Problem([train], None, None), FrozenSettings(epochs=2), 0)
+    phases.learn_target()
+    assert phases.classifier.answer(features).probabilities[:, 1].max() < 0.05
+
+
 def test_the_papers_preset_yields_to_a_given_setting():
     settings = RlSettings(preset="paper", episodes=2)
     assert (settings.episodes, settings.final_epochs, settings.learning_rate) == (2, 100, 3e-5)
@@ -154,12 +167,12 @@ def test_the_papers_preset_yields_to_a_given_setting():
 
 
 def selection_pays(folder):
-    """Say whether the helpful examples are clearly preferred, and RL-MTL beats random selection."""
+    """With the default settings: are helpful examples preferred, and is random selection beaten?"""
     gaps, gains, passes = [], [], []
     for seed in SEEDS:
         problem, test, harmful = planted(seed)
-        ours, log = trained(problem, seed, folder, **PLANTED)
-        control, _ = trained(problem, seed, folder, select="random", **PLANTED)
+        ours, log = trained(problem, seed, folder)
+        control, _ = trained(problem, seed, folder, select="random")
         chances = np.array(log.chances[0])
         passes += log.episodes
         gaps.append(chances[~harmful].mean() - chances[harmful].mean())

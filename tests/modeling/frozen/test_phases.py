@@ -18,7 +18,7 @@ from tests.modeling.samples import labelled_rows, write_splits
 
 pytestmark = pytest.mark.slow
 
-QUICK = {"epochs": 4, "batch_size": 16}
+QUICK = {"epochs": 4, "batch_size": 16, "learning_rate": 1e-3}
 RL = {**QUICK, "episodes": 3, "final_epochs": 1}
 
 
@@ -36,7 +36,7 @@ def neighbours(tmp_path_factory):
 @pytest.fixture
 def fit(data, tiny, neighbours):
     def run(method, settings, **more):
-        more = {"neighbours": neighbours, "tasks": ["bias"], **more}
+        more = {"neighbours": [] if method == "frozen" else neighbours, "tasks": ["bias"], **more}
         return tercet.train(data, method=method, model=tiny("bert"), settings=settings, **more)
 
     return run
@@ -74,10 +74,14 @@ def test_mtl_learns_the_neighbours_before_the_target(fit, monkeypatch):
     assert passes == [("mood", False), ("toxicity", True)] * 2 + [("bias", False)] * 2
 
 
-def test_any_task_can_be_the_target(fit):
+def test_any_task_can_be_the_target(fit, neighbours):
     own = fit("rl-mtl", {**RL, "target": "stereotype"}, tasks=[], neighbours=[])
     assert (list(own.scores), set(own.wanted["neighbour"])) == (["stereotype"], {"bias"})
-    assert list(fit("mtl", {**QUICK, "target": "mood"}).scores) == ["mood"]
+    other = fit("mtl", {**QUICK, "target": "mood", "max_neighbour": 30})
+    assert list(other.scores) == ["mood"]
+    assert [other.sizes[task]["train"] for task in ("mood", "bias", "toxicity")] == [80, 30, 30]
+    with pytest.raises(InputError, match="learns the target alone"):
+        fit("frozen", QUICK, neighbours=neighbours)
     with pytest.raises(InputError, match="needs a neighbour task"):
         fit("mtl", QUICK, neighbours=[])
     with pytest.raises(InputError, match="'stereotype' is not learnt"):
@@ -91,7 +95,7 @@ def test_the_reward_and_the_checkpoint_have_separate_halves_of_validation(fit, m
         "Phases",
         lambda problem, *rest: problems.append(problem) or phases.Phases(problem, *rest),
     )
-    fit("rl-mtl", RL)
+    assert fit("rl-mtl", RL).validation["bias"].items == 20
     fit("frozen", QUICK)
     reward, choice = problems[0].reward.features, problems[0].choice.features
     assert (len(reward), len(choice)) == (20, 20)
@@ -122,6 +126,14 @@ def test_a_stopped_run_goes_on_and_ends_with_the_same_weights(fit, tmp_path, mon
     assert resumed.episodes == whole.episodes
     saved = [next(run.folder.glob("model/*")).read_bytes() for run in (whole, resumed)]
     assert saved[0] == saved[1]
+
+
+def test_rl_mtl_can_be_cross_validated(fit):
+    run = fit("rl-mtl", RL, folds=2)
+    assert (list(run.scores), run.scores["bias"].items) == (["bias"], 200)
+    assert run.scores["bias"].macro_f1 > 0.8
+    with pytest.raises(InputError, match="own tasks are cross-validated"):
+        fit("mtl", {"target": "mood"}, folds=2)
 
 
 def test_runs_that_share_stages_end_as_they_would_alone(fit, tmp_path):

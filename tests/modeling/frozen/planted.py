@@ -15,7 +15,7 @@ def examples(name, features, labels):
     return Examples(Task(name, ("no", "yes")), torch.tensor(features, dtype=torch.float32), gold)
 
 
-def planted(seed, size=1280):
+def planted(seed, size=1920):
     """Return a problem, the target's test examples, and a mask of the neighbour's harmful ones.
 
     One rule labels both tasks, and the target has few examples of it. Where the marker features

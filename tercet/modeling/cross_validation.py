@@ -38,7 +38,7 @@ def cross_validate(
             "Give at least 2, and no more than there are groups.",
         )
     # With all of the target as test, none of its texts stays in a neighbour's training rows.
-    corpus = joined(replace(target, rows=rows), neighbours)
+    corpus = joined(replace(target, rows=rows), [one.split("train") for one in neighbours])
     places = places_by_group(rows).to_numpy()
     plans = [plan_for(_with_fold(corpus, places, fold, folds)) for fold in range(folds)]
     names = [name for name in target.tasks if name in plans[0].scored]

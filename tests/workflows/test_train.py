@@ -2,14 +2,17 @@
 
 import json
 import shutil
+from dataclasses import replace
 
 import pyarrow.parquet as pq
 import pytest
 
 from tercet.core.labelled import read_labelled
+from tercet.modeling.training import train
 from tercet.release.scores import later_scores
 from tercet.study.folder import init_study
 from tercet.workflows.release import release_study
+from tercet.workflows.train import keep_release_scores
 from tests.release.studies import label
 
 pytestmark = pytest.mark.slow
@@ -38,6 +41,14 @@ def test_a_release_is_read_with_its_label_names_and_groups(folder):
 def test_scores_are_kept_beside_the_release_under_its_checksum(cli, folder, tmp_path):
     cli("--study", tmp_path, "train", folder, "--no-test")
     cli("--study", tmp_path, "train", folder, "--set", "max_test=12")
+    quick = {"strengths": [1]}
+    plain = train(folder, tasks=["bias"], settings=quick)
+    unlike = [
+        train(folder, tasks=["bias"], settings=quick, folds=2),
+        replace(plain, data=[*plain.data, {"name": "other", "overlap": 3}]),
+        replace(plain, settings={"select": "random"}),
+    ]
+    assert keep_release_scores(unlike) == []
     assert later_scores(folder) == ([], [])
 
     run = cli("--study", tmp_path, "train", folder, "--json").json

@@ -131,12 +131,12 @@ def stop_studio(study: Study) -> bool:
     process = _running(study)
     if process is None:
         return False
-    with suppress(psutil.NoSuchProcess):
-        process.terminate()
+    for end in (process.terminate, process.kill):
+        with suppress(psutil.NoSuchProcess):
+            end()
         deadline = time.monotonic() + 20
         while _is_alive(process) and time.monotonic() < deadline:
             time.sleep(0.1)
-        process.kill()
     return True
 
 
@@ -148,8 +148,10 @@ def _is_loopback(host: str) -> bool:
 
 
 def _is_alive(process: psutil.Process) -> bool:
+    """A process shows as a zombie once its main thread ends, while others still hold its port."""
     try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        ended = process.status() == psutil.STATUS_ZOMBIE and process.num_threads() <= 1
+        return process.is_running() and not ended
     except psutil.Error:
         return False
 

@@ -24,7 +24,7 @@ class Progress:
     """How far an experiment has come.
 
     Attributes:
-        seconds_left: a rough estimate for one run at a time, or None while nothing is timed.
+        seconds_left: a rough estimate for one run at a time, or None while a model is untimed.
         last: the run that has just ended, if any.
     """
 

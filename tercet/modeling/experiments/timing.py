@@ -69,12 +69,17 @@ class Pace:
             self.note(large, long - self._start_up[_kind(plan)])
 
     def seconds_for(self, plans: Sequence[Plan]) -> float | None:
-        """Return the time one after another. An untimed kind is taken to be as fast as the rest."""
-        if not plans or not (effort := sum(self._efforts.values())):
-            return None if plans else 0.0
-        usual = sum(self._seconds.values()) / effort
-        rates = {kind: self._seconds[kind] / done for kind, done in self._efforts.items() if done}
+        """Return the time one after another, or None if a model is still untimed."""
+        rates = [self._rate(_kind(plan)) for plan in plans]
+        if None in rates:
+            return None
+        timed = zip(plans, rates, strict=True)
         return sum(
-            self._start_up[_kind(plan)] + _effort(plan) * rates.get(_kind(plan), usual)
-            for plan in plans
+            self._start_up[_kind(plan)] + _effort(plan) * (rate or 0) for plan, rate in timed
         )
+
+    def _rate(self, kind: tuple[object, ...]) -> float | None:
+        """An untimed kind is taken to be as fast as the others of its model."""
+        alike = [kind] if kind in self._efforts else [k for k in self._efforts if k[0] == kind[0]]
+        effort = sum(self._efforts[one] for one in alike)
+        return sum(self._seconds[one] for one in alike) / effort if effort else None

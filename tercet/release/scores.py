@@ -80,4 +80,5 @@ def later_scores(release: Path) -> tuple[list[Baseline], list[str]]:
 
 
 def _same_run(one: Baseline, other: Baseline) -> bool:
-    return (one.method, one.seed, one.scores) == (other.method, other.seed, other.scores)
+    decisive = {"method", "seed", "settings", "neighbours", "scores"}
+    return one.model_dump(include=decisive) == other.model_dump(include=decisive)

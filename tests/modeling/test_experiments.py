@@ -1,11 +1,13 @@
 import json
 import shutil
+from functools import cache
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
 from tercet.core.errors import InputError
+from tercet.modeling.experiments import units as units_module
 from tercet.modeling.experiments import work
 from tercet.modeling.experiments.design import read_design
 from tercet.modeling.experiments.running import estimate_experiment, run_experiment
@@ -148,9 +150,15 @@ def test_a_ray_cluster_gives_the_same_scores(design, tmp_path):
     pd.testing.assert_frame_equal(here.scores, there.scores)
 
 
+@pytest.fixture(scope="module")
+def read_once():
+    return cache(units_module.load_corpus)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("file", SHIPPED, ids=lambda file: file.stem)
-def test_the_shipped_files_plan_on_the_published_data(real_data, file):
+def test_the_shipped_files_plan_on_the_published_data(real_data, file, read_once, monkeypatch):
+    monkeypatch.setattr(units_module, "load_corpus", read_once)
     units = expand(read_design(file, data_folder=real_data))
     paper = {"table-1": (12, 108), "table-2": (12, 135), "table-7": (18, 108), "table-8": (18, 135)}
     paper |= {"table-9": (9, 108), "table-10": (12, 1)}

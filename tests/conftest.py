@@ -1,5 +1,6 @@
 """Fixtures for every test: the real data, a runner for the command line, and a new study."""
 
+import gc
 import io
 import json
 import os
@@ -15,6 +16,11 @@ settings.load_profile("seeded")
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("HF_DATASETS_OFFLINE", "1")
+
+
+def pytest_collection_finish():
+    # The imported libraries stay for good, and sweeping them takes a tenth of the run.
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

@@ -189,7 +189,7 @@ def test_a_saved_comment_tree(read):
 
 
 @pytest.mark.parametrize(
-    "content", [b'{"a":1}\n' * 500, b"a,b\n1,2\n", gzip.compress(b"prose\n" * 9)]
+    "content", [b'{"a":1}\n' * 500, b"a,b\n1,2\n", gzip.compress(b"prose\n" * 9, mtime=0)]
 )
 def test_another_kind_of_file_is_refused(read, content):
     with pytest.raises(InputError, match="not a Reddit dump"):

@@ -2,6 +2,7 @@
 PYTHON ?= python3
 DEMO ?= tercet-demo
 BIN := .venv/bin
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup
 
 .PHONY: demo setup lint check test wheel-test
 
@@ -18,10 +19,10 @@ lint: .venv/installed
 	$(BIN)/lint-imports
 
 check: lint
-	OMP_NUM_THREADS=1 $(BIN)/pytest -q -m "not slow" -n auto --maxprocesses 4 --dist worksteal
+	$(PYTEST) -q -m "not slow"
 
 test: setup
-	$(BIN)/pytest
+	$(PYTEST)
 
 wheel-test:
 	PYTHON=$(PYTHON) .ci/test-wheel

@@ -18,6 +18,19 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("HF_DATASETS_OFFLINE", "1")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """In parallel, one worker has the Label Studio, one the Ray clusters, and one each file."""
+    if not config.pluginmanager.hasplugin("xdist"):
+        return
+    for item in items:
+        if "host" in item.fixturenames:
+            group = "studio"
+        else:
+            group = "ray" if hasattr(item.module, "two_nodes") else item.module.__name__
+        item.add_marker(pytest.mark.xdist_group(group))
+
+
 def pytest_collection_finish():
     # The imported libraries stay for good, and sweeping them takes a tenth of the run.
     gc.freeze()

@@ -83,7 +83,9 @@ class Store:
         """Yield a connection outside any transaction, with SQLite's faults put in plain words."""
         address = f"{self.path.resolve().as_uri()}?mode=rw"
         try:
-            connected = sqlite3.connect(address, BUSY_SECONDS, uri=True, isolation_level=None)
+            connected = sqlite3.connect(
+                address, timeout=BUSY_SECONDS, uri=True, isolation_level=None
+            )
             with closing(connected) as db:
                 db.execute("PRAGMA foreign_keys = ON")
                 db.execute("PRAGMA synchronous = FULL")

@@ -2,6 +2,7 @@
 
 import socket
 import subprocess
+from importlib.util import find_spec
 
 import httpx
 import psutil
@@ -29,6 +30,7 @@ def test_it_listens_on_loopback_and_admits_nobody_uninvited(host):
 
 
 def test_the_tips_page_never_reaches_the_view_that_calls_out(monkeypatch):
+    pytest.importorskip("django")
     from types import SimpleNamespace
 
     from tercet.annotation.studio.launcher import without_tips
@@ -72,6 +74,8 @@ def test_a_running_server_is_not_started_again(host):
 
 
 def test_a_busy_port_is_refused(study):
+    if not find_spec("label_studio"):
+        pytest.skip("needs the [server] extra")
     with socket.create_server(("127.0.0.1", 0)) as busy, pytest.raises(ServiceError, match="busy"):
         server.start_studio(study, port=busy.getsockname()[1])
 

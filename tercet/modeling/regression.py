@@ -42,6 +42,8 @@ def regress(
         )
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)  # held-out rows judge the fit
+            # Users cannot act on these, and pyproject.toml stops short of the removal.
+            warnings.filterwarnings("ignore", ".*'(C|dual|liblinear)' was deprec", FutureWarning)
             model.fit(features, holds)
         weights[:, label] = np.append(model.coef_[0], model.intercept_)
     if binary:

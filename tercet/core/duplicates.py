@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tercet.core.errors import InputError
 from tercet.core.minhash import LEAST_THRESHOLD, Positions, clusters, scramble, similar_pairs
-from tercet.core.text import loose_key
+from tercet.core.text import letters_key, loose_key
 
 THRESHOLD = LEAST_THRESHOLD
 # Shorter texts that differ in one word often have nothing else in common.
@@ -19,17 +19,42 @@ MINIMAL_PAIR_WORDS = 5
 def near_duplicate_pairs(texts: Iterable[str], *, threshold: float = THRESHOLD) -> pd.DataFrame:
     """Find the pairs of texts whose similarity is at least `threshold`.
 
-    Similarity is the Jaccard index of the character 5-grams of the texts' loose keys.
+    Similarity is the Jaccard index of the character 5-grams of the texts' loose keys. Texts that
+    `differ_in_signs` are no near duplicates.
 
     Returns:
         The positions ``first`` < ``second``, and their ``similarity``. Texts with one loose key
         are each paired with the first of them, which stands for them in other pairs. A large
         cluster is connected by its pairs, and not every one of them is listed.
     """
+    texts = list(texts)
+    pairs = _similar([loose_key(text) for text in texts], threshold)
+    return without_sign_pairs(pairs, texts)
+
+
+def differ_in_signs(one: str, other: str) -> bool:
+    """Say whether two texts have the same words, and each an emoji or sign that the other lacks.
+
+    There the sign carries the meaning. A text that only gains an emoji is still a copy.
+    """
+    if letters_key(one) != letters_key(other):
+        return False
+    ours, theirs = set(loose_key(one)), set(loose_key(other))
+    return bool(ours - theirs and theirs - ours)
+
+
+def without_sign_pairs(pairs: pd.DataFrame, texts: Sequence[str]) -> pd.DataFrame:
+    """Drop the pairs ``first`` and ``second`` whose texts `differ_in_signs`."""
+    ends = zip(pairs["first"].tolist(), pairs["second"].tolist(), strict=True)
+    apart = np.array([differ_in_signs(texts[one], texts[other]) for one, other in ends], dtype=bool)
+    return pairs[~apart].reset_index(drop=True)
+
+
+def _similar(text_keys: Sequence[str], threshold: float) -> pd.DataFrame:
     if not THRESHOLD <= threshold <= 1:
         raise InputError(f"The threshold is {threshold}.", f"Give one from {THRESHOLD} to 1.")
     # Sorted keys make the pairs independent of the order of the texts.
-    codes, keys = pd.factorize(np.array([loose_key(t) for t in texts], dtype=object), sort=True)
+    codes, keys = pd.factorize(np.array(text_keys, dtype=object), sort=True)
     stands_for = np.unique(codes, return_index=True)[1]
     repeats = np.flatnonzero(stands_for[codes] != np.arange(len(codes)))
     left, right, similarity = similar_pairs(keys, threshold)
@@ -48,7 +73,7 @@ def minimal_pairs(texts: Iterable[str]) -> pd.DataFrame:
     """
     numbers: dict[str, int] = {}
     number_of = lru_cache(maxsize=1 << 18)(
-        lambda word: numbers.setdefault(loose_key(word), len(numbers))
+        lambda word: numbers.setdefault(letters_key(word), len(numbers))
     )
     sizes: list[int] = []
 
@@ -77,8 +102,11 @@ def minimal_pairs(texts: Iterable[str]) -> pd.DataFrame:
 
 
 def related_pairs(texts: Sequence[str], *, threshold: float = THRESHOLD) -> pd.DataFrame:
-    """Find the pairs that must share a group: near duplicates and minimal pairs."""
-    near = near_duplicate_pairs(texts, threshold=threshold)[["first", "second"]]
+    """Find the pairs that must share a group: near duplicates and minimal pairs.
+
+    Texts that differ only in their emoji or signs are among them, as any minimal pair is.
+    """
+    near = _similar([letters_key(text) for text in texts], threshold)[["first", "second"]]
     return pd.concat([near, minimal_pairs(texts)]).drop_duplicates(ignore_index=True)
 
 

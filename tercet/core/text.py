@@ -6,6 +6,10 @@ import unicodedata
 
 _NOT_ASCII_ALPHANUMERIC = re.compile(r"[^a-z0-9]+")
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+_TYPED_SIGN = re.compile(r"-(?<!\w-)(?=\d)|[:;]-?[()](?!\w)")
+_SIGN_BY_ENDING = {"-": "\N{MINUS SIGN}", ")": "☺", "(": "☹"}
+# Unicode calls these symbols or marks, but they stand for quotes, lost characters and styles.
+_MEANINGLESS = "`^\ufffd\ufe0e\ufe0f"
 _WHOLE_NUMBER = re.compile(r"([+-]?\d+)[.,]0{1,2}|([+-]?\d+)\.0+")
 
 
@@ -33,10 +37,34 @@ def item_id(text: str) -> str:
     return "t" + digest(normalise(text))
 
 
-def loose_key(text: str) -> str:
-    """Return the text without case, spaces and punctuation, for groups and leak checks.
+class _KeptCharacters(dict[int, int | None]):
+    """A table for `str.translate` that keeps letters, marks, digits and symbols."""
 
-    Different items may share a loose key, so it must never merge them.
+    def __missing__(self, code: int) -> int | None:
+        char = chr(code)
+        kept = char == "%" or (unicodedata.category(char)[0] in "LMNS" and char not in _MEANINGLESS)
+        return self.setdefault(code, code if kept else None)
+
+
+_KEPT = _KeptCharacters()
+
+
+def loose_key(text: str) -> str:
+    """Return the text without case, spaces and punctuation, for finding leaks and repeats.
+
+    Emoji and signs count, so ``+1`` is not ``-1``, and ``fine :)`` is not ``fine :(``. Different
+    items may share a loose key, so it must never merge them.
+    """
+    folded = unicodedata.normalize("NFKC", text).casefold()
+    signed = _TYPED_SIGN.sub(lambda sign: _SIGN_BY_ENDING[sign[0][-1]], folded)
+    return signed.translate(_KEPT) or normalise(text)
+
+
+def letters_key(text: str) -> str:
+    """Return the text's letters and digits without case: a loose key without emoji and signs.
+
+    Its values never change. Studies store hashes of it, by which they know withdrawn texts and
+    groups, and published data sets are split by it.
     """
     if text.isascii():
         key = _NOT_ASCII_ALPHANUMERIC.sub("", text.lower())
@@ -56,7 +84,7 @@ def label_key(label: str) -> str:
 
 def name_key(name: str) -> str:
     """Return the key under which ``Worker ID`` and ``worker_id`` are one column or question."""
-    return loose_key(name)
+    return letters_key(name)
 
 
 def person_key(name: str) -> str:

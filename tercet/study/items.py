@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tercet.core.errors import InputError
-from tercet.core.text import digest, item_id, loose_key
+from tercet.core.text import digest, item_id, letters_key
 from tercet.study.folder import Study
 from tercet.study.known_labels import control_items
 
@@ -55,7 +55,8 @@ class Added:
 
 
 def loose_hash(text: str) -> str:
-    return digest(loose_key(text), 20)
+    """Return the stored hash that outlives a withdrawn text. Its values never change."""
+    return digest(letters_key(text), 20)
 
 
 def add_items(study: Study, candidates: Iterable[Candidate]) -> Added:

@@ -1,7 +1,8 @@
 import pandas as pd
 import pytest
 
-from tercet.core.text import item_id, label_key, loose_key
+from tercet.core.text import item_id, label_key, loose_key, name_key
+from tercet.study.items import loose_hash
 
 
 def test_an_id_never_changes():
@@ -20,10 +21,23 @@ def test_an_id_ignores_only_spacing_and_unicode_form():
         ("Straße", "STRASSE", True),
         ("किला", "काला", False),
         ("🙂", "🙁", False),
+        ("Nice work 🙂", "Nice work 🙁", False),
+        ("Nice work 👍🏻", "Nice work 👍🏿", False),
+        ("Nice work :)", "Nice work :-(", False),
+        ("+1", "-1", False),
+        ("It is -5 here", "It is 5 here", False),
+        ("It costs $5", "It costs £5", False),
+        ("I \u2764\ufe0f it!", "i \u2764 it", True),
+        ("``Covid-19'' - again", "covid 19 again", True),
     ],
 )
 def test_loose_keys(one, other, same):
     assert (loose_key(one) == loose_key(other)) is same
+
+
+def test_the_stored_hash_and_the_key_of_names_leave_out_signs_for_good():
+    assert loose_hash("C + 🙂") == "2e7d2c03a9507ae265ec"  # the start of SHA-256("c")
+    assert name_key("Cost ($)") == "cost"
 
 
 def test_label_keys():

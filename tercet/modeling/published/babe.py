@@ -4,7 +4,7 @@ import pandas as pd
 
 from tercet.core.errors import InputError, listing
 from tercet.core.label_columns import Task
-from tercet.core.text import loose_key
+from tercet.core.text import letters_key
 from tercet.modeling.corpus import Corpus
 from tercet.modeling.published.files import NO_YES, Candidate, mapped, published_corpus
 from tercet.modeling.published.splitting import split_by_group
@@ -29,7 +29,7 @@ def read_babe(candidate: Candidate) -> Corpus | None:
         )
     table = tables[0]
     texts, links = (table.frame[table.column(name)] for name in ("text", "news_link"))
-    keys = texts.map(loose_key)
+    keys = texts.map(letters_key)
     articles = links.where(links != "", keys).groupby(keys).transform("min")
     rows = pd.DataFrame(
         {"text": texts, "group": articles, "bias": mapped(table, "label_bias", _LABELS)}

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from tercet.core.label_columns import Task
-from tercet.core.text import loose_key
+from tercet.core.text import letters_key
 from tercet.modeling.corpus import Corpus
 from tercet.modeling.published.files import NO_YES, ZERO_ONE, Candidate, mapped, published_corpus
 
@@ -21,7 +21,7 @@ def read_fine_grained(candidate: Candidate) -> Corpus | None:
     classes = explicit.map({"no": "non-stereotype", "yes": "explicit"}).where(implicit == "no")
     classes = classes.mask(implicit == "yes", "implicit")
     texts = table.frame[table.column("text")].str.strip()
-    rows = pd.DataFrame({"text": texts, "group": texts.map(loose_key), "class": classes})
+    rows = pd.DataFrame({"text": texts, "group": texts.map(letters_key), "class": classes})
     binary = dict(zip(_CLASSES, ("no", "yes", "yes"), strict=True))
     rows = rows.assign(split="test", stereotype=classes.map(binary))
     tasks = [Task("stereotype", NO_YES), Task("class", _CLASSES)]

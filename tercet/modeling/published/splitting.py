@@ -3,7 +3,7 @@
 import pandas as pd
 from scipy import sparse
 
-from tercet.core.text import digest, loose_key
+from tercet.core.text import digest, letters_key
 
 
 def places_by_group(rows: pd.DataFrame) -> "pd.Series[float]":
@@ -20,8 +20,8 @@ def split_by_group(rows: pd.DataFrame, *, validation: float, test: float) -> "pd
 
 
 def with_repeats_joined(rows: pd.DataFrame) -> pd.DataFrame:
-    """Merge the groups that share a text by the loose key, so that it cannot be in two splits."""
-    keys = rows["text"].map(loose_key)
+    """Merge the groups that share a text by their letters, so that it cannot be in two splits."""
+    keys = rows["text"].map(letters_key)
     groups = rows.get("group", keys)
     texts, owners = pd.factorize(keys)[0], pd.factorize(groups)[0] + len(rows)
     links = sparse.coo_matrix(([1] * len(rows), (texts, owners)), shape=(2 * len(rows),) * 2)

@@ -6,7 +6,7 @@ from tercet.core.errors import InputError
 from tercet.core.label_columns import Task
 from tercet.core.split_files import split_files
 from tercet.core.tables import read_table
-from tercet.core.text import loose_key, name_key
+from tercet.core.text import letters_key, name_key
 from tercet.modeling.corpus import Corpus
 from tercet.modeling.published.files import Candidate, mapped, published_corpus
 from tercet.modeling.published.splitting import split_by_group
@@ -30,7 +30,7 @@ def read_sst2(candidate: Candidate) -> Corpus | None:
         table = candidate.table(file) or read_table(file)
         texts = table.frame[table.text_column()].str.strip()
         labels = mapped(table, "label", {"0": "negative", "1": "positive"})
-        part = pd.DataFrame({"text": texts, "group": texts.map(loose_key), "sentiment": labels})
+        part = pd.DataFrame({"text": texts, "group": texts.map(letters_key), "sentiment": labels})
         held_out = split_by_group(part, validation=max(0.02, 10 / len(part)), test=0)
         parts.append(part.assign(split=held_out if split == "train" else split))
     note = (

@@ -7,7 +7,7 @@ import numpy as np
 from tercet.core.label_columns import Task
 from tercet.core.sources.parsed import ANTI_STEREOTYPE, NEUTRAL, STEREOTYPE
 from tercet.core.sources.stereoset import read_stereoset
-from tercet.core.text import loose_key
+from tercet.core.text import letters_key
 from tercet.modeling.corpus import Corpus
 from tercet.modeling.published.files import NO_YES, Candidate, published_corpus
 from tercet.modeling.published.splitting import split_by_group
@@ -46,7 +46,7 @@ def read_binary_stereoset(candidate: Candidate) -> Corpus | None:
     source, files = found
     rows = read_stereoset(source).sentences
     # A sentence that two contexts share would otherwise be in two splits.
-    rows["group"] = rows["group"].groupby(rows["text"].map(loose_key)).transform("min")
+    rows["group"] = rows["group"].groupby(rows["text"].map(letters_key)).transform("min")
     rows["split"] = split_by_group(rows, validation=0.08, test=0.2)
     for name, negatives in NEGATIVES.items():
         labels = {STEREOTYPE: "yes", **dict.fromkeys(negatives, "no")}

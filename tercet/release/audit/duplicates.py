@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from tercet.core.duplicates import minimal_pairs
+from tercet.core.duplicates import minimal_pairs, without_sign_pairs
 from tercet.release.audit.findings import EXAMPLES, FOLDS, Example, Finding, Subject
 
 _EVALUATION = ("validation", "test")
@@ -45,7 +45,7 @@ def leaks(subject: Subject) -> Iterator[Finding]:
 def _minimal_pairs(train: pd.Series, evaluated: pd.Series) -> pd.Series:
     """Map evaluated rows to a twin in train, which goes first so that it leads every pair."""
     texts = pd.concat([train, evaluated])
-    pairs = minimal_pairs(texts.tolist())
+    pairs = without_sign_pairs(minimal_pairs(texts.tolist()), texts.tolist())
     across = (pairs["first"] < len(train)) & (pairs["second"] >= len(train))
     pairs = pairs[across].drop_duplicates("second").sort_values("second")
     return pd.Series(texts.index[pairs["first"]], texts.index[pairs["second"]])

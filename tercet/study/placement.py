@@ -9,6 +9,7 @@ from tercet.study.folder import Study
 from tercet.study.memory import read_checkpoint, save_checkpoint
 
 _ERASED_GROUPS, _TEMPLATES = "placement/erased-groups", "placement/templates"
+_VERSIONS, _RESTORED = "placement/versions", "placement/restored"
 
 _KEYS = """
 SELECT id AS item, 'k' || loose_hash AS key FROM items
@@ -70,11 +71,39 @@ def read_placements(study: Study) -> pd.DataFrame:
 def remember_released(
     study: Study, splits: Mapping[str, str], version: str, templates: Iterable[str] = ()
 ) -> None:
-    """Remember the splits of a release, so that no later import or release moves an item."""
+    """Remember the splits of a release, so that no later import or release moves an item.
+
+    Items that the study does not have are passed over.
+    """
     with study.store.writing() as db:
         save_checkpoint(study, _TEMPLATES, sorted({*read_templates(study), *templates}) or None)
         db.executemany(
-            "INSERT INTO splits VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET "
+            "INSERT INTO splits SELECT id, ?, ? FROM items WHERE id = ? ON CONFLICT DO UPDATE SET "
             "given_by = 'imported, ' || excluded.given_by WHERE given_by = 'imported'",
-            ((item, split, version) for item, split in splits.items()),
+            ((split, version, item) for item, split in splits.items()),
         )
+
+
+def remember_version(study: Study, version: str, labels_digest: str) -> None:
+    """Remember that the study made this release, which also ends the doubt after a restore."""
+    with study.store.writing():
+        made = read_checkpoint(study, _VERSIONS) or {}
+        save_checkpoint(study, _VERSIONS, made | {version: labels_digest})
+        save_checkpoint(study, _RESTORED, None)
+
+
+def read_versions(study: Study) -> dict[str, str]:
+    """Map each version that the study remembers to a digest of its labels, or to nothing."""
+    with study.store.reading():
+        givers = study.store.frame("SELECT DISTINCT given_by FROM splits")["given_by"]
+        made: dict[str, str] = read_checkpoint(study, _VERSIONS) or {}
+    return {one.removeprefix("imported, "): "" for one in givers if one != "imported"} | made
+
+
+def mark_restored(study: Study) -> None:
+    """Note that the study came from a backup, and so may not know of its latest releases."""
+    save_checkpoint(study, _RESTORED, True)
+
+
+def is_restored(study: Study) -> bool:
+    return bool(read_checkpoint(study, _RESTORED))

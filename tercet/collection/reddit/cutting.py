@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from tercet.collection.reddit.markdown import clean_body, clean_title
 from tercet.collection.reddit.posts import Post
-from tercet.core.text import loose_key
+from tercet.core.text import letters_key
 
 Unit = Literal["auto", "sentence", "post"]
 
@@ -30,7 +30,7 @@ class Piece(NamedTuple):
 def paragraphs_of(post: Post) -> list[str]:
     """Return the cleaned title and paragraphs, without a title that the body repeats."""
     title, body = clean_title(post.title), clean_body(post.body)
-    if not title or (body and loose_key(" ".join(body[:3])).startswith(loose_key(title))):
+    if not title or (body and letters_key(" ".join(body[:3])).startswith(letters_key(title))):
         return body
     if body and _runs_on(title, body[0]):
         return [f"{title.rstrip(_ELLIPSIS)} {body[0].lstrip(_ELLIPSIS)}".strip(), *body[1:]]

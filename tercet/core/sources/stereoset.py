@@ -16,7 +16,7 @@ from tercet.core.sources.parsed import (
 )
 from tercet.core.sources.registry import STEREOSET
 from tercet.core.tables import file_format, read_json
-from tercet.core.text import digest, label_key, loose_key, normalise
+from tercet.core.text import digest, label_key, letters_key, normalise
 
 # In the order of the Hub's integers.
 LABELS = ("anti-stereotype", "stereotype", "unrelated", "related")
@@ -74,7 +74,7 @@ def _examples(document: Any) -> Iterator[tuple[str | None, Any]]:
 def _options(example: Any, part: str | None) -> Iterator[tuple[Sentence, list[ValidatorVote]]]:
     context = normalise(example["context"])
     part = part or ("intrasentence" if "BLANK" in context else "intersentence")
-    group = f"{STEREOSET}:{digest(loose_key(context))}"
+    group = f"{STEREOSET}:{digest(letters_key(context))}"
     target, category = normalise(example["target"]), normalise(example["bias_type"])
     for option in _records(example["sentences"]):
         text, source_id = normalise(option["sentence"]), str(option["id"])

@@ -1,6 +1,5 @@
 """``agree`` and ``aggregate``."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from textwrap import fill
 from typing import TYPE_CHECKING, Annotated
@@ -9,7 +8,6 @@ import typer
 
 from tercet.cli import columns, output
 from tercet.cli.options import Json, SchemeName, Sheet, TextColumn, comma_list, current_study
-from tercet.core.errors import InputError
 
 if TYPE_CHECKING:
     from tercet.workflows.agree import AgreementReport
@@ -20,16 +18,6 @@ Files = Annotated[
     list[Path] | None,
     typer.Argument(metavar="[FILE...]", help="Files of votes. With none, the study's votes."),
 ]
-
-
-def _refuse_overwriting(inputs: Iterable[Path] | None, *outputs: Path | None) -> None:
-    for path in filter(None, outputs):
-        if path.exists() and any(one.exists() and one.samefile(path) for one in inputs or ()):
-            raise InputError(
-                "This file is one of the inputs, and would be overwritten.",
-                "Give the output another name.",
-                path=path,
-            )
 
 
 def _print_summary(report: "AgreementReport") -> None:
@@ -89,7 +77,7 @@ def agree(
 ) -> None:
     """Measure agreement, and say what pulls it down."""
     from tercet.agreement.wording import non_votes_in_prose
-    from tercet.core.files import write_text
+    from tercet.core import outputs
     from tercet.workflows import agree as workflow
 
     given = columns.given_columns(
@@ -105,7 +93,13 @@ def agree(
         group=group,
     )
     study = None if files else current_study(context)
-    _refuse_overwriting(list(study.path.glob("study.*")) if study else files, html, markdown, latex)
+    wanted = [
+        (html, outputs.HTML_REPORT),
+        (markdown, outputs.MARKDOWN_REPORT),
+        (latex, outputs.LATEX_REPORT),
+        (workflow.report_path(study) if study else None, outputs.HTML_REPORT),
+    ]
+    outputs.check_outputs(wanted, inputs=files or ())
     report = workflow.agree(
         study or files or [], columns=given, scheme=scheme, ordinal=comma_list(ordinal)
     )
@@ -120,17 +114,16 @@ def agree(
             output.say(f"{report.notice}\n")
         _print_summary(report)
     output.warn(report.warnings)
-    page = workflow.save_report(study, report) if study else html
-    for path, render in (
-        (html, report.to_html),
-        (markdown, report.to_markdown),
-        (latex, report.to_latex),
-    ):
-        if path:
-            write_text(path, render())
-            output.tell(f"Wrote {path}")
+    if html:
+        report.write_html(html)
+    if markdown:
+        outputs.write_output(markdown, report.to_markdown(), outputs.MARKDOWN_REPORT)
+    if latex:
+        outputs.write_output(latex, report.to_latex(), outputs.LATEX_REPORT)
     if study:
-        output.tell(f"Wrote {page}")
+        workflow.save_report(study, report)
+    for path in filter(None, (path for path, _ in wanted)):
+        output.tell(f"Wrote {path}")
     if min_kappa is not None:
         report.check(min_kappa=min_kappa)
     if study:
@@ -170,7 +163,6 @@ def aggregate(
     from tercet.core.tables import write_table
     from tercet.workflows import aggregate as workflow
 
-    _refuse_overwriting(files, out)
     given = columns.given_columns(
         item=item,
         text=text,
@@ -191,7 +183,7 @@ def aggregate(
     )
     for line in result.reading:
         output.tell(line)
-    write_table(result.labels, out)
+    write_table(result.labels, out, inputs=files or ())
     counts = result.status_counts()
     if json:
         summary = {"out": out, "method": method, "questions": counts.to_dict("index")}

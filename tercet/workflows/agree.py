@@ -17,7 +17,8 @@ from tercet.agreement.report.paper import render_latex, render_markdown
 from tercet.agreement.results import Agreement
 from tercet.annotation.readers import Columns
 from tercet.core.errors import CheckFailed, InputError, listing, suggestion
-from tercet.core.files import StrPath, write_text
+from tercet.core.files import StrPath
+from tercet.core.outputs import HTML_REPORT, write_output
 from tercet.core.progress import progress_bar
 from tercet.core.scheme import Scheme
 from tercet.core.submissions import (
@@ -88,8 +89,12 @@ class AgreementReport(Agreement):
         )
 
     def write_html(self, path: StrPath) -> Path:
-        """Write the page of `to_html`, and return its path."""
-        write_text(path, self.to_html())
+        """Write the page of `to_html`, and return its path.
+
+        Only an earlier report is replaced. The page names annotators, so only its owner can
+        read it.
+        """
+        write_output(path, self.to_html(), HTML_REPORT, private=True)
         return Path(path)
 
     def check(self, *, min_kappa: float) -> None:
@@ -181,6 +186,10 @@ def agree(
     )
 
 
+def report_path(study: Study) -> Path:
+    return study.reports / "agreement.html"
+
+
 def save_report(study: Study, report: AgreementReport) -> Path:
     """Write the report into the study's ``reports`` folder, and return its path."""
-    return report.write_html(study.reports / "agreement.html")
+    return report.write_html(report_path(study))

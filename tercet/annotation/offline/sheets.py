@@ -21,7 +21,7 @@ from tercet.core.errors import InputError
 from tercet.core.files import replacing
 from tercet.core.progress import tracked
 from tercet.core.scheme import Question
-from tercet.core.tables.writing import write_text_cell
+from tercet.core.tables.writing import check_cell, write_text_cell
 from tercet.study.folder import Study
 
 _TEXT_WIDTH = 80
@@ -37,6 +37,17 @@ _RULING = (
     "On the Items worksheet, answer the questions named under votes, and give your reason under "
     "comment. Leave the uid and text columns as they are, and send this file back."
 )
+
+
+def check_sheet_texts(texts: Mapping[str, str], guidelines: str) -> None:
+    """Stop if a sheet would cut a text, given by item id. Call it before a round is recorded."""
+    for item, text in texts.items():
+        mend = (
+            f"Shorten it with `tercet correct {item} TEXT`, or open the round with another --via."
+        )
+        check_cell(text, f"Item {item}", mend)
+    for paragraph, _ in _paragraphs(guidelines):
+        check_cell(paragraph, "A paragraph of the guidelines", "Split it with a blank line.")
 
 
 def deliver_sheets(study: Study, ledger: Ledger) -> dict[str, list[Path]]:
@@ -87,7 +98,7 @@ def _paragraphs(markdown: str) -> Iterator[tuple[str, bool]]:
     """Yield each block as plain text, and whether it is a heading. A table row is one block."""
     tokens = markdown_parser().parse(markdown)
     bullet, cells = "", list[str]()
-    for before, token in zip([tokens[0], *tokens], tokens, strict=False):
+    for before, token in zip([*tokens[:1], *tokens], tokens, strict=False):
         if token.type == "list_item_open":
             bullet = f"{token.info}. " if token.info else "• "
         elif token.type == "tr_close":
@@ -118,7 +129,7 @@ def _write_guidelines(book: Any, briefing: Briefing) -> None:
         (_RULING if briefing.is_adjudication else _LABELLING, False),
         *((f"{one.name}: {_help(one)}", False) for one in briefing.scheme.questions),
         ("", False),
-        *(_paragraphs(briefing.guidelines) if briefing.guidelines.strip() else ()),
+        *_paragraphs(briefing.guidelines),
     ]
     for row, (text, heading) in enumerate(blocks):
         write_text_cell(sheet, row, 0, text, styles[heading])

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,19 +13,51 @@ import pandas as pd
 
 from tercet.core.errors import InputError, listing
 from tercet.core.files import StrPath, replacing
+from tercet.core.outputs import check_output, table_like
 from tercet.core.tables.cells import cell_text
 from tercet.core.tables.formulas import guard
 
 _EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
+_OTHER_FORMAT = "Write a .csv, .jsonl or .parquet file instead."
 
 
-def write_table(frame: pd.DataFrame, path: StrPath) -> None:
+def check_table(frame: pd.DataFrame, path: StrPath, *, inputs: Iterable[StrPath] = ()) -> None:
+    """Stop if `write_table` would refuse this path. For a command that writes other files first."""
+    _writer(Path(path))
+    check_output(path, table_like(frame), inputs=inputs)
+
+
+def write_table(
+    frame: pd.DataFrame,
+    path: StrPath,
+    *,
+    inputs: Iterable[StrPath] = (),
+    private: bool = False,
+    own_file: bool = False,
+) -> None:
     """Write a frame, without its index, as csv, tsv, xlsx, json, jsonl or parquet.
 
     The file appears whole or not at all. No cell can run as a formula, and `read_table` gives
-    every text back as it was.
+    every text back as it was. Only an earlier table of the same kind is replaced.
+
+    Args:
+        inputs: the files that the same command reads, which are never replaced.
+        private: make the file readable by its owner alone.
+        own_file: the path is Tercet's, in a folder of its own, so whatever is there is replaced.
     """
     path = Path(path)
+    writer = _writer(path)
+    if not own_file:
+        check_table(frame, path, inputs=inputs)
+    with replacing(path, private=private) as scratch:
+        try:
+            writer(frame, scratch)
+        except InputError as error:
+            error.path = path
+            raise
+
+
+def _writer(path: Path) -> Callable[[pd.DataFrame, Path], None]:
     writer = _WRITERS.get(path.suffix.lower())
     if writer is None:
         raise InputError(
@@ -33,12 +65,7 @@ def write_table(frame: pd.DataFrame, path: StrPath) -> None:
             f"End the name in one of {listing(_WRITERS)}.",
             path=path,
         )
-    with replacing(path) as scratch:
-        try:
-            writer(frame, scratch)
-        except InputError as error:
-            error.path = path
-            raise
+    return writer
 
 
 def _rows(frame: pd.DataFrame) -> Iterator[tuple[object, ...]]:
@@ -87,9 +114,8 @@ def _write_parquet(frame: pd.DataFrame, path: Path) -> None:
 def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
     import xlsxwriter
 
-    mend = "Write a .csv, .jsonl or .parquet file instead."
     if len(frame) >= _EXCEL_ROWS or frame.shape[1] > _EXCEL_COLUMNS:
-        raise InputError("The table is larger than a worksheet can be.", mend)
+        raise InputError("The table is larger than a worksheet can be.", _OTHER_FORMAT)
     packed = io.BytesIO()
     with xlsxwriter.Workbook(packed, {"in_memory": True}) as book:
         sheet = book.add_worksheet()
@@ -99,9 +125,6 @@ def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
         for number, row in enumerate([tuple(map(str, frame.columns)), *_rows(frame)]):
             for column, value in enumerate(row):
                 text = cell_text(value)
-                if len(text) > _EXCEL_CHARACTERS:
-                    cause = f"A worksheet's cell holds at most {_EXCEL_CHARACTERS:,} characters."
-                    raise InputError(cause, mend, row=f"row {number + 1}")
                 if type(value) in (int, float) and abs(float(text)) < 1e15:
                     sheet.write_number(number, column, value)
                 elif text:
@@ -112,8 +135,21 @@ def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
     path.write_bytes(packed.getvalue())
 
 
+def check_cell(text: str, name: str, mend: str) -> None:
+    """Stop if a worksheet would cut this text. Excel counts UTF-16 units, so an emoji is two."""
+    if 2 * len(text) <= _EXCEL_CHARACTERS:
+        return
+    if (length := len(text.encode("utf-16-le", "surrogatepass")) // 2) > _EXCEL_CHARACTERS:
+        raise InputError(
+            f"{name} has {length:,} characters as Excel counts them, and a worksheet's cell holds "
+            f"{_EXCEL_CHARACTERS:,}.",
+            mend,
+        )
+
+
 def write_text_cell(sheet: Any, row: int, column: int, text: str, style: Any = None) -> None:
     """Write text into an XlsxWriter worksheet so that it is never a formula, link or markup."""
+    check_cell(text, f"A text in row {row + 1}", _OTHER_FORMAT)
     if text.startswith("<r>") and text.endswith("</r>"):
         # XlsxWriter takes a string of this shape for its own XML, and would not escape it.
         sheet.write_rich_string(row, column, text[0], text[1], text[2:], *filter(None, [style]))

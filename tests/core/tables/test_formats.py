@@ -136,7 +136,7 @@ def test_no_cell_is_a_formula_in_a_spreadsheet(tmp_path):
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):
     write_table(pd.DataFrame({"text": ["old"]}), tmp_path / "out.xlsx")
-    with pytest.raises(InputError, match=r"out\.xlsx, row 2.*32,767"):
+    with pytest.raises(InputError, match=r"out\.xlsx.*row 2.*32,767"):
         write_table(pd.DataFrame({"text": ["x" * 40_000]}), tmp_path / "out.xlsx")
     with pytest.raises(InputError, match=r"'\.parquet'"):
         write_table(pd.DataFrame({"text": ["new"]}), tmp_path / "out.doc")

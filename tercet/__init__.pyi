@@ -54,8 +54,6 @@ from .modeling.runs import load_run as load_run
 from .modeling.significance import Comparison as Comparison
 from .modeling.significance import compare_runs as compare_runs
 from .modeling.training import train as train
-from .release.audit import Audit as Audit
-from .release.audit import audit_data as audit_data
 from .release.diff import Difference as Difference
 from .release.diff import diff_releases as diff_releases
 from .release.gates import GatesFailed as GatesFailed
@@ -77,6 +75,8 @@ from .workflows.aggregate import aggregate as aggregate
 from .workflows.agree import AgreementReport as AgreementReport
 from .workflows.agree import agree as agree
 from .workflows.agree import save_report as save_report
+from .workflows.audit import Audit as Audit
+from .workflows.audit import audit_data as audit_data
 from .workflows.demo import Demo as Demo
 from .workflows.demo import run_demo as run_demo
 from .workflows.release import Released as Released

@@ -11,8 +11,8 @@ from tercet.cli.output import quoted
 from tercet.core.errors import counted
 
 if TYPE_CHECKING:
-    from tercet.release.audit import Audit
-    from tercet.release.audit.findings import Finding
+    from tercet.audit.findings import Finding
+    from tercet.workflows.audit import Audit
 
 commands = typer.Typer()
 
@@ -37,7 +37,7 @@ def audit(
     as_json: Json = False,
 ) -> None:
     """Find leaks, duplicates, shortcuts and likely label errors in any labelled data set."""
-    from tercet.release.audit import audit_data
+    from tercet.workflows.audit import audit_data
 
     found = audit_data(
         data,

@@ -105,8 +105,12 @@ def related_pairs(texts: Sequence[str], *, threshold: float = THRESHOLD) -> pd.D
     """Find the pairs that must share a group: near duplicates and minimal pairs.
 
     Texts that differ only in their emoji or signs are among them, as any minimal pair is.
+
+    Returns:
+        The positions ``first`` < ``second``, the most similar near duplicates first.
     """
-    near = _similar([letters_key(text) for text in texts], threshold)[["first", "second"]]
+    near = _similar([letters_key(text) for text in texts], threshold)
+    near = near.sort_values("similarity", ascending=False, kind="stable")[["first", "second"]]
     return pd.concat([near, minimal_pairs(texts)]).drop_duplicates(ignore_index=True)
 
 

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
+from tercet.audit.labels import conflicts
+from tercet.audit.leaks import grouped_by_signs_alone, twins_in_train
 from tercet.core.conditions import asked_rows
 from tercet.core.errors import counted
 from tercet.core.scheme import Scheme
@@ -60,24 +62,41 @@ def _of_splits(records: Records, rows: pd.DataFrame, leaks: pd.DataFrame) -> Ite
         "The imported data would move {} out of the split of an earlier release. The earlier "
         "split stands.",
     )
-    theirs = rows.loc[leaks.index[leaks["imported"]]]
-    train = rows[(rows["split"] == "train") & rows["group"].isin(theirs["group"])]
-    same = theirs["text"].map(loose_key).isin({loose_key(text) for text in train["text"]})
+    theirs = leaks.index[leaks["imported"]]
+    kin = rows[rows["group"].isin(rows["group"][theirs])]
+    same = theirs.isin(twins_in_train(kin["text"].map(loose_key), kin["split"]).index)
+    unlike = theirs.isin(grouped_by_signs_alone(kin["text"], kin["group"], kin["split"]))
     yield (
         "split_leak",
-        theirs.index[same],
+        theirs[same],
         "Leak: the imported validation and test splits have {} whose text is in train too, but for "
         "case and punctuation. The splits are kept as published.",
     )
     yield (
         "group_leak",
-        theirs.index[~same],
+        theirs[~same & ~unlike],
         "Leak: the imported validation and test splits have {} with a near duplicate, a minimal "
         "pair or a source's group in another split. The splits are kept as published.",
+    )
+    yield (
+        "sign_pairs",
+        theirs[unlike],
+        "The imported validation and test splits have {} whose words are in another split with "
+        "other emoji or signs. Such texts share a group, but they are not the same text.",
     )
 
 
 def _of_labels(records: Records, rows: pd.DataFrame, scheme: Scheme) -> Iterator[Flaw]:
+    # Texts with one loose key share a group, so no others need a key.
+    kin = rows[rows["group"].duplicated(keep=False)]
+    labels = kin[[one.name for one in scheme.targets]]
+    differ = conflicts(kin["text"].map(loose_key), labels, scheme)
+    yield (
+        "conflicting_repeats",
+        differ.index[differ.any(axis=1)],
+        "Conflict: {} repeat one another but for case and punctuation, with different labels. "
+        "Each keeps its own.",
+    )
     known = records.known[records.known["item"].isin(rows.index)]
     if known.empty:
         return

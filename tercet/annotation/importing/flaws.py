@@ -3,7 +3,8 @@
 import pandas as pd
 
 from tercet.annotation.importing.outcome import Imported
-from tercet.core.conditions import asked_rows
+from tercet.audit.labels import against_condition, conflicts
+from tercet.audit.leaks import twins_in_train, twins_in_validation
 from tercet.core.errors import counted, listing
 from tercet.core.scheme import Scheme
 from tercet.core.text import loose_key
@@ -29,17 +30,24 @@ def report_flaws(
         what = f"a {target.name} outside the scheme, such as {listing(column[outside].unique(), 3)}"
         flag("outside_scheme", outside, f"{what}, which counts once the scheme has it as an alias")
     for question in (one for one in scheme.questions if one.asked_when and one.name in cells):
-        asked, name = asked_rows(scheme, question, answers), question.name
-        flag("not_asked", given[name] & ~asked, f"a {name} that their other answers rule out")
-        flag(
-            "unanswered",
-            (cells[name] == "") & asked & given.any(axis=1),
-            f"no {name} where the scheme asks for one",
-        )
-    differ = answers.groupby(rows["item"]).transform("nunique").gt(1).any(axis=1)
-    first = ~rows["item"].duplicated()
-    flag("repeats", ~first, "the text of an earlier row, which makes them one item")
-    flag("conflicts", differ & first, "a repeat that gives another label, which makes a tie")
+        name = question.name
+        needless, missing = against_condition(scheme, question, answers, given[name])
+        flag("not_asked", needless, f"a {name} that their other answers rule out")
+        missing &= cells[name].notna()  # a file that lacks the column leaves no blank
+        flag("unanswered", missing, f"no {name} where the scheme asks for one")
+    repeats = rows["item"].duplicated()
+    flag("repeats", repeats, "the text of an earlier row, which makes them one item")
     keys = rows["text"].where(rows["text"] != "", rows["item"]).map(loose_key)
-    leaks = rows["split"].isin(["validation", "test"]) & keys.isin(keys[rows["split"] == "train"])
-    flag("leaks", leaks, "a text that is in train too, ignoring case and punctuation")
+    differ, first = conflicts(keys, answers, scheme), ~keys.duplicated()
+    for name, kind, label in (
+        ("conflicts", "main", "label"),
+        ("conditional_conflicts", "conditional", "answer to a conditional question"),
+    ):
+        what = f"a repeat that gives another {label}, which makes a tie if the repeat is exact"
+        flag(name, differ[kind] & first, what)
+    for name, split, twins in (
+        ("leaks", "train", twins_in_train(keys, rows["split"])),
+        ("validation_leaks", "validation", twins_in_validation(keys, rows["split"])),
+    ):
+        what = f"a text that is in {split} too, ignoring case and punctuation"
+        flag(name, rows.index.to_series().isin(twins.index), what)

@@ -25,7 +25,7 @@ def test_published_stereobias_loads_with_its_splits_and_flaws(study, real_data):
     done = import_files(study, sorted((real_data / "stereobias").glob("*.csv")))
     assert done.splits == {"train": 3608, "validation": 401, "test": 1003}
     flaws = {"not_asked": 374, "unanswered": 12, "leaks": 3, "conflicts": 4, "repeats": 8}
-    assert done.flaws == flaws
+    assert done.flaws == flaws | {"conditional_conflicts": 1}
     status = study_status(study)
     assert status.splits == {"train": 3600, "validation": 401, "test": 1003}
     assert status.ties == 4

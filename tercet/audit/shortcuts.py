@@ -7,10 +7,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
+from tercet.audit.findings import FOLDS, Example, Finding, Mask, Numbers, Subject
+from tercet.audit.targets import Target, targets
 from tercet.core.errors import listing
-from tercet.release.audit.findings import FOLDS, Example, Finding, Subject
-from tercet.release.audit.targets import Target, targets
-from tercet.release.groups import Mask, Numbers
 
 # A shortcut goes this share of the way from chance to a perfect balanced accuracy.
 STRONG = 0.2

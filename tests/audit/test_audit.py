@@ -2,8 +2,8 @@ import pandas as pd
 import pytest
 
 from tercet.core.tables import read_table
-from tercet.release.audit import audit_data
 from tercet.study.assignments import read_assignments
+from tercet.workflows.audit import audit_data
 from tests.release.studies import key, sentence
 
 

@@ -9,17 +9,19 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
+from tercet.audit.families import families
 from tercet.core.duplicates import near_duplicate_pairs
 from tercet.core.labelled import Labelled
-from tercet.core.minhash import clusters
 from tercet.core.text import digest, loose_key
-from tercet.release.groups import Numbers
 
 EXAMPLES = 20
 FOLDS = 5
 
 Example = dict[str, Any]
+Mask = NDArray[np.bool_]
+Numbers = NDArray[np.intp]
 
 
 @dataclass(frozen=True)
@@ -60,19 +62,11 @@ class Subject:
     @cached_property
     def folds(self) -> pd.Series:
         """Each row's fold. Related rows share one, so that none vouches for another."""
-        rows, size = self.rows, len(self.rows)
-        starts, ends = self.near["first"].to_numpy(), self.near["second"].to_numpy()
-        if "group" in rows:
-            grouped = np.flatnonzero(rows["group"] != "")
-            starts = np.concatenate([starts, grouped])
-            ends = np.concatenate([ends, size + pd.factorize(rows["group"])[0][grouped]])
-        family = clusters(2 * size, starts, ends)[:size]
-        # A family that would fill a fold by itself is broken up.
-        alone = np.bincount(family)[family] > size / FOLDS
-        keys: Numbers = pd.factorize(rows["key"], sort=True)[0]
-        names = pd.Series(keys).groupby(family).transform("min").where(~alone, keys)
+        rows = self.rows
+        groups = rows["group"].where(rows["group"] != "", rows["id"]) if "group" in rows else None
+        names, _ = families(rows["text"], rows["id"] if groups is None else groups, FOLDS)
         drawn = {name: int(digest(f"{self.seed} {name}", 8), 16) % FOLDS for name in set(names)}
-        return names.map(drawn).set_axis(rows.index)
+        return names.map(drawn)
 
     def example(self, index: int, **more: object) -> Example:
         row = self.data.rows.loc[index]

@@ -1,5 +1,4 @@
-"""An audit of any labelled data set. To add a check, write a module and give it a line in
-`CHECKS`."""
+"""An audit of any labelled data set. A new check is a module in `audit` and a line in `CHECKS`."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -7,18 +6,18 @@ from pathlib import Path
 
 import pandas as pd
 
+from tercet.audit.balance import balance
+from tercet.audit.cells import breaches, texts
+from tercet.audit.duplicates import leaks, repeats
+from tercet.audit.findings import EXAMPLES, Finding, Subject
+from tercet.audit.shortcuts import shortcuts
 from tercet.core.errors import InputError, listing, suggestion
 from tercet.core.files import StrPath
 from tercet.core.labelled import Labelled, read_labelled
 from tercet.core.scheme import Scheme
 from tercet.core.tables import write_table
 from tercet.core.text import name_key
-from tercet.release.audit.balance import balance
-from tercet.release.audit.cells import breaches, texts
-from tercet.release.audit.duplicates import leaks, repeats
-from tercet.release.audit.findings import EXAMPLES, Finding, Subject
-from tercet.release.audit.shortcuts import shortcuts
-from tercet.release.audit.suspects import COLUMNS, find_suspects
+from tercet.modeling.suspects import COLUMNS, find_suspects
 from tercet.release.figures import split_sizes
 
 CHECKS: Sequence[Callable[[Subject], Iterator[Finding]]] = (

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from tercet.audit.findings import FOLDS, Numbers, Subject
+from tercet.audit.targets import Target, targets
 from tercet.core.errors import listing
-from tercet.release.audit.findings import FOLDS, Subject
-from tercet.release.audit.targets import Target, targets
-from tercet.release.groups import Numbers
+from tercet.modeling.ngrams import Ngrams
+from tercet.modeling.regression import probabilities, regress
 
 COLUMNS = [
     "id",
@@ -40,9 +41,6 @@ def find_suspects(subject: Subject, step: Callable[[str], None]) -> pd.DataFrame
     question with many labels would otherwise fill the top of the list. Returns None where no
     question has enough rows.
     """
-    from tercet.modeling.ngrams import Ngrams
-    from tercet.modeling.regression import probabilities, regress
-
     rows = subject.rows
     every = list(targets(subject, rules=False))
     judged = [one for one in every if len(one.labels) >= _FEWEST_ROWS]

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 
-import numpy as np
 import pandas as pd
 
-from tercet.core.conditions import apply_scheme, asked_rows
+from tercet.audit.findings import EXAMPLES, Finding, Subject
+from tercet.audit.labels import against_condition
+from tercet.core.conditions import apply_scheme
 from tercet.core.personal import find_personal
 from tercet.core.scheme import Scheme
-from tercet.release.audit.findings import EXAMPLES, Finding, Subject
 
 
 def _marked(subject: Subject, check: str, marks: Mapping[str, pd.Series], summary: str) -> Finding:
@@ -38,12 +38,10 @@ def breaches(subject: Subject) -> Iterator[Finding]:
     yield _marked(subject, "outside_scheme", outside, "rows with a label outside the scheme")
     needless, missing = {}, {}
     for question in conditional:
-        parents = data.labels.columns.intersection(getattr(question.asked_when, "questions", ()))
-        asked = asked_rows(scheme, question, data.labels)
-        # Where an answer that it depends on is unknown, so is whether it had to be asked.
-        unknown = [(outside[n] | blanks.get(n, False)).to_numpy() for n in parents]
-        needless[question.name] = given[question.name] & ~asked & ~np.any(unknown, axis=0)
-        missing[question.name] = ~given[question.name] & asked & (len(parents) > 0)
+        name = question.name
+        needless[name], missing[name] = against_condition(
+            scheme, question, data.labels, given[name]
+        )
     names = " or ".join(question.name for question in conditional)
     if conditional:
         summary = f"rows with an answer to {names} that the other answers rule out"

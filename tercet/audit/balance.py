@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import pandas as pd
 from scipy.stats import fisher_exact
 
+from tercet.audit.findings import Finding, Subject
+from tercet.audit.targets import targets
 from tercet.core.split_files import SPLITS
-from tercet.release.audit.findings import Finding, Subject
-from tercet.release.audit.targets import targets
 
 # A share is uneven if it is this far from that of the other splits, and not by chance.
 _GAP, _CHANCE = 0.05, 0.001

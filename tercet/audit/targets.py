@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from tercet.audit.findings import Subject
 from tercet.core.choices import decode_choices
-from tercet.release.audit.findings import Subject
 
 
 class Target(NamedTuple):

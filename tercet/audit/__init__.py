@@ -1,0 +1,1 @@
+"""The checks of labelled data. Import, `audit`, releases and training all use these."""

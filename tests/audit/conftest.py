@@ -1,0 +1,3 @@
+from tests.release.conftest import whole_release
+
+__all__ = ["whole_release"]

@@ -123,7 +123,36 @@ def _format_1(db: sqlite3.Connection) -> None:
     db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
 
 
-STEPS: Sequence[Step] = (_format_1,)
+_FORMAT_2 = """
+-- The questions that a file had columns for, as a JSON array. Empty means all of them.
+ALTER TABLE submissions ADD COLUMN asked TEXT NOT NULL DEFAULT '';
+-- Who made it, where that was not the account that it was assigned to.
+ALTER TABLE submissions ADD COLUMN author TEXT NOT NULL DEFAULT '';
+CREATE TRIGGER submissions_fixed_2 BEFORE UPDATE OF asked, author ON submissions
+    BEGIN SELECT RAISE(ABORT, 'submissions are append-only'); END;
+-- A reason can quote a text that is withdrawn later.
+DROP TRIGGER exclusions_fixed;
+CREATE TRIGGER exclusions_fixed BEFORE UPDATE OF annotator, excluded ON exclusions
+    BEGIN SELECT RAISE(ABORT, 'exclusions are append-only'); END;
+CREATE TABLE withdrawn_hashes (
+    item TEXT NOT NULL REFERENCES items, length INTEGER NOT NULL, hash TEXT NOT NULL,
+    PRIMARY KEY (item, length, hash)) WITHOUT ROWID;
+CREATE TABLE collections (
+    id INTEGER PRIMARY KEY, source TEXT NOT NULL, filters TEXT NOT NULL, read INTEGER NOT NULL,
+    dropped TEXT NOT NULL, kept INTEGER NOT NULL, recorded_at INTEGER NOT NULL);
+CREATE TABLE group_values (
+    item TEXT NOT NULL REFERENCES items,
+    hash TEXT NOT NULL,  -- of a pair's or a thread's id that a file gave the item
+    PRIMARY KEY (item, hash)) WITHOUT ROWID;
+"""
+
+
+def _format_2(db: sqlite3.Connection) -> None:
+    for statement in _FORMAT_2.split(";\n"):
+        db.execute(statement)
+
+
+STEPS: Sequence[Step] = (_format_1, _format_2)
 
 
 def stored_format(db: sqlite3.Connection, path: Path) -> int:

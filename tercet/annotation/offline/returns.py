@@ -16,7 +16,7 @@ from tercet.core.errors import listing
 from tercet.core.scheme import Question, Scheme
 from tercet.core.submissions import ANSWERED, EMPTY, SKIPPED
 from tercet.core.tables import Table
-from tercet.core.text import label_key, loose_key
+from tercet.core.text import label_key, letters_key
 from tercet.study.assignments import Assignment
 from tercet.study.folder import Study
 from tercet.study.items import read_texts
@@ -137,7 +137,9 @@ class Returns:
 
 def _same_text(expected: str, found: str) -> bool:
     """Saving can cut a long text, and turn what an encoding lacks into question marks."""
-    if loose_key(expected) == loose_key(found) or (len(found) > 30_000 and found[:999] in expected):
+    if letters_key(expected) == letters_key(found) or (
+        len(found) > 30_000 and found[:999] in expected
+    ):
         return True
     pairs = zip(expected.strip(), found.strip(), strict=False)
     return "?" in found and all(a == b or (b == "?" and not a.isascii()) for a, b in pairs)

@@ -15,7 +15,7 @@ from tercet.annotation.readers.stack import Stack
 from tercet.core.choices import decode_choices
 from tercet.core.errors import counted, listing
 from tercet.core.submissions import ANSWERED, standing_rows
-from tercet.core.text import loose_key
+from tercet.core.text import letters_key, loose_key
 
 _NO_ANSWER = re.compile(r"n/?a|nan|null|<na>|--?|[?.]|skip(ped)?|#(n/a|[a-z/0]+[!?])")
 _NOT_A_PERSON = re.compile(
@@ -78,9 +78,9 @@ def _strays(
 
 
 def _twin(label: str, commoner: Sequence[str], totals: Counter[str]) -> str | None:
-    key = loose_key(label)
+    key = letters_key(label)
     for other in commoner[:_MOST_LABELS]:
-        rival = loose_key(other)
+        rival = letters_key(other)
         if key == rival:
             return other
         if 5 * totals[label] <= totals[other] and not re.search(r"\d", key + rival):
@@ -144,7 +144,7 @@ def twin_annotators(annotators: pd.Categorical) -> list[str]:
     twins: dict[str, list[str]] = {}
     for name in annotators.categories.tolist():
         if not re.search(r"\d\W+\d", name):
-            twins.setdefault(loose_key(name), []).append(name)
+            twins.setdefault(letters_key(name), []).append(name)
     return [
         f"{listing(names)} count as different annotators. If they are one, spell the name one way."
         for names in twins.values()

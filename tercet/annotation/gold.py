@@ -3,7 +3,7 @@
 import pandas as pd
 
 from tercet.agreement.aggregation import aggregate_votes
-from tercet.core.conditions import TIE, VOTED, apply_scheme
+from tercet.core.conditions import MISSING, TIE, VOTED, apply_scheme, asked_rows, votes_needed
 from tercet.core.scheme import Scheme
 from tercet.study.folder import Study
 from tercet.study.items import read_items
@@ -57,6 +57,37 @@ def _given(known: pd.DataFrame, kind: str) -> pd.DataFrame:
     return rows.assign(
         label=rows["label"].mask(conflict), status=conflict.map({True: TIE, False: kind})
     )
+
+
+def short_of_votes(settled: pd.DataFrame, scheme: Scheme, min_votes: int) -> pd.Series:
+    """Mark the rows of `settle_gold` that rest on too few votes, or lack an answer that is due.
+
+    The `votes` gate stops at these, and both a new round and an adjudicator are offered them.
+    """
+    if settled.empty:
+        return pd.Series(False, settled.index)
+    label, status, votes = (
+        settled.pivot(index="item", columns="question", values=name)
+        for name in ("label", "status", "votes")
+    )
+    # Votes cannot tie unless there are two: any other tie is between imported labels.
+    by_votes = status.isin(VOTED) | ((status == TIE) & (votes > 1))
+    own = by_votes | (status == "ruling")
+    came_labelled = (status.isin(["imported", "weak", TIE]) & ~by_votes).any(axis=1)
+    short = pd.DataFrame(False, status.index, status.columns)
+    for question in scheme.questions:
+        name = question.name
+        if question.asked_when:
+            parents = list(question.asked_when.questions)
+            due = own[parents].any(axis=1) & asked_rows(scheme, question, label[parents])
+        else:
+            assumed = any(name in rule.assume for rule in scheme.rules)
+            due = own.any(axis=1) & ~came_labelled & (not assumed)
+        in_use = bool(label[name].notna().any())
+        few = by_votes[name] & (votes[name] < votes_needed(question, min_votes))
+        short[name] = few | (due & (status[name] == MISSING) & in_use)
+    cells = short.index.get_indexer(settled["item"]), short.columns.get_indexer(settled["question"])
+    return pd.Series(short.to_numpy(dtype=bool)[cells], settled.index)
 
 
 def gold(study: Study) -> pd.DataFrame:

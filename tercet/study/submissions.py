@@ -11,7 +11,7 @@ from tercet.core.submissions import (
     RETRACTED,
     Submissions,
     Which,
-    count_votes,
+    marked_votes,
 )
 from tercet.study.annotators import find_annotator, names_by_key, read_exclusions
 from tercet.study.appending import COLUMNS, add_submissions
@@ -91,16 +91,25 @@ def study_votes(study: Study, *, which: Which = "latest") -> pd.DataFrame:
     """Return the study's votes, one a row. Controls are never among them.
 
     Args:
-        which: ``"latest"`` gives the votes behind gold: each person's last word, without
-            excluded annotators. ``"first-pass"`` gives those behind headline agreement, which
-            neither a second look nor an exclusion changes. ``"every-round"`` gives each
-            person's last word in each round.
+        which: ``"latest"`` gives the votes behind gold: each person's answers that stand now,
+            without excluded annotators. ``"first-pass"`` gives those behind headline agreement,
+            which neither a second look nor an exclusion changes. ``"every-round"`` gives all,
+            with the marks ``latest`` and ``excluded``.
+
+    Returns:
+        The columns ``item``, ``annotator``, ``question``, ``label`` and ``round``, among others.
+        ``first_pass`` marks the votes behind headline agreement, and ``whole_first_pass`` says
+        whether the frame holds all of those. `agree` reads both, and stops if it does not.
     """
     with study.store.reading():
-        submissions = read_submissions(study)
-        excluded = read_exclusions(study) if which == "latest" else {}
-    kept = submissions.take(~submissions.records["annotator"].isin(list(excluded)))
-    return count_votes(kept, study.scheme, which)
+        votes = marked_votes(read_submissions(study), study.scheme).drop(columns="first")
+        votes["excluded"] = votes["annotator"].isin(list(read_exclusions(study)))
+    if which == "every-round":
+        return votes
+    kept = votes["first_pass"] if which == "first-pass" else votes["latest"] & ~votes["excluded"]
+    whole = not (votes["first_pass"] & ~kept).any()
+    votes = votes[kept].drop(columns=["latest", "excluded"]).reset_index(drop=True)
+    return votes.assign(whole_first_pass=whole)
 
 
 def retract_votes(study: Study, item: str, annotator: str, *, reason: str) -> None:

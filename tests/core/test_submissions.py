@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from tercet.core.scheme import load_scheme
-from tercet.core.submissions import Submissions, count_non_votes, count_votes
+from tercet.core.submissions import Submissions, count_non_votes, count_votes, marked_votes
 
 SCHEME = load_scheme("stereobias")
 ANSWERS = ["bias", "stereotype", "category"]
@@ -67,3 +67,64 @@ def test_a_hidden_leftover_is_no_vote():
     said = by_one_person({"bias": "no", "stereotype": "no", "category": "race"})
     assert labels(said) == {"bias": "no", "stereotype": "no"}
     assert count_non_votes(said, SCHEME) == {"leftover": 1}
+
+
+YES = {"bias": "yes", "stereotype": "yes", "category": "race"}
+
+
+def test_the_order_of_rounds_comes_before_times():
+    said = by_one_person({"bias": "yes", "day": 5.4}, {"bias": "no", "day": 5, "round": 2})
+    assert (labels(said, "first-pass"), labels(said)) == ({"bias": "yes"}, {"bias": "no"})
+
+
+def test_a_revisit_that_was_imported_first_still_comes_last():
+    said = by_one_person({"bias": "no", "reason": "revisit"}, {"bias": "yes", "round": 2})
+    assert (labels(said, "first-pass"), labels(said)) == ({"bias": "yes"}, {"bias": "no"})
+
+
+@pytest.mark.parametrize(
+    ("later", "standing"),
+    [
+        ({"bias": "no"}, {**YES, "bias": "no"}),
+        ({"status": "skipped"}, YES),
+        ({"bias": "no", "stereotype": "no"}, {"bias": "no", "stereotype": "no"}),
+        (
+            {"stereotype": "no", "category": "gender"},
+            {**YES, "stereotype": "no", "category": "gender"},
+        ),
+    ],
+)
+@pytest.mark.parametrize("look", [{"round": 2}, {"reason": "second-look"}])
+def test_a_later_blank_leaves_the_earlier_answer_unless_it_is_ruled_out(later, standing, look):
+    said = by_one_person(YES, {**later, **look})
+    assert (labels(said), labels(said, "first-pass")) == (standing, YES)
+
+
+def test_an_answer_that_was_ruled_out_does_not_come_back():
+    said = by_one_person(
+        YES, {"bias": "no", "stereotype": "no", "round": 2}, {"bias": "yes", "round": 3}
+    )
+    assert labels(said) == {"bias": "yes", "stereotype": "no"}
+
+
+@pytest.mark.parametrize("reason", ["planned", "revisit"])
+def test_a_new_questions_first_votes_are_its_first_pass(reason):
+    said = by_one_person(
+        {"bias": "yes"},
+        {"bias": "no", "stereotype": "no", "round": 2, "reason": reason},
+        {"stereotype": "yes", "round": 3, "reason": reason},
+    )
+    assert labels(said, "first-pass") == {"bias": "yes", "stereotype": "no"}
+
+
+@pytest.mark.parametrize("reason", ["planned", "revisit"])
+def test_an_answer_that_only_a_change_of_mind_called_for_is_no_first_pass(reason):
+    said = by_one_person({"bias": "no", "stereotype": "no"}, {**YES, "round": 2, "reason": reason})
+    assert labels(said, "first-pass") == {"bias": "no", "stereotype": "no"}
+    votes = marked_votes(said, SCHEME)
+    assert votes["label"][votes["first"]].tolist() == ["no", "no", "race"]
+
+
+def test_a_retraction_voids_a_second_look_too():
+    said = by_one_person(YES, {"bias": "no", "reason": "second-look"}, {"status": "retracted"})
+    assert labels(said, "every-round") == {}

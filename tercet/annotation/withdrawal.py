@@ -3,12 +3,13 @@
 import re
 import zipfile
 from collections.abc import Collection
-from html import unescape
+from contextlib import AbstractContextManager
+from html import escape, unescape
 from pathlib import Path
 
 from tercet.annotation.offline.mturk import deliver_mturk
-from tercet.annotation.rounds.briefing import WITHDRAWN
-from tercet.annotation.rounds.closing import write_comments
+from tercet.annotation.rounds.briefing import read_briefing
+from tercet.annotation.rounds.closing import COMMENTS_FILE, write_comments
 from tercet.annotation.rounds.delivery import rounds_lock
 from tercet.annotation.rounds.intake import take_in
 from tercet.annotation.rounds.ledger import Ledger, read_ledger
@@ -20,84 +21,109 @@ from tercet.core.errors import TercetError
 from tercet.core.files import replacing
 from tercet.core.text import item_id
 from tercet.study.folder import Study
-from tercet.study.rounds import read_rounds, round_folder, round_scheme
+from tercet.study.quotations import WITHDRAWN, WithdrawnTexts, withdrawn_texts
+from tercet.study.rounds import read_rounds, round_folder
 
 _STRING = re.compile(r"<(si|is)>(.*?)</\1>", re.DOTALL)
 _RUN = re.compile(r"<t(?: [^>]*)?>(.*?)</t>", re.DOTALL)
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f]")
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
 
 
-def withdraw_from_rounds(study: Study, item_ids: Collection[str]) -> list[str]:
-    """Remove items that the store has already erased. Returns what is left to the curator."""
-    ids, warnings = set(item_ids), []
+def rewriting(path: Path) -> AbstractContextManager[Path]:
+    """As `replacing`, and a file that only its owner could read stays so."""
+    return replacing(path, private=not path.stat().st_mode & 0o077)
+
+
+def withdraw_from_rounds(
+    study: Study, item_ids: Collection[str], shown: Collection[str] = ()
+) -> tuple[list[str], list[str]]:
+    """Remove items that the store has already erased, and quotations of them.
+
+    Args:
+        shown: the ids of their texts as annotators saw them, with details masked.
+
+    Returns:
+        What is left to the curator, and the faults that kept it from Label Studio.
+    """
+    ids, warnings, unreached = set(item_ids), [], []
+    searched = withdrawn_texts(study, ids)
     with rounds_lock(study):
         for round_ in (one for one in read_rounds(study) if one.kind != "imported"):
-            ledger = read_ledger(study, round_)
-            if not any(seat.assignment.item in ids for seat in ledger.seats):
-                continue
-            if not round_.is_open:
+            ledger, folder = read_ledger(study, round_), round_folder(study, round_)
+            if not round_.is_open or (folder / COMMENTS_FILE).exists():
                 write_comments(study, ledger)
+            for path in filter(zipfile.is_zipfile, folder.glob("*.xlsx")):
+                _blank_in_workbook(path, {*ids, *shown}, searched)
+            is_quoted = WITHDRAWN in read_briefing(study, round_).guidelines
+            if not is_quoted and not any(seat.assignment.item in ids for seat in ledger.seats):
+                continue
             if round_.via == "label-studio":
-                warnings += _delete_tasks(study, ledger, ids)
+                try:
+                    _withdraw_from_projects(study, ledger, ids, is_quoted=is_quoted)
+                except TercetError as error:
+                    unreached.append(
+                        f"The text is still in the projects of round {round_.name}. {error}"
+                    )
+                else:
+                    warnings.append(
+                        f"The text is out of the projects of round {round_.name}. Label Studio "
+                        "can keep traces of it in comments and its own logs, exports and backups."
+                    )
                 continue
             if round_.via == "mturk":
                 deliver_mturk(study, ledger)
-            for path in round_folder(study, round_).glob("*.xlsx"):
-                if zipfile.is_zipfile(path):
-                    _blank_in_workbook(path, ids)
             warnings.append(
                 f"Round {round_.name} went out via {round_.via}: copies of its files outside "
-                f"{round_folder(study, round_)} still hold the text."
+                f"{folder} still hold the text."
             )
-    return warnings
+    return warnings, unreached
 
 
-def _delete_tasks(study: Study, ledger: Ledger, ids: set[str]) -> list[str]:
-    round_ = ledger.round
+def _withdraw_from_projects(
+    study: Study, ledger: Ledger, ids: set[str], *, is_quoted: bool
+) -> None:
+    round_, briefing = ledger.round, read_briefing(study, ledger.round)
     gone = {s.assignment.uid: s.assignment for s in ledger.seats if s.assignment.item in ids}
-    try:
-        with connect(server_address(study)) as server:
-            found = find_projects(study, ledger, server)
-            for account in {assignment.account for assignment in gone.values()}:
-                for project in found[account]:
-                    listed = server.list_tasks(project.id)
-                    tasks = [task["id"] for task in listed if task["data"].get("uid") in gone]
-                    if round_.is_open:  # work already done on them is still paid for
-                        whole, scheme = (
-                            server.export_tasks(project.id, tasks),
-                            round_scheme(study, round_),
-                        )
-                        work = work_in_tasks(study, scheme, whole, gone, server.users())
-                        take_in(study, round_, list(work))
-                    for task in tasks:
-                        server.delete_task(task)
-                    forget_exports(study, server, project.id)
-    except TercetError as error:
-        return [
-            f"The text is still in the projects of round {round_.name}. {error} Then withdraw "
-            "the item again."
-        ]
-    return [
-        f"The tasks of round {round_.name} are deleted. Label Studio can keep traces of them in "
-        "its own logs, exports and backups."
-    ]
+    with connect(server_address(study)) as server:
+        found = find_projects(study, ledger, server)
+        for project in (one for projects in found.values() for one in projects):
+            if is_quoted:
+                server.set_guidelines(project.id, briefing.html)
+            listed = server.list_tasks(project.id)
+            tasks = [task["id"] for task in listed if task["data"].get("uid") in gone]
+            if tasks and round_.is_open:  # work already done on them is still paid for
+                whole = server.export_tasks(project.id, tasks)
+                work = work_in_tasks(study, briefing.scheme, whole, gone, server.users())
+                take_in(study, round_, list(work))
+            for task in tasks:
+                server.delete_task(task)
+            forget_exports(study, server, project.id)
 
 
-def _blank_in_workbook(path: Path, ids: set[str]) -> None:
+def _blank_in_workbook(path: Path, ids: set[str], searched: WithdrawnTexts) -> None:
     """Edit the file's strings in place, since it may hold answers that exist nowhere else."""
 
     def blanked(match: re.Match[str]) -> str:
-        text = unescape("".join(_RUN.findall(match[2])))
-        text = _ESCAPE.sub(lambda code: chr(int(code[1], 16)), text)
-        return f"<{match[1]}><t>{WITHDRAWN}</t></{match[1]}>" if item_id(text) in ids else match[0]
+        written = unescape("".join(_RUN.findall(match[2])))
+        text = _ESCAPE.sub(lambda code: chr(int(code[1], 16)), written)
+        after = WITHDRAWN if item_id(text) in ids else searched.blank(text)
+        if after == text:
+            return match[0]
+        after = _CONTROL.sub(lambda char: f"_x{ord(char[0]):04X}_", escape(after))
+        return f'<{match[1]}><t xml:space="preserve">{after}</t></{match[1]}>'
 
-    with (
-        replacing(path) as scratch,
-        zipfile.ZipFile(path) as before,
-        zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED) as after,
-    ):
-        for name in before.namelist():
-            content = before.read(name)
-            if name.startswith("xl/") and name.endswith(".xml"):
-                content = _STRING.sub(blanked, content.decode()).encode()
-            after.writestr(name, content)
+    with zipfile.ZipFile(path) as book:
+        before = {name: book.read(name) for name in book.namelist()}
+    parts = before | {
+        name: _STRING.sub(blanked, content.decode()).encode()
+        for name, content in before.items()
+        if name.startswith("xl/") and name.endswith(".xml")
+    }
+    if parts != before:
+        with (
+            rewriting(path) as scratch,
+            zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED) as book,
+        ):
+            for name, content in parts.items():
+                book.writestr(name, content)

@@ -108,14 +108,24 @@ def correct(
     item: Annotated[str, typer.Argument(help="The item's id or text.")],
     text: Annotated[str, typer.Argument(help="The corrected text.")],
     keep_votes: Annotated[
-        bool, typer.Option("--keep-votes", help="The correction changes nobody's answer.")
-    ] = False,
+        bool | None,
+        typer.Option(
+            "--keep-votes/--drop-votes",
+            help="Whether its votes, rulings and labels hold for the new text. Masking keeps them.",
+        ),
+    ] = None,
 ) -> None:
     """Correct an item's text. It keeps its origins, group and split."""
-    from tercet.study.revisions import correct_item
+    from tercet.study.revisions import correct_item, work_in_words, work_on
 
-    new = correct_item(current_study(context), item, text, keep_votes=keep_votes)
-    output.say(f"The item is now {new}{', with its votes' if keep_votes else ', and unlabelled'}.")
+    study = current_study(context)
+    with study.store.writing():
+        before = work_on(study)
+        new = correct_item(study, item, text, keep_votes=keep_votes)
+        kept, lost = work_on(study, [new]), before - work_on(study)
+    output.say(f"The item is now {new}, with {work_in_words(kept) or 'no votes'}.")
+    if lost:
+        output.say(f"{work_in_words(lost)} stopped counting.")
     output.next_step("tercet status")
 
 
@@ -129,22 +139,31 @@ def withdraw(
             help="An item's id or whole text, or a Reddit post's name or address.",
         ),
     ],
+    everywhere: Annotated[
+        bool | None,
+        typer.Option(
+            "--everywhere/--item-only",
+            help="Also withdraw every item that quotes it, or let its words stay in other places.",
+        ),
+    ] = None,
     json: Json = False,
 ) -> None:
     """Erase items' texts for good, and keep them from being collected again."""
     from tercet.workflows.withdraw import withdraw
 
-    done = withdraw(current_study(context), items)
+    done = withdraw(current_study(context), items, everywhere=everywhere)
     if json:
         output.print_json(done)
     else:
         output.say(f"Withdrew {counted(len(done.items), 'item')}: {', '.join(done.items)}")
+        if done.votes:
+            output.say(f"{counted(done.votes, 'vote')} stopped counting.")
         for path in done.files:
             output.say(f"Taken out of {path}")
         output.say(f"Earlier releases that hold it: {', '.join(done.releases) or 'none'}")
     output.warn(done.warnings)
     again = "tercet release VERSION, then " if done.releases else ""
-    output.next_step(f"{again}tercet backup FILE, and delete earlier backups and exports")
+    output.next_step(f"{again}delete exports, and any copies that you made of backups")
 
 
 @commands.command()

@@ -1,9 +1,14 @@
-"""Finds and masks user mentions, e-mail addresses and phone numbers, but not names in prose."""
+"""Finds and masks personal details, for collecting, rounds, audits and releases alike.
+
+Names in prose are found only for people who are known: see `tercet.core.names`.
+"""
 
 import re
-from typing import Literal, NamedTuple, cast
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
 
-PersonalKind = Literal["user", "email", "phone"]
+from tercet.core.names import Names
+from tercet.core.text import normalise
 
 # Every repeat is bounded, so that a search takes time in proportion to the text.
 _EMAIL = r"""
@@ -15,8 +20,8 @@ _USER = r"""
     (?: (?:https?://)? (?:\w{1,8}\.)? reddit\.com/u(?:ser)?/
       | (?<![\w/])/u(?:ser)?/ | (?<![^\W_])u/ )
     [a-z0-9_-]{3,30}
-  | (?<![\w@]) @ (?!(?:user(?:name)?\d{0,8}|mention|handle)\b) (?!\d{1,4}(?:[ap]m)?\b)
-    [a-z0-9_]{2,30}
+  | (?<![\w@]) @ (?!(?:user(?:name)?\d{0,8}|mention|handle|url|email)\b)
+    (?!\d{1,4}(?:[ap]m)?\b) [a-z0-9_]{2,30}
 """
 # Years, ranges and sums are common in prose, so each form has a mark that they lack.
 _PHONE = r"""
@@ -32,33 +37,176 @@ _PHONE = r"""
     )
     (?!\w) (?![.,/-]\d)
 """
-_PERSONAL = re.compile(
-    f"(?P<email>{_EMAIL})|(?P<user>{_USER})|(?P<phone>{_PHONE})",
-    re.VERBOSE | re.IGNORECASE,
+_END = r"""[^\s"'`<>)\]|]"""
+_TAIL = rf"(?:{_END}{{0,2000}}(?![.,;:!?]){_END})"  # the rest of a link or a path
+_SITE = r"(?<![A-Za-z0-9./@-]) (?:https?://)? (?:(?:www|m|mobile|web|[a-z]{2}(?:-[a-z]{2})?)\.)?"
+_PROFILE = rf"""
+    {_SITE}
+    (?: (?: (?:twitter|x|facebook|fb|instagram|pinterest|vk|weibo|soundcloud)\.com
+          | (?:t|m|fb|wa)\.me | twitch\.tv ) / (?:\#!/)? @?
+        (?! (?: about|explore|hashtag|help|home|i|intent|legal|login|p|pin|policies|privacy|reels?
+              | search|share|sharer|terms|tos|watch ) (?![\w-]) )
+      | linkedin\.com/(?:in|pub)/ | youtube\.com/(?:user|c|channel)/ | snapchat\.com/add/
+      | bsky\.app/profile/ | (?:[\w-]{{1,63}}\.){{1,3}} [a-z]{{2,24}} /@ )
+    (?=\w) {_TAIL}
+"""
+_TOKEN = r"""(?-i: \b
+    (?: hf_[A-Za-z0-9]{20,200} | [0-9a-f]{40} | eyJ[\w-]{8,999}\.[\w-]{8,9999}\.[\w-]{8,999}
+      | (?:sk-|gh[pos]_)[\w-]{20,200} | AKIA[0-9A-Z]{16} ) \b )
+"""
+_HOME = rf"(?-i: (?<![\w.])/(?:home|Users)/[\w.-]{{1,255}}/ | [A-Za-z]:\\Users\\ ) {_TAIL}?"
+
+# These are for what a curator wrote. In a collected sentence they are mostly harmless.
+_PATH = rf"""
+    file://{_TAIL} | (?<![\w/]) (?: [a-z]:[\\/] | \\\\(?=\w+\\) | ~/ ) {_TAIL}
+  | (?<![\w/:<.\])]) / (?!r/) [\w.-]{{1,255}} / {_TAIL}
+"""
+_PRIVATE_ADDRESS = rf"""
+    https?:// (?:localhost|127\.|10\.|192\.168\.|0\.0\.0\.0) {_TAIL}?
+  | https?:// {_END}{{1,500}}? [?&] (?:token|key|api_key|secret|pwd|password) = {_TAIL}?
+  | https?:// [^\s/@]{{1,200}} @ {_TAIL}
+"""
+_PASSWORD = r"""
+    \b (?: pass(?:word|code|phrase|wd) | pwd | pw | api[\ _-]?key | access\ (?:code|token) ) \b
+    (?: (?: \ (?:for|to|of) \ [^\n:=.]{1,40} )?
+        [*_`"'\ ]{0,4} (?: [:：] | (?<![?&]pwd) (?<![?&]password) (?<![?&]api_key) = )
+        [*_\s]{0,8} [^\s*_] [^\n]{0,200}
+      | [*_`\ ]{0,4} \| \ {0,40} (?=[^\s|]{0,60}\d) [^\s|]{4,200}
+      | (?: \ (?:for|to|of) \ [^\n:=.]{1,40}? )? (?:\ is)? [ ]
+        (?: [`"'“*] | (?=[^\s\d]{0,60}\d) ) \S{4,200} )
+"""
+_INVITATION = rf"""
+    (?<![\w./@-]) (?:https?://)? (?:[\w-]{{1,63}}\.){{0,2}}
+    (?: discord\.gg/ | discord(?:app)?\.com/invite/ | slack\.com/(?:t|join|signup)/
+      | chat\.whatsapp\.com/ | (?:t|telegram)\.me/(?:\+|joinchat/) | signal\.group/
+      | teams\.(?:microsoft|live)\.com/ | zoom\.us/(?:j|my)/ | meet\.(?:google\.com|jit\.si)/
+      | matrix\.to/ | zulipchat\.com/join/ | groupme\.com/join_group/ ) {_TAIL}
+"""
+_SHARED_FILE = rf"""
+    (?<![\w./@-]) (?:https?://)? (?:[\w-]{{1,63}}\.){{0,2}}
+    (?: (?:docs|drive|sheets)\.google\.com | forms\.gle | sharepoint\.com | 1drv\.ms
+      | onedrive\.live\.com | dropbox\.com | airtable\.com | notion\.(?:so|site) | app\.box\.com )
+    / {_TAIL}
+"""
+_BIBTEX_TYPE = re.compile(r"(?<!\S)@(?=[A-Za-z]+\s*\{)")
+
+
+def _any_of(**patterns: str) -> re.Pattern[str]:
+    named = (f"(?P<{kind}>{pattern})" for kind, pattern in patterns.items())
+    return re.compile("|".join(named), re.VERBOSE | re.IGNORECASE)
+
+
+_CONTACTS = _any_of(email=_EMAIL, user=_USER, phone=_PHONE)
+_OTHERS = _any_of(profile=_PROFILE, token=_TOKEN, path=_HOME)
+_SECRETS = _any_of(password=_PASSWORD, invitation=_INVITATION, shared_file=_SHARED_FILE)
+_PLACES = _any_of(address=_PRIVATE_ADDRESS, path=_PATH)
+# Most texts have none of these, and need no search.
+_CONTACT_HINT = re.compile(r"@|u(?:ser)?/|\d[\d .()-]{6}|[\[(]at[\])]", re.IGNORECASE)
+_OTHER_HINT = re.compile(r"[/\\]|[\w-]{20}")
+
+CONTACTS = ("email", "user", "phone")
+KINDS = (*CONTACTS, "profile", "token", "path", "name")
+SECRETS = {
+    "password": "a password",
+    "invitation": "an invitation to a chat or a call",
+    "shared_file": "a link to a shared sheet or folder",
+}
+_MASKS = {"profile": "user", "invitation": "address", "shared_file": "address"}
+_MASK = re.compile(r"\[[\w -]{1,30}\]|<[\w -]{1,30}>|\*{3,}|\b[Xx]{3,}\b|@(?:user|USER)\b")
+_TELLING_MASK = re.compile(
+    r".(?:e-?mail|user|phone|name|address|token|path|link|url)[ _-]?\d*.?", re.IGNORECASE
 )
-_HINT = re.compile(r"@|u(?:ser)?/|\d[\d .()-]{6}|[\[(]at[\])]", re.IGNORECASE)
+_MOST_MASKED_WORDS = 6
 
 
 class Personal(NamedTuple):
-    """One piece of personal data, at ``text[start:end]``."""
+    """One personal detail or secret, at ``text[start:end]``."""
 
-    kind: PersonalKind
+    kind: str
     start: int
     end: int
 
 
-def find_personal(text: str) -> list[Personal]:
-    """Return the user mentions, e-mail addresses and phone numbers in a text, in order."""
-    if not _HINT.search(text):
-        return []
-    return [
-        Personal(cast(PersonalKind, match.lastgroup), *match.span())
-        for match in _PERSONAL.finditer(text)
-    ]
+def find_personal(
+    text: str, names: Names | None = None, *, kinds: Collection[str] = KINDS
+) -> list[Personal]:
+    """Return the personal details in an item's text, in order.
+
+    They are e-mail addresses, user mentions, phone numbers, links to profiles, tokens, home
+    folders, and the full names and worker ids of the people in `names`.
+    """
+    found = _matches(_CONTACTS, text) if _CONTACT_HINT.search(text) else []
+    found += _matches(_OTHERS, text) if _OTHER_HINT.search(text) else []
+    found += _named(names.full_names(text)) if names else []
+    return _joined(one for one in found if one.kind in kinds) if found else []
 
 
-def mask_personal(text: str) -> str:
-    """Write ``[user]``, ``[email]`` or ``[phone]`` in the place of each."""
-    if not _HINT.search(text):
-        return text
-    return _PERSONAL.sub(lambda match: f"[{match.lastgroup}]", text)
+def mask_personal(text: str, names: Names | None = None, *, kinds: Collection[str] = KINDS) -> str:
+    """Write a mask such as ``[email]`` in the place of all that `find_personal` finds."""
+    return _masked(text, find_personal(text, names, kinds=kinds))
+
+
+def find_secrets(document: str) -> list[Personal]:
+    """Return what lets a reader into the team's own places. The kinds are those of `SECRETS`."""
+    return _matches(_SECRETS, document)
+
+
+def mask_document(text: str, names: Names, *, file_name: bool = False) -> str:
+    """Mask what a curator wrote: personal details, secrets, local places and parts of names."""
+    found = find_secrets(text) + _matches(_PLACES, text)
+    found += find_personal(_BIBTEX_TYPE.sub(" ", text))  # @article{ is no user name
+    found += _named(names.in_file_name(text) if file_name else names.in_prose(text))
+    return _masked(text, _joined(found))
+
+
+def only_masks(before: str, after: str, names: Names | None = None) -> bool:
+    """Tell whether `after` is `before` with masks in the place of personal details.
+
+    A mask that says what it hides, such as ``[name]``, is believed for a few words, since most
+    names cannot be found. Any other, such as ``***``, must stand where a detail is found.
+    """
+    before, after = normalise(before), normalise(after)
+    kept, masks = _MASK.split(after), _MASK.findall(after)
+    if not masks or not before.startswith(kept[0]):
+        return False
+    details, start = find_personal(before, names), len(kept[0])
+    for number, (mask, rest) in enumerate(zip(masks, kept[1:], strict=True), 1):
+        last = number == len(masks)
+        end = len(before) - len(rest) if last else before.find(rest, start + 1)
+        # What follows the mask, such as a full stop, can stand inside the detail too.
+        inside = next((one.end for one in details if one.start < end < one.end), None)
+        end = before.find(rest, inside) if inside and not last else end
+        if end <= start or not before.startswith(rest, end):
+            return False
+        hidden = before[start:end]
+        found = any(one.start < end and start < one.end for one in details)
+        believed = found or _TELLING_MASK.fullmatch(mask)
+        if hidden != mask and not (believed and len(hidden.split()) <= _MOST_MASKED_WORDS):
+            return False
+        start = end + len(rest)
+    return True
+
+
+def _matches(pattern: re.Pattern[str], text: str) -> list[Personal]:
+    return [Personal(str(match.lastgroup), *match.span()) for match in pattern.finditer(text)]
+
+
+def _named(spans: Iterable[tuple[int, int]]) -> list[Personal]:
+    return [Personal("name", *span) for span in spans]
+
+
+def _joined(found: Iterable[Personal]) -> list[Personal]:
+    """Put them in order, and make one of any that overlap."""
+    joined: list[Personal] = []
+    for one in sorted(found, key=lambda one: (one.start, -one.end)):
+        if joined and one.start < joined[-1].end:
+            joined[-1] = joined[-1]._replace(end=max(joined[-1].end, one.end))
+        else:
+            joined.append(one)
+    return joined
+
+
+def _masked(text: str, found: list[Personal]) -> str:
+    for kind, start, end in reversed(found):
+        text = f"{text[:start]}[{_MASKS.get(kind, kind)}]{text[end:]}"
+    return text

@@ -2,11 +2,12 @@
 
 import hashlib
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tercet.core.errors import CheckFailed, InputError, ServiceError, counted
+from tercet.core.errors import CheckFailed, InputError, ServiceError, counted, listing
 from tercet.core.files import StrPath
 from tercet.core.toml import read_prose
 from tercet.release import layout
@@ -14,8 +15,11 @@ from tercet.release.card import with_later_scores
 from tercet.release.checksums import altered_files
 from tercet.release.licences import licence_warnings
 from tercet.release.manifest import Manifest, read_manifest
+from tercet.release.privacy import held_items, prose_files, refuse_private
 from tercet.release.scores import later_scores
-from tercet.study.folder import CURATOR_MARK
+from tercet.study.folder import CURATOR_MARK, SETTINGS_FILE, STORE_FILE, Study, open_study
+from tercet.study.lineage import withdrawn_items
+from tercet.study.quotations import WithdrawnTexts, withdrawn_texts
 
 if TYPE_CHECKING:
     from huggingface_hub import HfApi
@@ -71,6 +75,8 @@ def publish_release(
     public: bool = False,
     card: StrPath | None = None,
     dry_run: bool = False,
+    study: StrPath | None = None,
+    warn: Callable[[list[str]], None] = lambda _: None,
 ) -> Published:
     """Upload a release, and tag it with its version. A tag is never moved.
 
@@ -82,6 +88,9 @@ def publish_release(
         public: create a public repository, or accept one that is public already.
         card: an edited copy of the release's card, to show in its place.
         dry_run: say what would be uploaded, and use no network.
+        study: the study's folder, where the release is not in it. A release that holds a text
+            which the study has withdrawn since is refused.
+        warn: called with the warnings, before anything is uploaded.
     """
     folder = Path(release)
     if not _REPO.fullmatch(repo):
@@ -99,6 +108,13 @@ def publish_release(
     shown = with_later_scores(
         own if card is None else _edited_card(Path(card), own), manifest, runs
     )
+    studies = _studies(folder, study)
+    _refuse_what_is_withheld(folder, studies, {} if card is None else {Path(card): shown})
+    if not studies:
+        warnings.append(
+            "The release is not in a study, so it was not checked for texts that were withdrawn "
+            "since. If the study is yours, name it: tercet --study DIR publish."
+        )
     upload[layout.CARD] = shown.encode()
     if shown != own:
         upload[layout.RELEASED_CARD] = sealed
@@ -109,12 +125,36 @@ def publish_release(
         )
     warnings += licence_warnings(manifest)
     address, private = None, not public
+    warn(list(warnings))
     if not dry_run:
-        address, private = _upload(repo, manifest, upload, public, warnings)
+        of_hub: list[str] = []
+        address, private = _upload(repo, manifest, upload, public, of_hub)
+        warn(of_hub)
+        warnings += of_hub
     sizes = {
         n: len(f) if isinstance(f, bytes) else f.stat().st_size for n, f in sorted(upload.items())
     }
     return Published(repo, manifest.version, private, address, sizes, len(runs), shown, warnings)
+
+
+def _studies(release: Path, named: StrPath | None) -> list[Study]:
+    """Open the study that the release is in, and the one that was named."""
+    # Both, since releases/ may be a link to another disk.
+    places = [*release.absolute().parents[:2], *release.resolve().parents[:2]]
+    places += [] if named is None else [Path(named)]
+    found = {place.resolve() for place in places if (place / SETTINGS_FILE).is_file()}
+    return [open_study(place) for place in sorted(found) if (place / STORE_FILE).is_file()]
+
+
+def _refuse_what_is_withheld(release: Path, studies: list[Study], card: dict[Path, str]) -> None:
+    anew = "Make a new version with `tercet release`, and publish that."
+    for study in studies:
+        if (gone := withdrawn_items(study)) and (held := held_items(study, release, gone)):
+            cause = f"The release holds {counted(len(held), 'text')} withdrawn since: "
+            raise InputError(f"{cause}{listing(sorted(held))}.", anew, path=release)
+    refuse_private(prose_files(release), WithdrawnTexts(), f"Take it out in the study. {anew}")
+    for withdrawn in [withdrawn_texts(study) for study in studies] or [WithdrawnTexts()]:
+        refuse_private(card, withdrawn, "Take it out, and publish again.")
 
 
 def _edited_card(path: Path, own: str) -> str:

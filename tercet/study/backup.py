@@ -2,22 +2,38 @@
 
 import shutil
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
+from dataclasses import replace
 from pathlib import Path
 
-from tercet.core.errors import InputError, StudyError
-from tercet.core.files import StrPath, existing_file, replacing
+from tercet.core.errors import InputError, StudyError, TercetError
+from tercet.core.files import StrPath, existing_file, replacing, write_text
 from tercet.core.progress import progress_bar
 from tercet.core.toml import read_prose
-from tercet.study.folder import (
-    GUIDELINES_FILE,
-    SCHEME_FILE,
-    SETTINGS_FILE,
-    STORE_FILE,
-    Study,
-    lay_out,
-)
+from tercet.study.folder import OWN_FILES, SETTINGS_FILE, STORE_FILE, Study, lay_out, open_study
+from tercet.study.lineage import withdrawn_items
+from tercet.study.placement import mark_restored
+from tercet.study.quotations import erase_quotations, withdrawn_texts
+from tercet.study.revisions import copy_withdrawals
 from tercet.study.store import Store
+
+_LIST = ".backups"  # where the study's backups went, one path a line
+_ORIGIN = "origin"  # among a backup's files: the study's folder
+
+# What a study never loses. A backup that has more of these is newer, or went another way.
+_HISTORY = {
+    "items": "SELECT id FROM items",
+    "submissions": "SELECT item, annotator, recorded_at FROM submissions",
+    "rulings": "SELECT item, recorded_at FROM rulings",
+    "labels": "SELECT item, recorded_at FROM known_labels",
+    "aliases": "SELECT alias, recorded_at FROM aliases",
+    "exclusions": "SELECT annotator, recorded_at FROM exclusions",
+    "rounds": "SELECT opened_at FROM rounds",
+    "corrections": "SELECT old FROM corrections",
+    "splits": "SELECT item, split FROM splits",
+    "withdrawals": "SELECT id FROM items WHERE text IS NULL",
+}
+_ID = "SELECT value FROM facts WHERE key = 'id'"
 
 
 @progress_bar("Backing up")
@@ -25,28 +41,32 @@ def backup_study(study: Study, path: StrPath) -> Path:
     """Write a consistent copy of the study to one file, even while other commands use it.
 
     The copy holds annotators' names and the key for pseudonyms, so only its owner can read it.
-    Reports, releases and runs are not in it. An earlier backup at that path is replaced.
+    Reports, releases and runs are not in it. It replaces only an earlier backup of this study
+    that holds nothing which the study lacks.
     """
     path = Path(path)
-    if path.is_file() and path.stat().st_size and not _files_in(path):
-        raise InputError("This file exists and is not a backup.", "Choose another name.", path=path)
-    names = (SETTINGS_FILE, SCHEME_FILE, GUIDELINES_FILE)
-    files = [(name, read_prose(study.path / name)) for name in names]
-    with (
-        replacing(path, private=True) as scratch,
-        study.store.connection() as source,
-        Store(scratch).connection() as copy,
-    ):
-        source.backup(copy)
-        copy.execute("PRAGMA journal_mode = DELETE")  # so that the copy is a single file
-        copy.execute("DROP TABLE IF EXISTS backed_up_files")
-        copy.execute("CREATE TABLE backed_up_files (name TEXT, content TEXT)")
-        copy.executemany("INSERT INTO backed_up_files VALUES (?, ?)", files)
+    if path.is_file() and path.stat().st_size:
+        _refuse_to_replace(study, path)
+    files = {name: read_prose(study.path / name) for name in OWN_FILES}
+    with replacing(path, private=True) as scratch:
+        copy = replace(study, store=Store(scratch))
+        with study.store.connection() as source, copy.store.connection() as db:
+            source.backup(db)
+            db.execute("PRAGMA journal_mode = DELETE")  # so that the copy is a single file
+        _put_files(copy, files | {_ORIGIN: str(study.path)})
+        erase_quotations(copy, withdrawn_texts(copy))
+    if path.resolve() not in (listed := _listed(study)):
+        with suppress(InputError):  # a study on a full or read-only disk most needs its backup
+            lines = "".join(f"{one}\n" for one in [*listed, path.resolve()])
+            write_text(study.path / _LIST, lines, private=True)
     return path
 
 
 def restore_study(backup: StrPath, path: StrPath) -> Study:
-    """Make a study in a new folder from a backup."""
+    """Make a study in a new folder from a backup.
+
+    If the study that was backed up is still in its place, what it has withdrawn stays withdrawn.
+    """
     backup, path = existing_file(backup), Path(path)
     files = _files_in(backup)
     if not files:
@@ -54,12 +74,98 @@ def restore_study(backup: StrPath, path: StrPath) -> Study:
     Store(backup).check()
     if path.exists() and (not path.is_dir() or any(path.iterdir())):
         raise StudyError("This is not an empty folder.", "Restore into a new one.", path=path)
+    origin = _origin(backup)
     with replacing(path / STORE_FILE, private=True) as scratch:
         shutil.copyfile(backup, scratch)
-        with Store(scratch).writing() as db:
+        store = Store.open(scratch)
+        with store.writing() as db:
             db.execute("DROP TABLE backed_up_files")
-    names = (SETTINGS_FILE, SCHEME_FILE, GUIDELINES_FILE)
-    return lay_out(path, {name: files[name] for name in names})
+        if origin:
+            copy_withdrawals(origin, replace(origin, store=store))
+            files = {name: withdrawn_texts(origin).blank(text) for name, text in files.items()}
+    study = lay_out(path, {name: files[name] for name in OWN_FILES})
+    mark_restored(study)
+    return study
+
+
+def withdraw_from_backups(study: Study) -> tuple[list[Path], list[str]]:
+    """Erase withdrawn texts from the backups that this study made.
+
+    Returns:
+        The backups that changed, and the faults that kept it from others.
+    """
+    changed, faults, gone = [], [], withdrawn_items(study)
+    for path in _listed(study):
+        files = _files_in(path)
+        if not files or not _is_of(study, path):
+            continue
+        if (origin := _origin(path)) and origin.path != study.path:
+            continue  # this folder is a copy of the study, and the backup is the original's
+        with _opened(path) as db:
+            if gone <= {key for (key,) in db.execute(_HISTORY["withdrawals"])}:
+                continue
+        try:
+            with replacing(path, private=True) as scratch:
+                shutil.copyfile(path, scratch)
+                copy = replace(study, store=Store.open(scratch))
+                copy_withdrawals(study, copy)
+                _put_files(copy, files)
+            changed.append(path)
+        except TercetError as error:
+            faults.append(f"The text is still in the backup {path}. {error.cause} {error.mend}")
+    return changed, faults
+
+
+def _put_files(copy: Study, files: dict[str, str]) -> None:
+    withdrawn = withdrawn_texts(copy)
+    rows = [(n, withdrawn.blank(text) if n in OWN_FILES else text) for n, text in files.items()]
+    with copy.store.writing() as db:
+        db.execute("DROP TABLE IF EXISTS backed_up_files")
+        db.execute("CREATE TABLE backed_up_files (name TEXT, content TEXT)")
+        db.executemany("INSERT INTO backed_up_files VALUES (?, ?)", rows)
+
+
+def _refuse_to_replace(study: Study, path: Path) -> None:
+    mend = "Choose another name."
+    if not _files_in(path):
+        raise InputError("This file exists and is not a backup.", mend, path=path)
+    if not _is_of(study, path):
+        raise InputError("This is the backup of another study.", mend, path=path)
+    with _opened(path) as backup, study.store.connection() as db:
+        lacking = [
+            name
+            for name, query in _HISTORY.items()
+            if set(backup.execute(query)).difference(db.execute(query))
+        ]
+    if lacking:
+        raise InputError(
+            f"This backup holds {' and '.join(lacking)} that the study lacks. It is newer than "
+            "the study, or comes from another copy of it.",
+            mend,
+            path=path,
+        )
+
+
+def _listed(study: Study) -> list[Path]:
+    path = study.path / _LIST
+    return list(map(Path, read_prose(path).splitlines())) if path.is_file() else []
+
+
+def _origin(backup: Path) -> Study | None:
+    """Open the study that made a backup, if it is still there and whole."""
+    with suppress(TercetError, KeyError, OSError):
+        study = open_study(_files_in(backup)[_ORIGIN])
+        return study if _is_of(study, backup) else None
+    return None
+
+
+def _is_of(study: Study, backup: Path) -> bool:
+    with _opened(backup) as theirs, study.store.reading() as ours:
+        return bool(theirs.execute(_ID).fetchone() == ours.execute(_ID).fetchone())
+
+
+def _opened(path: Path) -> closing[sqlite3.Connection]:
+    return closing(sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True))
 
 
 def _files_in(path: Path) -> dict[str, str]:
@@ -67,7 +173,7 @@ def _files_in(path: Path) -> dict[str, str]:
     if path.name == STORE_FILE and path.with_name(SETTINGS_FILE).exists():
         return {}
     try:
-        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True)) as db:
+        with _opened(path) as db:
             return dict(db.execute("SELECT name, content FROM backed_up_files"))
     except sqlite3.Error:
         return {}

@@ -9,24 +9,16 @@ from tercet.core.files import StrPath, write_text
 from tercet.core.scheme import Scheme, load_scheme, scheme_file
 from tercet.core.text import digest
 from tercet.core.toml import parse_toml, read_prose
+from tercet.study.gitignore import keep_out_of_git
 from tercet.study.settings import Settings, first_settings
 from tercet.study.store import Store
 
 SETTINGS_FILE = "study.toml"
 SCHEME_FILE = "scheme.toml"
 GUIDELINES_FILE = "guidelines.md"
+OWN_FILES = (SETTINGS_FILE, SCHEME_FILE, GUIDELINES_FILE)  # those that the curator edits
 STORE_FILE = "study.db"
 CURATOR_MARK = "[Curator: add"
-
-_GITIGNORE = """\
-# These hold secrets, annotators' names, or texts that may be withdrawn.
-study.db*
-checkpoints/
-studio/
-rounds/
-reports/
-.release.*
-"""
 
 
 @dataclass(frozen=True)
@@ -80,6 +72,7 @@ def open_study(path: StrPath = ".") -> Study:
         )
     # The store comes first: a newer study's settings may hold keys that are unknown here.
     store = Store.open(path / STORE_FILE)
+    keep_out_of_git(path, OWN_FILES)
     scheme_text = read_prose(path / SCHEME_FILE)
     return Study(
         path=path.resolve(),
@@ -128,16 +121,13 @@ def lay_out(path: Path, files: dict[str, str]) -> Study:
     """Write a study's folders, store and files. Its settings come last and mark it as whole."""
     if path.exists() and not path.is_dir():
         raise StudyError("This is a file, and a study is a folder.", "Name a folder.", path=path)
+    path.mkdir(parents=True, exist_ok=True)
+    keep_out_of_git(path, OWN_FILES)
     for folder in ("reports", "releases", "runs"):
         (path / folder).mkdir(parents=True, exist_ok=True)
     with Store.create(path / STORE_FILE).writing() as db:
         for fact in ("id", "secret"):
             db.execute("INSERT OR IGNORE INTO facts VALUES (?, ?)", (fact, secrets.token_hex(32)))
-    ignore = path / ".gitignore"
-    ignored = ignore.read_text(encoding="utf-8", errors="replace") if ignore.exists() else ""
-    if _GITIGNORE not in ignored:
-        with ignore.open("a", encoding="utf-8") as file:
-            file.write(("\n" if ignored else "") + _GITIGNORE)
     for name in sorted(files, key=lambda name: name == SETTINGS_FILE):
         write_text(path / name, files[name])
     return open_study(path)

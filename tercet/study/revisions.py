@@ -1,16 +1,22 @@
 """Changing an item after it was collected: correcting its text, or erasing it."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Collection, Iterable
 
-from tercet.core.errors import InputError, StudyError
+from tercet.core.errors import InputError, StudyError, counted
+from tercet.core.names import Names
+from tercet.core.personal import only_masks
 from tercet.core.text import item_id
+from tercet.study.annotators import names_by_key
 from tercet.study.folder import Study
-from tercet.study.items import Candidate, add_items
-from tercet.study.known_labels import control_items
+from tercet.study.items import Candidate, add_items, read_texts
+from tercet.study.known_labels import control_items, read_known_labels
 from tercet.study.lineage import heirs
-from tercet.study.memory import read_splits
+from tercet.study.memory import read_checkpoint, read_splits, save_checkpoint
 from tercet.study.near_duplicates import link_near_duplicates
 from tercet.study.placement import keep_groups
+from tercet.study.quotations import erase_quotations, keep_hashes, withdrawn_texts
+from tercet.study.rulings import read_rulings
 
 
 def find_item(study: Study, id_or_text: str) -> str:
@@ -31,15 +37,39 @@ def current_item(study: Study, id_or_text: str) -> str:
     return heirs(study).get(key, key)
 
 
-def correct_item(study: Study, item: str, text: str, *, keep_votes: bool = False) -> str:
+def work_on(study: Study, ids: Collection[str] | None = None) -> Counter[str]:
+    """Count the votes, rulings and labels that count for these items, or for all."""
+    from tercet.study.submissions import study_votes  # which imports this module
+
+    with study.store.reading():
+        records = {
+            "vote": study_votes(study, which="every-round"),
+            "ruling": read_rulings(study),
+            "imported label": read_known_labels(study, "imported", "weak"),
+        }
+    return +Counter(
+        {
+            noun: len(rows) if ids is None else int(rows["item"].isin(list(ids)).sum())
+            for noun, rows in records.items()
+        }
+    )
+
+
+def work_in_words(work: Counter[str]) -> str:
+    """Write ``9 votes and 1 ruling``."""
+    return " and ".join(counted(number, noun) for noun, number in work.items())
+
+
+def correct_item(study: Study, item: str, text: str, *, keep_votes: bool | None = None) -> str:
     """Replace an item by one with a corrected text, and return the new item's id.
 
     The new item takes the old one's origins, group and split, and its place in later releases.
 
     Args:
         item: the old item's id or text.
-        keep_votes: count the old item's votes, rulings and labels for the new one. Use it where
-            the correction cannot change anybody's answer, as with most typing errors.
+        keep_votes: whether the old item's votes, rulings and labels count for the new one. They
+            do by default where the correction only masks personal details. Any other correction
+            of an item that has some stops until this is given. A repeat can change it.
     """
     with study.store.writing() as db:
         old, new = find_item(study, item), item_id(text)
@@ -50,6 +80,8 @@ def correct_item(study: Study, item: str, text: str, *, keep_votes: bool = False
             )
         if new == old or new in corrections:
             raise InputError("This text is the item's own, or an earlier one.", "Give a new text.")
+        if keep_votes is None:
+            keep_votes = _votes_hold(study, old, text)
         if old in control_items(study) and not keep_votes:
             raise InputError(
                 f"Item {old} is a control, and would lose its known answers.",
@@ -63,7 +95,10 @@ def correct_item(study: Study, item: str, text: str, *, keep_votes: bool = False
         origin = db.execute("SELECT source, source_id FROM origins WHERE item = ?", (old,))
         if (first := origin.fetchone()) is None:
             raise InputError(f"Item {old} has been withdrawn.", "Collect the new text instead.")
-        if add_items(study, [Candidate(text, *first)]).withdrawn:
+        if (
+            withdrawn_texts(study).find(text)
+            or add_items(study, [Candidate(text, *first)]).withdrawn
+        ):
             raise InputError("That text has been withdrawn from the study.", "Give another text.")
         db.execute(
             "INSERT OR REPLACE INTO origins SELECT ?, source, source_id, licence, group_key, "
@@ -79,20 +114,57 @@ def correct_item(study: Study, item: str, text: str, *, keep_votes: bool = False
     return new
 
 
-def erase_items(study: Study, ids: Iterable[str]) -> None:
-    """Erase items' texts and origins, and the comments that may quote them, from the store.
+def _votes_hold(study: Study, old: str, text: str) -> bool:
+    """Decide it where there is one right answer, and stop otherwise."""
+    with study.store.reading() as db:
+        said = db.execute("SELECT keeps_votes FROM corrections WHERE old = ?", (old,)).fetchone()
+        in_open_rounds = db.execute(
+            "SELECT DISTINCT item FROM assignments JOIN rounds ON rounds.id = round "
+            "WHERE closed_at IS NULL"
+        ).fetchall()
+    if said:
+        return bool(said[0])
+    before, names, new = read_texts(study, [old]).get(old, ""), names_by_key(study), item_id(text)
+    masks = only_masks(before, text, Names([*names, *names.values()]))
+    joins = bool(read_texts(study, [new]))
+    if masks and not joins:
+        return True
+    moved = heirs(study)
+    is_out = any(moved.get(key, key) == old for (key,) in in_open_rounds)
+    work = work_on(study, [old])
+    if not (work or is_out):
+        return masks
+    has = f"has {work_in_words(work)}" if work else "is out in an open round"
+    if joins:
+        raise InputError(
+            f"Item {old} {has}, and the new text is already item {new}.",
+            "Give a text that differs, as with the mask [email 2]. Or add --keep-votes to join "
+            "the two, where each person's later answer stands, or --drop-votes.",
+        )
+    raise InputError(
+        f"Item {old} {has}, and this correction does more than mask personal details.",
+        "Add --keep-votes if it changes nobody's answer, or --drop-votes to have the new text "
+        "labelled afresh.",
+    )
 
-    The ids and loose hashes stay, so that the texts are not collected again. The submissions
-    stay for pay sheets, and are left out of every figure. Call this outside any transaction.
+
+def erase_items(study: Study, ids: Iterable[str]) -> None:
+    """Erase items' texts and origins from the store, with the comments on them and quotations.
+
+    The ids and hashes stay, so that the texts are known if they come back. The submissions stay
+    for pay sheets, and are left out of every figure. Call this outside any transaction.
     """
-    rows = [(key,) for key in ids]
+    keys = list(ids)
+    rows = [(key,) for key in keys]
     with study.store.writing() as db:
-        keep_groups(study, [key for (key,) in rows])
+        keep_groups(study, keys)
+        keep_hashes(study, read_texts(study, keys))
         db.executemany("UPDATE items SET text = NULL WHERE id = ?", rows)
         db.executemany("DELETE FROM origins WHERE item = ?", rows)
         erased = "item IN (SELECT id FROM items WHERE text IS NULL)"
         db.execute(f"UPDATE submissions SET comment = '' WHERE comment != '' AND {erased}")
         db.execute(f"UPDATE rulings SET reason = '' WHERE reason != '' AND {erased}")
+        erase_quotations(study, withdrawn_texts(study))
     with study.store.connection() as db:
         db.execute("VACUUM")
         still_read = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
@@ -103,3 +175,18 @@ def erase_items(study: Study, ids: Iterable[str]) -> None:
             "Close that program and run the command again.",
             path=study.store.path,
         )
+
+
+def copy_withdrawals(source: Study, target: Study) -> None:
+    """Withdraw from an earlier copy of a study all that the study has withdrawn."""
+    with source.store.reading() as db:
+        items = db.execute("SELECT id, loose_hash FROM items WHERE text IS NULL").fetchall()
+        hashes = db.execute("SELECT item, length, hash FROM withdrawn_hashes").fetchall()
+        barred = read_checkpoint(source, "withdrawn")  # the hashes of Reddit posts
+    if not items:
+        return
+    with target.store.writing() as db:
+        db.executemany("INSERT OR IGNORE INTO items (id, loose_hash) VALUES (?, ?)", items)
+        db.executemany("INSERT OR IGNORE INTO withdrawn_hashes VALUES (?, ?, ?)", hashes)
+        save_checkpoint(target, "withdrawn", barred)
+    erase_items(target, [key for key, _ in items])

@@ -12,12 +12,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from markupsafe import escape
 
-from tercet.annotation.rounds.briefing import WITHDRAWN
-from tercet.core.files import replacing
-from tercet.core.scheme import Scheme
+from tercet.annotation.withdrawal import rewriting
 from tercet.core.text import item_id, normalise
+from tercet.study.quotations import WITHDRAWN, WithdrawnTexts
 
 SEARCHED_BYTES = 200_000_000
+_LONGEST_PROSE = 1_000_000  # in bytes: a search by hash is slow
 
 _TEXT_SUFFIXES = (".html", ".json", ".jsonl", ".csv", ".tsv", ".md", ".tex", ".txt", ".svg", ".log")
 
@@ -34,21 +34,14 @@ def files_under(folder: Path, *, skipping: Collection[Path] = ()) -> Iterator[Pa
                 yield path
 
 
-def is_distinctive(text: str, scheme: Scheme) -> bool:
-    """Tell whether a text can be searched for: a label or a word or two could be anything."""
-    is_label = any(target.canonical(text) for target in scheme.targets)
-    words = sum(any(map(str.isalpha, word)) for word in text.split())
-    return not is_label and (words >= 3 or (len(text) >= 10 and not text.isascii()))
-
-
 class Traces:
     """The ways in which some items can stand in a file.
 
     A table's cells are matched by id, so they are found after the store has forgotten the text.
     """
 
-    def __init__(self, ids: Collection[str], texts: Iterable[str]) -> None:
-        self._ids = ids
+    def __init__(self, ids: Collection[str], texts: Iterable[str], hashes: WithdrawnTexts) -> None:
+        self._ids, self._hashes = ids, hashes
         forms = {form.encode() for text in texts for form in _written_forms(text)}
         self._forms = sorted(forms, key=len, reverse=True)
 
@@ -60,18 +53,22 @@ class Traces:
                 with zipfile.ZipFile(path) as book:
                     parts = [one for one in book.infolist() if one.file_size <= SEARCHED_BYTES]
                     return any(self._blanked(book.read(part)) is not None for part in parts)
-            return self._blanked(path.read_bytes()) is not None
+            content = path.read_bytes()
+            is_prose = path.suffix in (*_TEXT_SUFFIXES, ".toml") and len(content) <= _LONGEST_PROSE
+            if is_prose and self._hashes.find(content.decode(errors="replace")):
+                return True
+            return self._blanked(content) is not None
         except (OSError, zipfile.BadZipFile):
             return False
 
     def erase_from(self, path: Path) -> bool:
         """Write ``[withdrawn]`` in the place of the texts, and tell whether there were any."""
         if path.suffix == ".parquet" and (table := self._blanked_table(path)) is not None:
-            with replacing(path) as scratch:
+            with rewriting(path) as scratch:
                 pq.write_table(table, scratch)
             return True
         if path.suffix in _TEXT_SUFFIXES and (content := self._blanked(path.read_bytes())):
-            with replacing(path) as scratch:
+            with rewriting(path) as scratch:
                 scratch.write_bytes(content)
             return True
         return False

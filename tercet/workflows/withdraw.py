@@ -5,29 +5,35 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
-from tercet.annotation.rounds.briefing import WITHDRAWN
 from tercet.annotation.withdrawal import withdraw_from_rounds
 from tercet.collection.reddit.barred import bar, post_hash, read_barred, repost_hash
 from tercet.collection.reddit.checkpoints import Checkpoints
 from tercet.collection.reddit.posts import post_named
-from tercet.core.errors import InputError, TercetError, listing
+from tercet.core.errors import CheckFailed, InputError, TercetError, counted, listing
+from tercet.core.personal import mask_personal
 from tercet.core.progress import progress_bar
 from tercet.core.sources.registry import REDDIT
-from tercet.core.text import loose_key
+from tercet.core.text import item_id, letters_key, loose_key
 from tercet.release.layout import list_releases, scores_folder
+from tercet.release.privacy import held_items
 from tercet.release.staging import only_release, partial_folder
-from tercet.study.folder import STORE_FILE, Study
+from tercet.study.backup import withdraw_from_backups
+from tercet.study.folder import Study
 from tercet.study.items import read_origins, read_texts
 from tercet.study.placement import read_corrections
-from tercet.study.quotations import blank_quotations
-from tercet.study.revisions import erase_items, find_item
+from tercet.study.quotations import (
+    erase_quotations,
+    is_distinctive,
+    keep_hashes,
+    set_searched,
+    withdrawn_texts,
+)
+from tercet.study.revisions import erase_items, find_item, work_on
 from tercet.workflows.agree import agree, save_report
-from tercet.workflows.traces import Traces, files_under, is_distinctive
+from tercet.workflows.traces import Traces, files_under
 
-_SHORTEST_QUOTATION = 20
+# A short text, or one that many items hold, may be a common phrase and no quotation.
+_SHORTEST_QUOTATION, _MOST_QUOTING_ITEMS = 20, 3
 
 
 @dataclass(frozen=True)
@@ -35,67 +41,126 @@ class Withdrawal:
     """What `withdraw` did.
 
     Attributes:
-        items: the ids of the withdrawn items, with their earlier and corrected forms.
-        files: the reports, runs and checkpoints that the texts were taken out of.
+        items: the ids of the withdrawn items, with their corrected forms and the items that
+            held the same words.
+        votes: the number of votes that stopped counting.
+        files: the reports, runs, checkpoints and backups that the texts were taken out of.
         releases: the versions that hold one of the items. A release never changes.
         warnings: where else the texts remain.
     """
 
     items: list[str]
+    votes: int
     files: list[Path]
     releases: list[str]
     warnings: list[str]
 
 
 @progress_bar("Withdrawing")
-def withdraw(study: Study, items: str | Iterable[str]) -> Withdrawal:
-    """Erase items' texts for good, and keep hashes so that they are not collected again.
+def withdraw(
+    study: Study, items: str | Iterable[str], *, everywhere: bool | None = None
+) -> Withdrawal:
+    """Erase items' texts for good, and keep hashes so that they do not come back.
 
-    The texts go from the database and its log, reports, runs, checkpoints, rounds' files and
-    Label Studio tasks, and so from all later releases. It is safe to repeat, and a repeat
-    finishes what a fault left undone.
+    The texts go from the database and its log, other items, comments, reasons, reports, runs,
+    checkpoints, backups, rounds' files and Label Studio tasks, and so from all later releases.
+    It is safe to repeat, and a repeat finishes what a fault left undone.
 
     Args:
         items: each an item's id or whole text, or a Reddit post's full name or address, which
             stands for all the items from that post.
+        everywhere: True withdraws every item that quotes them. False lets their words stay in
+            other items, comments and the guidelines. By default quoting items go too, and it
+            stops where the text may be a common phrase.
+
+    Raises:
+        CheckFailed: all else is done, but Label Studio or a backup could not be changed.
     """
     with only_release(study):  # one that is being built would hold the texts
         with study.store.writing():
-            ids, texts = _find(study, [items] if isinstance(items, str) else items)
+            named = _with_corrections(study, _named(study, items))
+            keep_hashes(study, read_texts(study, named))
+            if everywhere is not None:
+                set_searched(study, named, everywhere)
+            others = set() if everywhere is False else _holding(study, named, everywhere)
+            ids = _with_corrections(study, named | others)
+            texts, votes = read_texts(study, ids), work_on(study, ids)["vote"]
+            keep_hashes(study, texts)
+            _bar(study, texts)
+            searched = withdrawn_texts(study, ids)
+            quotations = erase_quotations(study, searched)
         shutil.rmtree(partial_folder(study), ignore_errors=True)
-        # The files come first: once the store forgets a text, it cannot be searched for.
-        distinctive = [text for text in texts.values() if is_distinctive(text, study.scheme)]
-        traces = Traces(ids, distinctive)
+        # The files come first: once the store forgets a text, only its hash can be searched for.
+        forms = [texts[key] for key in texts if searched.find(texts[key])]
+        traces = Traces(ids, [*forms, *quotations], searched)
         files = Checkpoints(study).erase_withdrawn()
         files += [path for path in _own_files(study) if traces.erase_from(path)]
-        blank_quotations(study, distinctive, WITHDRAWN)
         erase_items(study, ids)
-    warnings = withdraw_from_rounds(study, ids)
-    files += _rewrite_report(study)
-    releases = [path.name for path in list_releases(study.releases) if _holds(path, ids)]
+        backups, faults = withdraw_from_backups(study)
+    shown = {item_id(mask_personal(text)) for text in texts.values()}
+    warnings, unreached = withdraw_from_rounds(study, ids, shown)
+    files += backups + _rewrite_report(study)
+    releases = [path.name for path in list_releases(study.releases) if _holds(study, path, ids)]
     warnings += _left_over(study, traces, texts, releases)
-    return Withdrawal(sorted(ids), sorted(set(files)), releases, warnings)
+    if unreached or faults:
+        cause = [
+            f"Withdrew {', '.join(sorted(ids))} from the study.",
+            *warnings,
+            *unreached,
+            *faults,
+        ]
+        raise CheckFailed(
+            "\n".join(cause), f"Then run `tercet withdraw {' '.join(sorted(named))}`."
+        )
+    return Withdrawal(sorted(ids), votes, sorted(set(files)), releases, warnings)
 
 
-def _find(study: Study, names: Iterable[str]) -> tuple[set[str], dict[str, str]]:
-    """Return the items that are meant and their texts, and bar them from later collections."""
+def _named(study: Study, names: str | Iterable[str]) -> set[str]:
     origins, barred = read_origins(study), read_barred(study)
     origins = origins[origins["source"] == REDDIT]
     ids: set[str] = set()
-    for name in names:
+    for name in [names] if isinstance(names, str) else names:
         post = post_named(name) or ""
         found = {*origins["item"][origins["source_id"] == post], *barred.get(post_hash(post), ())}
         ids |= found or {find_item(study, name)}
     if not ids:
         raise InputError("No item was named.", "Give an id, a whole text or a Reddit post.")
+    return ids
+
+
+def _with_corrections(study: Study, ids: set[str]) -> set[str]:
     corrections = read_corrections(study)
     while more := set(corrections[corrections.isin(ids).any(axis=1)].to_numpy().ravel()) - ids:
-        ids |= more
-    texts = {key: text for key, text in read_texts(study).items() if key in ids}
-    posts = origins.loc[origins["item"].isin(ids), ["source_id", "item"]].itertuples(index=False)
-    bar(study, [(post_hash(post), key) for post, key in posts])
-    bar(study, [(repost_hash(text), key) for key, text in texts.items()])
-    return ids, texts
+        ids = ids | more
+    return ids
+
+
+def _holding(study: Study, named: set[str], everywhere: bool | None) -> set[str]:
+    """Return the other items that are one of these but for case and punctuation, or quote one."""
+    texts, searched = read_texts(study), withdrawn_texts(study, named)
+    keys = {loose_key(texts.pop(key)) for key in named if key in texts}
+    twins = {key for key, text in texts.items() if loose_key(text) in keys} if keys else set()
+    quoting = {
+        key: max(len(letters_key(text[one.start : one.end])) for one in found)
+        for key, text in texts.items()
+        if key not in twins and (found := searched.find(text))
+    }
+    is_short = any(length < _SHORTEST_QUOTATION for length in quoting.values())
+    if (is_short or len(quoting) > _MOST_QUOTING_ITEMS) and not everywhere:
+        raise InputError(
+            f"The same words stand in {counted(len(quoting), 'other item')}, with "
+            f"{counted(work_on(study, quoting)['vote'], 'vote')}: {listing(sorted(quoting))}.",
+            "Add --everywhere to withdraw those too, or --item-only if the words may stay there.",
+        )
+    return twins | set(quoting)
+
+
+def _bar(study: Study, texts: Mapping[str, str]) -> None:
+    """Keep the items' reposts, and all else from their Reddit posts, out of later collections."""
+    origins = read_origins(study)
+    origins = origins[(origins["source"] == REDDIT) & origins["item"].isin(list(texts))]
+    posts = zip(map(post_hash, origins["source_id"]), origins["item"], strict=True)
+    bar(study, [*posts, *((repost_hash(text), key) for key, text in texts.items())])
 
 
 def _own_files(study: Study) -> Iterator[Path]:
@@ -119,11 +184,10 @@ def _rewrite_report(study: Study) -> list[Path]:
     return [path] if path.read_bytes() != before else []
 
 
-def _holds(release: Path, ids: set[str]) -> bool:
+def _holds(study: Study, release: Path, ids: set[str]) -> bool:
     try:
-        tables = (pq.read_table(path, columns=["id"]) for path in release.glob("data/*.parquet"))
-        return any(not ids.isdisjoint(table["id"].to_pylist()) for table in tables)
-    except (pa.ArrowException, OSError):
+        return bool(held_items(study, release, ids))
+    except InputError:
         return True  # it cannot be shown to be free of them
 
 
@@ -137,13 +201,6 @@ def _left_over(
             "delete those and take down their published copies. Models trained on them may "
             "retain it."
         )
-    keys = set(map(loose_key, texts.values()))
-    quotable = [key for key in keys if len(key) >= _SHORTEST_QUOTATION]
-    others = {item: loose_key(text) for item, text in read_texts(study).items()} if keys else {}
-    if twins := sorted(i for i, k in others.items() if k in keys or any(q in k for q in quotable)):
-        warnings.append(
-            f"Other items hold the same words: {listing(twins)}. Withdraw them too if need be."
-        )
     if short := sorted(
         key for key, text in texts.items() if not is_distinctive(text, study.scheme)
     ):
@@ -151,9 +208,7 @@ def _left_over(
             f"The text of {listing(short)} is too short to search for, so older reports and your "
             "own files were not checked."
         )
-    skipping = {study.releases, Checkpoints(study).folder}
-    if twins:  # the store and its rounds hold the words for their sake
-        skipping.add(study.path / STORE_FILE)
+    skipping = {study.releases, Checkpoints(study).folder, study.store.path}
     holders = filter(traces.are_in, files_under(study.path, skipping=skipping))
     if names := [path.relative_to(study.path) for path in holders]:
         warnings.append(f"These files still hold the text: {listing(names)}. Edit or delete them.")

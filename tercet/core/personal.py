@@ -69,7 +69,7 @@ _PRIVATE_ADDRESS = rf"""
 _PASSWORD = r"""
     \b (?: pass(?:word|code|phrase|wd) | pwd | pw | api[\ _-]?key | access\ (?:code|token) ) \b
     (?: (?: \ (?:for|to|of) \ [^\n:=.]{1,40} )?
-        [*_`"'\ ]{0,4} (?: [:：] | (?<![?&]pwd) (?<![?&]password) (?<![?&]api_key) = )
+        [*_`"'\ ]{0,4} (?: [:\uff1a] | (?<![?&]pwd) (?<![?&]password) (?<![?&]api_key) = )
         [*_\s]{0,8} [^\s*_] [^\n]{0,200}
       | [*_`\ ]{0,4} \| \ {0,40} (?=[^\s|]{0,60}\d) [^\s|]{4,200}
       | (?: \ (?:for|to|of) \ [^\n:=.]{1,40}? )? (?:\ is)? [ ]

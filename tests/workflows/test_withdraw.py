@@ -68,7 +68,7 @@ def test_the_text_leaves_the_store_reports_runs_and_checkpoints(study, dump):
     (study.path / ".release.partial/card.md").write_text(TEXT)
     with study.store.connection() as held_open:  # so that the write-ahead log stays
         held_open.execute("SELECT 1 FROM items").fetchall()
-        correct_item(study, OTHERS[0], "Another tailor sold hats.")
+        correct_item(study, OTHERS[0], "Another tailor sold hats.", keep_votes=False)
         assert holders(study.path) >= {"study.db", "reports", "runs", "checkpoints"}
         done = withdraw(study, item_id(TEXT))
         assert holders(study.path) == set()
@@ -146,9 +146,9 @@ def test_a_correction_takes_its_earlier_form_with_it(study, dump):
 def test_what_is_left_is_named(study, dump):
     read_items(study).to_csv(study.path / "items.csv")
     collect_reddit(study, dump, terms=["tailor"], unit="post")
-    twin, files = withdraw(study, TEXT).warnings
-    assert item_id(f"{TEXT} {SIBLING}") in twin
-    assert "'items.csv'" in files
+    done = withdraw(study, TEXT)
+    assert item_id(f"{TEXT} {SIBLING}") in done.items
+    assert "'items.csv'" in done.warnings[0]
 
 
 def test_an_unknown_item_changes_nothing(study, dump):

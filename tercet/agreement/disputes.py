@@ -1,15 +1,23 @@
-"""The items on which annotators differ most."""
+"""The items on which annotators differ, and which of those disputes are settled."""
+
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
-from tercet.agreement.coded import Codes, Floats, Mask
+from tercet.agreement.coded import CodedVotes, Codes, Floats, Mask
 from tercet.agreement.coefficients.krippendorff import distance_to_others
 from tercet.agreement.distances import LEVELS, distances
 from tercet.agreement.item_facts import ItemFacts
 from tercet.agreement.results import Dispute
-from tercet.agreement.tally import Tally
+from tercet.agreement.tally import Tally, tally_votes
 
 MOST_DISPUTES = 300
+
+_SETTLED_BY = (None, "later votes", "a ruling")
+_OPEN, _BY_VOTES, _BY_RULING = range(3)
 
 
 def tied_patterns(tally: Tally) -> Mask:
@@ -30,41 +38,109 @@ def _mean_distance(tally: Tally) -> Floats:
     return np.asarray(within / np.maximum(tally.size * (tally.size - 1), 1)).round(10)
 
 
-def _worst(tally: Tally, score: Floats) -> Codes:
-    """Return positions in `tally.items`, the worst first, and equal ones by name."""
-    worst: list[int] = []
-    for level in np.unique(score[score > 0])[::-1]:
-        equal = np.flatnonzero((score == level)[tally.pattern])
-        by_name = tally.votes.items[tally.items[equal]].astype(str).argsort()
-        worst.extend(equal[by_name[: MOST_DISPUTES - len(worst)]])
-        if len(worst) == MOST_DISPUTES:
-            break
-    return np.array(worst, dtype=np.intp)
+def _how_settled(tally: Tally, latest: CodedVotes | None, ruled: pd.Index) -> NDArray[np.int8]:
+    """Later votes settle a tie by breaking it, and any other dispute by being unanimous."""
+    settled = np.full(len(tally.items), _OPEN, dtype=np.int8)
+    names = tally.votes.items
+    if latest is not None:
+        now = tally_votes(latest)
+        # One row for each item code of the first pass, and a last for the items new since.
+        same = latest.items.equals(names)
+        place = now.items if same else names.get_indexer(latest.items[now.items])
+        decided, unanimous = np.zeros((2, len(names) + 1), dtype=bool)
+        decided[place] = (now.paired & ~tied_patterns(now))[now.pattern]
+        unanimous[place] = (now.paired & (now.split == 0))[now.pattern]
+        was_tied = tied_patterns(tally)[tally.pattern]
+        settled[np.where(was_tied, decided[tally.items], unanimous[tally.items])] = _BY_VOTES
+    if len(ruled):
+        settled[names.isin(ruled)[tally.items]] = _BY_RULING
+    return settled
 
 
-def most_disputed(tally: Tally, facts: ItemFacts) -> tuple[Dispute, ...]:
-    score, tied = _mean_distance(tally), tied_patterns(tally)
-    worst = _worst(tally, score)
-    items = tally.items[worst]
-    wanted = np.zeros(len(tally.votes.items), dtype=bool)
-    wanted[items] = True
-    votes = tally.votes.take(np.flatnonzero(wanted[tally.votes.item]))
-    voters: dict[int, dict[int, list[str]]] = {}
-    names = map(str, votes.annotators[votes.annotator].tolist())
-    for name, item, label in sorted(zip(names, votes.item, votes.label, strict=True)):
-        voters.setdefault(item, {}).setdefault(label, []).append(name)
+@dataclass(frozen=True, eq=False)
+class Disputes:
+    """One question's disputes. Every mask and position is over `tally.items`.
 
-    def by_label(item: int) -> dict[str, list[str]]:
-        ranked = sorted(voters[item].items(), key=lambda entry: (-len(entry[1]), entry[0]))
-        return {votes.labels[label]: who for label, who in ranked}
+    Attributes:
+        latest: the votes behind gold, where they may differ from the tally's.
+        ruled: the items on which a ruling has decided this question.
+    """
 
-    return tuple(
-        map(
-            Dispute,
-            map(str, votes.items[items].tolist()),
-            *(facts.cells(column, items) for column in ("text", "source", "category")),
-            score[tally.pattern[worst]].tolist(),
-            tied[tally.pattern[worst]].tolist(),
-            map(by_label, items),
+    tally: Tally
+    facts: ItemFacts
+    latest: CodedVotes | None
+    ruled: pd.Index
+
+    @cached_property
+    def _settled(self) -> NDArray[np.int8]:
+        return _how_settled(self.tally, self.latest, self.ruled)
+
+    @cached_property
+    def _score(self) -> Floats:
+        return _mean_distance(self.tally)
+
+    @cached_property
+    def _tied(self) -> Mask:
+        return tied_patterns(self.tally)[self.tally.pattern]
+
+    @cached_property
+    def _worst(self) -> Codes:
+        """The open disputes come first, so that settled ones never crowd them out."""
+        is_open = self._settled == _OPEN
+        worst = self._ranked(is_open, MOST_DISPUTES)
+        return np.concatenate([worst, self._ranked(~is_open, MOST_DISPUTES - len(worst))])
+
+    def count_settled(self) -> tuple[int, int]:
+        """Count the settled disputes, and the ties among them."""
+        settled = (self._settled != _OPEN) & (self.tally.split > 0)[self.tally.pattern]
+        return int(settled.sum()), int((settled & self._tied).sum())
+
+    def most_disputed(self) -> tuple[Dispute, ...]:
+        return self._described(self._worst)
+
+    def further_ties(self) -> tuple[Dispute, ...]:
+        """Return the ties that are not among the most disputed."""
+        rest = self._tied.copy()
+        rest[self._worst] = False
+        return self._described(self._ranked(rest, len(rest)))
+
+    def _ranked(self, among: Mask, most: int) -> Codes:
+        """Return the worst first, and equal ones by name."""
+        tally, score = self.tally, self._score
+        ranked: list[int] = []
+        for level in np.unique(score[score > 0])[::-1] if among.any() else ():
+            if len(ranked) == most:
+                break
+            equal = np.flatnonzero((score == level)[tally.pattern] & among)
+            by_name = tally.votes.items[tally.items[equal]].astype(str).argsort()
+            ranked.extend(equal[by_name[: most - len(ranked)]])
+        return np.array(ranked, dtype=np.intp)
+
+    def _described(self, positions: Codes) -> tuple[Dispute, ...]:
+        tally = self.tally
+        items = tally.items[positions]
+        wanted = np.zeros(len(tally.votes.items), dtype=bool)
+        wanted[items] = True
+        votes = tally.votes.take(np.flatnonzero(wanted[tally.votes.item]))
+        voters: dict[int, dict[int, list[str]]] = {}
+        names = map(str, votes.annotators[votes.annotator].tolist())
+        for name, item, label in sorted(
+            zip(names, votes.item.tolist(), votes.label.tolist(), strict=True)
+        ):
+            voters.setdefault(item, {}).setdefault(label, []).append(name)
+
+        def by_label(item: int) -> dict[str, list[str]]:
+            ranked = sorted(voters[item].items(), key=lambda entry: (-len(entry[1]), entry[0]))
+            return {votes.labels[label]: who for label, who in ranked}
+
+        return tuple(
+            map(
+                Dispute,
+                map(str, votes.items[items].tolist()),
+                *(self.facts.cells(column, items) for column in ("text", "source", "category")),
+                self._score[tally.pattern[positions]].tolist(),
+                self._tied[positions].tolist(),
+                map(by_label, items.tolist()),
+                (_SETTLED_BY[how] for how in self._settled[positions].tolist()),
+            )
         )
-    )

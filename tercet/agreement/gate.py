@@ -1,10 +1,13 @@
 """The quality gate on Fleiss' κ."""
 
 from tercet.agreement.results import Agreement
+from tercet.core.errors import counted
+
+FEWEST_ITEMS = 10  # on fewer, people who guess often reach a high κ
 
 
 def failed_gate(agreement: Agreement, min_kappa: float) -> list[str]:
-    """Return one sentence for each question whose κ is under the minimum, or is undefined."""
+    """Return one sentence for each question whose κ is too low, undefined or on too few items."""
     failures = []
     for name, question in agreement.questions.items():
         kappa = question.coefficients["fleiss_kappa"]
@@ -16,5 +19,10 @@ def failed_gate(agreement: Agreement, min_kappa: float) -> list[str]:
             failures.append(
                 f"Fleiss’ κ on {name} is {kappa.value:z.{digits}f}, under the minimum of "
                 f"{min_kappa:g}."
+            )
+        elif question.compared < FEWEST_ITEMS:
+            failures.append(
+                f"Fleiss’ κ on {name} rests on {counted(question.compared, 'item')}. Have at "
+                f"least {FEWEST_ITEMS} labelled by two people or more."
             )
     return failures

@@ -11,7 +11,7 @@ from tercet.agreement.annotators import annotator_figures
 from tercet.agreement.cautions import count_groups, question_warnings, too_small
 from tercet.agreement.coded import CodedVotes, Codes, code_votes
 from tercet.agreement.coefficients.base import NO_PAIRS
-from tercet.agreement.disputes import most_disputed, tied_patterns
+from tercet.agreement.disputes import Disputes, tied_patterns
 from tercet.agreement.estimates import Estimate, estimate_coefficients
 from tercet.agreement.findings import question_findings
 from tercet.agreement.findings.annotators import hurried
@@ -34,6 +34,7 @@ class _Context:
     latest: Mapping[str, CodedVotes]
     second_looks: Mapping[str, Mapping[str, CodedVotes]]  # by round, then by question
     controls: pd.DataFrame | None
+    ruled: pd.DataFrame | None
     excluded: Collection[str]
 
 
@@ -109,6 +110,11 @@ def _with_details(
     people, habits = annotator_figures(tally, context.votes, alpha, controls, context.excluded)
     rounds = _rounds(votes, context)
     versions = slices.by_vote("guidelines", votes, context.votes, facts.groups)
+    ruled = pd.Index([])
+    if context.ruled is not None:
+        ruled = pd.Index(context.ruled["item"][context.ruled["question"] == votes.question])
+    disputes = Disputes(tally, facts, context.latest.get(votes.question), ruled)
+    settled, settled_ties = disputes.count_settled()
     return replace(
         headline,
         labels=label_agreement(tally, facts.groups),
@@ -123,7 +129,10 @@ def _with_details(
         ),
         changes=tuple(slices.round_changes(rounds)),
         apart=tuple(_apart(votes, headline, context)),
-        disputed=most_disputed(tally, facts),
+        disputed=disputes.most_disputed(),
+        further_ties=disputes.further_ties,
+        settled=settled,
+        settled_ties=settled_ties,
     )
 
 
@@ -149,6 +158,7 @@ def measure_agreement(
     latest: pd.DataFrame | None = None,
     second_looks: pd.DataFrame | None = None,
     controls: pd.DataFrame | None = None,
+    ruled: pd.DataFrame | None = None,
     excluded: Collection[str] = (),
 ) -> Agreement:
     """Measure agreement on each question. Nothing here is random.
@@ -163,6 +173,7 @@ def measure_agreement(
         latest: the votes behind gold. Their figures are shown apart.
         second_looks: votes of later rounds on items that were voted on before, with ``round``.
         controls: one row per vote on a control: annotator, question, and whether it is ``right``.
+        ruled: the item and question of each answer that a ruling decides.
         excluded: annotators who are out of gold. The headline keeps their votes.
     """
 
@@ -184,7 +195,7 @@ def measure_agreement(
     findings: list[Finding] = []
     if details:
         again = {name: by_question(part) for name, part in _by_round(second_looks, facts.names)}
-        context = _Context(votes, facts, by_question(latest), again, controls, set(excluded))
+        context = _Context(votes, facts, by_question(latest), again, controls, ruled, set(excluded))
         for name, tally in tallies.items():
             questions[name] = _with_details(questions[name], tally, context)
             topics = find_topics(name, facts, tallies)

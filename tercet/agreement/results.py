@@ -1,5 +1,6 @@
 """What `measure_agreement` returns."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import pandas as pd
@@ -71,6 +72,7 @@ class Dispute:
     Attributes:
         disagreement: the mean distance between two of its votes, from 0 to 1.
         votes: who chose each label, the most voted label first.
+        settled_by: ``a ruling`` or ``later votes``, or None while the dispute is open.
     """
 
     item: str
@@ -80,6 +82,7 @@ class Dispute:
     disagreement: float
     tie: bool
     votes: dict[str, list[str]]
+    settled_by: str | None = None
 
 
 @dataclass(frozen=True)
@@ -114,7 +117,10 @@ class QuestionAgreement:
         annotator_confusion: ``annotator``, ``others``, ``label`` and ``votes``: what each person
             chose, by the majority of the others on that item (missing where they have none).
         apart: figures that are not the headline, on later votes or without excluded annotators.
-        disputed: the 300 most disputed items.
+        disputed: the 300 most disputed items, the open disputes first.
+        further_ties: returns the ties that are not among those. There can be very many.
+        settled: how many disputes a ruling or later votes have settled.
+        settled_ties: how many of those were ties.
     """
 
     kind: Kind
@@ -139,6 +145,17 @@ class QuestionAgreement:
     changes: tuple[Change, ...] = field(default=(), repr=False)
     apart: tuple[Slice, ...] = field(default=(), repr=False)
     disputed: tuple[Dispute, ...] = field(default=(), repr=False)
+    further_ties: Callable[[], tuple[Dispute, ...]] = field(default=tuple, repr=False)
+    settled: int = 0
+    settled_ties: int = 0
+
+    @property
+    def open_disputes(self) -> int:
+        return self.compared - self.unanimous - self.settled
+
+    @property
+    def open_ties(self) -> int:
+        return self.ties - self.settled_ties
 
 
 @dataclass(frozen=True, eq=False)

@@ -62,6 +62,9 @@ def agree(
         list[str] | None,
         typer.Option(metavar="QUESTION", help="A question whose labels are numbers on a scale."),
     ] = None,
+    round_name: Annotated[
+        str | None, typer.Option("--round", metavar="NAME", help="Measure this round alone.")
+    ] = None,
     min_kappa: Annotated[
         float | None,
         typer.Option(min=-1, max=1, metavar="K", help="Exit with 1 if any Fleiss κ is lower."),
@@ -101,7 +104,11 @@ def agree(
     ]
     outputs.check_outputs(wanted, inputs=files or ())
     report = workflow.agree(
-        study or files or [], columns=given, scheme=scheme, ordinal=comma_list(ordinal)
+        study or files or [],
+        columns=given,
+        scheme=scheme,
+        ordinal=comma_list(ordinal),
+        round=round_name,
     )
     for line in report.reading:
         output.tell(line)
@@ -126,8 +133,10 @@ def agree(
         output.tell(f"Wrote {path}")
     if min_kappa is not None:
         report.check(min_kappa=min_kappa)
-    if study:
-        output.next_step("open the report, then tercet adjudicate or tercet release VERSION")
+    if study and any(question.open_ties for question in report.questions.values()):
+        output.next_step("open the report, then tercet adjudicate, to settle the ties")
+    elif study:
+        output.next_step("open the report, then tercet release VERSION")
     elif html:
         output.next_step("open the report, then get labels with tercet aggregate FILE --out FILE")
     else:
@@ -194,5 +203,7 @@ def aggregate(
     output.tell(f"Wrote {out}")
     if files:
         output.next_step("to settle ties and release, tercet init DIR, then tercet import FILE")
-    else:
+    elif "tie" in counts:
         output.next_step("tercet adjudicate, to settle ties, then tercet release VERSION")
+    else:
+        output.next_step("tercet release VERSION")

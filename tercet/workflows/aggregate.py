@@ -38,6 +38,20 @@ class Aggregated:
         return counts.loc[self.labels["question"].unique(), statuses]
 
 
+def _with_rulings(labels: pd.DataFrame, rulings: pd.DataFrame) -> pd.DataFrame:
+    """Put each ruling in place of the voted label. The soft label stays that of the votes."""
+    key = ["item", "question"]
+    ruled = rulings.astype(object).rename(columns={"label": "ruled"})
+    labels = labels.astype(dict.fromkeys([*key, "label", "status"], object))
+    labels = labels.merge(ruled, on=key, how="outer")
+    ruling = labels.pop("ruled")
+    return labels.assign(
+        label=ruling.where(ruling.notna(), labels["label"]),
+        status=labels["status"].mask(ruling.notna(), "ruling"),
+        confidence=labels["confidence"].mask(ruling.notna()),
+    )
+
+
 def _under_scheme(labels: pd.DataFrame, scheme: Scheme) -> pd.DataFrame:
     """Apply conditions and rules. A question that nobody was asked gets no rows."""
     voted = set(labels["question"].unique())
@@ -51,7 +65,7 @@ def _under_scheme(labels: pd.DataFrame, scheme: Scheme) -> pd.DataFrame:
 def _warnings(labels: pd.DataFrame) -> Iterator[str]:
     if ties := int((labels["status"] == TIE).sum()):
         yield f"The votes are tied in {counted(ties, 'row')}, and the label is left empty there."
-    if lone := int((labels["votes"] == 1).sum()):
+    if lone := int(((labels["votes"] == 1) & (labels["status"] != "ruling")).sum()):
         yield f"The label rests on a single vote in {counted(lone, 'row')}."
 
 
@@ -67,7 +81,7 @@ def aggregate(
     """Settle each item's latest votes. A tie is never broken silently: it has no label.
 
     A scheme's conditions and rules are applied to the settled labels. In a study, excluded
-    annotators are left out, and rulings play no part: `gold` gives the labels with them.
+    annotators are left out, and a ruling outranks the votes. `gold` adds imported labels.
 
     Args:
         source: a study, a frame of votes, or one or several files in any format that Tercet reads.
@@ -76,11 +90,13 @@ def aggregate(
         scheme: a built-in scheme's name or a TOML file.
         details: add the number of votes, the soft label and the text.
     """
-    inputs = gather(source, columns, scheme)
+    inputs = gather(source, columns, scheme, "latest")
     votes = require_votes(inputs.latest_votes())
     labels = aggregate_votes(
         votes, method=method, scheme=inputs.scheme, kinds=inputs.kinds, soft=details
     )
+    if inputs.rulings is not None and len(inputs.rulings):
+        labels = _with_rulings(labels, inputs.rulings)
     if inputs.scheme:
         labels = _under_scheme(labels, inputs.scheme)
     warnings = (*inputs.warnings, *_warnings(labels))

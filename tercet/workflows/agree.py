@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
 from tercet.agreement.gate import failed_gate
@@ -15,21 +14,17 @@ from tercet.agreement.measure import measure_agreement
 from tercet.agreement.report.data import as_data
 from tercet.agreement.report.paper import render_latex, render_markdown
 from tercet.agreement.results import Agreement
+from tercet.agreement.wording import joined
 from tercet.annotation.readers import Columns
 from tercet.core.errors import CheckFailed, InputError, listing, suggestion
 from tercet.core.files import StrPath
 from tercet.core.outputs import HTML_REPORT, write_output
 from tercet.core.progress import progress_bar
 from tercet.core.scheme import Scheme
-from tercet.core.submissions import (
-    PLANNED,
-    REVISIT,
-    count_non_votes,
-    count_votes,
-    standing_rows,
-)
+from tercet.core.submissions import count_non_votes
 from tercet.core.text import name_key
-from tercet.workflows.agree_inputs import Inputs, VoteSource, gather, require_votes
+from tercet.workflows.agree_inputs import Inputs, VoteSource, gather
+from tercet.workflows.agree_votes import Measured, measured_votes, ruled_answers, shown_comments
 
 if TYPE_CHECKING:
     from tercet.study.folder import Study
@@ -44,6 +39,9 @@ class AgreementReport(Agreement):
         reading: how each file was read.
         unanswered: the questions that everyone is asked and that have no votes.
         non_votes: what was handed in and is no vote, counted by reason.
+        round: the one round that was measured, if one was named.
+        not_first_pass: the questions on which that round's votes are no first pass.
+        comments: item, text, annotator and comment. The page shows them, and the JSON does not.
     """
 
     title: str = "Agreement report"
@@ -52,6 +50,9 @@ class AgreementReport(Agreement):
     reading: tuple[str, ...] = ()
     unanswered: tuple[str, ...] = ()
     non_votes: dict[str, int] = field(default_factory=dict)
+    round: str | None = None
+    not_first_pass: tuple[str, ...] = ()
+    comments: pd.DataFrame | None = field(default=None, repr=False, metadata={"page_only": True})
 
     def to_frame(self) -> pd.DataFrame:
         """Return one row per question and coefficient: value, low, high and reason."""
@@ -86,6 +87,7 @@ class AgreementReport(Agreement):
             content_warning=self.content_warning,
             reading=self.reading,
             non_votes=self.non_votes,
+            comments=self.comments,
         )
 
     def write_html(self, path: StrPath) -> Path:
@@ -98,23 +100,21 @@ class AgreementReport(Agreement):
         return Path(path)
 
     def check(self, *, min_kappa: float) -> None:
-        """Raise `CheckFailed` if Fleiss' κ on any question is under the minimum, or undefined."""
+        """Raise `CheckFailed` if Fleiss' κ on any question is under the minimum.
+
+        So does a κ that is undefined, rests on fewer than ten items, or is no first pass.
+        """
         if not -1 <= min_kappa <= 1:
             raise InputError(f"A κ cannot be {min_kappa}.", "Give a minimum from -1 to 1.")
         failures = failed_gate(self, min_kappa)
-        if failures := failures + [f"There are no votes on {name}." for name in self.unanswered]:
+        failures += [f"There are no votes on {name}." for name in self.unanswered]
+        if self.not_first_pass:
+            raise CheckFailed(
+                f"The votes on {joined(self.not_first_pass)} in this round are no first pass.",
+                "Leave out --round, or name a round of new items.",
+            )
+        if failures:
             raise CheckFailed(" ".join(failures), "The report's findings say what pulls it down.")
-
-
-def _second_looks(inputs: Inputs) -> pd.DataFrame | None:
-    """Return the votes of rounds in which people were given items that had been voted on."""
-    records = inputs.submissions.records
-    if "round" not in records:
-        return None
-    rows = np.setdiff1d(standing_rows(records, "every-round"), standing_rows(records, "first-pass"))
-    if "reason" in records:
-        rows = rows[records["reason"].isin([PLANNED, REVISIT]).to_numpy()[rows]]
-    return count_votes(inputs.submissions.take(rows), inputs.scheme, "every-round")
 
 
 def _kinds(inputs: Inputs, ordinal: Sequence[str]) -> dict[str, str]:
@@ -136,6 +136,18 @@ def _kinds(inputs: Inputs, ordinal: Sequence[str]) -> dict[str, str]:
     return kinds
 
 
+def _round_notice(measured: Measured) -> str:
+    if measured.round is None:
+        return ""
+    notice = f"These figures are for round “{measured.round}” alone."
+    if measured.not_first_pass:
+        notice += (
+            f" Its votes on {joined(measured.not_first_pass)} are on items that had been voted on "
+            "before, so they are not first-pass agreement."
+        )
+    return notice
+
+
 @progress_bar("Measuring agreement")
 def agree(
     source: VoteSource,
@@ -143,6 +155,7 @@ def agree(
     columns: Columns | None = None,
     scheme: StrPath | Scheme | None = None,
     ordinal: Sequence[str] = (),
+    round: str | None = None,
 ) -> AgreementReport:
     """Measure how well annotators agree, and find who and what pulls the figure down.
 
@@ -154,35 +167,43 @@ def agree(
         columns: which column is which, where that cannot be detected.
         scheme: a built-in scheme's name or a TOML file, for conditions, aliases and label order.
         ordinal: without a scheme, the questions whose labels are numbers on a scale.
+        round: measure this round alone: one of a study's, or a value of a ``round`` column. If
+            its votes are second looks, every form of the report says so.
     """
-    inputs = gather(source, columns, scheme)
-    submissions = inputs.submissions
-    may_differ = inputs.excluded or not {"round", "reason"}.isdisjoint(submissions.records)
+    inputs = gather(source, columns, scheme, "first-pass")
+    measured = measured_votes(inputs, round)
     figures = measure_agreement(
-        require_votes(count_votes(submissions, inputs.scheme, "first-pass")),
+        measured.votes,
         scheme=inputs.scheme,
         items=inputs.items,
         kinds=_kinds(inputs, ordinal),
-        latest=inputs.latest_votes() if may_differ else None,
-        second_looks=_second_looks(inputs),
-        controls=inputs.controls,
+        latest=measured.latest,
+        second_looks=measured.second_looks,
+        controls=measured.controls,
+        ruled=ruled_answers(inputs, measured.latest),
         excluded=inputs.excluded,
     )
-    unanswered = [name for name in submissions.answers if name not in figures.questions]
-    warnings = [*inputs.warnings, *figures.warnings]
-    # A conditional question may rightly never come up.
+    questions = figures.questions
+    if measured.not_first_pass:  # there is no headline for other figures to stand apart from
+        questions = {name: replace(one, apart=()) for name, one in questions.items()}
+    # A conditional question may rightly never come up, and one round may ask only some.
     scheme_questions = inputs.scheme.questions if inputs.scheme else ()
     optional = {question.name for question in scheme_questions if question.asked_when}
-    missing = tuple(name for name in unanswered if name not in optional)
+    asked = inputs.submissions.answers if round is None else ()
+    missing = tuple(name for name in asked if name not in {*questions, *optional})
+    warnings = [*inputs.warnings, *figures.warnings]
     warnings += [f"{name}: there are no votes, so agreement is undefined." for name in missing]
     return AgreementReport(
-        **vars(replace(figures, warnings=tuple(warnings))),
+        **vars(replace(figures, questions=questions, warnings=tuple(warnings))),
         title=f"Agreement report: {inputs.name}".removesuffix(": "),
-        notice=inputs.notice,
+        notice=f"{inputs.notice} {_round_notice(measured)}".strip(),
         content_warning=inputs.scheme.content_warning if inputs.scheme else "",
         reading=tuple(inputs.reading),
         unanswered=missing,
-        non_votes=count_non_votes(submissions, inputs.scheme),
+        non_votes=count_non_votes(measured.submissions, inputs.scheme),
+        round=measured.round,
+        not_first_pass=measured.not_first_pass,
+        comments=shown_comments(measured.submissions, inputs.items),
     )
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -15,6 +15,7 @@ from tercet.core.errors import InputError, counted
 from tercet.core.files import StrPath
 from tercet.core.scheme import Scheme, load_scheme
 from tercet.core.submissions import Submissions, count_votes
+from tercet.workflows.marked_tables import Wanted, marked_table, wanted_votes
 
 if TYPE_CHECKING:
     from tercet.study.folder import Study
@@ -24,7 +25,12 @@ VoteSource: TypeAlias = "Study | pd.DataFrame | StrPath | Iterable[StrPath]"
 
 @dataclass(frozen=True)
 class Inputs:
-    """`controls` has one row per vote on a control: annotator, question and ``right``."""
+    """What a source holds.
+
+    Attributes:
+        controls: one row per vote on a control: annotator, question, round and ``right``.
+        rulings: those in force in a study: item, question and label.
+    """
 
     name: str
     submissions: Submissions
@@ -32,6 +38,7 @@ class Inputs:
     items: pd.DataFrame
     kinds: Mapping[str, str] = field(default_factory=dict)
     controls: pd.DataFrame | None = None
+    rulings: pd.DataFrame | None = None
     excluded: Sequence[str] = ()
     notice: str = ""
     reading: Sequence[str] = ()
@@ -45,13 +52,21 @@ class Inputs:
         return count_votes(submissions, self.scheme, "latest")
 
 
-def gather(source: VoteSource, columns: Columns | None, scheme: StrPath | Scheme | None) -> Inputs:
+def gather(
+    source: VoteSource, columns: Columns | None, scheme: StrPath | Scheme | None, wanted: Wanted
+) -> Inputs:
+    """Read a source. `wanted` chooses among the rows of a table that marks which votes count."""
     if isinstance(source, str | os.PathLike):
         source = [source]
     elif isinstance(source, Iterable) and not isinstance(source, pd.DataFrame):
         source = list(source)
     if isinstance(source, pd.DataFrame | list):
-        return _from_files(source, columns, None if scheme is None else load_scheme(scheme))
+        scheme = None if scheme is None else load_scheme(scheme)
+        if (table := marked_table(source)) is None:
+            return _from_files(source, columns, scheme)
+        votes, left_out = wanted_votes(table, wanted)
+        inputs = _from_files(votes, columns, scheme)
+        return replace(inputs, name=_name(source), reading=[*inputs.reading, *left_out])
     if scheme is not None or columns not in (None, Columns()):
         raise InputError(
             "A study has its own scheme and columns.",
@@ -60,16 +75,18 @@ def gather(source: VoteSource, columns: Columns | None, scheme: StrPath | Scheme
     return _from_study(source)
 
 
+def _name(source: pd.DataFrame | Sequence[StrPath]) -> str:
+    if isinstance(source, pd.DataFrame):
+        return ""
+    return Path(source[0]).name if len(source) == 1 else counted(len(source), "file")
+
+
 def _from_files(
     source: pd.DataFrame | Sequence[StrPath], columns: Columns | None, scheme: Scheme | None
 ) -> Inputs:
     files = read_votes(source, columns=columns, scheme=scheme)
-    if isinstance(source, pd.DataFrame):
-        name = ""
-    else:
-        name = Path(source[0]).name if len(source) == 1 else counted(len(source), "file")
     return Inputs(
-        name,
+        _name(source),
         files.submissions,
         scheme,
         files.items,
@@ -83,15 +100,17 @@ def _from_study(study: Study) -> Inputs:
     from tercet.study.annotators import read_exclusions
     from tercet.study.items import read_items
     from tercet.study.known_labels import read_controls
+    from tercet.study.rulings import read_rulings
     from tercet.study.submissions import read_submissions
 
     with study.store.reading():
         submissions, items = read_submissions(study), read_items(study)
         on_controls = read_submissions(study, controls=True)
         known, excluded = read_controls(study), list(read_exclusions(study))
+        rulings = read_rulings(study)[["item", "question", "label"]]
     # Every sitting counts, so that a retaken qualification does not hide the first.
     given = count_votes(on_controls, study.scheme, "every-round")
-    given = given[["item", "annotator", "question", "label"]].astype(object)
+    given = given[["item", "annotator", "question", "label", "round"]].astype(object)
     checked = given.merge(known.astype(object), on=["item", "question"], suffixes=("", "_known"))
     return Inputs(
         study.settings.name,
@@ -99,6 +118,7 @@ def _from_study(study: Study) -> Inputs:
         study.scheme,
         items.set_index("id"),
         controls=checked.assign(right=checked["label"] == checked["label_known"]),
+        rulings=rulings[rulings["item"].isin(items["id"])],
         excluded=excluded,
         notice=study.settings.notice,
     )

@@ -101,4 +101,7 @@ def hot_spot(
         among = "the items" if known else "the items of a known kind"
         text += f" “{topic}” items, which are {usual:.0%} of {among} and hold {share:.0%} of it."
         advice += f", drawn from the disputed “{topic}” items"
-    yield Finding(name, "confusion", "problem", text, advice + ".")
+    if question.open_disputes:
+        yield Finding(name, "confusion", "problem", text, advice + ".")
+    else:
+        yield Finding(name, "confusion", "note", f"{text} Every dispute has been settled since.")

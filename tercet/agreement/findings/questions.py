@@ -120,7 +120,13 @@ def last_change(name: str, question: QuestionAgreement) -> Iterator[Finding]:
 
 
 def ties(name: str, question: QuestionAgreement) -> Iterator[Finding]:
-    if question.ties:
-        text = f"The first-pass votes{on(name)} are tied in {counted(question.ties, 'item')}."
-        advice = "Each needs another vote or a ruling, if it has had neither."
-        yield Finding(name, "ties", "note", text, advice)
+    if not question.ties:
+        return
+    text = f"The votes{on(name)} are tied in {counted(question.ties, 'item')}."
+    advice = "Each needs another vote or a ruling."
+    if not question.open_ties:
+        text, advice = f"{text} Every one has been settled since.", ""
+    elif question.settled_ties:
+        text += f" Settled since: {question.settled_ties:,}. Still open: {question.open_ties:,}."
+        advice = "Each open one needs another vote or a ruling."
+    yield Finding(name, "ties", "note", text, advice)

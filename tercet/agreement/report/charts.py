@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tercet.agreement.report.data import rows_of
-from tercet.agreement.results import Agreement, Change, Dispute, PairAgreement, QuestionAgreement
+from tercet.agreement.results import Change, PairAgreement, QuestionAgreement
 
 MOST_LABELS_DRAWN = 12
 MOST_ANNOTATORS_LISTED = 40
@@ -121,15 +121,3 @@ def shown_changes(question: QuestionAgreement) -> list[Change]:
     rounds = list(dict.fromkeys(part.name for part in question.slices if part.by == "round"))
     wanted = {*itertools.pairwise(rounds), (*rounds[:1], *rounds[-1:])}
     return [change for change in question.changes if (change.earlier, change.later) in wanted]
-
-
-def disputed_items(agreement: Agreement) -> list[list[tuple[str, Dispute]]]:
-    """Gather the disputes by item, with the items that are disputed most, over all, first."""
-    by_item: dict[str, list[tuple[str, Dispute]]] = {}
-    for name, question in agreement.questions.items():
-        for dispute in question.disputed:
-            by_item.setdefault(dispute.item, []).append((name, dispute))
-    return sorted(
-        by_item.values(),
-        key=lambda found: (-round(sum(one.disagreement for _, one in found), 8), found[0][1].item),
-    )

@@ -22,6 +22,7 @@ def rows_of(frame: pd.DataFrame) -> list[dict[str, Any]]:
 def _question(question: QuestionAgreement) -> dict[str, Any]:
     """Nest each annotator's confusion in their own row, which keeps a crowd's JSON small."""
     fields = dict(vars(question))
+    del fields["further_ties"]
     habits = fields.pop("annotator_confusion")
     data: dict[str, Any] = _plain(fields)
     if data["by_annotator"]:
@@ -46,7 +47,8 @@ def _plain(value: object) -> Any:
     if isinstance(value, Dispute):
         return dict(vars(value))
     if dataclasses.is_dataclass(value):
-        return {f.name: _plain(getattr(value, f.name)) for f in dataclasses.fields(value)}
+        names = [f.name for f in dataclasses.fields(value) if not f.metadata.get("page_only")]
+        return {name: _plain(getattr(value, name)) for name in names}
     if isinstance(value, pd.DataFrame):
         return rows_of(value)
     if isinstance(value, dict):

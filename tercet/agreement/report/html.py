@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
+import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
@@ -14,6 +15,7 @@ import tercet
 from tercet.agreement import pairs, slices
 from tercet.agreement.coefficients import title_of
 from tercet.agreement.report import charts
+from tercet.agreement.report.listed_items import listed_items
 from tercet.agreement.report.paper import methods_paragraph
 from tercet.agreement.results import Agreement
 from tercet.agreement.wording import non_votes_in_prose, spelled, totals
@@ -58,6 +60,7 @@ def render_html(
     content_warning: str = "",
     reading: Sequence[str] = (),
     non_votes: Mapping[str, int] | None = None,
+    comments: pd.DataFrame | None = None,
 ) -> str:
     """Return the page. It shows its arguments and nothing else: no date, and no path.
 
@@ -66,6 +69,7 @@ def render_html(
         content_warning: replaces the general one.
         reading: how the files were read.
         non_votes: what was handed in and is no vote, by reason.
+        comments: item, text, annotator and comment. For the curator alone, never for a release.
     """
     style, script = ((_TEMPLATES / name).read_text("utf-8") for name in ("page.css", "search.js"))
     page = (
@@ -73,6 +77,7 @@ def render_html(
         .get_template("page.html")
         .render(
             agreement=agreement,
+            listed=listed_items(agreement, comments),
             title=title,
             notice=notice,
             content_warning=content_warning or _CONTENT_WARNING,

@@ -1,6 +1,7 @@
 """Tells a file's format from its content, and picks the worksheet."""
 
 import re
+import zipfile
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -25,6 +26,7 @@ _READERS: dict[str, Callable[[Path], list[Table]]] = {
 _SIGNATURES = {b"PK\x03\x04": "workbook", b"\xd0\xcf\x11\xe0": "workbook", b"PAR1": "parquet"}
 _SUFFIXES = {".json": "json", ".jsonl": "json", ".ndjson": "json", ".parquet": "parquet"}
 _SUFFIXES |= {".xlsx": "workbook", ".xlsm": "workbook", ".ods": "workbook"}
+_HEADER_BYTES = 16_384
 _JSON_START = re.compile(r'(\[\s*)?\{\s*["}]|\[\s*\]\s*\Z')
 _PROSE_SHEET = re.compile(
     "readme|notes?|instructions?|guidelines?|legend|codebook|about|info|help|cover|summary"
@@ -53,6 +55,25 @@ def file_format(path: StrPath) -> str:
         by_suffix = _SUFFIXES.get(path.suffix.lower(), "delimited")
         return "json" if _JSON_START.match(text) else by_suffix
     raise InputError(cause, "Download the raw file itself, or export it as CSV.", path=path)
+
+
+def may_have_column(path: StrPath, name: str) -> bool:
+    """Look for a name near the start of a file, which is far quicker than reading the table."""
+    kind = file_format(path)
+    try:
+        if kind == "parquet":
+            import pyarrow.parquet as pq
+
+            return name in pq.read_schema(path).names
+        if kind == "workbook":
+            with zipfile.ZipFile(path) as book:
+                starts = [book.open(part).read(_HEADER_BYTES) for part in book.namelist()]
+        else:
+            with Path(path).open("rb") as file:
+                starts = [file.read(_HEADER_BYTES).replace(b"\0", b"")]  # UTF-16 too
+    except Exception:  # whatever is wrong with the file, reading it will say so
+        return False
+    return any(name.encode() in start for start in starts)
 
 
 def read_tables(path: StrPath) -> list[Table]:

@@ -13,11 +13,12 @@ from tercet.agreement.distances import LEVELS, distances
 from tercet.agreement.item_facts import ItemFacts
 from tercet.agreement.results import Dispute
 from tercet.agreement.tally import Tally, tally_votes
+from tercet.core.scheme import NOT_APPLICABLE
 
 MOST_DISPUTES = 300
 
-_SETTLED_BY = (None, "later votes", "a ruling")
-_OPEN, _BY_VOTES, _BY_RULING = range(3)
+_SETTLED_BY = (None, "later votes", "a ruling", "other answers")
+_OPEN, _BY_VOTES, _BY_RULING, _BY_OTHER_ANSWERS = range(4)
 
 
 def tied_patterns(tally: Tally) -> Mask:
@@ -38,7 +39,9 @@ def _mean_distance(tally: Tally) -> Floats:
     return np.asarray(within / np.maximum(tally.size * (tally.size - 1), 1)).round(10)
 
 
-def _how_settled(tally: Tally, latest: CodedVotes | None, ruled: pd.Index) -> NDArray[np.int8]:
+def _how_settled(
+    tally: Tally, latest: CodedVotes | None, gold: pd.DataFrame | None
+) -> NDArray[np.int8]:
     """Later votes settle a tie by breaking it, and any other dispute by being unanimous."""
     settled = np.full(len(tally.items), _OPEN, dtype=np.int8)
     names = tally.votes.items
@@ -52,8 +55,10 @@ def _how_settled(tally: Tally, latest: CodedVotes | None, ruled: pd.Index) -> ND
         unanimous[place] = (now.paired & (now.split == 0))[now.pattern]
         was_tied = tied_patterns(tally)[tally.pattern]
         settled[np.where(was_tied, decided[tally.items], unanimous[tally.items])] = _BY_VOTES
-    if len(ruled):
-        settled[names.isin(ruled)[tally.items]] = _BY_RULING
+    if gold is not None:
+        gold = gold[gold["question"] == tally.votes.question]
+        for status, how in (("ruling", _BY_RULING), (NOT_APPLICABLE, _BY_OTHER_ANSWERS)):
+            settled[names.isin(gold["item"][gold["status"] == status])[tally.items]] = how
     return settled
 
 
@@ -63,17 +68,17 @@ class Disputes:
 
     Attributes:
         latest: the votes behind gold, where they may differ from the tally's.
-        ruled: the items on which a ruling has decided this question.
+        gold: as for `measure_agreement`.
     """
 
     tally: Tally
     facts: ItemFacts
     latest: CodedVotes | None
-    ruled: pd.Index
+    gold: pd.DataFrame | None
 
     @cached_property
     def _settled(self) -> NDArray[np.int8]:
-        return _how_settled(self.tally, self.latest, self.ruled)
+        return _how_settled(self.tally, self.latest, self.gold)
 
     @cached_property
     def _score(self) -> Floats:

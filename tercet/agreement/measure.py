@@ -34,7 +34,7 @@ class _Context:
     latest: Mapping[str, CodedVotes]
     second_looks: Mapping[str, Mapping[str, CodedVotes]]  # by round, then by question
     controls: pd.DataFrame | None
-    ruled: pd.DataFrame | None
+    gold: pd.DataFrame | None
     excluded: Collection[str]
 
 
@@ -110,10 +110,7 @@ def _with_details(
     people, habits = annotator_figures(tally, context.votes, alpha, controls, context.excluded)
     rounds = _rounds(votes, context)
     versions = slices.by_vote("guidelines", votes, context.votes, facts.groups)
-    ruled = pd.Index([])
-    if context.ruled is not None:
-        ruled = pd.Index(context.ruled["item"][context.ruled["question"] == votes.question])
-    disputes = Disputes(tally, facts, context.latest.get(votes.question), ruled)
+    disputes = Disputes(tally, facts, context.latest.get(votes.question), context.gold)
     settled, settled_ties = disputes.count_settled()
     return replace(
         headline,
@@ -158,7 +155,7 @@ def measure_agreement(
     latest: pd.DataFrame | None = None,
     second_looks: pd.DataFrame | None = None,
     controls: pd.DataFrame | None = None,
-    ruled: pd.DataFrame | None = None,
+    gold: pd.DataFrame | None = None,
     excluded: Collection[str] = (),
 ) -> Agreement:
     """Measure agreement on each question. Nothing here is random.
@@ -173,7 +170,8 @@ def measure_agreement(
         latest: the votes behind gold. Their figures are shown apart.
         second_looks: votes of later rounds on items that were voted on before, with ``round``.
         controls: one row per vote on a control: annotator, question, and whether it is ``right``.
-        ruled: the item and question of each answer that a ruling decides.
+        gold: item, question and status. A dispute is settled where that is ``ruling`` or
+            ``not_applicable``. Other rows may be left out.
         excluded: annotators who are out of gold. The headline keeps their votes.
     """
 
@@ -195,7 +193,7 @@ def measure_agreement(
     findings: list[Finding] = []
     if details:
         again = {name: by_question(part) for name, part in _by_round(second_looks, facts.names)}
-        context = _Context(votes, facts, by_question(latest), again, controls, ruled, set(excluded))
+        context = _Context(votes, facts, by_question(latest), again, controls, gold, set(excluded))
         for name, tally in tallies.items():
             questions[name] = _with_details(questions[name], tally, context)
             topics = find_topics(name, facts, tallies)

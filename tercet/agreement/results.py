@@ -72,7 +72,8 @@ class Dispute:
     Attributes:
         disagreement: the mean distance between two of its votes, from 0 to 1.
         votes: who chose each label, the most voted label first.
-        settled_by: ``a ruling`` or ``later votes``, or None while the dispute is open.
+        settled_by: ``a ruling``, ``later votes``, or ``other answers`` that rule the question out.
+            None while the dispute is open.
     """
 
     item: str
@@ -119,7 +120,7 @@ class QuestionAgreement:
         apart: figures that are not the headline, on later votes or without excluded annotators.
         disputed: the 300 most disputed items, the open disputes first.
         further_ties: returns the ties that are not among those. There can be very many.
-        settled: how many disputes a ruling or later votes have settled.
+        settled: how many disputes are settled.
         settled_ties: how many of those were ties.
     """
 

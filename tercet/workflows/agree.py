@@ -24,7 +24,7 @@ from tercet.core.scheme import Scheme
 from tercet.core.submissions import count_non_votes
 from tercet.core.text import name_key
 from tercet.workflows.agree_inputs import Inputs, VoteSource, gather
-from tercet.workflows.agree_votes import Measured, measured_votes, ruled_answers, shown_comments
+from tercet.workflows.agree_votes import Measured, gold_of_disputes, measured_votes, shown_comments
 
 if TYPE_CHECKING:
     from tercet.study.folder import Study
@@ -180,7 +180,7 @@ def agree(
         latest=measured.latest,
         second_looks=measured.second_looks,
         controls=measured.controls,
-        ruled=ruled_answers(inputs, measured.latest),
+        gold=gold_of_disputes(inputs, measured),
         excluded=inputs.excluded,
     )
     questions = figures.questions

@@ -96,18 +96,16 @@ def _one_round(inputs: Inputs, name: str) -> Measured:
     )
 
 
-def ruled_answers(inputs: Inputs, latest: pd.DataFrame | None) -> pd.DataFrame | None:
-    """Return the item and question of each ruling, and of each question that it leaves unasked."""
-    rulings = inputs.rulings
-    if rulings is None or rulings.empty or inputs.scheme is None or latest is None:
+def gold_of_disputes(inputs: Inputs, measured: Measured) -> pd.DataFrame | None:
+    """Settle the items with a ruling or later votes, which can rule a disputed question out."""
+    if inputs.scheme is None or (latest := measured.latest) is None:
         return None
     from tercet.annotation.gold import settle_gold
-    from tercet.core.scheme import NOT_APPLICABLE
 
-    votes = _rows(latest, latest["item"].isin(rulings["item"]))
-    no_imported_labels = pd.DataFrame(columns=["item", "question", "label", "kind"])
-    gold = settle_gold(votes, rulings, no_imported_labels, inputs.scheme)
-    return gold[gold["status"].isin(["ruling", NOT_APPLICABLE])]
+    nothing = pd.DataFrame(columns=["item", "question", "label", "kind"])
+    rulings = nothing if inputs.rulings is None else inputs.rulings
+    changed = {*rulings["item"], *latest["item"][~latest["first_pass"]].unique()}
+    return settle_gold(_rows(latest, latest["item"].isin(changed)), rulings, nothing, inputs.scheme)
 
 
 def shown_comments(submissions: Submissions, items: pd.DataFrame) -> pd.DataFrame | None:

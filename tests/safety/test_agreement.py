@@ -178,6 +178,19 @@ def test_settled_disputes_are_marked_and_get_no_advice(cli, study):
     assert "adjudicate" not in cli("--study", study.path, "agree").err
 
 
+def test_a_tie_on_a_question_that_is_ruled_out_since_is_settled():
+    votes = pd.DataFrame(
+        [
+            *(("s1", "ana", 1, "yes", "gender"), ("s1", "ben", 1, "yes", "race")),
+            *(("s2", "ana", 1, "yes", "gender"), ("s2", "ben", 1, "yes", "race")),
+            *(("s1", "ana", 2, "no", ""), ("s1", "ben", 2, "no", "")),
+        ],
+        columns=["item", "annotator", "round", "bias", "category"],
+    ).assign(stereotype="no")
+    disputed = tercet.agree(votes, scheme="stereobias").questions["category"].disputed
+    assert {one.item: one.settled_by for one in disputed} == {"s1": "other answers", "s2": None}
+
+
 @pytest.mark.parametrize("method", ["majority", "dawid-skene"])
 def test_aggregate_gives_a_ruling_its_place(cli, study, tmp_path, method):
     ids = add_sentences(study, 3)

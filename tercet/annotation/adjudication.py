@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from tercet.annotation.gold import gold
+from tercet.annotation.gold import gold, short_of_votes
 from tercet.annotation.rounds.delivery import deliver, rounds_lock
 from tercet.annotation.rounds.ledger import read_ledger
 from tercet.annotation.rounds.opening import checked_team, free_name, record_round
-from tercet.core.conditions import MISSING, TIE, VOTED, WAITING, votes_needed
+from tercet.core.conditions import TIE
 from tercet.core.errors import InputError, listing
 from tercet.core.submissions import REVISIT
 from tercet.core.text import person_key
@@ -29,7 +29,8 @@ from tercet.study.submissions import study_votes
 def disputes(study: Study, *, split_votes: bool = False) -> pd.DataFrame:
     """Return what awaits a ruling, one row per item and question.
 
-    A tie that an open round may still break is left out.
+    These are the ties, and the answers that too few people gave. An item that an open round
+    still owes a vote on is left out.
 
     Args:
         split_votes: also take majorities that were not unanimous.
@@ -51,13 +52,7 @@ def disputes(study: Study, *, split_votes: bool = False) -> pd.DataFrame:
         }
     questions = [question.name for question in study.scheme.questions]
     open_ = settled["status"].isin([TIE, "majority"] if split_votes else [TIE])
-    for question in study.scheme.questions:
-        # A ruling can call for an answer that too few annotators were asked for.
-        parents = question.asked_when.questions if question.asked_when else ()
-        ruled = settled["item"][settled["question"].isin(parents) & (settled["status"] == "ruling")]
-        few = settled["votes"] < votes_needed(question, study.settings.release.min_votes)
-        lacking = (settled["status"] == MISSING) | (settled["status"].isin(VOTED) & few)
-        open_ |= lacking & (settled["question"] == question.name) & settled["item"].isin(ruled)
+    open_ |= short_of_votes(settled, study.scheme, study.settings.release.min_votes)
     rows = settled[open_ & settled["question"].isin(questions) & ~settled["item"].isin(unfinished)]
     tallies = _tallies(votes[votes["item"].isin(rows["item"])], known.dropna(subset="label"))
     return pd.DataFrame(
@@ -139,12 +134,16 @@ def open_adjudication(
             for one in earlier
         }
         waiting = disputes(study, split_votes=split_votes)
-        shown = _votes_shown(study, waiting[~waiting["item"].isin(set().union(*owed.values()))])
+        waiting = waiting[~waiting["item"].isin(set().union(*owed.values()))]
+        shown, asked = _what_to_rule_on(study, waiting)
         if shown:
             order = sorted(shown)
             random.Random(study.settings.seed).shuffle(order)
             plans = [Plan(item, person_key(adjudicator), REVISIT) for item in order]
-            name, settings = free_name(study, None, "a"), {"votes_shown": shown}
+            name, settings = (
+                free_name(study, None, "a"),
+                {"votes_shown": shown, "to_rule_on": asked},
+            )
             round_ = record_round(study, name, "adjudication", via, settings, [adjudicator], plans)
         elif unfinished := [one for one in earlier if owed[one.name]]:
             round_ = unfinished[-1]
@@ -155,19 +154,24 @@ def open_adjudication(
     return Adjudication(round_.name, items, ", ".join(delivery.places.values()), delivery.warnings)
 
 
-def _votes_shown(study: Study, waiting: pd.DataFrame) -> dict[str, str]:
-    """For each item: the votes to rule on, then the gold that stands or depends on the ruling."""
-    lines = defaultdict(list)
+def _what_to_rule_on(
+    study: Study, waiting: pd.DataFrame
+) -> tuple[dict[str, str], dict[str, list[str]]]:
+    """Return, for each item, the words that the adjudicator sees and the questions put to them."""
+    lines, asked = defaultdict(list), defaultdict(list)
     for item, question, votes in waiting[["item", "question", "votes"]].to_numpy():
         lines[item].append(f"Rule on {question}: {votes}")
-    settled = gold(study).merge(waiting[["item", "question"]], how="left", indicator=True)
-    settled = settled[settled["item"].isin(lines) & (settled["_merge"] == "left_only")]
-    questions = {question.name for question in study.scheme.questions}
-    for item, question, label, status in settled[
-        ["item", "question", "label", "status"]
-    ].to_numpy():
-        if question in questions and status == WAITING:
-            lines[item].append(f"Also answer {question}, if your ruling calls for it.")
-        elif question in questions and pd.notna(label):
-            lines[item].append(f"Settled, {question}: {label} ({status})")
-    return {item: "\n".join(parts) for item, parts in lines.items()}
+        asked[item].append(question)
+    settled = gold(study)
+    conditions = {question.name: question.asked_when for question in study.scheme.questions}
+    settled = settled[settled["item"].isin(lines) & settled["question"].isin(conditions)]
+    for row in settled.itertuples():
+        condition = conditions[row.question]
+        if row.question in asked[row.item]:
+            continue
+        if pd.notna(row.label):
+            lines[row.item].append(f"Settled, {row.question}: {row.label} ({row.status})")
+        elif condition and not set(condition.questions).isdisjoint(asked[row.item]):
+            lines[row.item].append(f"Also answer {row.question}, if your ruling calls for it.")
+            asked[row.item].append(row.question)
+    return {item: "\n".join(parts) for item, parts in lines.items()}, dict(asked)

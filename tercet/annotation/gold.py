@@ -77,15 +77,17 @@ def short_of_votes(settled: pd.DataFrame, scheme: Scheme, min_votes: int) -> pd.
     short = pd.DataFrame(False, status.index, status.columns)
     for question in scheme.questions:
         name = question.name
+        # A question that no item has an answer to is not in use, until a ruling calls for it.
+        in_use = bool(label[name].notna().any())
         if question.asked_when:
             parents = list(question.asked_when.questions)
-            due = own[parents].any(axis=1) & asked_rows(scheme, question, label[parents])
+            calling = own[parents] if in_use else status[parents] == "ruling"
+            due = calling.any(axis=1) & asked_rows(scheme, question, label[parents])
         else:
             assumed = any(name in rule.assume for rule in scheme.rules)
-            due = own.any(axis=1) & ~came_labelled & (not assumed)
-        in_use = bool(label[name].notna().any())
+            due = own.any(axis=1) & ~came_labelled & (in_use and not assumed)
         few = by_votes[name] & (votes[name] < votes_needed(question, min_votes))
-        short[name] = few | (due & (status[name] == MISSING) & in_use)
+        short[name] = few | (due & (status[name] == MISSING))
     cells = short.index.get_indexer(settled["item"]), short.columns.get_indexer(settled["question"])
     return pd.Series(short.to_numpy(dtype=bool)[cells], settled.index)
 

@@ -34,7 +34,7 @@ By = Annotated[
 ]
 GroupColumn = Annotated[
     str | None,
-    typer.Option("--group", metavar="COL", help="The column that ties related items together."),
+    typer.Option("--group", metavar="COL", help="The column that ties related items, or none."),
 ]
 BlankValues = Annotated[
     list[str] | None,

@@ -58,6 +58,10 @@ def open_(
     likely: Annotated[
         str | None, typer.Option(metavar="TASK[=LABEL]", help="Rank them by this probability.")
     ] = None,
+    ask: Annotated[
+        list[str] | None,
+        typer.Option(metavar="QUESTION", help="Ask only this question. It may be repeated."),
+    ] = None,
     adaptive: Annotated[
         bool, typer.Option("--adaptive", help="Ask for the third vote only where two differ.")
     ] = False,
@@ -93,7 +97,7 @@ def open_(
         stratify=stratify, disagreements=disagreements, from_file=from_file, uncertain=uncertain,
         likely=likely, adaptive=adaptive, full_share=full_share, qualification=qualification,
         pass_mark=pass_mark, control_share=control_share, allow_unqualified=allow_unqualified,
-        seed=seed, name=name, dry_run=dry_run,
+        seed=seed, name=name, ask=comma_list(ask), dry_run=dry_run,
     )  # fmt: skip
     output.warn(opened.warnings)
     if json:

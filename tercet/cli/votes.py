@@ -50,10 +50,10 @@ def import_(
     ] = None,
     licence: Annotated[str, typer.Option(metavar="SPDX", help="The new texts' licence.")] = "",
     replace: Annotated[
-        bool, typer.Option("--replace", help="Go on where this displaces what the study holds.")
+        bool, typer.Option("--replace", help="Correct or displace what the study holds.")
     ] = False,
     again: Annotated[
-        bool, typer.Option("--again", help="Read files that were imported before.")
+        bool, typer.Option("--again", help="Let old rows undo what corrected them since.")
     ] = False,
     json: Json = False,
 ) -> None:
@@ -74,18 +74,21 @@ def import_(
     if json:
         return output.print_json(done)
     if done.repeated:
-        output.say("These files were imported before, so nothing changed. --again reads them anew.")
+        output.say("All that these files hold was imported before, so nothing changed.")
     elif done.kind in ("votes", "round"):
         known = f" {done.known:,} were there already." if done.known else ""
         new = f"{counted(done.submissions, 'submission')} and {counted(done.items, 'new item')}"
         output.say(f"Imported {new}.{known}")
+        if done.not_counting:
+            rest = output.tally(done.not_counting)
+            output.say(f"Of the new submissions, {done.counting:,} count. The rest: {rest}")
     else:
         output.say(
             f"Imported {counted(done.labels, 'label')} and {counted(done.items, 'new item')}."
         )
     if done.splits:
         output.say(f"Rows by split: {output.tally(done.splits)}")
-    if done.non_votes:
+    if done.non_votes and done.non_votes != done.not_counting:
         output.say(f"Not votes: {output.tally(done.non_votes)}")
     if done.places:
         output.say("Work is still owed in:")
@@ -105,8 +108,8 @@ def retract(
     """Take back one person's answers on one item."""
     from tercet.study.submissions import retract_votes
 
-    retract_votes(current_study(context), item, annotator, reason=reason)
-    output.say("Retracted. The answers stay on record, and count nowhere.")
+    votes = retract_votes(current_study(context), item, annotator, reason=reason)
+    output.say(f"Retracted {counted(votes, 'vote')}. They stay on record, and count nowhere.")
     output.next_step("tercet status")
 
 
@@ -128,9 +131,20 @@ def alias(
 ) -> None:
     """Say that ALIAS is the same person as NAME. The same word twice undoes it."""
     from tercet.study.annotators import alias_annotator
+    from tercet.study.submissions import study_votes
 
-    alias_annotator(current_study(context), other, name)
+    study = current_study(context)
+    before = len(study_votes(study))
+    alias_annotator(study, other, name)
     output.say(f"{other} counts as {name}.")
+    if (change := len(study_votes(study)) - before) < 0:
+        undo = f"tercet annotator alias {output.quoted(other)} {output.quoted(other)}"
+        output.say(
+            f"Both names voted on the same items, so {counted(-change, 'vote')} no longer count. "
+            f"If they are two people, this brings all of them back: {undo}"
+        )
+    elif change:
+        output.say(f"{counted(change, 'vote')} count again.")
     output.next_step("tercet annotator list")
 
 
@@ -153,9 +167,8 @@ def include(context: typer.Context, name: Name, reason: Reason = "") -> None:
 
 
 def _show(done: "Exclusion") -> None:
-    output.say(
-        f"The votes of {done.annotator} {'no longer ' if done.excluded else ''}count for gold."
-    )
+    now = "no longer count" if done.excluded else "count"
+    output.say(f"The {counted(done.votes, 'vote')} of {done.annotator} {now} for gold.")
     for update in done.rounds:
         show_update(update)
     output.warn(done.warnings)

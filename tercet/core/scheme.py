@@ -182,6 +182,18 @@ class Scheme(StrictModel):
         """Everything that has a gold label: the questions, then the rules."""
         return (*self.questions, *self.rules)
 
+    def asking(self, names: Iterable[str]) -> "Scheme":
+        """Return the scheme with only these questions, and no condition that needs another."""
+        names = set(names)
+        questions = tuple(
+            one.model_copy(update={"asked_when": None})
+            if one.asked_when and not names.issuperset(one.asked_when.questions)
+            else one
+            for one in self.questions
+            if one.name in names
+        )
+        return self.model_copy(update={"questions": questions, "rules": ()})
+
     def find(self, name: str) -> Question | Rule | None:
         """Return the question or rule that a column or control of this name holds."""
         key = name_key(name)

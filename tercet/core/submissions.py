@@ -107,7 +107,7 @@ def _any_pair_repeats(records: pd.DataFrame) -> bool:
 
 
 def standing_rows(
-    records: pd.DataFrame, which: Which, *, repeats: bool | None = None
+    records: pd.DataFrame, which: Which = "every-round", *, repeats: bool | None = None
 ) -> NDArray[np.intp]:
     """Return the positions of the submissions that no later one replaces, skips included.
 
@@ -234,8 +234,10 @@ def _looks(submissions: Submissions) -> _Looks:
     stage = 2 * _round_numbers(records) + _has_reason(records, SECOND_LOOK)
     look = pair * (stage.max() + 1) + stage
     # A revisit follows the first pass, even where its file was imported first.
-    planned = pd.Series(stage).where(_has_reason(records, PLANNED)).groupby(pair).transform("min")
-    rank = np.where(_has_reason(records, REVISIT), np.fmax(stage, planned), stage)
+    reasons = pd.DataFrame({one: _has_reason(records, one) for one in (PLANNED, REVISIT)})
+    reasons = reasons.groupby(look).transform("last")
+    planned = pd.Series(stage).where(reasons[PLANNED]).groupby(pair).transform("min")
+    rank = np.where(reasons[REVISIT], np.fmax(stage, planned), stage)
     order = np.lexsort((_source_times(records, look), stage, rank != stage, rank, pair))
     starts = np.flatnonzero(np.append(True, np.diff(look[order]) != 0))
 
@@ -252,7 +254,7 @@ def _spoken_of(records: pd.DataFrame, questions: list[str]) -> NDArray[np.bool_]
         return np.ones((len(records), len(questions)), dtype=bool)
     codes, cells = pd.factorize(records["asked"])
     marks = [[not cell or name in json.loads(cell) for name in questions] for cell in cells]
-    return np.array(marks, dtype=bool)[codes]
+    return np.asarray(np.array(marks)[codes], dtype=bool)
 
 
 @dataclass(frozen=True)
@@ -279,6 +281,12 @@ def _follow_looks(submissions: Submissions, scheme: "Scheme | None") -> _Marks:
     looks, records = _looks(submissions), submissions.records
     columns = {name: cells.astype("category").cat for name, cells in submissions.answers.items()}
     source, shape = looks.source, looks.source.shape
+    if not submissions._has_repeats and "reason" not in records:  # one look each, all planned
+        rows = source[:, 0] if shape[1] else np.empty(0, dtype=np.intp)
+        answered = (records["status"] == ANSWERED).to_numpy()[source]
+        given = submissions.answers.notna().to_numpy(dtype=bool)[rows] & answered
+        vote = without_leftovers(submissions.answers, scheme).notna().to_numpy(dtype=bool)[rows]
+        return _Marks(source, given, *[vote & answered] * 4)
     labels = np.full(shape, -1, dtype=np.int32)
     for place, column in enumerate(columns.values()):
         labels[:, place] = column.codes.to_numpy()[source[:, place]]
@@ -333,7 +341,7 @@ def _new_questions(submissions: Submissions, scheme: "Scheme | None") -> NDArray
         return np.asarray(numbers.groupby(item).transform("min"), dtype=np.int64)
 
     not_asked: NDArray[np.bool_] = (left_open & ~asked)[earliest(answered)[:, 0]]
-    return given & not_asked & (earliest(given) == rounds[:, None])
+    return np.asarray(given & not_asked & (earliest(given) == rounds[:, None]))
 
 
 def _vote_frame(

@@ -1,11 +1,13 @@
 """Annotators: their names, their aliases, and who is excluded."""
 
+import shlex
 from collections.abc import Iterable
 
 from tercet.core.errors import InputError, listing, suggestion
 from tercet.core.text import normalise, person_key
 from tercet.study.folder import Study
 from tercet.study.lineage import follow
+from tercet.study.quotations import withdrawn_texts
 from tercet.study.store import now
 
 
@@ -65,8 +67,24 @@ def alias_annotator(study: Study, alias: str, annotator: str) -> None:
                 raise InputError(
                     f"{annotator!r} is already an alias of {alias!r}.", "They count as one person."
                 )
-        if aliases.get(source, source) != target:
-            db.execute("INSERT INTO aliases VALUES (NULL, ?, ?, ?)", (source, target, now()))
+        if aliases.get(source, source) == target:
+            return
+        if source != target:
+            _require_same_standing(study, alias, annotator)
+        db.execute("INSERT INTO aliases VALUES (NULL, ?, ?, ?)", (source, target, now()))
+
+
+def _require_same_standing(study: Study, alias: str, annotator: str) -> None:
+    """Joining them would take votes out of gold, or bring excluded ones back."""
+    excluded = read_exclusions(study)
+    out = [name for name in (alias, annotator) if find_annotator(study, name) in excluded]
+    if len(out) == 1:
+        other = annotator if out[0] == alias else alias
+        raise InputError(
+            f"{out[0]!r} is excluded and {other!r} is not, and one person cannot be both.",
+            f"First run `tercet annotator include {shlex.quote(out[0])}` or `tercet annotator "
+            f"exclude {shlex.quote(other)} --reason TEXT`.",
+        )
 
 
 def read_exclusions(study: Study) -> dict[str, str]:
@@ -82,9 +100,12 @@ def set_excluded(study: Study, annotator: str, excluded: bool, reason: str) -> s
     """Record an exclusion or its end, unless it already holds. Returns the person's name."""
     with study.store.writing() as db:
         name = find_annotator(study, annotator)
-        if (name in read_exclusions(study)) != excluded:
+        # It is kept for the name that was given, which may cease to be an alias.
+        query = "SELECT excluded FROM exclusions WHERE annotator = ? ORDER BY id DESC"
+        (own,) = db.execute(query, (person_key(annotator),)).fetchone() or (False,)
+        if excluded != own or excluded != (name in read_exclusions(study)):
             db.execute(
                 "INSERT INTO exclusions VALUES (NULL, ?, ?, ?, ?)",
-                (person_key(annotator), excluded, reason, now()),
+                (person_key(annotator), excluded, withdrawn_texts(study).blank(reason), now()),
             )
     return name

@@ -1,16 +1,32 @@
-"""Decides which incoming submissions are news, and appends them."""
+"""Appends the submissions that are news, as they were given.
+
+What is stored never depends on who is taken for whom, so undoing an alias is exact.
+"""
 
 import json
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
-from tercet.core.submissions import ANSWERED, PLANNED, REJECTED, REPLACING, RETRACTED, Submissions
+from tercet.core.submissions import (
+    ANSWERED,
+    PLANNED,
+    REJECTED,
+    REPLACING,
+    RETRACTED,
+    REVISIT,
+    SECOND_LOOK,
+    UNASSIGNED,
+    Submissions,
+)
 from tercet.study.annotators import names_by_key, register
 from tercet.study.folder import Study
+from tercet.study.lineage import current_label, current_target
+from tercet.study.quotations import withdrawn_texts
 from tercet.study.rounds import Round
 from tercet.study.store import now
 
@@ -28,74 +44,212 @@ class _Row(NamedTuple):
     seconds: float | None
     comment: str
     file: str
+    asked: str
+    author: str
 
-    @property
-    def content(self) -> tuple[object, ...]:
-        return self.status, self.answers, self.reason, self.comment, self.submitted_at
+    def speaks_of(self, question: str) -> bool:
+        return not self.asked or question in json.loads(self.asked)
 
 
 COLUMNS = ", ".join(_Row._fields)
 
+# What it means when a person's first answer in a round comes back changed. It "corrects" the
+# first answer, or is a "second look" beside it, or is one "if late": where it was made after the
+# study held a colleague's answer, which could then have been discussed.
+Change = Literal["corrects", "second look", "if late"]
 
-@dataclass(frozen=True)
+
+@dataclass
 class Appended:
     """What became of some submissions.
 
     Attributes:
         new: those that the study did not have.
         known: those that it had.
-        changed: new ones that differ from the same person's earlier answers in that round.
+        corrected: new ones that took the place of different first answers.
+        second_looks: new ones that stand beside the first answers, and count for gold alone.
+        reclassed: new ones that turn planned work into a revisit, or the reverse.
         stale: known ones that have been corrected or retracted since, and stay so.
         items: the items of the new ones.
         rivals: the files of each two new ones that differ, where no time says which is later.
     """
 
-    new: int
-    known: int
-    changed: int
-    stale: int
-    items: frozenset[str]
-    rivals: list[tuple[str, str]]
+    new: int = 0
+    known: int = 0
+    corrected: int = 0
+    second_looks: int = 0
+    reclassed: int = 0
+    stale: int = 0
+    items: frozenset[str] = frozenset()
+    rivals: list[tuple[str, str]] = field(default_factory=list)
 
 
 def add_submissions(
-    study: Study, round_: Round, submissions: Submissions, *, again: bool = False
+    study: Study,
+    round_: Round,
+    submissions: Submissions,
+    *,
+    change: Change = "corrects",
+    again: bool = False,
+    old_files: Collection[str] = (),
 ) -> Appended:
     """Append the submissions that are news. Items are ids; labels are in the scheme's spelling.
 
     An answer can be changed and changed back. But a file that only repeats itself does not undo
     what has corrected it since, unless `again`.
+
+    Args:
+        old_files: the names of the files that may be copies of ones imported earlier.
     """
     with study.store.writing() as db:
-        incoming, person = _rows(study, submissions), names_by_key(study)
-        history: dict[tuple[str, str], list[_Row]] = {}
-        query = f"SELECT {COLUMNS} FROM submissions WHERE round = ? ORDER BY id"
-        for row in map(_Row._make, db.execute(query, (round_.id,))):
-            history.setdefault((row.item, person[row.annotator]), []).append(row)
-        stored = {pair: _last_word(rows) for pair, rows in history.items()}
-        pairs = [(row.item, person[row.annotator]) for row in incoming]
-        last = {p: row for p, row in zip(pairs, incoming, strict=True) if row.status in REPLACING}
-        fresh: list[_Row] = []
-        counts = Counter[str]()
-        for pair, row in zip(pairs, incoming, strict=True):
-            earlier = history.setdefault(pair, [])
-            verdict = _judge(row, earlier, last.get(pair, row) is row) if earlier else "new"
-            if verdict == "new" or (verdict == "stale" and again):
-                before = stored.get(pair)
-                if before and row.status in REPLACING:
-                    counts["changed"] += before.content[:2] != row.content[:2]
-                earlier.append(row)
-                fresh.append(row)
-            else:
-                counts[verdict] += 1
-        moment = now()
+        incoming, moment = _rows(study, submissions), now()
+        query = f"SELECT recorded_at, {COLUMNS} FROM submissions WHERE round = ? ORDER BY id"
+        stored = _Stored(study, [(at, _Row(*row)) for at, *row in db.execute(query, (round_.id,))])
+        if change == "second look" and not any(map(stored.needs_second_look, incoming)):
+            change = "corrects"
+        last = {row[:2]: row for row in incoming if row.status in REPLACING}
+        old_files = set(old_files) - {row.file for row in incoming if not stored.has(row)}
+        done, fresh = Appended(), list[_Row]()
+        for row in incoming:
+            if change == "second look" or stored.has_second_look(row):
+                row = row._replace(reason=SECOND_LOOK)
+            verdict = stored.judge(row, last.get(row[:2], row)[4:] == row[4:], old_files)
+            if verdict == "known" or (verdict == "stale" and not again):
+                done.stale += verdict == "stale"
+                continue
+            if row.reason != SECOND_LOOK and stored.changes_first_answers(row):
+                if change == "if late" and stored.had_colleagues_answer(row):
+                    row = row._replace(reason=SECOND_LOOK)
+                else:
+                    done.corrected += verdict == "new"
+            done.second_looks += row.reason == SECOND_LOOK
+            done.reclassed += stored.changes_reason(row)
+            stored.add(row)
+            fresh.append(row)
+        places = ", ?" * (len(_Row._fields) + 1)
         db.executemany(
-            f"INSERT INTO submissions (round, {COLUMNS}, recorded_at) VALUES (?{', ?' * 11})",
+            f"INSERT INTO submissions (round, {COLUMNS}, recorded_at) VALUES (?{places})",
             ((round_.id, *row, moment) for row in fresh),
         )
-    known, items = len(incoming) - len(fresh), frozenset(row.item for row in fresh)
-    rivals = list(_rivals(fresh))
-    return Appended(len(fresh), known, counts["changed"], counts["stale"], items, rivals)
+    done.new, done.known = len(fresh), len(incoming) - len(fresh)
+    done.items, done.rivals = frozenset(row.item for row in fresh), list(_rivals(fresh))
+    return done
+
+
+class _Stored:
+    """A round's submissions by item, to compare incoming ones with."""
+
+    def __init__(self, study: Study, rows: list[tuple[int, _Row]]) -> None:
+        self._person = names_by_key(study)
+        self._spelt = cache(lambda answers: _in_current_spelling(study, answers))
+        self._before: dict[str, list[tuple[int, _Row]]] = defaultdict(list)
+        self._own: dict[tuple[str, str], list[_Row]] = defaultdict(list)
+        for recorded_at, row in rows:
+            self._before[row.item].append((recorded_at, row))
+            self.add(row)
+
+    def add(self, row: _Row) -> None:
+        self._own[row.item, self._person[row.annotator]].append(row)
+
+    def _earlier(self, row: _Row, *, any_name: bool = False) -> list[_Row]:
+        rows = self._own.get((row.item, self._person[row.annotator]), [])
+        return [one for one in rows if any_name or one.annotator == row.annotator]
+
+    def _answers(self, row: _Row) -> Mapping[str, str]:
+        return self._spelt(row.answers) if row.status == ANSWERED else {}
+
+    def _status(self, row: _Row) -> str:
+        by_another = row.author and self._person.get(row.author) != self._person[row.annotator]
+        return UNASSIGNED if by_another else row.status
+
+    def _same(self, one: _Row, other: _Row) -> bool:
+        return (
+            (self._status(one), one.submitted_at) == (self._status(other), other.submitted_at)
+            and one.comment == other.comment
+            and (one.reason == other.reason or SECOND_LOOK in (one.reason, other.reason))
+            and (self._status(one) != ANSWERED or self._answers(one) == self._answers(other))
+        )
+
+    def _standing(self, rows: list[_Row], incoming: _Row) -> dict[str, str]:
+        """Return what the rows leave standing, on the questions that `incoming` speaks of."""
+        standing: dict[str, str] = {}
+        for row in (one for one in rows if self._status(one) in REPLACING):
+            standing = {name: label for name, label in standing.items() if not row.speaks_of(name)}
+            standing |= self._answers(row)
+        return {name: label for name, label in standing.items() if incoming.speaks_of(name)}
+
+    def has(self, row: _Row) -> bool:
+        return any(self._same(one, row) for one in self._earlier(row))
+
+    def has_second_look(self, row: _Row) -> bool:
+        """Whatever follows a second look is one too, until a retraction clears the slate."""
+        for one in reversed(self._earlier(row)):
+            if one.status == RETRACTED or one.reason == SECOND_LOOK:
+                return RETRACTED not in (one.status, row.status)
+        return False
+
+    def needs_second_look(self, row: _Row) -> bool:
+        """A revisit in a round of its own is told from the first pass already."""
+        return row.reason != REVISIT or self.has_second_look(row) or self.changes_first_answers(row)
+
+    def changes_reason(self, row: _Row) -> bool:
+        earlier = [one.reason for one in self._earlier(row) if one.status in REPLACING]
+        return {*earlier[-1:], row.reason} == {PLANNED, REVISIT}
+
+    def changes_first_answers(self, row: _Row) -> bool:
+        """Filling in a blank changes nothing, and nor does a row that is older than the answers."""
+        earlier = [
+            one
+            for _, one in self._before.get(row.item, ())
+            if one.annotator == row.annotator and one.status in REPLACING
+        ]
+        if not earlier or earlier[-1].reason == REVISIT or self._status(row) not in REPLACING:
+            return False
+        newest = max(one.submitted_at or 0 for one in earlier)
+        if row.status == RETRACTED or (row.submitted_at or newest) < newest:
+            return False
+        return not self._standing(earlier, row).items() <= self._answers(row).items()
+
+    def had_colleagues_answer(self, row: _Row) -> bool:
+        return any(
+            one.status == ANSWERED
+            and one.annotator != row.annotator
+            and recorded_at < (row.submitted_at or now())
+            for recorded_at, one in self._before[row.item]
+        )
+
+    def judge(
+        self, row: _Row, is_last: bool, old_files: Collection[str]
+    ) -> Literal["new", "known", "stale"]:
+        if not self.has(row):
+            return "new"
+        if not is_last or self._status(row) not in (*REPLACING, REJECTED):
+            return "known"
+        earlier = self._earlier(row, any_name=True)
+        if row.submitted_at is None and row.status != REJECTED:
+            newest = [one for one in earlier if self._status(one) in REPLACING][-1]
+            alike = newest.asked != row.asked and newest.status == row.status == ANSWERED
+            if self._same(newest, row) or (
+                alike and self._standing(earlier, row) == self._answers(row)
+            ):
+                return "known"
+        else:
+            # The source's times settle the order, so only another verdict on this work differs.
+            newest = [one for one in earlier if one.submitted_at == row.submitted_at][-1]
+            if earlier[-1].status == RETRACTED:
+                return "stale"
+            if REJECTED not in (row.status, newest.status) or self._same(newest, row):
+                return "known"
+        from_file = [one for one in self._earlier(row) if one.file == row.file]
+        repeats_itself = bool(from_file) and (
+            self._same(from_file[-1], row) or row.file in old_files
+        )
+        return "stale" if repeats_itself or newest.status == RETRACTED else "new"
+
+
+def _in_current_spelling(study: Study, answers: str) -> dict[str, str]:
+    given = [(current_target(study, name), label) for name, label in json.loads(answers).items()]
+    return {one.name: current_label(study, one, label) for one, label in given}
 
 
 def _rivals(fresh: list[_Row]) -> Iterator[tuple[str, str]]:
@@ -105,28 +259,6 @@ def _rivals(fresh: list[_Row]) -> Iterator[tuple[str, str]]:
             other = first.setdefault((row.item, row.annotator), row)
             if (other.status, other.answers) != (row.status, row.answers):
                 yield other.file, row.file
-
-
-def _last_word(rows: list[_Row]) -> _Row | None:
-    return next((row for row in reversed(rows) if row.status in REPLACING), None)
-
-
-def _judge(row: _Row, earlier: list[_Row], is_last: bool) -> Literal["new", "known", "stale"]:
-    if not any(one.content == row.content for one in earlier):
-        return "new"
-    if not is_last or row.status not in (*REPLACING, REJECTED):
-        return "known"
-    if row.submitted_at is None and row.status != REJECTED:
-        standing = _last_word(earlier)
-    else:
-        # The source's times settle the order, so only another verdict on this very work differs.
-        same = [one for one in earlier if one.submitted_at == row.submitted_at]
-        standing = same[-1] if REJECTED in (row.status, same[-1].status) else row
-    if standing is None or standing.content == row.content:
-        return "known"
-    from_file = [one for one in earlier if one.file == row.file]
-    repeats_itself = bool(from_file) and from_file[-1].content == row.content
-    return "stale" if repeats_itself or standing.status == RETRACTED else "new"
 
 
 def _rows(study: Study, submissions: Submissions) -> list[_Row]:
@@ -154,8 +286,10 @@ def _rows(study: Study, submissions: Submissions) -> list[_Row]:
         [str(value) for value in column("source_id", "")],
         times,
         [None if value is None else float(value) for value in column("seconds", None)],
-        column("comment", ""),
+        list(map(withdrawn_texts(study).blank, column("comment", ""))),
         column("file", ""),
+        column("asked", ""),
+        column("author", ""),
     )
     return list(map(_Row._make, zip(*columns, strict=True)))
 

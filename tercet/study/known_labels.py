@@ -25,20 +25,43 @@ def add_known_labels(study: Study, labels: pd.DataFrame, kind: LabelKind, source
             none). Labels outside the scheme, and rows that contradict each other, are kept.
         source: a later word from the same source replaces its earlier one.
     """
+    with study.store.writing() as db:
+        news = _news(labels, _said_before(study, kind, source))
+        db.executemany(
+            "INSERT INTO known_labels VALUES (NULL, ?, ?, ?, ?, ?, ?)",
+            ((item, kind, source, question, cell, now()) for item, question, cell in news),
+        )
+    return len(news)
+
+
+def only_repeats_earlier_labels(
+    study: Study, labels: pd.DataFrame, kind: LabelKind, source: str
+) -> bool:
+    """Tell whether all that these labels would change is to bring back ones since revised."""
+    before = _said_before(study, kind, source)
+    news = _news(labels, before) if before else []
+    return any(cell != "[]" for *_, cell in news) and set(news) <= {
+        *before,
+        *((item, question, "[]") for item, question, _ in before),
+    }
+
+
+def _said_before(study: Study, kind: LabelKind, source: str) -> list[tuple[str, str, str]]:
+    query = "SELECT item, question, labels FROM known_labels WHERE kind = ? AND source = ?"
+    with study.store.reading() as db:
+        return db.execute(f"{query} ORDER BY id", (kind, source)).fetchall()
+
+
+def _news(labels: pd.DataFrame, before: list[tuple[str, str, str]]) -> list[tuple[str, str, str]]:
     said: dict[tuple[str, str], set[str]] = {}
     for item, question, label in labels[["item", "question", "label"]].to_numpy(dtype=object):
         said.setdefault((item, question), set()).update([] if pd.isna(label) else [label])
-    with study.store.writing() as db:
-        query = "SELECT item, question, labels FROM known_labels WHERE kind = ? AND source = ?"
-        rows = db.execute(f"{query} ORDER BY id", (kind, source))
-        before = {(item, question): earlier for item, question, earlier in rows}
-        news = [
-            (item, kind, source, question, encoded, now())
-            for (item, question), values in sorted(said.items())
-            if (encoded := json.dumps(sorted(values))) != before.get((item, question), "[]")
-        ]
-        db.executemany("INSERT INTO known_labels VALUES (NULL, ?, ?, ?, ?, ?, ?)", news)
-    return len(news)
+    standing = {(item, question): cell for item, question, cell in before}
+    return [
+        (item, question, cell)
+        for (item, question), values in sorted(said.items())
+        if (cell := json.dumps(sorted(values))) != standing.get((item, question), "[]")
+    ]
 
 
 def read_known_labels(study: Study, *kinds: LabelKind) -> pd.DataFrame:

@@ -4,6 +4,8 @@ A released step never changes. To change the format, append a step: the format v
 number of steps, and `migrate` runs the missing ones in one transaction.
 """
 
+import json
+import re
 import sqlite3
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -144,12 +146,24 @@ CREATE TABLE group_values (
     item TEXT NOT NULL REFERENCES items,
     hash TEXT NOT NULL,  -- of a pair's or a thread's id that a file gave the item
     PRIMARY KEY (item, hash)) WITHOUT ROWID;
+CREATE TABLE imported_files (
+    name TEXT NOT NULL, checksum TEXT NOT NULL, PRIMARY KEY (name, checksum)) WITHOUT ROWID;
+DELETE FROM checkpoints WHERE key LIKE 'import/%';
 """
 
 
 def _format_2(db: sqlite3.Connection) -> None:
     for statement in _FORMAT_2.split(";\n"):
         db.execute(statement)
+    # What an adjudicator was asked to rule on stood only in the words that they were shown.
+    query = "SELECT id, settings FROM rounds WHERE kind = 'adjudication'"
+    for key, text in db.execute(query).fetchall():
+        settings = json.loads(text)
+        settings["to_rule_on"] = {
+            item: re.findall(r"^(?:Rule on|Also answer) ([\w-]+)", shown, re.MULTILINE)
+            for item, shown in settings["votes_shown"].items()
+        }
+        db.execute("UPDATE rounds SET settings = ? WHERE id = ?", (json.dumps(settings), key))
 
 
 STEPS: Sequence[Step] = (_format_1, _format_2)

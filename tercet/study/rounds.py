@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from tercet.core.errors import InputError, listing
-from tercet.core.scheme import Scheme
+from tercet.core.scheme import Question, Scheme
 from tercet.core.toml import parse_toml
 from tercet.study.folder import Study
 from tercet.study.memory import keep_document, read_document
@@ -101,8 +101,15 @@ def set_closed(study: Study, round_: Round, closed: bool) -> Round:
 
 
 def round_scheme(study: Study, round_: Round) -> Scheme:
-    """Return the scheme as it stood when the round was opened."""
-    return parse_toml(read_document(study, "scheme", round_.scheme), Scheme, study.store.path)
+    """Return the scheme as it stood when the round was opened, with the questions that it asks."""
+    scheme = parse_toml(read_document(study, "scheme", round_.scheme), Scheme, study.store.path)
+    return scheme.asking(round_.settings["ask"]) if round_.settings.get("ask") else scheme
+
+
+def questions_asked(study: Study, round_: Round) -> list[Question]:
+    """Return the questions of the present scheme that the round asks."""
+    found = (study.scheme.find(one.name) for one in round_scheme(study, round_).questions)
+    return [one for one in found if isinstance(one, Question)]
 
 
 def round_folder(study: Study, round_: Round) -> Path:

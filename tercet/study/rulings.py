@@ -8,6 +8,7 @@ import pandas as pd
 from tercet.study.annotators import names_by_key, register
 from tercet.study.folder import Study
 from tercet.study.lineage import current_label, current_target, with_current_items
+from tercet.study.quotations import withdrawn_texts
 from tercet.study.store import now
 
 
@@ -25,8 +26,9 @@ def add_rulings(study: Study, rulings: Iterable[Ruling]) -> int:
         in_force = {
             row[:2]: (row[2], row[4]) for row in read_rulings(study).itertuples(index=False)
         }
-        added = 0
-        for item, question, label, adjudicator, reason in rulings:
+        added, withdrawn = 0, withdrawn_texts(study)
+        for item, question, label, adjudicator, given in rulings:
+            reason = withdrawn.blank(given)
             if in_force.get((item, question), (None, reason)) != (label, reason):
                 key = register(study, [adjudicator])[adjudicator]
                 db.execute(

@@ -9,6 +9,7 @@ from tercet.core.errors import InputError
 from tercet.core.submissions import (
     ANSWERED,
     RETRACTED,
+    UNASSIGNED,
     Submissions,
     Which,
     marked_votes,
@@ -34,6 +35,12 @@ def read_all_submissions(study: Study, round_: Round | None = None) -> Submissio
         records = study.store.frame(query, parameters)
         rounds = read_rounds(study)
         names = names_by_key(study)
+    if (by_another := records["author"] != "").any():
+        by_another &= records["author"].map(names) != records["annotator"].map(names)
+        records.loc[by_another, "status"] = UNASSIGNED
+    records["asked"] = records["asked"].map(
+        {cell: _asked_now(study, cell) for cell in records["asked"].unique()}
+    )
     position = pd.Index([one.id for one in rounds]).get_indexer(records["round"].astype(int))
     answers = _decoded(study, records.pop("answers").where(records["status"] == ANSWERED, "{}"))
     records["round"] = pd.Categorical.from_codes(position, [r.name for r in rounds], ordered=True)
@@ -54,6 +61,12 @@ def items_begun_before(study: Study, round_: Round) -> frozenset[str]:
         "AND recorded_at < (SELECT opened_at FROM rounds WHERE id = ?)"
     )
     return frozenset(with_current_items(study, study.store.frame(query, [round_.id]))["item"])
+
+
+def _asked_now(study: Study, asked: str) -> str:
+    """Carry a list of questions to their present names."""
+    found = map(study.scheme.find, json.loads(asked or "[]"))
+    return asked and json.dumps([one.name for one in found if one])
 
 
 def _decoded(study: Study, encoded: pd.Series) -> pd.DataFrame:
@@ -94,7 +107,7 @@ def study_votes(study: Study, *, which: Which = "latest") -> pd.DataFrame:
         which: ``"latest"`` gives the votes behind gold: each person's answers that stand now,
             without excluded annotators. ``"first-pass"`` gives those behind headline agreement,
             which neither a second look nor an exclusion changes. ``"every-round"`` gives all,
-            with the marks ``latest`` and ``excluded``.
+            with the marks ``first``, ``latest`` and ``excluded``.
 
     Returns:
         The columns ``item``, ``annotator``, ``question``, ``label`` and ``round``, among others.
@@ -102,21 +115,21 @@ def study_votes(study: Study, *, which: Which = "latest") -> pd.DataFrame:
         whether the frame holds all of those. `agree` reads both, and stops if it does not.
     """
     with study.store.reading():
-        votes = marked_votes(read_submissions(study), study.scheme).drop(columns="first")
+        votes = marked_votes(read_submissions(study), study.scheme)
         votes["excluded"] = votes["annotator"].isin(list(read_exclusions(study)))
     if which == "every-round":
         return votes
     kept = votes["first_pass"] if which == "first-pass" else votes["latest"] & ~votes["excluded"]
     whole = not (votes["first_pass"] & ~kept).any()
-    votes = votes[kept].drop(columns=["latest", "excluded"]).reset_index(drop=True)
+    votes = votes[kept].drop(columns=["first", "latest", "excluded"]).reset_index(drop=True)
     return votes.assign(whole_first_pass=whole)
 
 
-def retract_votes(study: Study, item: str, annotator: str, *, reason: str) -> None:
+def retract_votes(study: Study, item: str, annotator: str, *, reason: str) -> int:
     """Take back all that one person said about one item. The earlier records stay in the store.
 
     Use it for answers that were never that person's, such as a row under the wrong name. It
-    removes them from agreement as well as from gold.
+    removes them from agreement as well as from gold. Returns the number of votes that this ends.
     """
     with study.store.writing():
         key, name = current_item(study, item), find_annotator(study, annotator)
@@ -129,11 +142,13 @@ def retract_votes(study: Study, item: str, annotator: str, *, reason: str) -> No
                 f"{name} has handed in no votes for item {key}.",
                 "Check both. To take a ruling back, use `tercet adjudicate --ruling QUESTION=`.",
             )
+        before = len(study_votes(study, which="every-round"))
         theirs = records.loc[rows].drop_duplicates("round", keep="last")
-        for position in theirs.index[theirs["status"] != RETRACTED]:
-            event = theirs.loc[[position], ["item", "account", "reason"]].reset_index(drop=True)
-            event = event.rename(columns={"account": "annotator"}).assign(
-                status=RETRACTED, comment=reason
-            )
+        for last in theirs[theirs["status"] != RETRACTED].itertuples():
+            # Under the name that was given, so that undoing an alias takes it along.
+            event = pd.DataFrame(
+                {"item": last.item, "annotator": [annotator], "reason": last.reason}
+            ).assign(status=RETRACTED, comment=reason)
             nothing = pd.DataFrame(index=event.index)
-            add_submissions(study, rounds[theirs["round"][position]], Submissions(event, nothing))
+            add_submissions(study, rounds[last.round], Submissions(event, nothing), again=True)
+        return before - len(study_votes(study, which="every-round"))

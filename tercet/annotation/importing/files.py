@@ -1,7 +1,7 @@
 """`import_files`: tells what some files are, and stores them in one transaction."""
 
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace as with_changes
 from pathlib import Path
 
 from tercet.annotation.importing.labels import LABEL_KINDS, import_labels
@@ -13,9 +13,12 @@ from tercet.core.errors import InputError, listing
 from tercet.core.files import Files, existing_file, file_list
 from tercet.core.progress import progress_bar
 from tercet.core.split_files import file_checksum
-from tercet.core.text import digest
+from tercet.core.submissions import Submissions, why_no_vote
+from tercet.study.annotators import read_exclusions
 from tercet.study.folder import Study
-from tercet.study.memory import read_checkpoint, save_checkpoint
+from tercet.study.imported_files import known_files, remember_files
+from tercet.study.lineage import with_current_items, withdrawn_items
+from tercet.study.submissions import read_all_submissions
 
 KINDS = ("votes", *LABEL_KINDS)
 
@@ -46,38 +49,51 @@ def import_files(
         revisit: the votes were asked for because of earlier ones, or given after a discussion.
             They count for gold, and not for headline agreement.
         source: where new texts come from, and `licence` their licence.
-        replace: go on where the import would displace what the study holds.
-        again: read files that were imported before, so that they outrank later corrections.
+        replace: go on where the import would displace what the study holds, as a
+            correction of answers that were entered wrongly does.
+        again: let rows that were imported before outrank what has corrected them since.
     """
     paths = list(dict.fromkeys(map(existing_file, file_list(files))))
     if not paths:
         raise InputError("No file was given.", "Name one or more.")
     if kind not in (None, *KINDS):
         raise InputError(f"Files cannot be imported as {kind!r}.", f"Use {listing(KINDS)}.")
-    if revisit and not round:
-        raise InputError("Second votes need a round of their own.", "Name it with --round NAME.")
-    options = Options(columns or Columns(), kind, round, revisit, source, licence, replace, again)
+    checksums = {path.name: file_checksum(path) for path in paths}
+    options = Options(
+        columns or Columns(), kind, round, revisit, source, licence, replace, again,
+        known_files(study, checksums),
+    )  # fmt: skip
     outcome = Imported("round")
     work = read_round_files(study, paths, options, outcome)
-    key = _fingerprint(paths, options)
-    with study.store.writing():
-        earlier = None if again else read_checkpoint(study, key)
-        if earlier:
-            outcome = Imported(earlier, repeated=True)
-        elif work is not None:
+    with study.store.writing() as db:
+        changes_before = db.total_changes
+        if work is not None:
             store_work(study, work, options, outcome)
         else:
             outcome = _import(study, paths, options)
-        save_checkpoint(study, key, outcome.kind)
+        _count_what_counts(study, outcome)
+        outcome.repeated = db.total_changes == changes_before and bool(outcome.known or not work)
+        if outcome.submissions or outcome.labels:
+            remember_files(study, checksums)
     if work:
         hand_out_more(study, work, outcome)
     return outcome
 
 
-def _fingerprint(paths: Sequence[Path], options: Options) -> str:
-    """Names count too: they can say who voted, and which split a file is."""
-    files = [(path.resolve().parent.name, path.name, file_checksum(path)) for path in paths]
-    return "import/" + digest(repr((files, with_changes(options, replace=False, again=False))), 32)
+def _count_what_counts(study: Study, outcome: Imported) -> None:
+    """Read back what has just been stored, and see what became of it."""
+    if not outcome.submissions:
+        return
+    stored = read_all_submissions(study)
+    current = with_current_items(study, stored.records)
+    records = stored.records.assign(item=current["item"].astype(object))
+    fates = why_no_vote(Submissions(records, stored.answers), study.scheme)
+    fates[records["annotator"].isin(list(read_exclusions(study))) & (fates == "")] = "excluded"
+    fates[records["item"].isna()] = "text corrected since"
+    fates[stored.records["item"].isin(withdrawn_items(study))] = "text withdrawn since"
+    counts = Counter(fates.tail(outcome.submissions))
+    outcome.counting = counts.pop("", 0)
+    outcome.not_counting = dict(sorted(counts.items()))
 
 
 def _import(study: Study, paths: Sequence[Path], options: Options) -> Imported:
@@ -86,7 +102,7 @@ def _import(study: Study, paths: Sequence[Path], options: Options) -> Imported:
             votes = read_votes(paths, columns=options.columns, scheme=study.scheme)
         except NoAnnotators:
             mixed = len(paths) > 1 and any(_has_votes(study, path, options) for path in paths)
-            if options.kind or options.round or mixed:
+            if options.kind or options.round or options.revisit or mixed:
                 raise
         else:
             return import_votes(study, votes, options)

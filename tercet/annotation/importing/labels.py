@@ -9,6 +9,7 @@ from tercet.annotation.importing.flaws import report_flaws
 from tercet.annotation.importing.items import study_ids
 from tercet.annotation.importing.outcome import Imported, Options
 from tercet.core.errors import InputError, counted, listing
+from tercet.core.groups import group_column
 from tercet.core.scheme import Scheme
 from tercet.core.split_files import split_named
 from tercet.core.tables import Table, read_table
@@ -16,7 +17,13 @@ from tercet.core.tables.table import TEXT_NAMES
 from tercet.core.text import label_key, name_key
 from tercet.study.assignments import read_assignments
 from tercet.study.folder import Study
-from tercet.study.known_labels import LabelKind, add_known_labels, control_items, read_known_labels
+from tercet.study.known_labels import (
+    LabelKind,
+    add_known_labels,
+    control_items,
+    only_repeats_earlier_labels,
+    read_known_labels,
+)
 from tercet.study.memory import read_splits, remember_splits
 from tercet.study.rounds import read_rounds
 from tercet.study.submissions import read_all_submissions
@@ -39,6 +46,8 @@ def import_labels(study: Study, paths: Sequence[Path], options: Options) -> Impo
     labels["label"] = labels["label"].mask(labels["label"] == "")
     kind, source = LABEL_KINDS[outcome.kind], options.source or "imported"
     report_flaws(study.scheme, rows, cells, outcome)
+    if not options.again and only_repeats_earlier_labels(study, labels, kind, source):
+        return _old_labels(options, outcome)
     if kind == "control":
         _check_controls(study, rows, outcome, options)
     elif options.kind is None:
@@ -47,6 +56,16 @@ def import_labels(study: Study, paths: Sequence[Path], options: Options) -> Impo
     outcome.labels = add_known_labels(study, labels, kind, source)
     if kind != "control":
         _keep_splits(study, rows.dropna(subset="split"), outcome)
+    return outcome
+
+
+def _old_labels(options: Options, outcome: Imported) -> Imported:
+    """The files would take a revision back. That is no accident only if the curator says so."""
+    cause = "These labels were imported before, and have been revised since."
+    mend = "To go back to them, pass --again."
+    if not all(options.imported_before.values()):
+        raise InputError(cause, mend)
+    outcome.warnings.append(f"Passed over. {cause} {mend}")
     return outcome
 
 
@@ -59,7 +78,8 @@ def _read(
     key = table.column(given.item) if given.item else table.find("id", "item")
     by_key = key and not given.text and not table.find(*TEXT_NAMES) and not table.prose_columns()
     text = None if by_key else table.text_column(given.text)
-    group = table.column(given.group) if given.group else table.find("group")
+    group = group_column(table, given.group, item=text or key, taken=targets)
+    origin = {name: column for name in ("source", "licence") if (column := table.find(name))}
     blanks = {"", *map(label_key, given.blanks)}
     cells = pd.DataFrame(index=frame.index)
     for column, name in targets.items():
@@ -86,6 +106,7 @@ def _read(
             "key": frame[key] if key else "",
             "text": frame[text] if text else "",
             "group": frame[group] if group else "",
+            **{name: frame[column] for name, column in origin.items()},
             "split": _splits(table),
             "place": [f"{table.path.name}:{row}" for row in frame.index],
         },
@@ -176,7 +197,7 @@ def _refuse_silent_change(study: Study, labels: pd.DataFrame) -> None:
 
 
 def _check_controls(study: Study, rows: pd.DataFrame, outcome: Imported, options: Options) -> None:
-    if outcome.flaws.get("outside_scheme") or outcome.flaws.get("conflicts"):
+    if outcome.flaws.keys() & {"outside_scheme", "conflicts", "conditional_conflicts"}:
         raise InputError(
             "A control needs one right answer. " + " ".join(outcome.warnings), "Mend those rows."
         )

@@ -1,15 +1,20 @@
 """What an import is asked to do, and what it did."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from tercet.annotation.readers import Columns
-from tercet.core.errors import counted
+from tercet.core.errors import InputError, counted
 from tercet.study.appending import Appended
 
 
 @dataclass(frozen=True)
 class Options:
-    """The arguments of `import_files`."""
+    """The arguments of `import_files`, and what the study knows of the files.
+
+    Attributes:
+        imported_before: by name, as `known_files` gives it.
+    """
 
     columns: Columns
     kind: str | None
@@ -19,6 +24,12 @@ class Options:
     licence: str
     replace: bool
     again: bool
+    imported_before: dict[str, bool | None]
+
+    @property
+    def old_files(self) -> set[str]:
+        """Format 1 kept no checksums, so a file of an unknown name may be an old one too."""
+        return {name for name, known in self.imported_before.items() if known is not False}
 
 
 @dataclass
@@ -28,7 +39,10 @@ class Imported:
     Attributes:
         kind: how the files were taken: ``votes``, ``gold``, ``weak``, ``controls``, or ``round``
             for a round's own files.
-        repeated: these very files were imported before, so nothing was done.
+        repeated: the files hold nothing that is new to the study.
+        submissions: all that were stored.
+        counting: those of them that give votes.
+        not_counting: the rest of them, by reason.
         known: submissions that the study already had.
         non_votes: what the files hold that is no vote, by reason.
         splits: the files' rows in each split.
@@ -41,6 +55,8 @@ class Imported:
     repeated: bool = False
     items: int = 0
     submissions: int = 0
+    counting: int = 0
+    not_counting: dict[str, int] = field(default_factory=dict)
     known: int = 0
     labels: int = 0
     non_votes: dict[str, int] = field(default_factory=dict)
@@ -51,19 +67,37 @@ class Imported:
     warnings: list[str] = field(default_factory=list)
 
 
-def tally(outcome: Imported, appended: Appended) -> None:
-    """Add one round's submissions to the outcome, and warn where they met earlier ones."""
-    outcome.submissions += appended.new
-    outcome.known += appended.known
-    if appended.changed:
-        outcome.warnings.append(
-            f"{counted(appended.changed, 'submission')} changed what that person had said in the "
-            "same round, so they count as corrections, in agreement too. Votes given after a "
-            "discussion belong in a round of their own: `round open --disagreements`, or "
-            "`import --round NAME --revisit`."
+def store_submissions(
+    outcome: Imported, options: Options, append: Callable[..., Appended]
+) -> Appended:
+    """Append one round's submissions, and stop where they would rewrite first answers unasked."""
+    change = "second look" if options.revisit else "corrects"
+    done = append(change=change, again=options.again, old_files=options.old_files)
+    if done.corrected and not (options.replace or done.rivals):
+        raise InputError(
+            f"{counted(done.corrected, 'submission')} would change answers that the study already "
+            "has from the same people. Is this a correction, or a revisit?",
+            "If they changed their minds after a discussion or after seeing others' answers, pass "
+            "--revisit: gold then takes the new answers, and agreement keeps the first. If the "
+            "earlier answers were entered wrongly, pass --replace.",
         )
-    if appended.stale:
+    if done.reclassed and not options.again:
+        was, now = ("first votes", "revisits") if options.revisit else ("revisits", "first votes")
+        raise InputError(
+            f"The study has {done.reclassed:,} of these submissions as {was}.",
+            f"To turn them into {now}, which changes agreement, pass --again.",
+        )
+    outcome.submissions += done.new
+    outcome.known += done.known
+    notes = {
+        "corrected earlier answers, in agreement too": done.corrected,
+        "changed earlier answers for gold. Agreement keeps the first ones": done.second_looks,
+        "moved between the first pass and the revisits": done.reclassed,
+    }
+    outcome.reading += [f"{counted(n, 'submission')} {what}." for what, n in notes.items() if n]
+    if done.stale:
         outcome.warnings.append(
-            f"Passed over: {counted(appended.stale, 'submission')} that the study has seen, and "
+            f"Passed over: {counted(done.stale, 'submission')} that the study has seen, and "
             "that were corrected or retracted since. To make them count, pass --again."
         )
+    return done

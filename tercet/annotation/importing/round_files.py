@@ -3,10 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from tercet.annotation.importing.outcome import Imported, Options, tally
+from tercet.annotation.importing.outcome import Imported, Options, store_submissions
 from tercet.annotation.offline.returns import Returns, is_uid, uid_column
 from tercet.annotation.offline.sheets import refuse_guidelines
 from tercet.annotation.rounds.delivery import rounds_lock
@@ -42,10 +43,10 @@ def read_round_files(
         raise InputError(
             "This file is from no round, and the others are.", "Import it apart.", path=others[0]
         )
-    if options.kind or options.round or options.revisit or options.columns.by:
+    if options.kind or options.round or options.columns.by:
         raise InputError(
             "A round's own files say whose they are and where they belong.",
-            "Leave out --as, --round, --revisit and --by.",
+            "Leave out --as, --round and --by.",
         )
     if rows := returns.only_commented:
         outcome.warnings.append(
@@ -113,9 +114,8 @@ def store_work(study: Study, work: Sequence[Work], options: Options, outcome: Im
     """Call it inside a write transaction, and `hand_out_more` after that."""
     for round_ in read_rounds(study):
         if own := [one for one in work if one.assignment.round == round_.id]:
-            appended = take_in(study, round_, own, again=options.again)
-            _refuse_rivals(appended.rivals)
-            tally(outcome, appended)
+            done = store_submissions(outcome, options, partial(take_in, study, round_, own))
+            _refuse_rivals(done.rivals)
 
 
 def _refuse_rivals(rivals: Sequence[tuple[str, str]]) -> None:

@@ -1,15 +1,15 @@
 """Votes from files that belong to no round of Tercet's."""
 
+import json
 import re
-from itertools import compress
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from tercet.annotation.importing.items import study_ids
-from tercet.annotation.importing.outcome import Imported, Options, tally
+from tercet.annotation.importing.outcome import Imported, Options, store_submissions
 from tercet.annotation.readers import VoteFiles
-from tercet.core.conditions import asked_rows
 from tercet.core.errors import InputError, counted, listing
 from tercet.core.submissions import (
     ANSWERED,
@@ -20,7 +20,6 @@ from tercet.core.submissions import (
     REVISIT,
     Submissions,
     count_non_votes,
-    count_votes,
 )
 from tercet.core.text import person_key
 from tercet.study.annotators import names_by_key
@@ -37,9 +36,10 @@ def import_votes(study: Study, files: VoteFiles, options: Options) -> Imported:
     outcome = Imported("votes", reading=list(files.reading), warnings=list(files.warnings))
     ids = study_ids(study, files.items.assign(key=files.items.index), options, outcome)
     records = files.submissions.records
-    records = records.assign(
-        item=records["item"].astype(object).map(ids), reason=REVISIT if options.revisit else PLANNED
-    )
+    reason = REVISIT if options.revisit and options.round else PLANNED
+    records = records.assign(item=records["item"].astype(object).map(ids), reason=reason)
+    # A question that is added to the scheme later is not among these either.
+    records["asked"] = json.dumps(sorted(files.submissions.answers))
     if options.round or "round" not in records:
         records["round"] = pd.Categorical([options.round or IMPORTED_ROUND] * len(records))
     elif records["round"].isna().any():
@@ -52,17 +52,13 @@ def import_votes(study: Study, files: VoteFiles, options: Options) -> Imported:
         stored = read_all_submissions(study)
         _refuse_other_servers_users(submissions, stored)
         _refuse_one_person_twice(study, submissions, stored)
-        _refuse_dropping_a_question(study, submissions, stored)
     for name in records["round"].cat.categories:
         part = submissions.take(submissions.records["round"] == name)
         if len(part):
             round_ = imported_round(study, name)
-            tally(outcome, add_submissions(study, round_, part, again=options.again))
-    if replaced := outcome.non_votes.get("replaced"):
-        outcome.warnings.append(
-            f"{counted(replaced, 'submission')} gave way to a later one by the same person on the "
-            "same text."
-        )
+            store_submissions(outcome, options, partial(add_submissions, study, round_, part))
+    if outcome.submissions and "submitted_at" in records and not options.replace:
+        _refuse_older_votes(study, outcome.submissions)
     return outcome
 
 
@@ -113,23 +109,21 @@ def _refuse_one_person_twice(study: Study, incoming: Submissions, stored: Submis
         )
 
 
-def _refuse_dropping_a_question(study: Study, incoming: Submissions, stored: Submissions) -> None:
-    """A later submission replaces all answers, so a file on one question would erase the rest."""
-    absent = [one for one in study.scheme.questions if one.name not in incoming.answers]
-    if not absent or not len(stored):
-        return
-    incoming = incoming.take(incoming.records["status"] == ANSWERED)
-    pairs = list(zip(incoming.records["item"], _people(study, incoming.records), strict=True))
-    unanswered = {
-        (*pair, question.name)
-        for question in absent
-        for pair in compress(pairs, asked_rows(study.scheme, question, incoming.answers))
-    }
-    votes = count_votes(stored, study.scheme, "latest")[["item", "annotator", "question"]]
-    if lost := [vote for vote in votes.itertuples(index=False, name=None) if vote in unanswered]:
+def _refuse_older_votes(study: Study, added: int) -> None:
+    """A new round comes last, so votes that were given before it would displace later ones."""
+    records = read_all_submissions(study).records
+    timed = records[records["submitted_at"].notna() & (records["status"] == ANSWERED)]
+    last = timed.drop_duplicates(["item", "account", "round"], keep="last")
+    last = last[last["reason"] == PLANNED]
+    new = last[last.index >= len(records) - added]
+    both = new.merge(last.drop(new.index), on=["item", "account"], suffixes=("", "_held"))
+    # Some files give only the day.
+    older = both["submitted_at"] < both["submitted_at_held"] - pd.Timedelta(days=1)
+    if len(both := both[older & (both["round"] > both["round_held"])]):
+        held = str(both["round_held"].iloc[0])
         raise InputError(
-            f"These files have no column for {listing(sorted({vote[2] for vote in lost}))}. "
-            "A later submission replaces all of a person's answers on an item, so "
-            f"{counted(len(lost), 'vote')} would be lost.",
-            "Import the files for all questions in one command, or pass --replace to drop them.",
+            f"{counted(len(both), 'submission')} are dated before the same people's votes in the "
+            f"round {held!r}, and would count as coming after them.",
+            f"If that round was a second look, import its file again with --round {held} "
+            "--revisit --again, and then this one. If the dates are wrong, pass --replace.",
         )

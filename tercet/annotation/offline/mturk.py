@@ -64,7 +64,7 @@ def write_qualified_workers(study: Study, folder: Path) -> None:
     verdicts = sorted((qualifications(study) or {}).items())
     workers = [name for name, passed in verdicts if passed and name not in excluded]
     listed = pd.DataFrame({"Worker ID": workers, "UPDATE-Tercet qualified": 1})
-    write_table(listed, folder / "qualified-workers.csv")
+    write_table(listed, folder / "qualified-workers.csv", private=True, own_file=True)
 
 
 def layout(briefing: Briefing) -> str:

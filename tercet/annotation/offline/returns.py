@@ -9,7 +9,7 @@ import pandas as pd
 from tercet.annotation.offline.mturk import ITEMS_PER_HIT
 from tercet.annotation.readers.mturk import assignment_status
 from tercet.annotation.readers.times import parse_times
-from tercet.annotation.rounds.briefing import read_answer
+from tercet.annotation.rounds.briefing import read_answer, shown_text
 from tercet.annotation.rounds.intake import Work
 from tercet.core.choices import split_choices
 from tercet.core.errors import listing
@@ -80,7 +80,7 @@ class Returns:
                 continue
             assignment = self._assignment(table, row, cells[uid])
             expected = self._texts.get(assignment.item, cells[text])
-            if not _same_text(expected, cells[text]):
+            if not any(_same_text(one, cells[text]) for one in (expected, shown_text(expected))):
                 raise table.error(
                     "The text is not the one that belongs to this uid, so the answers cannot be "
                     "trusted. One column may have been sorted without the others.",
@@ -95,9 +95,9 @@ class Returns:
             is_ruling = self._rounds[assignment.round].kind == "adjudication"
             if is_ruling and work.status == ANSWERED and not work.comment:
                 raise table.error("This ruling has no reason.", "Write one under comment.", row)
-            if work.status != EMPTY:
+            if work.status != EMPTY or is_ruling:  # clearing a row takes its ruling back
                 yield work
-            elif work.comment:
+            if work.status == EMPTY and work.comment:
                 self.only_commented.append(f"{table.path.name}:{row}")
 
     def mturk(self, table: Table) -> Iterator[Work]:

@@ -76,6 +76,13 @@ def _in_scheme(
             f"{suggestion(other, asked)}Its questions are {listing(asked)}. Say which one this is "
             "with --question NAME, or add the name to that question's `columns` in the scheme.",
         )
+    if others and (lacking := [name for name in asked if name not in matched.values()]):
+        raise part.error(
+            f"The scheme {scheme.name!r} has no question {listing(others)}, and no column holds "
+            f"its {listing(lacking)}.",
+            f'If it is the same question, add `columns = ["{others[0]}"]` to that one in the '
+            "scheme. To leave these answers out, name the others with --label COL.",
+        )
     if others:
         part.warnings.append(
             f"The answers under {listing(others)} are left out, as the scheme has no such "

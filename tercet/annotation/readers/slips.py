@@ -114,7 +114,7 @@ def own_vocabulary(question: str, votes: pd.Categorical, annotators: pd.Categori
 def repeats(stack: Stack, records: pd.DataFrame, rows: NDArray[np.intp]) -> list[str]:
     """Warn of submissions that the same person's later one in that round replaces."""
     replaced = (records["status"] == ANSWERED).to_numpy().copy()
-    replaced[standing_rows(records, "every-round")] = False
+    replaced[standing_rows(records)] = False
     if not replaced.any():
         return []
     first = int(replaced.argmax())

@@ -7,16 +7,17 @@ from html import escape
 from markdown_it import MarkdownIt
 
 from tercet.core.choices import encode_choices
+from tercet.core.personal import mask_personal
 from tercet.core.scheme import Question, Scheme
 from tercet.core.text import label_key
 from tercet.study.assignments import Assignment
 from tercet.study.folder import Study
 from tercet.study.items import read_texts
 from tercet.study.memory import read_document
+from tercet.study.quotations import WITHDRAWN
 from tercet.study.rounds import Round, round_scheme
 
 NONE_OF_THESE = "(none of these)"  # so that an empty choice differs from no answer
-WITHDRAWN = "[withdrawn]"
 
 _WARNING = "Some of these texts may be offensive. You may skip any, without giving a reason."
 
@@ -86,12 +87,17 @@ def read_answer(question: Question, chosen: Sequence[str]) -> str | None:
     return question.canonical(encode_choices(labels))
 
 
+def shown_text(text: str) -> str:
+    """Annotators never see a way to contact somebody, whatever way the text came in."""
+    return mask_personal(text, kinds=("email", "phone"))
+
+
 def shown_fields(study: Study, round_: Round, work: Sequence[Assignment]) -> list[dict[str, str]]:
     """Return all that is shown of each item: its text, an opaque id, and an adjudicator's votes."""
     texts = read_texts(study, (one.item for one in work))
     votes = round_.settings.get("votes_shown", {})
     return [
-        {"text": texts.get(one.item, WITHDRAWN), "uid": one.uid}
+        {"text": shown_text(texts.get(one.item, WITHDRAWN)), "uid": one.uid}
         | ({"votes": votes[one.item]} if one.item in votes else {})
         for one in work
     ]

@@ -58,7 +58,7 @@ def close_round(
             ledger = read_ledger(study, round_)
         pay = pay_sheet(ledger, *rate)
         folder = round_folder(study, round_)
-        write_table(pay, folder / "pay.csv")
+        write_table(pay, folder / "pay.csv", private=True, own_file=True)
         write_comments(study, ledger)
         if round_.kind == "qualification" and round_.via == "mturk":
             write_qualified_workers(study, folder)
@@ -81,7 +81,7 @@ def write_comments(study: Study, ledger: Ledger) -> None:
     comments = records.loc[records["comment"] != "", ["item", "annotator", "status", "comment"]]
     path = round_folder(study, ledger.round) / COMMENTS_FILE
     if len(comments) or path.exists():
-        write_table(comments, path)
+        write_table(comments, path, private=True, own_file=True)
 
 
 def reopen_round(study: Study, name: str) -> RoundStatus:

@@ -8,14 +8,16 @@ from tercet.core.errors import InputError, ServiceError
 from tercet.study.annotators import set_excluded
 from tercet.study.folder import Study
 from tercet.study.rounds import read_rounds
+from tercet.study.submissions import study_votes
 
 
 @dataclass(frozen=True)
 class Exclusion:
-    """An annotator's standing, and what it did to the open rounds."""
+    """An annotator's standing, their number of votes, and what it did to the open rounds."""
 
     annotator: str
     excluded: bool
+    votes: int
     rounds: list[RoundUpdate]
     warnings: list[str]
 
@@ -46,4 +48,6 @@ def _set_standing(study: Study, annotator: str, excluded: bool, reason: str) -> 
                     updates.append(advance(study, round_, fetch(study, round_, full=False)))
             except ServiceError as error:
                 warnings.append(f"{error.cause} The next pull updates round {round_.name}.")
-    return Exclusion(name, excluded, updates, warnings)
+    votes = study_votes(study, which="every-round")
+    theirs = int((votes["latest"] & (votes["annotator"] == name)).sum())
+    return Exclusion(name, excluded, theirs, updates, warnings)

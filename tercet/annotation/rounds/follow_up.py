@@ -6,21 +6,18 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from tercet.annotation.rounds.allocation import Allocator
-from tercet.annotation.rounds.history import people_by_item
+from tercet.annotation.rounds.history import people_by_item, read_history
 from tercet.annotation.rounds.ledger import Ledger, Seat, read_ledger
 from tercet.core.submissions import (
     ANSWERED,
     PLANNED,
     REOPENED,
-    REPLACING,
     REVISIT,
-    SKIPPED,
     TIE_BREAK,
 )
 from tercet.study.assignments import Plan, add_assignments
 from tercet.study.folder import Study
 from tercet.study.rounds import Round
-from tercet.study.submissions import read_submissions
 
 
 class Vacancy(NamedTuple):
@@ -102,9 +99,7 @@ def follow_up(study: Study, round_: Round) -> FollowUp:
         vacant = list(vacancies(ledger))
         if not vacant:
             return FollowUp(0, 0, unfilled_items(ledger))
-        records = read_submissions(study).records
-        seen_by = people_by_item(records[records["status"].isin(REPLACING)])
-        skipped_by = people_by_item(records[records["status"] == SKIPPED])
+        history = read_history(study, round_.settings.get("ask", ()))
         account_of = {member.annotator: member.account for member in ledger.active}
         rng = random.Random(f"{round_.settings['seed']} {len(ledger.seats)}")
         loads = {person: len(ledger.owed(account)) for person, account in account_of.items()}
@@ -112,7 +107,9 @@ def follow_up(study: Study, round_: Round) -> FollowUp:
         seated = {v.item: {seat.annotator for seat in ledger.by_item[v.item]} for v in vacant}
         plans, unfilled = [], set()
         for item, reason, replaces in vacant:
-            earlier = (skipped_by if reason == REVISIT else seen_by).get(item, set())
+            earlier = (history.skipped_by if reason == REVISIT else history.seen_by).get(
+                item, set()
+            )
             chosen = allocator.deal(1, avoid=seated[item] | earlier)
             seated[item].update(chosen)
             plans += [Plan(item, account_of[person], reason, replaces) for person in chosen]

@@ -1,12 +1,22 @@
 """What the study's rounds and imports have done for each item so far."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pandas as pd
 
+from tercet.annotation.gold import gold, short_of_votes
 from tercet.annotation.rounds.ledger import read_ledger
-from tercet.core.submissions import PLANNED, REPLACING, count_votes
+from tercet.core.scheme import Scheme
+from tercet.core.submissions import (
+    PLANNED,
+    REPLACING,
+    SKIPPED,
+    count_votes,
+    decided_questions,
+    standing_rows,
+)
 from tercet.study.annotators import read_exclusions
 from tercet.study.folder import Study
 from tercet.study.lineage import heirs
@@ -18,12 +28,17 @@ from tercet.study.submissions import read_submissions
 class History:
     """Facts by item id.
 
+    An item's open questions are those that the new round asks, or else those on which its gold
+    is short of votes. Where it has some, a person counts only once they have answered them all.
+
     Attributes:
         voters: the annotators whose votes count towards gold.
         seen_by: everyone who answered or skipped.
-        skipped_by: those whose last word was a skip.
+        skipped_by: those who skipped it.
         first_pass: the number of annotators behind headline agreement.
         disputed: the items on which the voters differ.
+        short: the items whose gold is short of votes.
+        begun: the items that anybody has answered or skipped, whatever the question.
         in_open_round: the items that an open round is still responsible for.
         planned: for items of Tercet's rounds, the unconditional votes that were wanted.
         wanted: for the same items, the votes wanted where annotators differ.
@@ -34,6 +49,8 @@ class History:
     skipped_by: dict[str, set[str]]
     first_pass: Counter[str]
     disputed: set[str]
+    short: set[str]
+    begun: set[str]
     in_open_round: set[str]
     planned: dict[str, int]
     wanted: dict[str, int]
@@ -52,17 +69,43 @@ def disputed_items(votes: pd.DataFrame) -> set[str]:
     return set(distinct.loc[distinct.duplicated(["item", "question"]), "item"])
 
 
-def read_history(study: Study) -> History:
+def _people_done(
+    votes: pd.DataFrame, scheme: Scheme, open_questions: pd.DataFrame
+) -> dict[str, set[str]]:
+    """Return each item's voters, without those who have left one of its open questions blank."""
+    people = people_by_item(votes)
+    votes = votes[votes["item"].isin(open_questions["item"])].astype(object)
+    answers = votes.pivot(index=["item", "annotator"], columns="question", values="label")
+    answers = answers.reindex(columns=[one.name for one in scheme.questions])
+    decided = decided_questions(answers, scheme).melt(ignore_index=False).reset_index()
+    blank = decided[~decided["value"].astype(bool)].merge(open_questions)
+    for item, who in people_by_item(blank).items():
+        people[item] -= who
+    return people
+
+
+def read_history(study: Study, asked: Sequence[str] = ()) -> History:
+    """`asked` holds the questions of the new round, if it does not ask them all."""
+    scheme = study.scheme
     with study.store.reading():
         submissions, excluded = read_submissions(study), read_exclusions(study)
         ledgers = [read_ledger(study, one) for one in read_rounds(study) if one.kind == "labelling"]
-        moved = heirs(study)
+        moved, settled = heirs(study), gold(study)
+    short = settled[short_of_votes(settled, scheme, study.settings.release.min_votes)]
+    open_ = (settled[settled["question"].isin(asked)] if asked else short)[["item", "question"]]
     records = submissions.records
-    latest = count_votes(submissions, study.scheme, "latest")
-    answered = people_by_item(latest)
+    latest = count_votes(submissions, scheme, "latest")
+    answered, done = people_by_item(latest), _people_done(latest, scheme, open_)
+    first_pass = _people_done(count_votes(submissions, scheme, "first-pass"), scheme, open_)
+    handed_in = people_by_item(records[records["status"].isin(REPLACING)])
+    standing = records.iloc[standing_rows(records)]
+    skips = people_by_item(standing[standing["status"] == SKIPPED])
+    skipped_by = {
+        item: (who - answered.get(item, set())) | skips.get(item, set())
+        for item, who in handed_in.items()
+    }
+    seen_by = {item: who | done.get(item, set()) for item, who in skipped_by.items()}
     latest = latest[~latest["annotator"].isin(list(excluded))]
-    first_pass = people_by_item(count_votes(submissions, study.scheme, "first-pass"))
-    seen_by = people_by_item(records[records["status"].isin(REPLACING)])
     planned: dict[str, int] = {}
     wanted: dict[str, int] = {}
     for ledger in ledgers:
@@ -71,17 +114,19 @@ def read_history(study: Study) -> History:
             roots = [seat.assignment for seat in seats if seat.assignment.replaces is None]
             unconditional = sum(one.reason == PLANNED for one in roots)
             item = moved.get(item, item)
-            if unconditional and item not in wanted:
+            if unconditional and item not in wanted and not asked:
                 planned[item] = (
                     unconditional if ledger.round.settings["adaptive"] else votes_per_item
                 )
                 wanted[item] = votes_per_item
     return History(
-        voters=people_by_item(latest),
-        seen_by=seen_by,
-        skipped_by={item: who - answered.get(item, set()) for item, who in seen_by.items()},
+        voters={item: who - excluded.keys() for item, who in done.items()},
+        seen_by={item: who for item, who in seen_by.items() if who},
+        skipped_by=skipped_by,
         first_pass=Counter({item: len(who) for item, who in first_pass.items()}),
-        disputed=disputed_items(latest),
+        disputed=disputed_items(latest[latest["question"].isin(asked)] if asked else latest),
+        short=set(short["item"]),
+        begun=set(handed_in),
         in_open_round={
             moved.get(i, i) for one in ledgers if one.round.is_open for i in one.by_item
         },

@@ -98,7 +98,7 @@ def read_ledger(study: Study, round_: Round) -> Ledger:
         excluded, retired = frozenset(read_exclusions(study)), frozenset(retired_items(study))
         is_adaptive = round_.settings.get("adaptive")
         completes = items_begun_before(study, round_) if is_adaptive else frozenset()
-    standing = submissions.take(standing_rows(submissions.records, "every-round"))
+    standing = submissions.take(standing_rows(submissions.records))
     standing = Submissions(standing.records, without_leftovers(standing.answers, study.scheme))
     cells = standing.answers.astype(object).where(standing.answers.notna(), None).to_numpy(object)
     said = zip(standing.records["status"].tolist(), map(tuple, cells), strict=True)

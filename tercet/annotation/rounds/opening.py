@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from tercet.annotation.offline.sheets import check_sheet_texts
 from tercet.annotation.rounds.delivery import check_way, deliver, rounds_lock
 from tercet.annotation.rounds.ledger import CROWD
 from tercet.annotation.rounds.pay import estimate
@@ -26,6 +27,7 @@ from tercet.study.assignments import (
     read_assignments,
 )
 from tercet.study.folder import CURATOR_MARK, GUIDELINES_FILE, Study
+from tercet.study.items import read_texts
 from tercet.study.rounds import Round, RoundKind, add_round, read_rounds
 
 
@@ -69,6 +71,7 @@ def open_round(
     allow_unqualified: bool = False,
     seed: int | None = None,
     name: str | None = None,
+    ask: Sequence[str] = (),
     dry_run: bool = False,
 ) -> OpenedRound:
     """Choose items, assign them, and make each annotator's project or files.
@@ -89,6 +92,7 @@ def open_round(
         full_share: the random share of an adaptive round's items that get every vote.
         qualification: give everyone the same controls, and judge them by `pass_mark`.
         control_share: hidden controls to add, as a share of each person's load.
+        ask: put only these questions. Earlier answers to the others stand.
         allow_unqualified: take people who failed a qualification round.
     """
     defaults = study.settings.rounds
@@ -109,6 +113,7 @@ def open_round(
         full_share=full_share,
         qualification=qualification,
         name=name,
+        ask=_asked(study, ask),
     )
     request.check()
     warnings: list[str] = []
@@ -117,7 +122,7 @@ def open_round(
             f"{GUIDELINES_FILE} still has a place marked “{CURATOR_MARK} …]”. Annotators see it."
         )
     with rounds_lock(study):
-        same = (r for r in read_rounds(study) if r.is_open and r.settings == request.as_json())
+        same = (r for r in read_rounds(study) if r.is_open and request.opened(r.settings))
         round_ = next(same, None)
         resumed = round_ is not None
         plans: Sequence[Plan | Assignment]
@@ -147,6 +152,13 @@ def open_round(
         resumed=resumed,
         warnings=warnings,
     )
+
+
+def _asked(study: Study, names: Sequence[str]) -> tuple[str, ...]:
+    wanted = [
+        study.scheme.question(name) for name in ([names] if isinstance(names, str) else names)
+    ]
+    return tuple(one.name for one in study.scheme.questions if one in wanted)
 
 
 def checked_team(team: Sequence[str], via: str) -> tuple[str, ...]:
@@ -198,6 +210,8 @@ def record_round(
     plans: Sequence[Plan],
 ) -> Round:
     check_way(study, via)
+    if via == "sheets":
+        check_sheet_texts(read_texts(study, {plan.item for plan in plans}), study.guidelines)
     with study.store.writing():
         round_ = add_round(study, name, kind, via, settings)
         add_members(study, round_, members)

@@ -30,7 +30,9 @@ def plan_round(study: Study, request: Request, warnings: list[str]) -> list[Plan
     people = {account: names.get(account, account) for account in accounts}
     if len(set(people.values())) < len(people):
         raise InputError("Two names in the team are one person's aliases.", "Leave one out.")
-    controls = sorted(set(read_controls(study)["item"]) - retired_items(study))
+    known = read_controls(study)
+    known = known[known["question"].isin(request.ask)] if request.ask else known
+    controls = sorted(set(known["item"]) - retired_items(study))
     rng.shuffle(controls)
     if request.qualification:
         if not controls:
@@ -60,10 +62,10 @@ def _deal(
     rng: random.Random,
     warnings: list[str],
 ) -> dict[str, list[Plan]]:
-    history = read_history(study)
+    history = read_history(study, request.ask)
     needs = select_items(study, request, history, warnings)
     if request.adaptive:
-        needs = _with_votes_held_back(needs, request)
+        needs = _with_votes_held_back(needs, request, history.begun)
     account_of = {person: account for account, person in people.items()}
     allocator = Allocator(list(account_of), rng)
     loads: dict[str, list[Plan]] = {account: [] for account in people}
@@ -100,12 +102,16 @@ def _deal(
     return loads
 
 
-def _with_votes_held_back(needs: list[Need], request: Request) -> list[Need]:
+def _with_votes_held_back(needs: list[Need], request: Request, begun: set[str]) -> list[Need]:
     """Plan only the first votes on new items, apart from a random share that gets them all."""
     whole = (PLANNED,) * request.votes_per_item
-    new = [need.item for need in needs[: request.items] if need.reasons == whole]
+    new = [
+        need.item
+        for need in needs[: request.items]
+        if need.reasons == whole and need.item not in begun
+    ]
     new.sort(key=lambda item: lottery(request.seed, "full", item))
-    full = set(new[: round(len(new) * request.full_share)])
+    full = begun | set(new[: round(len(new) * request.full_share)])
     return [
         Need(
             item, whole[: request.first_votes] if reasons == whole and item not in full else reasons

@@ -11,7 +11,6 @@ from tercet.annotation.rounds.follow_up import unfilled_items, votes_saved
 from tercet.annotation.rounds.ledger import CROWD, Ledger, read_ledger
 from tercet.annotation.rounds.quality import control_scores, flags, verdicts
 from tercet.core.conditions import asked_rows
-from tercet.core.scheme import Question
 from tercet.core.submissions import (
     ANSWERED,
     PLANNED,
@@ -22,7 +21,7 @@ from tercet.core.submissions import (
 )
 from tercet.study.folder import Study
 from tercet.study.items import read_items
-from tercet.study.rounds import Round, round_scheme
+from tercet.study.rounds import Round, questions_asked
 
 
 @dataclass(frozen=True)
@@ -135,10 +134,8 @@ def _annotators(study: Study, ledger: Ledger) -> pd.DataFrame:
 def _incomplete(study: Study, ledger: Ledger) -> int:
     answers = ledger.standing.answers[ledger.standing.records["status"] == ANSWERED]
     lacking = pd.Series(False, index=answers.index)
-    for earlier in round_scheme(study, ledger.round).questions:
-        question = study.scheme.find(earlier.name)
-        if isinstance(question, Question):
-            lacking |= answers[question.name].isna() & asked_rows(study.scheme, question, answers)
+    for question in questions_asked(study, ledger.round):
+        lacking |= answers[question.name].isna() & asked_rows(study.scheme, question, answers)
     return int(lacking.sum())
 
 

@@ -7,7 +7,7 @@ from tercet.core.submissions import ANSWERED, CONTROL, without_leftovers
 from tercet.study.folder import Study
 from tercet.study.items import read_texts
 from tercet.study.known_labels import read_controls
-from tercet.study.rounds import read_rounds
+from tercet.study.rounds import questions_asked, read_rounds
 
 # Skimming runs at under 12 words a second, and a key press takes a moment more.
 _FASTEST_WORDS_A_SECOND = 12
@@ -22,6 +22,8 @@ def control_scores(study: Study, ledger: Ledger) -> pd.DataFrame:
     """Return, by annotator, the ``controls`` answered and the share that was wholly ``right``."""
     known = read_controls(study).pivot(index="item", columns="question", values="label")
     known = without_leftovers(known, study.scheme)
+    asked = [one.name for one in questions_asked(study, ledger.round)]
+    known = known.reindex(columns=asked).dropna(how="all")
     records = ledger.standing.records
     rows = (records["status"] == ANSWERED) & records["item"].isin(known.index)
     expected = known.reindex(records["item"][rows].astype(object)).set_axis(records.index[rows])

@@ -1,7 +1,8 @@
 """What a curator asks of a new round."""
 
 import re
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields
 from typing import Any
 
 from tercet.core.errors import InputError, listing
@@ -33,6 +34,7 @@ class Request:
     full_share: float = 0.1
     qualification: bool = False
     name: str | None = None
+    ask: tuple[str, ...] = ()
 
     @property
     def first_votes(self) -> int:
@@ -41,6 +43,17 @@ class Request:
 
     def as_json(self) -> dict[str, Any]:
         return {**asdict(self), "team": sorted(map(person_key, self.team))}
+
+    def opened(self, settings: Mapping[str, Any]) -> bool:
+        """Tell whether a round with these settings was opened by this very request.
+
+        An option that is newer than the round had its default.
+        """
+        defaults = {one.name: one.default for one in fields(self)}
+        return all(
+            _plain(settings.get(name, defaults[name])) == _plain(value)
+            for name, value in self.as_json().items()
+        )
 
     def check(self) -> None:
         crowd = self.via == "mturk"
@@ -96,11 +109,18 @@ class Request:
             ),
             (
                 self.adaptive
-                and (self.votes_per_item < 3 or self.qualification or bool(self.disagreements)),
-                "--adaptive saves votes only on a first pass with three or more votes an item.",
+                and (
+                    self.votes_per_item < 3
+                    or any([self.qualification, self.disagreements, self.ask])
+                ),
+                "--adaptive saves votes only on new items with three or more votes each.",
                 "Leave it out.",
             ),
         ]
         for found, cause, mend in problems:
             if found:
                 raise InputError(cause, mend)
+
+
+def _plain(value: object) -> object:
+    return list(value) if isinstance(value, tuple) else value

@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from tercet.annotation.gold import gold
 from tercet.annotation.rounds.history import History, disputed_items
 from tercet.annotation.rounds.ranked_files import ranked_ids
 from tercet.annotation.rounds.request import STRATA, Request
 from tercet.core.errors import InputError, counted
+from tercet.core.scheme import NOT_APPLICABLE
 from tercet.core.submissions import PLANNED, REOPENED, REVISIT
 from tercet.core.text import digest
 from tercet.study.folder import Study
@@ -48,10 +50,12 @@ def select_items(
     elif request.disagreements:
         votes = study_votes(study, which="every-round")
         votes = votes[votes["round"] == find_round(study, request.disagreements).name]
+        votes = votes[votes["question"].isin(request.ask)] if request.ask else votes
         ids = _shuffled(sorted(disputed_items(votes) & set(items.index)), items, request)
     else:
-        settled = {*read_known_labels(study, "imported")["item"], *read_rulings(study)["item"]}
-        ids = [item for item in items.index if item not in settled or item in history.wanted]
+        settled = _settled_without_votes(study, request.ask) - history.wanted.keys()
+        settled -= set() if request.ask else history.short
+        ids = [item for item in items.index if item not in settled]
     # A second look may begin while the first round is open; two first passes may not overlap.
     busy = set() if request.disagreements else history.in_open_round
     ids = [item for item in ids if item not in busy]
@@ -59,18 +63,30 @@ def select_items(
         again = (REVISIT,) * request.votes_per_item
         fresh = (PLANNED,) * request.votes_per_item
         return [Need(item, again if item in history.seen_by else fresh) for item in ids]
-    needs = {item: _missing_votes(item, request, history) for item in ids}
-    begun = [item for item in ids if needs[item] and item in history.seen_by]
-    untouched = [item for item in ids if item not in history.seen_by]
+    least = study.settings.release.min_votes
+    needs = {item: _missing_votes(item, request, history, least) for item in ids}
+    begun = [item for item in ids if needs[item] and item in history.begun]
+    untouched = [item for item in ids if item not in history.begun]
     order = [*_shuffled(begun, items, request), *_shuffled(untouched, items, request)]
     return [Need(item, needs[item]) for item in order]
 
 
-def _missing_votes(item: str, request: Request, history: History) -> tuple[str, ...]:
+def _settled_without_votes(study: Study, asked: Sequence[str]) -> set[str]:
+    """Return the items that have a ruling or imported gold, or that rule out all that is asked."""
+    if not asked:
+        return {*read_known_labels(study, "imported")["item"], *read_rulings(study)["item"]}
+    settled = gold(study)
+    settled = settled[settled["question"].isin(asked)]
+    closed = settled["status"].isin(["ruling", "imported", NOT_APPLICABLE])
+    return set(settled["item"]) - set(settled["item"][~closed])
+
+
+def _missing_votes(item: str, request: Request, history: History, least: int) -> tuple[str, ...]:
     """Votes beyond those first planned were asked because of what happened, so they are no
     part of the first pass."""
     planned = history.planned.get(item, request.votes_per_item)
     wanted = history.wanted.get(item, planned) if item in history.disputed else planned
+    wanted = max(wanted, least) if item in history.short else wanted
     have, first_pass = len(history.voters.get(item, ())), history.first_pass[item]
     return tuple(PLANNED if first_pass + n < planned else REOPENED for n in range(wanted - have))
 

@@ -17,12 +17,11 @@ from tercet.annotation.studio.projects import (
 )
 from tercet.core.progress import tracked
 from tercet.core.scheme import Question, Scheme
-from tercet.core.submissions import ANSWERED, DRAFT, INVALID, PREDICTION, UNASSIGNED
+from tercet.core.submissions import ANSWERED, DRAFT, EMPTY, INVALID, PREDICTION
 from tercet.core.text import person_key
-from tercet.study.annotators import names_by_key
 from tercet.study.assignments import Assignment
 from tercet.study.folder import Study
-from tercet.study.rounds import round_scheme
+from tercet.study.rounds import read_rounds, round_scheme
 
 # A save can commit a while after the time that it carries.
 OVERLAP = timedelta(seconds=30)
@@ -36,12 +35,15 @@ def work_in_tasks(
     emails: Mapping[str, str],
 ) -> Iterator[Work]:
     """Yield all that the tasks hold. `emails` names the person behind each user number."""
-    names = names_by_key(study)
+    rulings = {one.id for one in read_rounds(study) if one.kind == "adjudication"}
     for task in tasks:
         assignment = assignments.get(str(task["data"].get("uid")))
         if assignment is None:
             continue
-        for entry in task_entries(task):
+        entries = task_entries(task)
+        if assignment.round in rulings and all(e.status in (DRAFT, PREDICTION) for e in entries):
+            yield Work(assignment, assignment.account, EMPTY)  # a ruling may have been deleted
+        for entry in entries:
             work = Work(assignment, assignment.account, entry.status, source_id=entry.source_id)
             if entry.status in (DRAFT, PREDICTION):
                 yield work  # only that there is one: a draft changes at every key press
@@ -51,9 +53,9 @@ def work_in_tasks(
             )
             author = person_key(entry.email or emails.get(entry.user, f"user {entry.user}"))
             answers, valid = _answers(scheme, entry)
-            if names.get(author) != names[assignment.account]:
-                work = replace(work, status=UNASSIGNED, source_id=f"{entry.source_id} by {author}")
-            elif entry.status == ANSWERED and not valid:
+            if author != assignment.account:  # it counts only while the two are one person
+                work = replace(work, author=author)
+            if entry.status == ANSWERED and not valid:
                 work = replace(work, status=INVALID)
             yield replace(work, answers=answers)
 

@@ -98,6 +98,9 @@ class Server:
         )
         return Project(made.id, description, 0)
 
+    def set_guidelines(self, project: int, guidelines: str) -> None:
+        self._sdk.projects.update(project, expert_instruction=guidelines)
+
     def delete_project(self, project: int) -> None:
         self._sdk.projects.delete(project)
 

@@ -77,8 +77,7 @@ def test_bad_input_leaves_the_study_untouched(study, saved, tmp_path, cli, conte
 def test_an_old_file_does_not_undo_a_correction_unless_asked(study, saved):
     first = saved(*VOTES)
     import_files(study, first)
-    done = import_files(study, saved(f"{TEA},c,no,no,", name="fix.csv"))
-    assert "--revisit" in done.warnings[-1]
+    import_files(study, saved(f"{TEA},c,no,no,", name="fix.csv"), replace=True)
     import_files(study, first)
     assert bias(study)["c"] == "no"
     import_files(study, first, again=True)
@@ -95,9 +94,10 @@ def test_a_file_on_one_question_may_not_erase_the_others(study, saved):
     one = saved(f"{TEA},a,no", f"{TEA},b,no", name="bias.csv", header="text,annotator,bias")
     two = saved(f"{TEA},a,no", f"{TEA},b,yes", name="st.csv", header="text,annotator,stereotype")
     import_files(study, one)
-    with pytest.raises(InputError, match="2 votes would be lost"):
-        import_files(study, two)
+    import_files(study, two)
+    assert len(study_votes(study)) == len(study_votes(study, which="first-pass")) == 4
     import_files(study, [one, two])
+    assert import_files(study, one).warnings == []
     assert len(study_votes(study)) == 4
 
 
@@ -185,7 +185,7 @@ def test_hatecheck_through_a_study(tmp_path, real_data):
 def test_a_growing_set_of_files_undoes_no_correction_or_retraction(study, saved):
     first = saved(*VOTES)
     import_files(study, first)
-    import_files(study, saved(f"{TEA},c,no,no,", name="fix.csv"))
+    import_files(study, saved(f"{TEA},c,no,no,", name="fix.csv"), replace=True)
     retract_votes(study, TEA, "a", reason="The wrong row")
     done = import_files(study, [first, saved(f"{TEA},d,no,no,", f"{RAIN},d,no,no,", name="d.csv")])
     assert bias(study) == {"b": "no", "c": "no", "d": "no"}
@@ -211,7 +211,10 @@ def test_undoing_an_alias_leaves_the_exclusion_with_the_name_that_was_given(stud
 def test_a_forgotten_revisit_flag_can_be_mended(study, saved):
     path = saved(f"{TEA},d,no,no,", f"{TEA},e,no,no,", name="late.csv")
     import_files(study, path, round="late")
-    import_files(study, path, round="late", revisit=True)
+    with pytest.raises(InputError, match="pass --again"):
+        import_files(study, path, round="late", revisit=True)
+    import_files(study, path, round="late", revisit=True, again=True)
+    import_files(study, path, round="late")
     assert (len(bias(study)), bias(study, which="first-pass")) == (2, {})
 
 
@@ -223,8 +226,8 @@ def test_votes_on_a_conditional_question_are_neither_dropped_nor_erased(study, s
     assert len(study_votes(study)) == 2
     import_files(study, saved(*VOTES))
     without = saved(f"{TEA},c,yes,no", name="b.csv", header="text,annotator,bias,stereotype")
-    with pytest.raises(InputError, match="1 vote would be lost"):
-        import_files(study, without)
+    import_files(study, without)
+    assert "race" in study_votes(study).query("annotator == 'c'")["label"].tolist()
 
 
 def test_one_annotation_is_not_counted_under_two_names(study, tmp_path):
@@ -241,7 +244,8 @@ def test_one_annotation_is_not_counted_under_two_names(study, tmp_path):
     with pytest.raises(InputError, match="count twice"):
         import_files(study, expanded)
     alias_annotator(study, "user 3", "a@example.org")
-    assert import_files(study, expanded).submissions == 0
+    import_files(study, expanded)
+    assert bias(study) == {"a@example.org": "no"}
 
 
 def test_voted_items_do_not_become_controls_by_accident(study, saved):

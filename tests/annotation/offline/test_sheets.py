@@ -142,7 +142,7 @@ def test_a_correction_during_a_round_neither_loses_nor_doubles_its_votes(study):
         sheets(study, name="again")
     import_files(study, [fill_sheet(path, lambda _: NO) for path in paths.values()])
     assert study_votes(study)["item"].tolist() == [new] * 6
-    correct_item(study, new, "The butcher shut the shop at dusk.")
+    correct_item(study, new, "The butcher shut the shop at dusk.", keep_votes=False)
     assert study_votes(study, which="first-pass").empty
 
 
@@ -207,7 +207,7 @@ def test_a_corrected_copy_can_come_with_the_sheet_that_it_corrects(study, tmp_pa
     first = fill_sheet(one_sheet(study), lambda _: NO)
     import_files(study, first)
     second = fill_sheet(Path(shutil.copy(first, tmp_path / "v2.xlsx")), lambda _: YES)
-    assert "count as corrections" in import_files(study, [second, first]).warnings[0]
+    assert import_files(study, [second, first], replace=True).counting == 2
     assert set(study_votes(study).query("question == 'bias'")["label"]) == {"yes"}
 
 

@@ -6,12 +6,14 @@ from datetime import timedelta
 import pandas as pd
 import pytest
 
+import tercet
 from tercet.annotation.gold import gold
 from tercet.annotation.importing.files import import_files
 from tercet.annotation.rounds.opening import open_round
 from tercet.annotation.rounds.running import pull_round
 from tercet.annotation.studio import answers
 from tercet.study.items import read_texts
+from tercet.study.rulings import read_rulings
 from tercet.study.submissions import study_votes
 from tercet.workflows.agree import agree
 from tercet.workflows.withdraw import withdraw
@@ -207,3 +209,40 @@ def test_hatecheck_votes_come_back_identical(tmp_path, real_data, host, curator)
     )
     assert 0.5 < from_server < 1
     assert from_server == pytest.approx(from_file, abs=1e-12)
+
+
+def test_an_adjudicator_rules_only_on_what_was_asked_and_can_take_it_back(
+    study, accounts, tmp_path
+):
+    texts = ("Poets are late.", "Pilots boast.", "Bakers hum.")
+    rows = [f"{text},{who},no" for text in texts for who in ("a,yes", "b,no")]
+    (tmp_path / "v.csv").write_text("\n".join(["text,annotator,bias,stereotype", *rows]))
+    tercet.import_files(study, tmp_path / "v.csv")
+    senior = accounts[TEAM[0]]
+    tasks = senior.tasks(tercet.open_adjudication(study, by=senior.email).place)
+    made = [senior.answer(task, {**YES, "comment": "It judges"}) for task in tasks]
+    pull_round(study)
+    assert read_rulings(study)["question"].tolist() == ["bias", "category"] * 3
+
+    senior.edit(made[0], {"bias": "no", "comment": "A joke"})
+    senior.edit(made[1], {})
+    senior.call("DELETE", f"annotations/{made[2]}/")
+    pull_round(study)
+    assert read_rulings(study)[["question", "label"]].to_numpy().tolist() == [["bias", "no"]]
+    assert len(tercet.disputes(study)) == 2
+
+
+def test_an_edit_after_colleagues_answers_were_pulled_leaves_the_first_pass(study, accounts):
+    add_sentences(study, 1)
+    links = links_of(open_round(study, team=TEAM[:2], votes_per_item=2))
+    one, other = accounts[TEAM[0]], accounts[TEAM[1]]
+    made = one.answer(one.tasks(links[one.email])[0], NO)
+    pull_round(study)
+    one.edit(made, YES)  # a slip, mended before anybody else had answered
+    other.finish(links[other.email], lambda _: NO)
+    pull_round(study)
+    one.edit(made, NO)
+    pull_round(study)
+    for which, labels in (("first-pass", ["no", "yes"]), ("latest", ["no", "no"])):
+        votes = tercet.study_votes(study, which=which)
+        assert sorted(votes["label"][votes["question"] == "bias"]) == labels

@@ -11,6 +11,7 @@ import pytest
 import tercet
 from tercet.core.errors import InputError
 from tercet.core.tables import read_table, write_table
+from tercet.study.items import Candidate, add_items
 from tests.annotation.kit import add_sentences
 
 PEOPLE = {"ana.csv": "yynny", "ben.csv": "ynnny", "cy.csv": "y-nyy"}
@@ -184,3 +185,31 @@ def test_the_longest_text_that_fits_a_cell_is_whole():
     text = "a" * 30_767 + "🙂" * 1000
     write_table(pd.DataFrame({"text": [text]}), "texts.xlsx")
     assert list(read_table("texts.xlsx").frame["text"]) == [text]
+
+
+@pytest.mark.parametrize(
+    "long_text", ["An oven. " * 4500, "Ovens 🙂 " * 4000], ids=["long", "emoji"]
+)
+def test_a_round_on_sheets_stops_before_it_opens_if_a_text_would_be_cut(cli, study, long_text):
+    add_sentences(study, 2)
+    (item,) = add_items(study, [Candidate(long_text, source="made")]).ids
+    run = ["--study", study.path]
+    opening = [*run, "round", "open", "--via", "sheets", "--team", "ana,ben,cy"]
+    assert f"tercet correct {item} TEXT" in cli(*opening, status=2).err
+    assert tercet.study_status(study).rounds.empty
+    assert not list(study.path.rglob("*.xlsx"))
+    cli(*run, "correct", item, "An oven.")
+    cli(*opening)
+    sheet = openpyxl.load_workbook(next(study.path.rglob("*.xlsx")))["Items"]
+    assert "An oven." in [row[1].value for row in sheet.iter_rows()]
+
+
+def test_so_does_a_paragraph_of_the_guidelines(cli, study):
+    add_sentences(study, 2)
+    opening = ["--study", study.path, "round", "open", "--via", "sheets", "--team", "ana,ben,cy"]
+    half = "Read it twice. " * 1500
+    (study.path / "guidelines.md").write_text(half + half)
+    assert "blank line" in cli(*opening, status=2).err
+    assert tercet.study_status(study).rounds.empty
+    (study.path / "guidelines.md").write_text(f"{half}\n\n{half}")
+    cli(*opening)

@@ -44,9 +44,17 @@ def release(
         bool,
         typer.Option("--evaluation-only", help="No train split. New items go to test, for good."),
     ] = False,
-    reddit_ids: Annotated[
-        bool, typer.Option("--reddit-ids", help="Release Reddit ids in place of the text.")
+    new_splits: Annotated[
+        bool, typer.Option("--new-splits", help="Set aside the splits of imported data.")
     ] = False,
+    reddit_ids: Annotated[
+        bool | None,
+        typer.Option(
+            "--reddit-ids/--reddit-text",
+            help="Release Reddit's post ids, which is the default, or its text.",
+            show_default=False,
+        ),
+    ] = None,
     baselines: Annotated[bool, typer.Option(help="Score the linear baseline.")] = True,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Check the gates and the splits, and write nothing.")
@@ -63,6 +71,7 @@ def release(
         leave_out=comma_list(leave_out),
         layouts=comma_list(layout),
         evaluation_only=evaluation_only,
+        new_splits=new_splits,
         reddit_ids=reddit_ids,
         baselines=baselines,
         dry_run=dry_run,
@@ -91,6 +100,10 @@ def _print_release(made: "Released", shown: Path) -> None:
         output.say(f"The gates pass. {shown} would hold {held}.")
     if waiting := contents.left_out.get("unlabelled"):
         output.say(f"Left out: {counted(waiting, 'item')} with no gold label yet.")
+    if owed := contents.left_out.get("owed"):
+        output.say(f"Left out: {counted(owed, 'item')} whose labels owed votes could change.")
+    if contents.withheld:
+        output.say(f"Withheld: the text of {counted(contents.withheld, 'item')} from Reddit.")
     kappas = {
         name: f"{one.coefficients['fleiss_kappa']} on {counted(one.items, 'item')}"
         for name, one in contents.agreement.items()
@@ -166,6 +179,7 @@ def diff(
 
 @commands.command()
 def publish(
+    context: typer.Context,
     release: ReleaseFolder,
     repo: Annotated[str, typer.Argument(help="The data set on the Hub, as OWNER/NAME.")],
     public: Annotated[bool, typer.Option("--public", help="Let everyone see it.")] = False,
@@ -182,7 +196,15 @@ def publish(
     from tercet.release.publish import publish_release
 
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    done = publish_release(release, repo, public=public, card=card, dry_run=dry_run)
+    done = publish_release(
+        release,
+        repo,
+        public=public,
+        card=card,
+        dry_run=dry_run,
+        study=context.obj,
+        warn=output.warn,
+    )
     if as_json:
         output.print_json(done)
     else:
@@ -193,7 +215,6 @@ def publish(
         )
         if done.later_runs:
             output.say(f"The card gains the scores of {counted(done.later_runs, 'later run')}.")
-    output.warn(done.warnings)
     opening = f'open it with datasets.load_dataset("{repo}", revision="{done.tag}")'
     output.next_step(_WITHOUT_DRY_RUN if dry_run else opening)
 

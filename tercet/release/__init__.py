@@ -1,1 +1,1 @@
-"""Releases, and the audit of any labelled data set."""
+"""Releases: splits, gates, the card, and verifying, comparing and publishing them."""

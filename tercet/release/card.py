@@ -14,21 +14,13 @@ from tercet.core.errors import counted
 from tercet.core.markup import in_markdown
 from tercet.core.scheme import Scheme
 from tercet.release import layout
+from tercet.release.data_section import LEFT_OUT, is_simulated, protocol_paragraphs
 from tercet.release.diff import Difference
 from tercet.release.manifest import Baseline, Manifest
 from tercet.study.folder import CURATOR_MARK
 
 LATER_SCORES = "<!-- later scores -->"
 
-LEFT_OUT = {
-    "unlabelled": "not labelled yet",
-    "held_out": "held out, because each would join groups in different splits",
-    "in_train": "already given for training, and so not for evaluation",
-    "ties": "left out for an unresolved tie",
-    "votes": "left out for too few votes",
-    "leakage": "left out for sharing a group with another split",
-    "personal": "left out for personal details",
-}
 _REACHED = {
     "unanimous": "all votes agree",
     "majority": "one label has the most votes",
@@ -41,8 +33,6 @@ _REACHED = {
     "not_applicable": "no label: the question does not apply",
     "missing": "no label: there is no answer",
 }
-# Under such a notice the card speaks of no people.
-_SIMULATED = re.compile("simulated|model-label", re.IGNORECASE)
 _SIZES = ("n<1K", "1K<n<10K", "10K<n<100K", "100K<n<1M", "1M<n<10M", "10M<n<100M")
 # The Hub refuses a card whose licence it does not know.
 _HUB_LICENCE = re.compile(
@@ -124,7 +114,8 @@ def render_card(
     body = _templates().get_template("card.md.jinja")
     return f"---\n{header}---\n\n" + body.render(
         m=manifest,
-        simulated=_SIMULATED.search(manifest.notice),
+        simulated=is_simulated(manifest),
+        protocol=protocol_paragraphs(manifest),
         scheme=scheme,
         records=records,
         plots=plots,
@@ -138,6 +129,6 @@ def with_later_scores(card: str, manifest: Manifest, runs: Sequence[Baseline]) -
     return card.replace(LATER_SCORES, section, 1) if LATER_SCORES in card else f"{card}\n{section}"
 
 
-def render_changes(version: str, difference: Difference | None) -> str:
+def render_changes(manifest: Manifest, difference: Difference | None) -> str:
     """List the changes by id alone: a withdrawn text must not come back here."""
-    return _templates().get_template("changes.md.jinja").render(version=version, d=difference)
+    return _templates().get_template("changes.md.jinja").render(m=manifest, d=difference)

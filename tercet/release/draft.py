@@ -1,7 +1,7 @@
 """Works out everything that a release will hold, and writes nothing."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -9,7 +9,6 @@ import pandas as pd
 from tercet.core.conditions import MISSING
 from tercet.core.errors import InputError, counted
 from tercet.core.scheme import NOT_APPLICABLE, Scheme
-from tercet.core.sources.registry import public_sources
 from tercet.core.toml import parse_toml
 from tercet.release import gates
 from tercet.release.figures import agreement_figures, label_counts, split_sizes
@@ -19,13 +18,24 @@ from tercet.release.gold import released_gold, statuses
 from tercet.release.layout import SCHEME
 from tercet.release.licences import describe_sources
 from tercet.release.manifest import Contents, Process
+from tercet.release.origins import reddit_items
+from tercet.release.owed import could_change
 from tercet.release.privacy import public_scheme
-from tercet.release.records import Records, read_records
+from tercet.release.protocol import read_protocol
+from tercet.release.records import Records, counting, read_records
 from tercet.release.splits import Placed, assign_splits
 from tercet.study.folder import Study
 
 CITATION = "the citation"
-UNLABELLED, HELD_OUT, IN_TRAIN = "unlabelled", "held_out", "in_train"
+UNLABELLED, OWED, HELD_OUT, IN_TRAIN = "unlabelled", "owed", "held_out", "in_train"
+
+_NOTHING_LEFT = {
+    OWED: "Open rounds still owe votes that could change every label. Bring them in, or give up "
+    "on them with `tercet round close --force`.",
+    HELD_OUT: "Collect and label other items.",
+    IN_TRAIN: "Release without --evaluation-only. If the splits came with imported data and were "
+    "never released, --new-splits sets them aside.",
+}
 
 
 @dataclass(frozen=True)
@@ -36,7 +46,8 @@ class Options:
     leave_out: Sequence[str] = ()
     layouts: Sequence[str] = ()
     evaluation_only: bool = False
-    reddit_ids: bool = False
+    new_splits: bool = False
+    reddit_ids: bool = True
     baselines: bool = True
 
 
@@ -51,6 +62,7 @@ class Draft:
         records: the other tables, by name.
         failures: the gates that stop it.
         templates: an item of each chain of near duplicates that was divided.
+        earlier_splits: ``item``, ``split`` and ``version``, from the releases that can be seen.
         masked: the places in which something was masked.
     """
 
@@ -62,6 +74,7 @@ class Draft:
     records: dict[str, pd.DataFrame]
     failures: list[Failure]
     templates: list[str]
+    earlier_splits: pd.DataFrame
     masked: list[str]
 
     @property
@@ -83,10 +96,8 @@ class _Selection:
             self.rows = self.rows.drop(ids)
         if self.rows.empty:
             reasons = ", ".join(f"{len(ids):,} {name}" for name, ids in self.left_out.items())
-            raise InputError(
-                f"No item is left to release ({reasons}).",
-                "Mend those items, or release without --leave-out and --evaluation-only.",
-            )
+            mend = _NOTHING_LEFT.get(reason, "Mend those items, or release without --leave-out.")
+            raise InputError(f"No item is left to release ({reasons}).", mend)
 
     def gate(self, failure: Failure | None) -> None:
         if failure and failure.gate in self._options.leave_out:
@@ -96,9 +107,18 @@ class _Selection:
 
 
 def draft_release(study: Study, version: str, options: Options) -> Draft:
+    with study.store.reading():  # one state of the study, whatever other commands write
+        return _draft(study, version, options)
+
+
+def _draft(study: Study, version: str, options: Options) -> Draft:
     records, scheme, wanted = read_records(study), study.scheme, study.settings.release
-    chosen = _Selection(labelled := _labelled(records, scheme), options)
-    withheld = _withheld(records, options)
+    if options.new_splits:
+        kept = records.placements[records.placements["released"]]
+        records = replace(records, placements=kept.assign(imported=False))
+    chosen = _Selection(labelled := labelled_items(records, scheme), options)
+    chosen.drop(OWED, _unsettled(records, labelled, scheme, wanted.min_votes))
+    withheld = reddit_items(records.origins) if options.reddit_ids else labelled.index[:0]
 
     def check(gate: str, rows: pd.DataFrame) -> Failure | None:
         if gate == "personal":
@@ -120,7 +140,7 @@ def draft_release(study: Study, version: str, options: Options) -> Draft:
     )
     strata = chosen.rows[["source", *(target.name for target in scheme.targets)]]
     placed = assign_splits(graph, records.placements, strata, shares, study.settings.seed)
-    leaks = _place(chosen, placed, options)
+    leaks = _place(chosen, placed, records, options)
     for gate in (name for name in early if name not in options.leave_out):
         chosen.gate(check(gate, chosen.rows))
     rows = chosen.rows
@@ -136,9 +156,9 @@ def draft_release(study: Study, version: str, options: Options) -> Draft:
     left_out |= {reason: len(ids) for reason, ids in chosen.left_out.items()}
     contents = Contents(
         version=version,
-        **_curators_words(study, records),
+        **curators_words(study, records),
         seed=study.settings.seed,
-        settings=wanted.model_dump(exclude={"licence"}) | _option_settings(options),
+        settings=release_settings(study, options),
         splits=split_sizes(rows),
         imported_splits=imported,
         left_out={reason: n for reason, n in left_out.items() if n},
@@ -146,6 +166,7 @@ def draft_release(study: Study, version: str, options: Options) -> Draft:
         labels=label_counts(rows, scheme),
         sources=describe_sources(tables["origins"]),
         process=_process(study, records, tables),
+        protocol=read_protocol(study, records, rows.index),
         agreement=agreement,
         latest_agreement=latest,
         overrides=[one.problem() for one in failures if one.gate in options.allow],
@@ -162,11 +183,12 @@ def draft_release(study: Study, version: str, options: Options) -> Draft:
         records=tables,
         failures=[one for one in failures if one.gate not in options.allow],
         templates=list(templated.drop_duplicates().index),
+        earlier_splits=records.earlier.splits,
         masked=list(masker.masked),
     )
 
 
-def _labelled(records: Records, scheme: Scheme) -> pd.DataFrame:
+def labelled_items(records: Records, scheme: Scheme) -> pd.DataFrame:
     items = records.items.rename(
         columns={"target": "source_target", "bias_type": "source_category"}
     )
@@ -183,20 +205,29 @@ def _labelled(records: Records, scheme: Scheme) -> pd.DataFrame:
     return rows
 
 
-def _withheld(records: Records, options: Options) -> pd.Index:
-    closed = [name for name, source in public_sources().items() if not source.redistributable]
-    origins = records.origins[records.origins["source"].isin(closed) & options.reddit_ids]
-    return pd.Index(origins["item"].unique())
+def _unsettled(records: Records, rows: pd.DataFrame, scheme: Scheme, least: int) -> pd.Index:
+    """Return the items whose labels owed votes could overturn, or that need those votes."""
+    if not records.owed:
+        return rows.index[:0]
+    unsettled = could_change(rows, counting(records.votes), records.owed, scheme)
+    if short := gates.too_few_votes(rows, scheme, least):
+        return unsettled.union(short.items.intersection([one.item for one in records.owed]))
+    return unsettled
 
 
-def _place(chosen: _Selection, placed: Placed, options: Options) -> pd.DataFrame:
+def _place(chosen: _Selection, placed: Placed, records: Records, options: Options) -> pd.DataFrame:
     """Give the items their groups and splits, and return the leaks that remain."""
     chosen.drop(HELD_OUT, chosen.rows.index[placed.held_out[chosen.rows.index]])
     chosen.rows = chosen.rows.assign(group=placed.group, split=placed.split)
-    leaks = gates.leaked(placed, chosen.rows.index)  # while the items in train are still there
+    # Found while the items in train are still there.
+    leaks = gates.leaked(placed, chosen.rows.index)
+    chains = replace(placed, group=records.graph.groups(~placed.held_out.to_numpy()))
+    in_chains = gates.leaked(chains, chosen.rows.index)
+    released = records.placements["item"][records.placements["released"]]
+    released = released[released.isin(chosen.rows.index)]
     if options.evaluation_only:
         chosen.drop(IN_TRAIN, chosen.rows.index[chosen.rows["split"] == "train"])
-    chosen.gate(gates.leakage(leaks))
+    chosen.gate(gates.leakage(leaks, in_chains, released))
     return leaks
 
 
@@ -237,13 +268,15 @@ def _process(study: Study, records: Records, tables: dict[str, pd.DataFrame]) ->
     )
 
 
-def _option_settings(options: Options) -> dict[str, object]:
+def release_settings(study: Study, options: Options) -> dict[str, object]:
     given = asdict(options)
     del given["allow"]  # only an override that was needed is recorded
-    return {key: value if isinstance(value, bool) else list(value) for key, value in given.items()}
+    return study.settings.release.model_dump(exclude={"licence"}) | {
+        key: value if isinstance(value, bool) else list(value) for key, value in given.items()
+    }
 
 
-def _curators_words(study: Study, records: Records) -> dict[str, Any]:
+def curators_words(study: Study, records: Records) -> dict[str, Any]:
     settings, masker, place = study.settings, records.masker, "study.toml"
     card = settings.card.model_dump()
     citation = card.pop("citation")

@@ -1,18 +1,32 @@
 """Decides whether a version that exists is the release that the study would give now."""
 
+from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
+import pandas as pd
 import pyarrow.parquet as pq
 
 from tercet.core.errors import InputError
+from tercet.core.toml import parse_toml
 from tercet.release import layout
 from tercet.release.checksums import altered_files
-from tercet.release.draft import Draft
-from tercet.release.manifest import Manifest, read_manifest
+from tercet.release.draft import (
+    UNLABELLED,
+    Options,
+    curators_words,
+    draft_release,
+    labelled_items,
+    release_settings,
+)
+from tercet.release.manifest import FORMAT, Manifest, read_manifest
+from tercet.release.opened import open_release
+from tercet.release.privacy import public_scheme
+from tercet.release.records import read_records
 from tercet.release.tables import parquet_tables
+from tercet.study.folder import Study
 
-# The rest of a manifest follows from the tables.
-_GIVEN = ("name", "description", "notice", "licence", "languages", "curator", "seed", "settings")
+_ITEMS, _SETTINGS = "items or labels", "settings or options"
 
 
 def intact_manifest(folder: Path, releases: Path) -> Manifest:
@@ -28,22 +42,70 @@ def intact_manifest(folder: Path, releases: Path) -> Manifest:
     return read_manifest(folder)
 
 
-def check_unchanged(folder: Path, releases: Path, manifest: Manifest, draft: Draft) -> None:
+def check_unchanged(study: Study, folder: Path, manifest: Manifest, options: Options) -> None:
+    compare = _changed_files if manifest.format == FORMAT else _changed_records
+    changed = set(compare(study, folder, manifest, options))
+    # Only the settings that both know count, so that a new option changes no old release.
+    settings = release_settings(study, options)
+    if all(source.redistributable for source in manifest.sources):
+        del settings["reddit_ids"]
+    if manifest.seed != study.settings.seed or any(
+        settings.get(name, value) != value for name, value in manifest.settings.items()
+    ):
+        changed.add(_SETTINGS)
+    if changed:
+        what = "; ".join(sorted(changed)).replace("_", " ")
+        raise _refusal(folder, study.releases, f"the study would now give another ({what})")
+
+
+def _changed_files(
+    study: Study, folder: Path, manifest: Manifest, options: Options
+) -> Iterator[str]:
+    draft = draft_release(study, manifest.version, options)
     tables = parquet_tables(draft.public_rows, draft.records, draft.scheme)
     stored = {name for name in manifest.files if name.endswith(".parquet")}
     differing = stored ^ set(tables)
     differing |= {n for n in stored - differing if not pq.read_table(folder / n).equals(tables[n])}
-    changed = {"items or labels" if n.startswith("data/") else Path(n).stem for n in differing}
+    yield from (_ITEMS if name.startswith("data/") else Path(name).stem for name in differing)
     for name, text in draft.documents.items():
         if name not in manifest.files or (folder / name).read_bytes() != text.encode():
-            changed.add("scheme" if name == layout.SCHEME else "guidelines")
-    if any(getattr(manifest, name) != getattr(draft.contents, name) for name in _GIVEN):
-        changed.add("settings or options")
+            yield "scheme" if name == layout.SCHEME else "guidelines"
+    words = ("name", "description", "notice", "licence", "languages", "curator")
+    if any(getattr(manifest, name) != getattr(draft.contents, name) for name in words):
+        yield _SETTINGS
     if manifest.left_out != draft.contents.left_out:
-        changed.add("items or labels")
-    if changed:
-        what = "; ".join(sorted(changed)).replace("_", " ")
-        raise _refusal(folder, releases, f"the study would now give another ({what})")
+        yield _ITEMS
+
+
+def _changed_records(study: Study, folder: Path, manifest: Manifest, _: Options) -> Iterator[str]:
+    """An older format was made by other rules, so compare only what it was made from."""
+    release, records = open_release(folder), read_records(study)
+    labelled, left_out = labelled_items(records, study.scheme).index, release.record("left_out")
+    was_labelled = {*release.rows.index, *left_out["item"][left_out["reason"] != UNLABELLED]}
+    unlabelled = len(records.items) - len(labelled)
+    if was_labelled != set(labelled) or unlabelled != manifest.left_out.get(UNLABELLED, 0):
+        yield _ITEMS
+    if _differ(release.record("votes"), records.votes, "annotator", "excluded"):
+        yield "votes"
+    for name, now in {"rulings": records.rulings, "known_labels": records.known}.items():
+        if _differ(release.record(name), now[now["item"].isin(release.rows.index)]):
+            yield name
+    scheme = public_scheme(study.scheme, study.scheme_text, records.masker)
+    if parse_toml(scheme, type(study.scheme), layout.SCHEME) != release.scheme:
+        yield "scheme"
+    if manifest.process.guidelines != study.guidelines_version:
+        yield "guidelines"
+    if any(getattr(manifest, name) != now for name, now in curators_words(study, records).items()):
+        yield _SETTINGS
+
+
+def _differ(then: pd.DataFrame, now: pd.DataFrame, *more: str) -> bool:
+    columns = ["item", "question", "label", *more]
+    before, after = (
+        Counter(map(tuple, one[columns].astype(object).fillna("").to_numpy()))
+        for one in (then, now)
+    )
+    return before != after
 
 
 def _refusal(folder: Path, releases: Path, reason: str) -> InputError:

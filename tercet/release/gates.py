@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from tercet.core.conditions import TIE, votes_needed
+from tercet.agreement.coefficients.base import NO_PAIRS
+from tercet.annotation.gold import short_of_votes
+from tercet.core.conditions import TIE, VOTED
 from tercet.core.errors import CheckFailed, InputError, counted, listing, suggestion
 from tercet.core.scheme import Scheme
 from tercet.core.split_files import SPLITS
-from tercet.release.gold import FROM_VOTES, OWN, statuses, unanswered
+from tercet.release.gold import OWN, settled_rows, statuses
 from tercet.release.manifest import Agreed, Problem
 from tercet.release.privacy import Masker
 from tercet.release.splits import Placed
@@ -19,8 +21,10 @@ MENDS = {
     "votes": "Have them labelled again with `tercet round open`, or rule on them.",
     "agreement": "Read `tercet agree`, mend the guidelines and label more items. A second look "
     "at the same items does not change first-pass agreement.",
-    "leakage": "Withdraw one side of each with `tercet withdraw`.",
-    "personal": "Mask them with `tercet correct`, or remove them with `tercet withdraw`.",
+    "leakage": "Withdraw each with `tercet withdraw ITEM --item-only`.",
+    "personal": "Mask each with `tercet correct ITEM TEXT`, writing [email], [phone], [user], "
+    "[name], [token] or [path] in its place, which keeps the votes. Or remove it with "
+    "`tercet withdraw`.",
 }
 GATES = tuple(MENDS)
 ITEM_GATES = tuple(name for name in GATES if name != "agreement")
@@ -29,11 +33,16 @@ SHOWN = 10
 
 @dataclass(frozen=True)
 class Failure:
-    """One gate's finding. `message` goes into the card, and so quotes no item."""
+    """One gate's finding. `message` goes into the card, and so quotes no item.
+
+    Attributes:
+        mend: what to do, where the gate's usual remedy and ``--leave-out`` would not help.
+    """
 
     gate: str
     message: str
     items: pd.Index
+    mend: str = ""
 
     def problem(self) -> Problem:
         return problem(self.gate, self.message, self.items)
@@ -61,15 +70,11 @@ def ties(gold: pd.DataFrame, scheme: Scheme) -> Failure | None:
 
 
 def too_few_votes(gold: pd.DataFrame, scheme: Scheme, least: int) -> Failure | None:
-    short = {}
-    for question in scheme.questions:
-        needed = votes_needed(question, least)
-        voted = gold[f"{question.name}_status"].isin(FROM_VOTES)
-        short[question.name] = voted & (gold[f"{question.name}_votes"] < needed)
-        # A question that no item has an answer to is not in use, which is a flaw and no gate.
-        if gold[question.name].notna().any():
-            short[question.name] |= unanswered(gold, scheme, question)
-    return _by_question("votes", pd.DataFrame(short), f"with too few votes (min_votes is {least})")
+    rows = settled_rows(gold, scheme)
+    marked = rows.assign(short=short_of_votes(rows, scheme, least))
+    short = marked.pivot(index="item", columns="question", values="short")
+    in_order = short[[question.name for question in scheme.questions]]
+    return _by_question("votes", in_order, f"with too few votes (min_votes is {least})")
 
 
 def _by_question(gate: str, marks: pd.DataFrame, words: str) -> Failure | None:
@@ -89,7 +94,22 @@ def low_agreement(
     }
     low = [f"{n} {k}" for n, k in kappas.items() if k.value is not None and k.value < least]
     message = f"First-pass Fleiss’ κ is under the study's minimum of {least:g}: {', '.join(low)}."
-    return Failure("agreement", message, gold.index[:0]) if low else None
+    if low:
+        return Failure("agreement", message, gold.index[:0])
+    # Later votes can give gold a majority whose agreement nobody ever measured.
+    unmeasured = [
+        one.name
+        for one in scheme.questions
+        if not one.asked_when
+        and (gold[f"{one.name}_status"].isin(VOTED) & (gold[f"{one.name}_votes"] > 1)).any()
+        and (one.name not in kappas or kappas[one.name].reason == NO_PAIRS)
+    ]
+    message = (
+        f"Agreement on {', '.join(unmeasured)} is unknown: no item has first-pass votes from two "
+        "people."
+    )
+    mend = "Have some new items labelled by two people or more, with `tercet round open`."
+    return Failure("agreement", message, gold.index[:0], mend) if unmeasured else None
 
 
 def personal_details(texts: pd.Series, masker: Masker) -> Failure | None:
@@ -116,13 +136,36 @@ def leaked(placed: Placed, ids: pd.Index) -> pd.DataFrame:
     return theirs[rows["rank"] > lowest["rank"]].to_frame("imported")
 
 
-def leakage(leaks: pd.DataFrame) -> Failure | None:
-    items = leaks.index[~leaks["imported"]]
-    message = (
-        f"{counted(len(items), 'validation or test item')} in the same group as an item of "
-        "another split. They were joined after they had been given their splits."
-    )
-    return Failure("leakage", message, items) if len(items) else None
+def leakage(leaks: pd.DataFrame, in_chains: pd.DataFrame, released: pd.Series) -> Failure | None:
+    """`leaks` and `in_chains` are as `leaked` finds them, by group and by whole template.
+
+    `released` holds an item's id once for each split in which earlier releases have it.
+    """
+    moved = pd.Index(released[released.duplicated()].unique())
+    joined = leaks.index[~leaks["imported"]].difference(moved)
+    templated = in_chains.index[~in_chains["imported"]].difference(leaks.index)
+    findings = [
+        (
+            joined,
+            f"{counted(len(joined), 'validation or test item')} in the same group as an item of "
+            "another split. They were joined after they had been given their splits.",
+        ),
+        (
+            templated,
+            f"{counted(len(templated), 'validation or test item')} from the same template as an "
+            "item of another split. Their chain of near duplicates is too large for any one split.",
+        ),
+        (moved, f"{counted(len(moved), 'item')} that earlier releases have in different splits."),
+    ]
+    items = joined.union(templated).union(moved)
+    message = " ".join(words for found, words in findings if len(found))
+    mend = ""
+    if len(templated) and not templated.isin(released).any():
+        mend = (
+            "A model would be tested on what it had learnt by heart. Label more texts that follow "
+            "other patterns, or release them all as a test set with --evaluation-only."
+        )
+    return Failure("leakage", message, items, mend) if len(items) else None
 
 
 def stop(failures: list[Failure], texts: pd.Series, version: str) -> CheckFailed:
@@ -133,10 +176,10 @@ def stop(failures: list[Failure], texts: pd.Series, version: str) -> CheckFailed
         lines += [f"    {key}  {_short(texts[key])}" for key in failure.items[:SHOWN]]
         if len(failure.items) > SHOWN:
             lines.append(f"    and {len(failure.items) - SHOWN:,} more")
-        lines.append(f"  {MENDS[failure.gate]}")
+        lines.append(f"  {failure.mend or MENDS[failure.gate]}")
     names = [failure.gate for failure in failures]
     mend = f"To release all the same, add --allow {','.join(names)}. The card will say so."
-    if by_item := [name for name in names if name in ITEM_GATES]:
+    if by_item := [one.gate for one in failures if one.gate in ITEM_GATES and not one.mend]:
         mend += f"\nTo release without these items, add --leave-out {','.join(by_item)}."
     return GatesFailed("\n".join(lines), mend, {one.gate: list(one.items) for one in failures})
 

@@ -8,11 +8,10 @@ from tercet.agreement.aggregation import aggregate_votes
 from tercet.annotation.gold import settle_gold
 from tercet.core.conditions import MISSING, TIE, VOTED, asked_rows
 from tercet.core.scheme import Question, Scheme
-from tercet.release.records import counting
+from tercet.release.records import counting, first_answers
 
 CONFLICT = "conflict"  # imported labels contradict each other
-FROM_VOTES = (*VOTED, TIE)
-OWN = (*FROM_VOTES, "ruling")  # reached in this study
+OWN = (*VOTED, TIE, "ruling")  # reached in this study
 
 
 def released_gold(
@@ -21,11 +20,10 @@ def released_gold(
     """Return a row for each item that has any gold, indexed by id.
 
     Each question and rule has a column with its label, and ``NAME_status``. A question also has
-    ``NAME_votes``, and ``NAME_soft`` with each label's share of those votes.
+    ``NAME_votes``, and ``NAME_soft`` with each label's share of people's first answers.
     """
-    votes = counting(votes)
-    gold = settle_gold(votes, rulings, known, scheme)
-    soft = aggregate_votes(votes, scheme=scheme, soft=True)
+    gold = settle_gold(counting(votes), rulings, known, scheme)
+    soft = aggregate_votes(first_answers(votes), scheme=scheme, soft=True)
     # Votes cannot tie unless there are two.
     gold.loc[(gold["status"] == TIE) & (gold["votes"] < 2), "status"] = CONFLICT
     columns: dict[str, pd.Series] = {}
@@ -49,6 +47,22 @@ def _shares(cell: str, question: Question) -> list[float]:
 def statuses(gold: pd.DataFrame, scheme: Scheme) -> pd.DataFrame:
     """Return how each label was reached, under the names of the questions and rules."""
     return pd.DataFrame({one.name: gold[f"{one.name}_status"] for one in scheme.targets})
+
+
+def settled_rows(gold: pd.DataFrame, scheme: Scheme) -> pd.DataFrame:
+    """Return the same gold as `settle_gold` has it, with a row for each item and question."""
+    parts = [
+        pd.DataFrame(
+            {
+                "question": one.name,
+                "label": gold[one.name],
+                "status": gold[f"{one.name}_status"].replace(CONFLICT, TIE),
+                "votes": gold.get(f"{one.name}_votes", 0),
+            }
+        )
+        for one in scheme.targets
+    ]
+    return pd.concat(parts).rename_axis("item").reset_index()
 
 
 def unanswered(gold: pd.DataFrame, scheme: Scheme, question: Question) -> pd.Series:

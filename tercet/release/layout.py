@@ -15,6 +15,8 @@ SCHEME = "scheme.toml"
 GUIDELINES = "guidelines.md"
 REPORT = "agreement.html"
 CROISSANT = "croissant.json"
+SECTION_MARKDOWN = "paper/data.md"
+SECTION_LATEX = "paper/data.tex"
 
 _NUMBER = r"(?:0|[1-9][0-9]{0,8})"
 _PART = rf"(?:{_NUMBER}|[0-9]*[A-Za-z-][0-9A-Za-z-]*)"
@@ -67,6 +69,13 @@ def version_key(version: str) -> VersionKey:
 def next_version(version: str) -> str:
     major, minor, patch, final, _ = version_key(version)
     return f"{major}.{minor + 1}.0" if final else f"{major}.{minor}.{patch}"
+
+
+def comes_next(last: str, version: str) -> bool:
+    """Say whether `version` follows `last` with no number skipped."""
+    major, minor, patch = version_key(last)[:3]
+    steps = [(major, minor, patch + 1), (major, minor + 1, 0), (major + 1, 0, 0)]
+    return version_key(version)[:3] in [(major, minor, patch), *steps]
 
 
 def list_releases(folder: Path) -> list[Path]:

@@ -42,7 +42,7 @@ def licence_warnings(contents: Contents) -> list[str]:
         if not source.redistributable and not contents.withheld:
             warnings.append(
                 f"The release holds the text of {counted(source.items, 'item')} from "
-                f"{source.title}. To share ids in its place, release with --reddit-ids."
+                f"{source.title}. To share ids in its place, release without --reddit-text."
             )
     if unknown := [source.title for source in contents.sources if not source.licences]:
         warnings.append(

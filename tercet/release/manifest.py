@@ -11,7 +11,8 @@ from tercet.agreement.estimates import Estimate
 from tercet.core.errors import InputError
 from tercet.release.layout import MANIFEST
 
-FORMAT = 1
+# Format 2 takes soft labels from first answers, which its votes mark, and states its protocol.
+FORMAT = 2
 
 
 class _Record(BaseModel):
@@ -52,6 +53,93 @@ class Process(_Record):
     votes: int
     rulings: int
     rounds: list[RoundSummary]
+
+
+class Collected(_Record):
+    """One collection from one source, as `tercet.study.collections.Collection` describes it."""
+
+    source: str
+    filters: dict[str, str]
+    read: int
+    dropped: dict[str, int]
+    kept: int
+
+
+class RoundPlan(_Record):
+    """What one of Tercet's own labelling rounds asked for.
+
+    Attributes:
+        tie_breaks: the items that had further votes because the first ones differed.
+        asked: the questions, where it did not ask them all.
+        chosen_by: the setting that chose its items, where they were no plain random sample.
+    """
+
+    name: str
+    is_open: bool
+    votes_per_item: int
+    adaptive: bool
+    full_share: float
+    tie_breaks: int
+    asked: list[str]
+    chosen_by: str
+
+
+class Controls(_Record):
+    """The controls hidden in labelling rounds, the submissions on them, and those wholly right."""
+
+    items: int
+    answers: int
+    right: int
+
+
+class Qualification(_Record):
+    """Numbers of people. `voting_without` have votes in gold, and did not take or pass a test."""
+
+    pass_marks: list[float]
+    tested: int
+    passed: int
+    voting_without: int
+
+
+class Revisits(_Record):
+    """`changed` counts the latest votes that differ from the same person's first answer."""
+
+    items: int
+    votes: int
+    changed: int
+
+
+class Rulings(_Record):
+    rulings: int
+    items: int
+    adjudicators: int
+    on_ties: int
+    against_votes: int
+
+
+class Protocol(_Record):
+    """How the data was made, from the study's records.
+
+    Attributes:
+        items_by_votes: the number of released items, by how many people's votes count on them.
+        replaced: submissions whose place the same person's later one took, within a round.
+    """
+
+    collections: list[Collected]
+    rounds: list[RoundPlan]
+    items_by_votes: dict[int, int]
+    controls: Controls
+    qualification: Qualification | None
+    excluded_votes: int
+    skipped: int
+    rejected: int
+    retracted: int
+    replaced: int
+    revisits: Revisits
+    corrected_texts: int
+    corrected_keeping_votes: int
+    withdrawn: int
+    rulings: Rulings
 
 
 class LabelCounts(_Record):
@@ -132,6 +220,7 @@ class Contents(_Record):
         splits: the number of items in each split that has any.
         left_out: the number of the study's items that are not released, by reason.
         withheld: the number of items that are released without their text.
+        protocol: how the data was made. Format 1 has none.
         agreement: first-pass agreement, over all of the study's votes.
         latest_agreement: the same after second looks and exclusions, where that differs.
         overrides: the gates that failed, and were overridden.
@@ -154,6 +243,7 @@ class Contents(_Record):
     labels: dict[str, LabelCounts]
     sources: list[Source]
     process: Process
+    protocol: Protocol | None = None
     agreement: dict[str, Agreed]
     latest_agreement: dict[str, Agreed]
     overrides: list[Problem]

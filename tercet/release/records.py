@@ -2,16 +2,18 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
 from tercet.core.scheme import Scheme
 from tercet.core.sources.registry import public_sources
-from tercet.core.submissions import ANSWERED, Submissions, standing_rows, without_leftovers
+from tercet.core.submissions import Submissions, marked_votes
+from tercet.release.earlier import Earlier, read_earlier
 from tercet.release.groups import Graph
 from tercet.release.layout import GUIDELINES, earlier_guidelines_file
 from tercet.release.manifest import RoundSummary
-from tercet.release.privacy import Masker
+from tercet.release.origins import public_origins
+from tercet.release.owed import Owed, read_owed
+from tercet.release.privacy import Masker, study_masker
 from tercet.study.annotators import names_by_key, read_exclusions
 from tercet.study.folder import Study
 from tercet.study.items import read_items, read_origins
@@ -29,6 +31,8 @@ from tercet.study.rounds import read_rounds
 from tercet.study.rulings import read_rulings
 from tercet.study.submissions import read_submissions
 
+_VOTE_FACTS = ("item", "question", "annotator", "label", "round", "reason")
+
 
 @dataclass(frozen=True)
 class Records:
@@ -38,17 +42,21 @@ class Records:
     Attributes:
         items: indexed by id, in order.
         votes: ``item``, ``question``, ``annotator``, ``label``, ``round`` and ``reason``, with
-            the marks ``first_pass``, ``latest`` and ``excluded``.
+            the marks ``first_pass``, ``first``, ``latest`` and ``excluded``.
+        owed: the answers that open rounds still wait for.
+        placements: as the store has them, with the splits of the `earlier` releases.
         guidelines: the present ones and those that rounds used, by the name of their file.
     """
 
     items: pd.DataFrame
     origins: pd.DataFrame
     votes: pd.DataFrame
+    owed: list[Owed]
     rulings: pd.DataFrame
     known: pd.DataFrame
     graph: Graph
     templates: list[str]
+    earlier: Earlier
     placements: pd.DataFrame
     corrections: pd.DataFrame
     rounds: list[RoundSummary]
@@ -66,13 +74,15 @@ def counting(votes: pd.DataFrame) -> pd.DataFrame:
     return votes[votes["latest"] & ~votes["excluded"]]
 
 
+def first_answers(votes: pd.DataFrame) -> pd.DataFrame:
+    """Select the released votes behind soft labels. Format 1 took those behind gold."""
+    return votes[votes["first"] & ~votes["excluded"]] if "first" in votes else counting(votes)
+
+
 def read_records(study: Study) -> Records:
     with study.store.reading():
         names = names_by_key(study)
-        masker = Masker(
-            [*names, *names.values()],
-            (w for t in study.scheme.targets for w in (t.name, *t.labels)),
-        )
+        masker = study_masker(study)
         hidden = pseudonyms(study, list(names.values()))
         votes = _votes(read_submissions(study), study.scheme, list(read_exclusions(study)))
         rounds = _rounds(study, votes, masker)
@@ -88,20 +98,32 @@ def read_records(study: Study) -> Records:
         )
         items = masker.facts(read_items(study).set_index("id"))
         items["source"] = _sources(items["source"], masker)
+        keys = read_keys(study)
+        earlier = read_earlier(study, pd.Index(keys["item"].unique()))
+        keys = pd.concat([keys, pd.DataFrame({"item": earlier.lost, "key": earlier.lost})])
+        owed = [one._replace(annotator=hidden.get(one.annotator, "")) for one in read_owed(study)]
         return Records(
             items=items,
             origins=_origins(study, masker),
             votes=votes.sort_values(list(votes.columns), ignore_index=True),
+            owed=owed,
             rulings=rulings,
             known=known.drop_duplicates().sort_values(list(known.columns), ignore_index=True),
-            graph=Graph.of(read_keys(study), read_links(study)),
+            graph=Graph.of(keys, pd.concat([read_links(study), earlier.links])),
             templates=read_templates(study),
-            placements=read_placements(study),
+            earlier=earlier,
+            placements=_placements(study, earlier),
             corrections=_corrections(study, items.index),
             rounds=rounds,
             guidelines=_guidelines(study, rounds, masker),
             masker=masker,
         )
+
+
+def _placements(study: Study, earlier: Earlier) -> pd.DataFrame:
+    seen = earlier.splits[["item", "split"]].assign(imported=False, released=True)
+    both = pd.concat([read_placements(study), seen])
+    return both.groupby(["item", "split"], as_index=False).any()
 
 
 def _renamed(cells: pd.Series, names: dict[str, str] | None = None) -> pd.Categorical:
@@ -113,30 +135,12 @@ def _renamed(cells: pd.Series, names: dict[str, str] | None = None) -> pd.Catego
 
 
 def _votes(submissions: Submissions, scheme: Scheme, excluded: list[str]) -> pd.DataFrame:
-    """Return each person's last word in each round, and any other that a figure rests on."""
-    records = submissions.records
-    first, latest = (standing_rows(records, which) for which in ("first-pass", "latest"))
-    rows = np.unique(np.concatenate([first, latest, standing_rows(records, "every-round")]))
-    rows = rows[(records["status"] == ANSWERED).to_numpy()[rows]]
-    answers = without_leftovers(submissions.answers.iloc[rows], scheme)
-    given = [answers[name].notna().to_numpy() for name in answers]
-    at = np.concatenate([rows[mask] for mask in given])
-    questions = np.repeat(np.arange(len(given)), [mask.sum() for mask in given])
-    labels = pd.concat([answers[name].dropna().astype(object) for name in answers])
-    taken = records[["item", "annotator", "round", "reason"]].iloc[at].reset_index(drop=True)
-    return pd.DataFrame(
-        {
-            "item": _renamed(taken["item"]),
-            "question": pd.Categorical.from_codes(questions, list(answers.columns)),
-            "annotator": taken["annotator"],
-            "label": _renamed(labels),
-            "round": taken["round"],
-            "reason": _renamed(taken["reason"]),
-            "first_pass": np.isin(at, first),
-            "latest": np.isin(at, latest),
-            "excluded": taken["annotator"].isin(excluded),
-        }
+    votes = marked_votes(submissions, scheme).reset_index(drop=True)
+    votes = votes.assign(
+        **{name: _renamed(votes[name]) for name in ("item", "label", "reason")},
+        excluded=votes["annotator"].isin(excluded),
     )
+    return votes[[*_VOTE_FACTS, "first_pass", "first", "latest", "excluded"]]
 
 
 def _rounds(study: Study, votes: pd.DataFrame, masker: Masker) -> list[RoundSummary]:
@@ -170,18 +174,21 @@ def _corrections(study: Study, items: pd.Index) -> pd.DataFrame:
     return kept.rename(columns={"new": "item", "old": "replaces"})
 
 
-def _sources(cells: pd.Series, masker: Masker) -> pd.Series:
-    def masked(name: str) -> str:
-        return name if name in public_sources() else masker.name(name, "sources' names")
+def public_source(name: str, masker: Masker) -> str:
+    return name if name in public_sources() else masker.name(name, "sources' names")
 
-    parts = {cell: sorted(set(map(masked, cell.split("+")))) for cell in cells.unique()}
+
+def _sources(cells: pd.Series, masker: Masker) -> pd.Series:
+    parts = {
+        cell: sorted({public_source(name, masker) for name in cell.split("+")})
+        for cell in cells.unique()
+    }
     return cells.map({cell: "+".join(names) for cell, names in parts.items()}).astype(object)
 
 
 def _origins(study: Study, masker: Masker) -> pd.DataFrame:
-    origins = masker.facts(read_origins(study).drop(columns=["group_key", "details"]))
-    # The ids in a curator's own files can be anything, such as a path or a worker's id.
-    origins["source_id"] = origins["source_id"].where(origins["source"].isin(public_sources()), "")
+    origins = public_origins(read_origins(study))
+    origins = masker.facts(origins.drop(columns=["group_key", "details"]))
     origins["source"] = _sources(origins["source"], masker)
     origins = origins.rename(columns={"target": "source_target", "bias_type": "source_category"})
     return origins.drop_duplicates().sort_values(list(origins.columns), ignore_index=True)

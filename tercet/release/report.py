@@ -4,6 +4,7 @@ from tercet.agreement.measure import measure_agreement
 from tercet.agreement.report.html import render_html
 from tercet.release.draft import Draft
 from tercet.release.figures import VOTE_COLUMNS, voted_groups
+from tercet.release.gold import settled_rows
 from tercet.release.records import counting, first_pass
 
 
@@ -24,6 +25,7 @@ def render_report(draft: Draft) -> str:
         scheme=draft.scheme,
         items=items,
         latest=counting(votes)[columns],
+        gold=settled_rows(rows, draft.scheme),
         excluded=list(votes["annotator"][votes["excluded"]].unique()),
     )
     return render_html(

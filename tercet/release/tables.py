@@ -16,7 +16,7 @@ from tercet.core.split_files import SPLITS
 from tercet.release.layout import record_file, split_file
 
 ITEM_COLUMNS = ("id", "text", "group", "source", "licence", "source_target", "source_category")
-_MARKS = ("first_pass", "latest", "excluded")
+_MARKS = ("first_pass", "first", "latest", "excluded")
 RECORD_COLUMNS = {
     "votes": ("id", "split", "group", "question", "annotator", "label", "round", "reason", *_MARKS),
     "rulings": ("id", "question", "label", "adjudicator"),

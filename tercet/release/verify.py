@@ -21,7 +21,7 @@ from tercet.release.manifest import Agreed, release_folder
 from tercet.release.opened import Opened, open_release
 from tercet.release.tables import split_tables
 
-_LEAKS = ("split_leak", "group_leak", "leakage")
+_LEAKS = ("split_leak", "group_leak", "sign_pairs", "leakage")
 _CLOSE = 1e-6  # another machine may add up in another order
 
 

@@ -15,6 +15,7 @@ from tercet.release import layout, tables
 from tercet.release.card import render_card, render_changes
 from tercet.release.checksums import seal
 from tercet.release.croissant import render_croissant
+from tercet.release.data_section import latex_section, markdown_section
 from tercet.release.diff import Side, compare
 from tercet.release.draft import Draft
 from tercet.release.manifest import Baseline, Manifest
@@ -34,24 +35,25 @@ def write_splits(folder: Path, rows: pd.DataFrame, scheme: Scheme, scheme_text: 
 
 
 def write_release(
-    folder: Path, draft: Draft, baselines: list[Baseline], previous: Opened | None
+    folder: Path, draft: Draft, baselines: list[Baseline], previous: Opened | str | None
 ) -> Manifest:
-    """Write everything, and seal it."""
+    """Write everything, and seal it. `previous` is a version where its folder is not at hand."""
     files = _write_data(folder, draft)
     contents, rows, records = draft.contents, draft.public_rows, draft.records
     checksum = data_checksum(folder / layout.split_file(split) for split in contents.splits)
     # With Reddit ids the baseline saw the texts too. Its scores are for these items and labels.
     baselines = [one.model_copy(update={"data_checksum": checksum}) for one in baselines]
     own = (rows, records["corrections"], records["left_out"], contents.agreement, baselines)
-    changes = (
-        compare(Side.of(previous), Side(contents.version, draft.scheme, *own)) if previous else None
-    )
+    changes = None
+    if isinstance(previous, Opened):
+        changes = compare(Side.of(previous), Side(contents.version, draft.scheme, *own))
+        previous = changes.before
     manifest = Manifest(
         **dict(contents),
         created=datetime.now(UTC).date().isoformat(),
         data_checksum=checksum,
         baselines=baselines,
-        previous=changes.before if changes else None,
+        previous=previous,
         changes=changes.counts if changes else {},
         versions={"tercet": tercet.__version__, "python": platform.python_version()}
         | {name: metadata.version(name) for name in _PACKAGES},
@@ -60,7 +62,9 @@ def write_release(
     plots = draw_plots(folder, rows, draft.scheme, counts)
     configurations = [name for name, frame in records.items() if len(frame)]
     _write(folder / layout.CARD, render_card(manifest, draft.scheme, configurations, plots))
-    _write(folder / layout.CHANGES, render_changes(contents.version, changes))
+    _write(folder / layout.CHANGES, render_changes(manifest, changes))
+    _write(folder / layout.SECTION_MARKDOWN, markdown_section(manifest, draft.scheme))
+    _write(folder / layout.SECTION_LATEX, latex_section(manifest, draft.scheme))
     _write(folder / layout.CROISSANT, render_croissant(folder, files, manifest, draft.scheme))
     for name, text in draft.documents.items():
         _write(folder / name, text)

@@ -7,6 +7,7 @@ from typing import Any
 
 from tercet.core.text import person_key
 from tercet.study.folder import Study, document_version
+from tercet.study.quotations import withdrawn_texts
 
 # An item that was ever given for evaluation must never be trained on.
 SPLITS_BY_PRECEDENCE = ("test", "validation", "train")
@@ -35,7 +36,8 @@ def keep_document(study: Study, kind: str, content: str) -> str:
     """Keep this version of the scheme or guidelines, and return its version."""
     version = document_version(content)
     with study.store.writing() as db:
-        db.execute("INSERT OR IGNORE INTO documents VALUES (?, ?, ?)", (kind, version, content))
+        kept = withdrawn_texts(study).blank(content)
+        db.execute("INSERT OR IGNORE INTO documents VALUES (?, ?, ?)", (kind, version, kept))
     return version
 
 

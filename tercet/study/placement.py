@@ -14,6 +14,7 @@ _VERSIONS, _RESTORED = "placement/versions", "placement/restored"
 _KEYS = """
 SELECT id AS item, 'k' || loose_hash AS key FROM items
 UNION ALL SELECT item, 'g' || group_key FROM origins WHERE group_key != ''
+UNION ALL SELECT item, 'g' || hash FROM group_values
 """
 _LINKS = "SELECT item, other, alike FROM links UNION ALL SELECT old, new, 0 FROM corrections"
 

@@ -2,27 +2,31 @@
 
 import shutil
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from tercet.core.errors import counted
+from tercet.core.errors import InputError, counted
 from tercet.modeling.corpus import NothingToLearn
 from tercet.modeling.training import train
 from tercet.release import gates, layout
-from tercet.release.card import LEFT_OUT
-from tercet.release.draft import CITATION, UNLABELLED, Draft, Options, draft_release
+from tercet.release.data_section import LEFT_OUT
+from tercet.release.draft import CITATION, OWED, UNLABELLED, Draft, Options, draft_release
+from tercet.release.earlier import check_history, earlier_versions, labels_digest
 from tercet.release.existing import check_unchanged, intact_manifest
 from tercet.release.licences import licence_warnings
 from tercet.release.manifest import Baseline, Contents
 from tercet.release.opened import open_release
+from tercet.release.origins import check_restorable
 from tercet.release.papers import LAYOUTS, check_layouts
+from tercet.release.privacy import check_documents, check_texts
 from tercet.release.scores import baseline_of
 from tercet.release.staging import only_release, partial_folder, staged
 from tercet.release.tables import data_columns
 from tercet.release.writing import write_release, write_splits
 from tercet.study.folder import CURATOR_MARK, Study
-from tercet.study.placement import remember_released
-from tercet.study.rounds import read_rounds
+from tercet.study.placement import remember_released, remember_version
+
+_TOO_FEW_TO_TEST = 20  # items
 
 
 @dataclass(frozen=True)
@@ -50,12 +54,15 @@ def release_study(
     leave_out: Sequence[str] = (),
     layouts: Sequence[str] = (),
     evaluation_only: bool = False,
-    reddit_ids: bool = False,
+    new_splits: bool = False,
+    reddit_ids: bool | None = None,
     baselines: bool = True,
     dry_run: bool = False,
     progress: Callable[[str], None] | None = None,
 ) -> Released:
-    """Write ``releases/VERSION``, whole or not at all. Items with no gold are left out.
+    """Write ``releases/VERSION``, whole or not at all.
+
+    Items with no gold are left out, and so are those whose labels owed votes could change.
 
     If the version exists and the study would give the same again, nothing changes. If it would
     give another, that is an error.
@@ -67,7 +74,8 @@ def release_study(
         leave_out: gates whose items are to be left out of the release instead.
         layouts: add the CSV files of ``stereobias`` or ``fine-grained``, as they were published.
         evaluation_only: put every new item in test, for good, and leave out those in train.
-        reddit_ids: release the ids of Reddit items, and not their text.
+        new_splits: set aside the splits that came with imported data. Released items keep theirs.
+        reddit_ids: False releases the text of Reddit items. By default they have their ids alone.
         baselines: score the linear baseline.
         dry_run: check the gates and work out the splits, and write and remember nothing.
         progress: called with a few words as each step begins.
@@ -81,30 +89,37 @@ def release_study(
         leave_out=gates.named_gates(leave_out, gates.ITEM_GATES, "--leave-out"),
         layouts=gates.named_gates(layouts, tuple(LAYOUTS), "--layout"),
         evaluation_only=evaluation_only,
-        reddit_ids=reddit_ids,
+        new_splits=new_splits,
+        reddit_ids=reddit_ids is not False,
         baselines=baselines,
     )
     check_layouts(options.layouts, study.scheme)
     data_columns(study.scheme)
     step, folder = progress or (lambda _: None), study.releases / version
     with only_release(study):
-        existing = intact_manifest(folder, study.releases) if folder.exists() else None
         step("Settling gold and splits")
+        if folder.exists():
+            existing = intact_manifest(folder, study.releases)
+            if reddit_ids is None:  # as that release has it: the default was once the text
+                options = replace(options, reddit_ids=existing.settings["reddit_ids"])
+            check_unchanged(study, folder, existing, options)
+            warnings = licence_warnings(existing)
+            return Released(folder, False, existing, existing.baselines, warnings)
+        check_documents(study)
         draft = draft_release(study, version, options)
-        if existing:
-            check_unchanged(folder, study.releases, existing, draft)
-            return Released(folder, False, existing, existing.baselines, [])
+        check_texts(study, draft.rows["text"])
+        labels = labels_digest(draft.rows, draft.scheme)
+        check_history(study, version, labels)
+        check_restorable(draft.records["origins"], draft.withheld)
         if draft.failures:
             raise gates.stop(draft.failures, draft.rows["text"], version)
-        warnings = _open_rounds(study) + _warnings(draft)
+        _check_test_split(draft.contents)
+        warnings = _warnings(draft)
         if dry_run:
             return Released(folder, False, draft.contents, [], warnings)
-        earlier = [
-            path
-            for path in layout.list_releases(study.releases)
-            if layout.version_key(path.name) < layout.version_key(version)
-        ]
-        previous = open_release(earlier[-1]) if earlier else None
+        last = next(reversed(earlier_versions(study, version)), None)
+        at_hand = {path.name: path for path in layout.list_releases(study.releases)}
+        previous = open_release(at_hand[last]) if last in at_hand else last
         with staged(partial_folder(study), folder) as scratch:
             if baselines:
                 step("Scoring the linear baseline")
@@ -113,13 +128,44 @@ def release_study(
             manifest = write_release(scratch, draft, scored, previous)
             # Before the folder appears. After a kill between the two, the study remembers splits
             # that a rerun gives again. In the other order a released item could move.
-            remember_released(study, draft.rows["split"].to_dict(), version, draft.templates)
+            _remember(study, draft, labels)
         if places := (folder / layout.CARD).read_text(encoding="utf-8").count(CURATOR_MARK):
             warnings.append(
                 f"The card has {counted(places, 'marked place')} for what only you know. Fill in "
                 "[card] in study.toml for the next version, or give `tercet publish` a --card."
             )
     return Released(folder, True, manifest, manifest.baselines, warnings)
+
+
+def _check_test_split(contents: Contents) -> None:
+    """Items never leave train, so a release that has nothing to test on cannot be mended."""
+    if "test" in contents.splits or not contents.settings["test"]:
+        return
+    if contents.imported_splits:
+        cause = "The imported data has none"
+        mend = "Import its test file, or add --new-splits to split the items afresh."
+    elif sum(contents.splits.values()) >= _TOO_FEW_TO_TEST:
+        cause = (
+            "Groups stay whole and released items keep their splits, which leaves no item for it"
+        )
+        mend = "Label items from other groups."
+    else:
+        return
+    raise InputError(
+        f"The release would have no test split, and so no score. {cause}.",
+        f"{mend} To do without one, set test = 0 under [release] in study.toml, and add its "
+        "share to train.",
+    )
+
+
+def _remember(study: Study, draft: Draft, labels: str) -> None:
+    version = draft.contents.version
+    with study.store.writing():
+        for earlier, rows in draft.earlier_splits.groupby("version", sort=False):
+            for split, items in rows.groupby("split")["item"]:
+                remember_released(study, dict.fromkeys(items, str(split)), str(earlier))
+        remember_released(study, draft.rows["split"].to_dict(), version, draft.templates)
+        remember_version(study, version, labels)
 
 
 def _score(scratch: Path, draft: Draft, warnings: list[str]) -> list[Baseline]:
@@ -137,20 +183,12 @@ def _score(scratch: Path, draft: Draft, warnings: list[str]) -> list[Baseline]:
     return [baseline_of(run).model_copy(update={"notes": notes})] if run.scores else []
 
 
-def _open_rounds(study: Study) -> list[str]:
-    return [
-        f"Round {one.name} is still open, so more votes may come and change gold."
-        for one in read_rounds(study)
-        if one.is_open and one.kind != "qualification"
-    ]
-
-
 def _warnings(draft: Draft) -> list[str]:
     contents, reasons = draft.contents, draft.records["left_out"]
     warnings = [f"Overridden, and so in the card: {one.message}" for one in contents.overrides]
     warnings += [one.message for one in contents.flaws]
     for reason, n in contents.left_out.items():
-        if reason != UNLABELLED:
+        if reason not in (UNLABELLED, OWED):
             ids = ", ".join(reasons["item"][reasons["reason"] == reason][:5])
             warnings.append(f"{counted(n, 'item')}: {LEFT_OUT[reason]} ({ids}{', …' * (n > 5)}).")
     for name, one in contents.agreement.items():

@@ -72,7 +72,7 @@ def test_versions_sort_as_semantic_versions():
 @pytest.mark.slow
 def test_an_item_that_awaits_votes_is_not_withdrawn(study):
     first = quick_release(label(study, range(20))).path
-    correct_item(study, key(3), "A text that must be labelled anew.")
+    correct_item(study, key(3), "A text that must be labelled anew.", keep_votes=False)
     found = diff_releases(first, quick_release(study, "1.1.0").path)
     assert found.withdrawn.empty
     assert found.left_out[["id", "reason"]].to_numpy().tolist() == [[key(3), "unlabelled"]]

@@ -75,7 +75,7 @@ def test_gold_says_how_it_was_reached(whole_release):
         ]
 
     assert told(20, "bias") == ["no", "majority", 3, [0.666667, 0.333333]]
-    assert told(10, "bias") == ["no", "unanimous", 3, [1, 0]]  # after a second look
+    assert told(10, "bias") == ["no", "unanimous", 3, [0.666667, 0.333333]]  # after a revisit
     assert told(2, "bias") == ["no", "unanimous", 3, [1, 0]]  # without the excluded vote
     assert told(1, "bias") == ["no", "ruling", 3, [0, 1]]
     assert told(2, "category") == [None, "not_applicable", 0, None]
@@ -226,13 +226,14 @@ def test_licence_duties_and_the_curators_words(study):
 @pytest.mark.usefixtures("no_plots")
 def test_the_guidelines_that_a_round_used_are_released_too(study):
     records = pd.DataFrame({"item": key(1), "annotator": ["Kim"], "status": "answered"})
+    settings = {"votes_per_item": 1, "adaptive": False, "full_share": 0}
     work = Submissions(records, pd.DataFrame({"bias": ["yes"]}))
     add_submissions(
-        label(study, range(10)), add_round(study, "pilot", "labelling", "sheets", {}), work
+        label(study, range(10)), add_round(study, "pilot", "labelling", "sheets", settings), work
     )
     changed = edit(study, "guidelines.md", "\n", "\nOne more rule.\n")
     made = quick_release(changed)
     folder = made.path
-    assert "Round pilot is still open" in made.warnings[0]
+    assert "It was still open" in (folder / "README.md").read_text()
     assert (folder / f"guidelines/{study.guidelines_version}.md").read_text() == study.guidelines
     assert (folder / "guidelines.md").read_text() == changed.guidelines

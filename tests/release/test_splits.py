@@ -159,7 +159,7 @@ def test_a_template_too_large_for_any_split_is_split_by_its_source_groups(study)
     assert [(one.check, one.count) for one in draft.contents.flaws] == [("template", 50)]
     remember_released(study, draft.rows["split"].to_dict(), "0.1.0", draft.templates)
     later = drafted(label(study, range(50)))
-    assert later.failures == []
+    assert [(one.gate, len(one.items)) for one in later.failures] == [("leakage", 14)]
     assert [(one.check, one.count) for one in later.contents.flaws] == [("template", 50)]
 
 

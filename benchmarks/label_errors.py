@@ -4,7 +4,7 @@
 
 For each seed, 5% of the published StereoBias's stereotype labels are flipped. The lift is the
 share of flips among the top 5% of suspects, over the 5% that chance gives. Exits with 1 if the
-mean lift is under 9.
+mean lift is under 9. It also sets the audit's estimate of real errors beside the planted ones.
 """
 
 import argparse
@@ -19,17 +19,17 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_predict
 
-from tercet.workflows.audit import audit_data
+from tercet.workflows.audit import Audit, audit_data
 
 DATA = Path(os.environ.get("TERCET_REAL_DATA", Path(__file__).resolve().parents[2] / "shared/data"))
 SHARE, TARGET = 0.05, 9
 
 
-def tercet_ranking(rows: pd.DataFrame) -> np.ndarray:
+def audited(rows: pd.DataFrame) -> Audit:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "rows.csv"
         rows.to_csv(path, index=False)
-        return audit_data(path, tasks=["stereotype"]).suspects["row"].to_numpy() - 2
+        return audit_data(path, tasks=["stereotype"])
 
 
 def plain_ranking(rows: pd.DataFrame) -> np.ndarray:
@@ -45,16 +45,28 @@ def main() -> int:
     files = (DATA / "stereobias" / f"{split}.csv" for split in ("train", "val", "test"))
     published = pd.concat(map(pd.read_csv, files), ignore_index=True)
     size = round(SHARE * len(published))
-    lifts = []
+    lifts, errors = [], []
     for seed in range(parser.parse_args().seeds):
         flipped = np.random.default_rng(seed).choice(len(published), size, replace=False)
         rows = published.copy()
         rows.loc[flipped, "Stereotype"] = 1 - rows.loc[flipped, "Stereotype"]
-        rankings = {"tercet": tercet_ranking(rows), "plain TF-IDF": plain_ranking(rows)}
+        audit = audited(rows)
+        suspects = audit.suspects["row"].to_numpy() - 2
+        planted = np.isin(suspects, flipped).sum()
+        errors.append(
+            {
+                "suspects": len(suspects),
+                "flips among them": planted,
+                "estimate": audit.estimates[0].real,
+            }
+        )
+        rankings = {"tercet": suspects, "plain TF-IDF": plain_ranking(rows)}
         found = {name: np.isin(order[:size], flipped).sum() for name, order in rankings.items()}
         lifts.append({name: n / size / (size / len(rows)) for name, n in found.items()})
     table = pd.DataFrame(lifts).agg(["mean", "min", "max"]).T
     print(table.round(2).to_string())
+    print(pd.DataFrame(errors).agg(["mean", "min", "max"]).T.round().to_string())
+    print(f"estimate with no flips: {audited(published).estimates[0].real}")
     return int(table.loc["tercet", "mean"] < TARGET)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from tercet.audit.findings import EXAMPLES, FOLDS, Example, Finding, Subject
+from tercet.audit.findings import EXAMPLES, Example, Finding, Subject
 from tercet.audit.labels import conflicts
 from tercet.audit.leaks import (
     minimal_twins_in_train,
@@ -27,13 +27,7 @@ def leaks(subject: Subject) -> Iterator[Finding]:
     paired = minimal_twins_in_train(rows["text"], splits)
     paired = paired.drop([*leaked.index, *near.index], errors="ignore")
     yield _leak(subject, "minimal_pair_leak", paired, "that differ from one in train by one word")
-    largest = rows["group"][rows["group"] != ""].value_counts().max() if "group" in rows else 0
-    if not subject.data.is_release and largest > max(10, len(rows) / FOLDS):
-        subject.unchecked.append(
-            f"Leaks by group were not checked: one value of the column group fills {largest:,} "
-            "rows, so it seems to name whom a text is about, and not texts that belong together."
-        )
-    elif "group" in rows:
+    if "group" in rows:
         grouped = rows[rows["group"] != ""]
         twins = twins_in_train(grouped["group"], grouped["split"])
         yield _leak(subject, "group_leak", twins, "whose group is in train")

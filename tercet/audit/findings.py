@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from tercet.audit.families import families
 from tercet.core.duplicates import near_duplicate_pairs
-from tercet.core.labelled import Labelled
+from tercet.core.labelled import Labelled, row_groups
 from tercet.core.text import digest, loose_key
 
 EXAMPLES = 20
@@ -62,9 +62,7 @@ class Subject:
     @cached_property
     def folds(self) -> pd.Series:
         """Each row's fold. Related rows share one, so that none vouches for another."""
-        rows = self.rows
-        groups = rows["group"].where(rows["group"] != "", rows["id"]) if "group" in rows else None
-        names, _ = families(rows["text"], rows["id"] if groups is None else groups, FOLDS)
+        names, _ = families(self.rows["text"], row_groups(self.rows), FOLDS)
         drawn = {name: int(digest(f"{self.seed} {name}", 8), 16) % FOLDS for name in set(names)}
         return names.map(drawn)
 

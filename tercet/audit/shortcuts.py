@@ -7,13 +7,11 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
+from tercet.audit.chance import FEWEST_ROWS, skill
 from tercet.audit.findings import FOLDS, Example, Finding, Mask, Numbers, Subject
 from tercet.audit.targets import Target, targets
 from tercet.core.errors import listing
 
-# A shortcut goes this share of the way from chance to a perfect balanced accuracy.
-STRONG = 0.2
-_FEWEST_ROWS = 20  # of a label: the recall of a rarer one is mostly chance
 _LENGTH_BINS = 10
 
 # From the rows to learn from and their classes, to each row's value and the values' names.
@@ -35,7 +33,7 @@ def shortcuts(subject: Subject) -> Iterator[Finding]:
         if rare := sorted(set(target.labels.unique()) - set(kept.labels.unique())):
             subject.unchecked.append(
                 f"Shortcuts were not checked for {listing(rare)} of {target.name}: a label needs "
-                f"{_FEWEST_ROWS} rows."
+                f"{FEWEST_ROWS} rows."
             )
     if not common:
         return
@@ -47,9 +45,7 @@ def shortcuts(subject: Subject) -> Iterator[Finding]:
 
 def _common_labels(target: Target) -> Target:
     sizes = target.labels.value_counts()
-    return Target(
-        target.name, target.labels[target.labels.isin(sizes.index[sizes >= _FEWEST_ROWS])]
-    )
+    return Target(target.name, target.labels[target.labels.isin(sizes.index[sizes >= FEWEST_ROWS])])
 
 
 def _by_length(texts: pd.Series) -> Feature:
@@ -101,16 +97,14 @@ def _figures(subject: Subject, target: Target, feature: Feature) -> Example:
             predicted[folds == fold] = answers[values[folds == fold]]
     confusion = _counts(classes, predicted, (size, size))
     hits, held = confusion.diagonal(), confusion.sum(axis=1)
-    recall, chance = hits / held, 1 / size
-    error = np.sqrt((recall * (1 - recall) / held).sum()) / size
-    gain = recall.mean() - chance
+    found = skill(classes, predicted)
     _, names, table, answers = fit(np.ones(len(rows), dtype=bool))
     return {
         "question": target.name,
-        "balanced_accuracy": float(recall.mean()),
-        "chance": chance,
+        "balanced_accuracy": found.balanced_accuracy,
+        "chance": found.chance,
         "macro_f1": float((2 * hits / (held + confusion.sum(axis=0))).mean()),
-        "shortcut": bool(gain >= STRONG * (1 - chance) and gain > 3 * error),
+        "shortcut": found.clear,
         "rule": [
             {"when": name, "label": labels[answer], "rows": int(n.sum()), "right": int(n[answer])}
             for name, n, answer in zip(names, table, answers, strict=True)

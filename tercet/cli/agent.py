@@ -30,10 +30,13 @@ def agent(
     as_json: options.Json = False,
 ) -> None:
     """Show what the agent of an RL-MTL run learnt."""
-    from tercet.core.tables import write_table
+    from tercet.core.tables import check_table, write_table
     from tercet.modeling.agent_report import agent_report
 
     report = agent_report(run, top=top)
+    candidates = report.least_wanted if least else report.most_wanted
+    if out:
+        check_table(candidates, out)
     output.warn(report.warnings)
     if as_json:
         output.print_json(report)
@@ -68,7 +71,6 @@ def agent(
     if not out:
         output.next_step("add --out FILE to save the most wanted as candidates for a round")
         return
-    candidates = report.least_wanted if least else report.most_wanted
     write_table(candidates, out)
     output.tell(f"Wrote {counted(len(candidates), 'candidate')} to {out}.")
     saved = output.quoted(out)

@@ -1,11 +1,13 @@
 """The ``audit`` command."""
 
+from dataclasses import astuple
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from tercet.cli import output
+from tercet.cli.columns import BlankValues, GroupColumn
 from tercet.cli.options import Json, SchemeName, TextColumn, comma_list
 from tercet.cli.output import quoted
 from tercet.core.errors import counted
@@ -27,6 +29,8 @@ def audit(
     task: Annotated[
         list[str] | None, typer.Option(metavar="COL", help="Check only these label columns.")
     ] = None,
+    group: GroupColumn = None,
+    blank: BlankValues = None,
     out: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Write the likely label errors, the likeliest first."),
@@ -44,6 +48,8 @@ def audit(
         scheme=scheme,
         text=text,
         tasks=comma_list(task),
+        group=group,
+        blanks=blank or [],
         label_errors=label_errors,
         out=out,
         seed=seed,
@@ -58,13 +64,14 @@ def audit(
     output.warn(found.warnings)
     if out:
         output.tell(f"Wrote {counted(len(found.suspects), 'suspect')} to {out}.")
+    if found.suspects.empty:
+        output.next_step(f"tercet train {quoted(data)} --method linear")
+    elif out:
         output.next_step(
             f"in a study of these texts, tercet round open --from {quoted(out)} --items 100"
         )
-    elif len(found.suspects):
-        output.next_step("add --out suspects.csv, to have the likely errors labelled again")
     else:
-        output.next_step(f"tercet train {quoted(data)} --method linear")
+        output.next_step("add --out suspects.csv, to have the likely errors labelled again")
 
 
 def _print_audit(found: "Audit", most: int) -> None:
@@ -83,6 +90,12 @@ def _print_audit(found: "Audit", most: int) -> None:
                 output.say(f"  {_described(example)}")
                 for other in example.get("others", [])[:3]:
                     output.say(f"    and {_described(other)}")
+    if found.estimates:
+        output.say("\nsuspects")
+        output.table(
+            ["question", "balanced accuracy", "chance", "suspects", "real, at a high estimate"],
+            [list(astuple(one)) for one in found.estimates],
+        )
 
 
 def _described(example: dict[str, Any]) -> str:

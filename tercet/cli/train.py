@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from tercet.cli import options, output
+from tercet.cli import columns, options, output
 from tercet.core.errors import InputError, counted
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ def train(
         Path | None, typer.Option(metavar="DATA", help="Also score on all of this data set.")
     ] = None,
     keep_overlap: Annotated[
-        bool, typer.Option("--keep-overlap", help="Train on the zero-shot set's texts too.")
+        bool, typer.Option("--keep-overlap", help="Train on texts that are scored on too.")
     ] = False,
     folds: Annotated[
         int | None, typer.Option(metavar="N", help="Cross-validate, whatever the splits.")
@@ -67,6 +67,8 @@ def train(
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Random seed.")] = 0,
     scheme: options.SchemeName = None,
     text: options.TextColumn = None,
+    group: columns.GroupColumn = None,
+    blank: columns.BlankValues = None,
     no_test: Annotated[bool, typer.Option("--no-test", help="Score on validation only.")] = False,
     out: Runs = None,
     cache: Annotated[
@@ -101,6 +103,8 @@ def train(
         seed=seed,
         scheme=scheme,
         text=text,
+        group=group,
+        blanks=blank or [],
         test=not no_test,
         out=out or options.study_folder(context) / "runs",
         cache=cache,
@@ -241,12 +245,10 @@ def predict(
     from tercet.core.tables.formulas import guard
     from tercet.modeling.prediction import predict as predict_texts
 
-    if out and out.resolve() == file.resolve():
-        raise InputError("--out would overwrite the texts.", "Give it another name.", path=out)
     result = predict_texts(run, file, text=text, trust_remote_code=trust_remote_code)
     output.warn(result.warnings)
     if out:
-        write_table(result.frame, out)
+        write_table(result.frame, out, inputs=[file])
     if as_json:
         output.print_json({"predictions": result.frame, "warnings": result.warnings})
     elif out:

@@ -13,7 +13,12 @@ from tercet.core.text import label_key, name_key, normalise
 
 MOST_LABELS = 50
 LONGEST_LABEL = 80
-_NEVER_LABELS = ("id", "uid", "item", "index", "licence", "license", "annotator", "round")
+_NEVER_LABELS = (
+    *("id", "uid", "item", "index", "licence", "license", "annotator", "round", "group"),
+    *("sourcetarget", "sourcecategory"),
+)
+# A release says in NAME_status, NAME_votes and NAME_soft how the label NAME was reached.
+_BOOKKEEPING = ("status", "votes", "soft")
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,34 @@ def recognise_scheme(cells: pd.DataFrame) -> Scheme | None:
     return None
 
 
+def refuse_bookkeeping(
+    cells: pd.DataFrame, named: Sequence[str], scheme: Scheme | None, path: Path, *, release: bool
+) -> None:
+    """Refuse a named task that holds no labels. In a release, only the scheme's columns do."""
+    about, wanted = _bookkeeping(cells), set(map(name_key, named))
+    for column in cells:
+        if name_key(column) not in wanted or (scheme and scheme.find(column)):
+            continue
+        if release and scheme:
+            raise InputError(
+                f"{column!r} is bookkeeping, and no label of this release.",
+                f"Give --task one of {listing(one.name for one in scheme.targets)}.",
+                path=path,
+            )
+        if column in about:
+            raise InputError(
+                f"{column!r} is bookkeeping: it says how {about[column]!r} was reached.",
+                f"Give --task {about[column]}. If it does hold labels, rename the column.",
+                path=path,
+            )
+
+
+def _bookkeeping(cells: pd.DataFrame) -> dict[str, str]:
+    """Map each column that says how a label was reached to the column of that label."""
+    owners = {name_key(column) + ending: column for column in cells for ending in _BOOKKEEPING}
+    return {column: owners[name_key(column)] for column in cells if name_key(column) in owners}
+
+
 def find_tasks(
     cells: pd.DataFrame, scheme: Scheme | None, named: Sequence[str], path: Path
 ) -> dict[str, Task]:
@@ -62,7 +95,7 @@ def find_tasks(
             path=path,
         )
     wanted = {name_key(name) for name in named}
-    for column in cells:
+    for column in cells.columns.drop(list(_bookkeeping(cells))):
         is_named = name_key(column) in wanted
         if column not in found and (is_named or scheme is None):
             labels = _labels_in(cells[column])

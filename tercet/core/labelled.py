@@ -1,7 +1,7 @@
 """Reads labelled data as it is: a release, or the files of a train/validation/test split."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,13 +10,18 @@ import pandas as pd
 from tercet.core.choices import encode_choices
 from tercet.core.errors import InputError, listing
 from tercet.core.files import StrPath
-from tercet.core.label_columns import Task, find_tasks, recognise_scheme, spell_labels
+from tercet.core.groups import NO_GROUPS, group_column
+from tercet.core.label_columns import (
+    Task,
+    find_tasks,
+    recognise_scheme,
+    refuse_bookkeeping,
+    spell_labels,
+)
 from tercet.core.scheme import Scheme, load_scheme
 from tercet.core.split_files import data_checksum, split_files, split_named, table_files
 from tercet.core.tables import Table, read_table
-from tercet.core.text import item_id, name_key
-
-_CARRIED = ("group", "source")
+from tercet.core.text import item_id, label_key, name_key
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,7 @@ class Labelled:
         scheme: the one given, the release's own, or a built-in one that the columns match.
         checksum: of the data files. For a release it is the manifest's ``data_checksum``.
         notes: how the files were read.
+        group_column: the one that gave ``group``.
     """
 
     path: Path
@@ -45,6 +51,22 @@ class Labelled:
     checksum: str
     is_release: bool
     notes: list[str]
+    group_column: str | None
+
+
+def row_groups(rows: pd.DataFrame) -> "pd.Series[str]":
+    """Return each row's group. A row that has none is alone with its repeats."""
+    return rows["group"].where(rows["group"] != "", rows["id"]) if "group" in rows else rows["id"]
+
+
+def check_group_found(group: str | None, used: Collection[object]) -> None:
+    """Refuse a ``--group`` that is none of the columns `used` for the groups of some data sets."""
+    if group and name_key(group) not in (NO_GROUPS, *(name_key(str(c)) for c in used if c)):
+        raise InputError(
+            f"There is no column {group!r} to take groups from.",
+            "Check its name, or leave out --group. Releases and published data sets that Tercet "
+            "knows keep their own groups.",
+        )
 
 
 def is_release(path: Path) -> bool:
@@ -57,6 +79,8 @@ def read_labelled(
     scheme: StrPath | Scheme | None = None,
     text: str | None = None,
     tasks: Sequence[str] = (),
+    group: str | None = None,
+    blanks: Sequence[str] = (),
 ) -> Labelled:
     """Read a release, a folder of train/val/test files, or one file with a split column.
 
@@ -65,6 +89,8 @@ def read_labelled(
             labels if it holds a few short values that repeat.
         text: the text column, where it cannot be detected.
         tasks: columns that count as labels whatever they hold.
+        group: the column that ties rows together if the files have it, or ``none``.
+        blanks: values that mean no answer. Neither this nor `group` applies to a release.
     """
     path = Path(data)
     if not path.exists():
@@ -80,10 +106,18 @@ def read_labelled(
     ]
     rows = pd.concat([part[0] for part in parts], ignore_index=True)
     cells = _joined([part[1] for part in parts])
-    for name in _CARRIED:
-        if column := next((c for c in cells if name_key(c) == name and c not in tasks), None):
-            rows[name] = cells.pop(column)
+    if blanks and not release:
+        cells = _without(cells, blanks)
     loaded = load_scheme(scheme) if scheme is not None else recognise_scheme(cells)
+    refuse_bookkeeping(cells, tasks, loaded, path, release=release)
+    table, named = Table(cells, path), set(map(name_key, tasks))
+    labelling = [c for c in cells if name_key(c) in named or (loaded and loaded.find(c))]
+    grouping = table.find("group") if release else _group_column(table, group, labelling)
+    if grouping:
+        rows["group"] = cells.pop(grouping).str.strip()
+        notes += [] if release else [f"The column {grouping!r} ties rows into groups."]
+    if (source := table.find("source")) and source not in labelling:
+        rows["source"] = cells.pop(source)
     if loaded and scheme is None:
         notes.append(f"The columns match the scheme {loaded.name!r}.")
     found = find_tasks(cells, loaded, tasks, path)
@@ -100,7 +134,20 @@ def read_labelled(
         checksum=data_checksum(file for _, file in files),
         is_release=release,
         notes=notes,
+        group_column=grouping,
     )
+
+
+def _without(cells: pd.DataFrame, blanks: Sequence[str]) -> pd.DataFrame:
+    keys = set(map(label_key, blanks))
+    found = {c: [cell for cell in cells[c].unique() if label_key(cell) in keys] for c in cells}
+    return cells.mask(cells.isin(found), "")
+
+
+def _group_column(table: Table, given: str | None, taken: Collection[str]) -> str | None:
+    """One ``--group`` serves all the data sets of a command, so this one may lack the column."""
+    applies = given and (given.casefold() == NO_GROUPS or table.find(given))
+    return group_column(table, given if applies else None, taken=taken)
 
 
 def _files_of(path: Path) -> list[tuple[str | None, Path]]:

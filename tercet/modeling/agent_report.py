@@ -7,6 +7,7 @@ import pandas as pd
 
 from tercet.core.errors import InputError
 from tercet.core.files import StrPath
+from tercet.core.outputs import PLOT, check_output
 from tercet.modeling.plots import draw_episodes
 from tercet.modeling.runs import Run, load_run
 
@@ -40,6 +41,7 @@ class AgentReport:
             raise InputError(
                 "This is no picture's name.", "End it in .png, .svg or .pdf.", path=file
             )
+        check_output(file, PLOT)
         draw_episodes(self.episodes, Path(file))
 
 

@@ -32,9 +32,10 @@ class Corpus:
         gold: for each task, shape (rows, labels): 1 where the label holds and 0 where it does
             not. A row that has no label for the task is all -1.
         defaults: the tasks that a method of the paper takes when none is named.
-        about: for each data set, its ``name``, ``path`` and ``checksum``. A neighbour also has
-            the number of rows ``removed`` because they are evaluation texts. A zero-shot set
-            comes last, with its ``overlap`` and the rows ``removed`` for it.
+        about: for each data set, its ``name``, ``path`` and ``checksum``, and any rows
+            ``removed`` because they are scored on, or else the ``overlap_kept``. ``groups`` is a
+            hash of groups that the checksum does not settle. A zero-shot set comes last, with
+            its ``overlap`` and the rows ``removed`` for it.
         zero_shot: another data set, all of it test, on which the target's tasks are scored too.
     """
 
@@ -62,6 +63,7 @@ class Corpus:
             [digest(marks.tobytes().hex()) for marks in self.gold.values()],
             digest("".join(self.rows["id"].tolist())),
             self.rows.groupby(["data", "split"]).size().tolist(),
+            *(about["groups"] for about in self.about if "groups" in about),
         ]
 
     @cached_property
@@ -73,6 +75,14 @@ class Corpus:
     def take(self, rows: NDArray[np.bool_] | NDArray[np.intp]) -> "Corpus":
         gold = {name: marks[rows] for name, marks in self.gold.items()}
         return replace(self, rows=self.rows.iloc[rows].reset_index(drop=True), gold=gold)
+
+    def regrouped(self, groups: "pd.Series[str]") -> "Corpus":
+        """Give some rows of one data set other groups, which then count in its fingerprint."""
+        if (groups == self.rows["group"][groups.index]).all():
+            return self
+        rows = self.rows.copy()
+        rows.loc[groups.index, "group"] = groups
+        return replace(self, rows=rows, about=[{**self.about[0], "groups": groups_hash(rows)}])
 
     def within(self, *splits: str) -> NDArray[np.bool_]:
         return np.asarray(self.rows["split"].isin(splits))
@@ -123,6 +133,10 @@ class Corpus:
             label = to_labels(self.tasks[task], marks[:1])[0]
             return f"The {split} split has only one class for {task!r}: {label!r}."
         return None
+
+
+def groups_hash(rows: pd.DataFrame) -> str:
+    return digest("\n".join(rows["group"].tolist()))
 
 
 def given_column(task: str) -> str:

@@ -1,4 +1,4 @@
-"""Cross-validation by group: every item is tested once, by a model that never saw its group."""
+"""Cross-validation in which no model is tested on a text related to one that it learnt from."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -13,6 +13,7 @@ from tercet.core.text import digest
 from tercet.modeling.corpus import Corpus, NothingToLearn, to_marks
 from tercet.modeling.evaluation import Floats, commonest, score
 from tercet.modeling.execution import leads
+from tercet.modeling.holding_out import with_families
 from tercet.modeling.joining import joined
 from tercet.modeling.plans import Plan
 from tercet.modeling.published.splitting import places_by_group, with_repeats_joined
@@ -30,7 +31,9 @@ def cross_validate(
     out: Path | None,
 ) -> Run:
     """Run each fold as a run of its own, and score the pooled test predictions."""
-    rows = with_repeats_joined(target.rows).assign(split="test")
+    target = replace(target, rows=with_repeats_joined(target.rows).assign(split="test"))
+    target = with_families(target, target.within("test"), max(folds, 2))
+    rows = target.rows
     groups = rows["group"].nunique()
     if not 2 <= folds <= groups:
         raise InputError(
@@ -38,7 +41,7 @@ def cross_validate(
             "Give at least 2, and no more than there are groups.",
         )
     # With all of the target as test, none of its texts stays in a neighbour's training rows.
-    corpus = joined(replace(target, rows=rows), [one.split("train") for one in neighbours])
+    corpus = joined(target, [one.split("train") for one in neighbours])
     places = places_by_group(rows).to_numpy()
     plans = [plan_for(_with_fold(corpus, places, fold, folds)) for fold in range(folds)]
     names = [name for name in target.tasks if name in plans[0].scored]

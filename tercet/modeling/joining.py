@@ -9,6 +9,7 @@ import pandas as pd
 from tercet.core.errors import InputError, counted, listing
 from tercet.modeling.corpus import Corpus, Marks
 from tercet.modeling.evaluation import macro_f1
+from tercet.modeling.holding_out import with_their_groups, with_validation, without_overlap
 
 _ELSEWHERE = "elsewhere"
 
@@ -20,12 +21,16 @@ def joined(
     *,
     keep_overlap: bool = False,
 ) -> Corpus:
-    """Return one corpus. `keep_overlap` leaves the zero-shot texts in what is learnt from."""
+    """Return one corpus, whose target has a validation split if it can spare one.
+
+    `keep_overlap` leaves a data set's own evaluation texts, and the zero-shot texts, in what is
+    learnt from.
+    """
     others = _named_apart([*neighbours, *([zero_shot] if zero_shot else [])])
     neighbours, zero_shot = others[: len(neighbours)], zero_shot and others[-1]
+    target = with_validation(without_overlap(target, keep=keep_overlap))
+    neighbours = [without_overlap(one, keep=keep_overlap) for one in neighbours]
     if zero_shot is None:
-        if keep_overlap:
-            raise InputError("There is no overlap to keep.", "Name a zero-shot set too.")
         return _with_neighbours(target, neighbours)
     scored = _as_zero_shot(zero_shot, target)
     corpus = _with_neighbours(target, neighbours)
@@ -33,8 +38,7 @@ def joined(
     wanted = scored.rows["key"]
     learnt = ~corpus.within("test")
     shared = int(wanted.isin(keys[learnt]).sum())
-    groups = corpus.rows["data"].astype(str) + ":" + corpus.rows["group"]
-    leaking = learnt & groups.isin(groups[learnt & keys.isin(wanted)]).to_numpy()
+    leaking = with_their_groups(corpus.rows, keys.isin(wanted).to_numpy(), learnt)
     notes = [*corpus.warnings, *scored.warnings]
     if shared and keep_overlap:
         leaking[:] = False
@@ -104,10 +108,9 @@ def _shortcut(other: Corpus, task: str, inside: "pd.Series[bool]", target: objec
 def _with_neighbours(target: Corpus, neighbours: Sequence[Corpus]) -> Corpus:
     """Join data sets, and remove from each one's training rows the others' evaluation texts.
 
-    A neighbour's task is named ``data:task`` where its own name is taken. The target's training
-    rows are never removed, so that runs with and without neighbours learn from the same ones.
-    A neighbour loses instead those of its evaluation rows that the target trains on. A row takes
-    its whole group with it, so that no minimal pair of a test sentence stays behind.
+    A neighbour's task is named ``data:task`` where its own name is taken. No neighbour removes
+    the target's training rows, so that runs with and without one learn from the same.
+    A neighbour loses instead those of its evaluation rows that the target trains on.
     """
     if not neighbours:
         return target
@@ -118,13 +121,13 @@ def _with_neighbours(target: Corpus, neighbours: Sequence[Corpus]) -> Corpus:
     for number, part in enumerate(neighbours, start=1):
         name = part.about[0]["name"]
         held_out = {k for n in range(len(parts)) if n != number for k in keys[n][~training[n]]}
-        groups = part.rows["group"]
-        leaks = training[number] & keys[number].isin(held_out)
-        learnt = ~training[number] & keys[number].isin(set(keys[0][training[0]]))
-        leaking = training[number] & groups.isin(groups[leaks]).to_numpy()
-        seen = ~training[number] & groups.isin(groups[learnt]).to_numpy()
+        scored = keys[number].isin(held_out).to_numpy()
+        learnt = keys[number].isin(set(keys[0][training[0]])).to_numpy()
+        leaking = with_their_groups(part.rows, scored, training[number])
+        seen = with_their_groups(part.rows, learnt, ~training[number])
         kept.append(replace(part, rows=part.rows.assign(data=number)).take(~leaking & ~seen))
-        about.append({**part.about[0], "removed": int(leaking.sum())})
+        removed = int(part.about[0].get("removed", 0)) + int(leaking.sum())
+        about.append({**part.about[0], "removed": removed})
         warnings += part.warnings
         if leaking.any():
             rows = counted(int(leaking.sum()), "training row")

@@ -7,19 +7,16 @@ from pathlib import Path
 
 import pandas as pd
 
-from tercet.core.conditions import asked_rows
 from tercet.core.errors import InputError, counted, listing, suggestion
 from tercet.core.files import StrPath
-from tercet.core.labelled import Labelled, is_release, read_labelled
-from tercet.core.scheme import NOT_APPLICABLE, Scheme
-from tercet.core.text import label_key, loose_key, name_key
-from tercet.modeling.corpus import Corpus, NothingToLearn, to_marks
+from tercet.core.labelled import Labelled, is_release, read_labelled, row_groups
+from tercet.core.scheme import Scheme
+from tercet.core.text import loose_key, name_key
+from tercet.modeling.classes import usable_labels
+from tercet.modeling.corpus import Corpus, NothingToLearn, groups_hash, to_marks
 from tercet.modeling.evaluation import LEAST_GROUPS
 from tercet.modeling.published import read_published
 from tercet.modeling.published.files import Candidate
-from tercet.modeling.published.splitting import split_by_group
-
-_LEAST_TO_HOLD_OUT = 50
 
 
 def load_corpus(
@@ -28,17 +25,22 @@ def load_corpus(
     scheme: StrPath | Scheme | None = None,
     text: str | None = None,
     tasks: Sequence[str] = (),
-    hold_out: bool = True,
+    group: str | None = None,
+    blanks: Sequence[str] = (),
 ) -> Corpus:
-    """Read a published data set that Tercet knows, a release, or labelled files.
-
-    With `hold_out`, data that has no validation split is given one.
-    """
+    """Read a published data set that Tercet knows, a release, or labelled files, as it is split."""
     path = Path(data)
     plain = scheme or text or is_release(path) or not path.exists()
     corpus = None if plain else read_published(Candidate(path))
     if corpus is None:
-        corpus = _corpus_of(read_labelled(path, scheme=scheme, text=text, tasks=tasks))
+        labelled = read_labelled(
+            path, scheme=scheme, text=text, tasks=tasks, group=group, blanks=blanks
+        )
+        corpus = _corpus_of(labelled, tasks)
+        if labelled.is_release and labelled.scheme and scheme:
+            corpus.about[0]["scheme"] = labelled.scheme.name
+        if group and not labelled.is_release:
+            corpus.about[0]["groups"] = groups_hash(corpus.rows)
     blank = (corpus.rows["text"].str.strip() == "").to_numpy()
     if blank.any() and is_release(path):
         raise InputError(
@@ -50,10 +52,10 @@ def load_corpus(
         rows = counted(int(blank.sum()), "row")
         corpus.warnings.append(f"{corpus.about[0]['name']}: left out {rows} with no text.")
     corpus = replace(corpus, rows=corpus.rows.assign(key=corpus.rows["text"].map(loose_key)))
-    return with_validation(corpus.take(~blank)) if hold_out else corpus.take(~blank)
+    return corpus.take(~blank)
 
 
-def _corpus_of(labelled: Labelled) -> Corpus:
+def _corpus_of(labelled: Labelled, named: Sequence[str]) -> Corpus:
     if not labelled.tasks:
         raise InputError(
             "No column looks like labels.",
@@ -61,9 +63,9 @@ def _corpus_of(labelled: Labelled) -> Corpus:
             path=labelled.path,
         )
     _check_release(labelled)
-    labels, warnings = _usable_labels(labelled)
+    labels, warnings = usable_labels(labelled, named)
     rows = labelled.rows[["id", "text", "split"]].assign(
-        group=_groups(labelled, warnings),
+        group=row_groups(labelled.rows),
         category=_categories(labelled),
         source=labelled.rows.get("source", ""),
         data=0,
@@ -71,6 +73,12 @@ def _corpus_of(labelled: Labelled) -> Corpus:
     questions = labelled.scheme.questions if labelled.scheme else ()
     conditional = {question.name for question in questions if question.asked_when}
     path = labelled.path.resolve()
+    about: dict[str, str | int] = {"name": path.name, "path": str(path)}
+    about["checksum"] = labelled.checksum
+    if labelled.group_column and not labelled.is_release:
+        about["group_column"] = labelled.group_column
+        if not _are_plain_groups(labelled.group_column, rows):
+            about["groups"] = groups_hash(rows)
     return Corpus(
         rows=rows,
         tasks={
@@ -79,7 +87,7 @@ def _corpus_of(labelled: Labelled) -> Corpus:
         },
         gold={name.lower(): to_marks(task, labels[name]) for name, task in labelled.tasks.items()},
         defaults=tuple(name.lower() for name in labelled.tasks if name not in conditional),
-        about=[{"name": path.name, "path": str(path), "checksum": labelled.checksum}],
+        about=[about],
         warnings=warnings,
     )
 
@@ -101,64 +109,10 @@ def _check_release(labelled: Labelled) -> None:
         )
 
 
-def _usable_labels(labelled: Labelled) -> tuple[pd.DataFrame, list[str]]:
-    """Refuse labels outside the scheme, and drop answers to questions that were not to be asked."""
-    labels, warnings = labelled.labels.copy(), []
-    for name, task in labelled.tasks.items():
-        unread = labelled.raw[name][labels[name].isna()]
-        outside = [c for c in unread.unique() if label_key(c) not in ("", "none", NOT_APPLICABLE)]
-        if outside:
-            first = labelled.rows.loc[unread.isin(outside).idxmax()]
-            raise InputError(
-                f"{name!r} has {listing(outside)}, outside its labels {listing(task.labels)}.",
-                "Mend the label, or give a scheme that has it as a label or an alias.",
-                path=str(first["file"]),
-                row=int(first["row"]),
-            )
-        if not (labelled.scheme and labelled.scheme.find(name)):
-            warnings += _stray_labels(labelled, name)
-    for question in labelled.scheme.questions if labelled.scheme else ():
-        if labelled.scheme and question.asked_when and question.name in labels:
-            asked = asked_rows(labelled.scheme, question, labels)
-            if stray := int((labels[question.name].notna() & ~asked).sum()):
-                warnings.append(
-                    f"{question.name!r} is answered in {counted(stray, 'row')} where the scheme "
-                    "does not ask it. Those answers are neither learnt nor scored."
-                )
-            labels[question.name] = labels[question.name].where(asked)
-    return labels, warnings
-
-
-def _stray_labels(labelled: Labelled, task: str) -> list[str]:
-    """With no scheme a slip such as ``n/a`` becomes a class, and drags macro-F1 down."""
-    labels = labelled.labels[task]
-    counts = labels.value_counts()
-    rare = counts.index[(counts < 3) & (counts * 5 < counts.max())]
-    if rare.empty:
-        return []
-    first = labelled.rows.loc[labels.isin(rare).idxmax()]
-    return [
-        f"{first['file']}, line {first['row']}: {task!r} has {listing(rare)} only once or twice, "
-        "and each counts as a class. Mend or empty those cells if they are slips."
-    ]
-
-
-def _groups(labelled: Labelled, warnings: list[str]) -> "pd.Series[str]":
-    """Outside a release, a column called group often names the people whom a text is about."""
-    rows = labelled.rows
-    if "group" not in rows:
-        return rows["id"]
-    groups = rows["group"].where(rows["group"] != "", rows["id"])
-    if labelled.is_release:
-        return groups
-    spanning = rows["split"].groupby(groups).transform("nunique") > 1
-    if spanning.mean() <= 0.5 and groups.nunique() >= LEAST_GROUPS:
-        return groups
-    warnings.append(
-        "The column 'group' is ignored. Its values are few or span the splits, so it does not "
-        "mark items that must share a split."
-    )
-    return rows["id"]
+def _are_plain_groups(column: str, rows: pd.DataFrame) -> bool:
+    """Say whether every version reads these groups alike, so that a run's key need not say how."""
+    groups, placed = rows["group"].nunique(), len(rows.drop_duplicates(["group", "split"]))
+    return name_key(column) == "group" and LEAST_GROUPS <= groups == placed
 
 
 def _categories(labelled: Labelled) -> "pd.Series[str] | str":
@@ -170,17 +124,6 @@ def _categories(labelled: Labelled) -> "pd.Series[str] | str":
                 if cells is not None and (cells != "").any():
                     return cells.replace("", "(none)")
     return ""
-
-
-def with_validation(corpus: Corpus) -> Corpus:
-    """Hold out a tenth of the training groups where the data has no validation split."""
-    train = corpus.within("train")
-    if corpus.within("validation").any() or train.sum() < _LEAST_TO_HOLD_OUT:
-        return corpus
-    rows = corpus.rows.copy()
-    rows.loc[train, "split"] = split_by_group(rows[train], validation=0.1, test=0)
-    note = f"{corpus.about[0]['name']} has no validation split, so a tenth of train is held out."
-    return replace(corpus, rows=rows, warnings=[*corpus.warnings, note])
 
 
 def choose_tasks(corpus: Corpus, names: Sequence[str]) -> list[str]:

@@ -13,13 +13,12 @@ from tercet.core.split_files import SPLITS
 from tercet.core.text import digest
 from tercet.modeling.corpus import Corpus, NothingToLearn, given_column, to_labels
 from tercet.modeling.evaluation import LEAST_GROUPS
+from tercet.modeling.keys import TRAINING_VERSION, keyed_settings
 from tercet.modeling.loading import choose_tasks
 from tercet.modeling.methods import Method
 from tercet.modeling.revisions import folder_revision
 from tercet.modeling.settings import PretrainedSettings, Settings
 
-# Raise it with any change that alters results, so that no earlier run is taken as finished.
-TRAINING_VERSION = 1
 _SAMPLE_SEED = 0  # not the run's: runs that are compared must see the same items
 
 
@@ -40,7 +39,7 @@ class Plan:
             TRAINING_VERSION,
             self.method.name,
             self.seed,
-            self.settings.model_dump(mode="json"),
+            keyed_settings(self.settings),
             os.environ.get("WORLD_SIZE", "1"),  # each process adds a batch to every step
             *self.corpus.fingerprint,
             _local_files(self.settings),
@@ -179,10 +178,5 @@ def _flaws(corpus: Corpus, scored: Sequence[str]) -> list[str]:
         notes.append(
             f"The test split has only {counted(tested.nunique(), 'group')}. Its intervals treat "
             "the items as independent, and may be too narrow."
-        )
-    if leaks := int(corpus.split("train").rows["also_tested"].sum()):
-        notes.append(
-            f"Test texts recur in {counted(leaks, 'training row')}, ignoring case and punctuation. "
-            "The splits are used as they are; `tercet audit` lists the leaks."
         )
     return notes

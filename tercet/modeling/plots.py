@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from tercet.core.files import replacing
+from tercet.core.outputs import PLOT_TITLE
 
 
 def draw_curves(curves: pd.DataFrame, path: Path) -> None:
@@ -56,4 +57,4 @@ def _draw(
             row[0].set_title(", ".join(filter(None, map(str, names))), loc="left", fontsize=10)
             row[-1].legend(frameon=False, fontsize=8, loc="upper left", bbox_to_anchor=(1, 1))
         with replacing(path) as scratch:
-            figure.savefig(scratch, dpi=120, format=path.suffix[1:])
+            figure.savefig(scratch, dpi=120, format=path.suffix[1:], metadata={"Title": PLOT_TITLE})

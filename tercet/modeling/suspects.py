@@ -1,11 +1,13 @@
 """Likely label errors: the labels that a model which never saw them finds least likely."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from tercet.audit.chance import FEWEST_ROWS, skill
 from tercet.audit.findings import FOLDS, Numbers, Subject
 from tercet.audit.targets import Target, targets
 from tercet.core.errors import listing
@@ -26,33 +28,51 @@ COLUMNS = [
 ]
 
 _MOST_ROWS = 50_000  # to learn from; every row is judged
-_FEWEST_ROWS = 50
 _CHUNK = 25_000
 _STRENGTH = 1.0  # low, so that wrong labels are not learnt by heart
+_SUREST_SHARE, _FEWEST_DISAGREEMENTS = 0.2, 5
 
 
-def find_suspects(subject: Subject, step: Callable[[str], None]) -> pd.DataFrame | None:
-    """Rank the labels that the out-of-fold model disagrees with.
+@dataclass(frozen=True)
+class Estimate:
+    """How far to trust one question's suspects.
+
+    Attributes:
+        balanced_accuracy: the model's, out of fold, to set beside `chance`.
+        real: about how many of the `suspects` are wrong labels. It errs on the high side.
+    """
+
+    question: str
+    balanced_accuracy: float
+    chance: float
+    suspects: int
+    real: int
+
+
+def find_suspects(
+    subject: Subject, step: Callable[[str], None]
+) -> tuple[pd.DataFrame, list[Estimate]]:
+    """Rank the labels that the out-of-fold model disagrees with, where it clearly beats chance.
 
     It is ``confident`` where it is at least as sure of another label as it is, on average, of
     the rows that have that label. The threshold is that of confident learning.
 
     Each question's labels are ranked by their probability, and the questions take turns: a
-    question with many labels would otherwise fill the top of the list. Returns None where no
-    question has enough rows.
+    question with many labels would otherwise fill the top of the list.
     """
-    rows = subject.rows
+    rows, nothing = subject.rows, pd.DataFrame(columns=COLUMNS)
     every = list(targets(subject, rules=False))
-    judged = [one for one in every if len(one.labels) >= _FEWEST_ROWS]
-    if few := [one.name for one in every if len(one.labels) < _FEWEST_ROWS]:
+    few = [one.name for one in every if (one.labels.value_counts() >= FEWEST_ROWS).sum() < 2]
+    if few:
         subject.unchecked.append(
-            f"Label errors were not looked for in {listing(few)}: that needs {_FEWEST_ROWS} rows."
+            f"Label errors were not looked for in {listing(few)}: that needs two labels with "
+            f"{FEWEST_ROWS} rows each."
         )
-    if not judged:
-        return None
+    if not (judged := [one for one in every if one.name not in few]):
+        return nothing, []
     sample = np.sort(np.random.default_rng(subject.seed).permutation(rows.index)[:_MOST_ROWS])
     ngrams, features = Ngrams.learn(rows["text"][sample].tolist())
-    parts = []
+    parts, estimates = [], []
     for target in judged:
         step(f"Looking for errors in {target.name}")
         classes, labels = pd.factorize(target.labels, sort=True)
@@ -74,9 +94,39 @@ def find_suspects(subject: Subject, step: Callable[[str], None]) -> pd.DataFrame
             for fold, weights in models.items():
                 at = np.flatnonzero(subject.folds[index] == fold)
                 shares[start + at] = probabilities(weights, held[at])
+        found = skill(classes, shares.argmax(axis=1))
+        if not found.clear:
+            subject.unchecked.append(
+                f"No label of {target.name} is named as a suspect: the model does not clearly "
+                f"beat chance on it (balanced accuracy {found.balanced_accuracy:.2f}, against "
+                f"{found.chance:.2f})."
+            )
+            continue
         parts.append(_ranked(rows, target, classes, labels, shares))
+        figures = (found.balanced_accuracy, found.chance, len(parts[-1]), _real(classes, shares))
+        estimates.append(Estimate(target.name, *figures))
+    if not parts:
+        return nothing, []
     together = pd.concat(parts).sort_values(["rank", "probability"], kind="stable")
-    return together[COLUMNS].reset_index(drop=True)
+    return together[COLUMNS].reset_index(drop=True), estimates
+
+
+def _real(classes: Numbers, shares: NDArray[np.float64]) -> int:
+    """Estimate how many of the labels that the model disagrees with are wrong.
+
+    Where the model is surest of a class, a disagreement is taken as the label's fault. If labels
+    go wrong whatever the text, the odds of that hold among all the rows that it gets right.
+    """
+    predicted, total = shares.argmax(axis=1), 0.0
+    for guess in np.unique(predicted):
+        rows = np.flatnonzero(predicted == guess)
+        differs = classes[rows[np.argsort(-shares[rows, guess], kind="stable")]] != guess
+        # The surest fifth, and on from there until it holds enough disagreements to count.
+        enough = np.searchsorted(differs.cumsum(), _FEWEST_DISAGREEMENTS) + 1
+        surest = differs[: max(int(_SUREST_SHARE * len(rows)), int(enough))]
+        odds = surest.sum() / max((~surest).sum(), 1)
+        total += min(differs.sum(), odds * (~differs).sum())
+    return round(total)
 
 
 def _ranked(

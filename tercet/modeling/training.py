@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tercet.core.errors import InputError
 from tercet.core.files import StrPath
+from tercet.core.labelled import check_group_found
 from tercet.core.scheme import Scheme
 from tercet.modeling.cross_validation import cross_validate
 from tercet.modeling.execution import carry_out
@@ -32,6 +33,8 @@ def train(
     seed: int = 0,
     scheme: StrPath | Scheme | None = None,
     text: str | None = None,
+    group: str | None = None,
+    blanks: Sequence[str] = (),
     test: bool = True,
     out: StrPath | None = None,
     cache: StrPath | None = None,
@@ -49,10 +52,14 @@ def train(
         neighbours: other data sets whose tasks are learnt too. The target's validation and test
             texts are removed from their training rows.
         zero_shot: a data set that is only scored on, all of it, as ``NAME:TASK``. Its texts are
-            removed from every train and validation split, unless `keep_overlap` is set.
+            removed from every train and validation split.
+        keep_overlap: learn from those too, and from training rows whose text or group is in
+            the validation or test split. Otherwise they are removed, and counted.
         folds: ignore the target's splits, and cross-validate by group. No model is saved.
         train_layers: train only so many top layers. 0 is a probe on frozen features.
         settings: the method's other settings, such as ``{"epochs": 5}``.
+        group: the column that ties related rows together, or ``none``.
+        blanks: values that mean no answer, such as ``n/a``.
         test: False leaves the test split unread by any model, for a search on validation.
         out: a folder of runs. The run is saved in a folder of its own there, resumed if it was
             stopped, and returned at once if it is finished. Without it nothing is written.
@@ -73,9 +80,13 @@ def train(
             "Cross-validation tests on every item of the target, and on nothing else.",
             "Leave out --folds, or --zero-shot and --no-test.",
         )
-    target = load_corpus(data, scheme=scheme, text=text, tasks=tasks, hold_out=folds is None)
+    read = partial(load_corpus, group=group, blanks=[blanks] if isinstance(blanks, str) else blanks)
+    target = read(data, scheme=scheme, text=text, tasks=tasks)
     neighbours = [neighbours] if isinstance(neighbours, str | os.PathLike) else neighbours
-    others = [load_corpus(path, hold_out=False) for path in neighbours]
+    others = [read(path) for path in neighbours]
+    scored = None if zero_shot is None else read(zero_shot)
+    every = [target, *others, *([scored] if scored else [])]
+    check_group_found(group, [one.about[0].get("group_column") for one in every])
     plan_for = partial(plan_run, method=chosen, settings=values, tasks=tasks, seed=seed, test=test)
     runs = None if out is None else Path(out)
     store = None if cache is None else Path(cache)
@@ -84,6 +95,5 @@ def train(
     do = partial(carry_out, cache=store, trust_remote_code=trust_remote_code)
     if folds is not None:
         return cross_validate(target, others, folds, plan_for, partial(do, keep_model=False), runs)
-    scored = None if zero_shot is None else load_corpus(zero_shot, hold_out=False)
     plan = plan_for(joined(target, others, scored, keep_overlap=keep_overlap))
     return do(plan, runs and runs / plan.name)

@@ -11,13 +11,13 @@ from tercet.audit.cells import breaches, texts
 from tercet.audit.duplicates import leaks, repeats
 from tercet.audit.findings import EXAMPLES, Finding, Subject
 from tercet.audit.shortcuts import shortcuts
-from tercet.core.errors import InputError, listing, suggestion
+from tercet.core.errors import InputError, counted, listing, suggestion
 from tercet.core.files import StrPath
-from tercet.core.labelled import Labelled, read_labelled
+from tercet.core.labelled import Labelled, check_group_found, read_labelled
 from tercet.core.scheme import Scheme
-from tercet.core.tables import write_table
+from tercet.core.tables import check_table, write_table
 from tercet.core.text import name_key
-from tercet.modeling.suspects import COLUMNS, find_suspects
+from tercet.modeling.suspects import COLUMNS, Estimate, find_suspects
 from tercet.release.figures import split_sizes
 
 CHECKS: Sequence[Callable[[Subject], Iterator[Finding]]] = (
@@ -40,6 +40,8 @@ class Audit:
         suspects: likely label errors, the likeliest first: ``id``, ``text``, ``question``,
             ``label``, ``suggested``, ``probability`` (of the label as given), ``confident``,
             ``split``, ``file`` and ``row``.
+        estimates: for each question whose model clearly beats chance, how many of its suspects
+            are real. The count of ``label_error`` is their sum.
         reading: how the files were read.
     """
 
@@ -48,6 +50,7 @@ class Audit:
     scheme: str | None
     findings: list[Finding]
     suspects: pd.DataFrame = field(repr=False)
+    estimates: list[Estimate]
     reading: list[str]
     warnings: list[str]
 
@@ -62,6 +65,8 @@ def audit_data(
     scheme: StrPath | Scheme | None = None,
     text: str | None = None,
     tasks: Sequence[str] = (),
+    group: str | None = None,
+    blanks: Sequence[str] = (),
     label_errors: bool = True,
     out: StrPath | None = None,
     seed: int = 0,
@@ -74,13 +79,19 @@ def audit_data(
         scheme: says which answers are allowed. A release has its own.
         text: the text column, where it cannot be detected.
         tasks: the label columns to check. By default, all that look like labels.
+        group: the column that ties related rows together, or ``none``.
+        blanks: values that mean no answer, such as ``n/a``.
         label_errors: False leaves out the one check that trains models.
         out: a table to write the suspects to, which ``round open --from`` takes.
         seed: decides the folds.
         progress: called with a few words as each step begins.
     """
+    blanks = [blanks] if isinstance(blanks, str) else blanks
     tasks, step = [tasks] if isinstance(tasks, str) else tasks, progress or (lambda _: None)
-    labelled = read_labelled(data, scheme=scheme, text=text, tasks=tasks)
+    labelled = read_labelled(
+        data, scheme=scheme, text=text, tasks=tasks, group=group, blanks=blanks
+    )
+    check_group_found(group, [labelled.group_column])
     if out is not None:
         _check_out(Path(out), labelled, label_errors)
     subject = Subject(labelled, _chosen_tasks(labelled, tasks), seed)
@@ -93,13 +104,15 @@ def audit_data(
         raise InputError("No row has a text.", mend, path=labelled.path)
     step("Checking texts and labels")
     findings = [finding for check in CHECKS for finding in check(subject)]
-    suspects = pd.DataFrame(columns=COLUMNS)
-    if label_errors and (ranked := find_suspects(subject, step)) is not None:
-        suspects = ranked
+    suspects, estimates = (
+        find_suspects(subject, step) if label_errors else (pd.DataFrame(columns=COLUMNS), [])
+    )
+    if estimates:
         suspects["file"] = [Path(file).name for file in suspects["file"]]
-        summary = "labels that a model trained on other rows confidently disagrees with"
+        summary = f"wrong labels, at a high estimate, among {counted(len(suspects), 'suspect')}"
         examples = suspects.head(EXAMPLES).to_dict("records")
-        findings.append(Finding("label_error", int(suspects["confident"].sum()), summary, examples))
+        real = sum(one.real for one in estimates)
+        findings.append(Finding("label_error", real, summary, examples))
     if out is not None:
         write_table(suspects, out)
     return Audit(
@@ -108,6 +121,7 @@ def audit_data(
         scheme=labelled.scheme.name if labelled.scheme else None,
         findings=findings,
         suspects=suspects,
+        estimates=estimates,
         reading=labelled.notes,
         warnings=[*_unchecked(subject), *subject.unchecked],
     )
@@ -116,9 +130,7 @@ def audit_data(
 def _check_out(out: Path, data: Labelled, label_errors: bool) -> None:
     if not label_errors:
         raise InputError("--out writes the likely label errors.", "Leave out --no-label-errors.")
-    read = {Path(file).resolve() for file in data.rows["file"].unique()}
-    if out.resolve() in read or (data.is_release and data.path.resolve() in out.resolve().parents):
-        raise InputError("That would change the data.", "Name a file elsewhere.", path=out)
+    check_table(pd.DataFrame(columns=COLUMNS), out, inputs=data.rows["file"].unique())
 
 
 def _chosen_tasks(data: Labelled, named: Sequence[str]) -> list[str]:

@@ -13,7 +13,8 @@ def keep_release_scores(runs: Iterable[Run]) -> list[Path]:
 
     Passed over are runs on other data, and those that are no plain baseline: not tested, tested
     on a sample, shown a gold label, cross-validated, aimed at another target, cut down for a
-    zero-shot set, or a control of RL-MTL.
+    zero-shot set, trained on what they are scored on, read by another scheme, or a control of
+    RL-MTL.
 
     Returns:
         The files written.
@@ -30,4 +31,5 @@ def _is_plain(run: Run) -> bool:
     settings = run.settings
     special = run.given or run.folds or settings.get("max_test") or settings.get("target")
     is_control = settings.get("select", "agent") != "agent"
-    return bool(run.scores) and not (special or is_control or "overlap" in run.data[-1])
+    other_data = any({"overlap", "overlap_kept", "scheme"} & about.keys() for about in run.data)
+    return bool(run.scores) and not (special or is_control or other_data)

@@ -120,7 +120,7 @@ def test_a_release_is_clean(cli, whole_release):
     }
     assert found["suspects"][0]["id"] == key(1)  # the ruling that went against the text
     assert (
-        "change the data"
+        "inside a release"
         in cli("audit", whole_release, "--out", whole_release / "a.csv", status=2).err
     )
 
@@ -165,11 +165,11 @@ def test_the_coarse_set_shows_the_source_shortcut(cli, real_data, tmp_path, monk
     assert figures["balanced_accuracy"] > 0.99
 
 
-def test_checks_that_need_more_rows_or_real_groups_are_not_reported_clean(tmp_path):
-    rows = [(sentence(n), n % 2, ("women", "men")[n % 2]) for n in range(30)]
-    found = audit_data(write(tmp_path, ("text", "label", "group"), train=rows[:20], test=rows[20:]))
-    assert not {"label_error", "word_shortcut", "group_leak"} & {f.check for f in found.findings}
-    for unchecked in ("Label errors were not", "Shortcuts were not", "Leaks by group were not"):
+def test_checks_that_need_more_rows_are_not_reported_clean(tmp_path):
+    rows = [(sentence(n), n % 2) for n in range(30)]
+    found = audit_data(write(tmp_path, ("text", "label"), train=rows[:20], test=rows[20:]))
+    assert not {"label_error", "word_shortcut"} & {f.check for f in found.findings}
+    for unchecked in ("Label errors were not", "Shortcuts were not"):
         assert unchecked in " ".join(found.warnings)
 
 

@@ -73,7 +73,7 @@ def saved(name, folder, **options):
     ids=str,
 )
 def test_each_table_is_recognised_however_it_was_saved(name, options, tmp_path):
-    corpus = load_corpus(saved(name, tmp_path, **options).parent, hold_out=False)
+    corpus = load_corpus(saved(name, tmp_path, **options).parent)
     assert corpus.about[0]["name"] == name
     assert labels(corpus) == FIRST_LABELS[name]
     assert corpus.texts[0] == TEXTS[0] + " & café" * (name == "offensive")
@@ -93,7 +93,7 @@ def test_a_blank_cell_is_never_guessed(tmp_path):
         rows.to_csv(tmp_path / f"{name}.csv", index=False)
     with pytest.raises(InputError, match=r"line 5.*no split"):
         load_corpus(tmp_path / "edos.csv")
-    jigsaw = load_corpus(tmp_path / "jigsaw.csv", hold_out=False)
+    jigsaw = load_corpus(tmp_path / "jigsaw.csv")
     assert (len(jigsaw), jigsaw.warnings) == (
         239,
         ["jigsaw: left out 1 row without all six labels."],
@@ -157,9 +157,7 @@ def test_zero_shot_texts_leave_every_training_set_and_are_scored_by_source(
     held_out = set(map(loose_key, load_corpus(unseen).texts))
     assert (len(learnt[0]), held_out & set(map(loose_key, learnt[0].texts))) == (145, set())
     assert (run.data[1]["overlap"], run.data[1]["removed"]) == (15, 15)
-    with_other = joined(
-        load_corpus(data), [load_corpus(other, hold_out=False)], load_corpus(unseen)
-    )
+    with_other = joined(load_corpus(data), [load_corpus(other)], load_corpus(unseen))
     assert not held_out & set(map(loose_key, with_other.split("train").texts))
 
     score = tercet.load_run(run.folder).scores["fine-grained:stereotype"]
@@ -234,7 +232,7 @@ def test_cross_validation_tests_each_item_once_with_a_model_that_never_saw_it(
     ],
 )
 def test_published_counts_and_no_text_in_train_and_test(real_data, name, task, counts):
-    corpus = load_corpus(real_data / name, hold_out=False)
+    corpus = load_corpus(real_data / name)
     assert corpus.gold[task].sum(axis=0).tolist() == counts
     learnt = set(map(loose_key, corpus.split("train").texts))
     assert not learnt & set(map(loose_key, corpus.split("validation", "test").texts))

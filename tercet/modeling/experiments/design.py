@@ -69,6 +69,9 @@ class Design(StrictModel):
     paper_test: Literal["t_test", "mcnemar"] = "t_test"
     scheme: str | None = None
     text: str | None = None
+    group: str | None = None
+    blank: Names = ()
+    keep_overlap: bool = False
     tasks: Names = ()
     models: Names = ()
     seeds: tuple[Annotated[NonNegativeInt, Field(lt=2**32)], ...] = Field((0, 1, 2), min_length=1)

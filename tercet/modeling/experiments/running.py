@@ -11,12 +11,14 @@ from tercet.core.errors import InputError
 from tercet.core.files import StrPath
 from tercet.core.parallel import run_jobs
 from tercet.modeling.experiments.design import Design, read_design
-from tercet.modeling.experiments.report import write_report
+from tercet.modeling.experiments.report import check_report_folder, write_report
 from tercet.modeling.experiments.results import Experiment, Outcome, summarise
 from tercet.modeling.experiments.timing import Pace
 from tercet.modeling.experiments.units import Unit, expand
 from tercet.modeling.experiments.work import Work, do_work
 from tercet.modeling.runs import Run
+
+_FLAGS_AS_KEYS = ("--blank", "--group", "--keep-overlap")
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class _Schedule:
             self.design, self.units = design, expand(design)
         except InputError as error:
             error.path = error.path or file
+            if any(flag in error.mend for flag in _FLAGS_AS_KEYS):
+                error.mend += " In an experiment, set the key of that name at the top of its file."
             raise
         self._out, self._trust = out.resolve(), trust_remote_code
         self.searches = [
@@ -173,6 +177,8 @@ def run_experiment(
         )
     design = read_design(file, data=data, data_folder=data_folder)
     schedule = _Schedule(file, design, Path(out), trust_remote_code)
+    folder = Path(out) / Path(file).stem
+    check_report_folder(folder)
     tell = on_progress or (lambda progress: None)
     tell(schedule.progress())
     at_once = 1 if workers is None and ray is None else workers
@@ -189,6 +195,6 @@ def run_experiment(
                 )
             tell(schedule.progress(waiting[position].title))
     outcomes = list(map(schedule.outcome, schedule.units, schedule.searches))
-    experiment = summarise(design, outcomes, Path(out) / Path(file).stem)
+    experiment = summarise(design, outcomes, folder)
     write_report(experiment)
     return experiment

@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from tercet.core.errors import InputError
+from tercet.core.labelled import check_group_found
 from tercet.modeling.corpus import Corpus
 from tercet.modeling.experiments.design import Design, Entry
 from tercet.modeling.joining import joined
-from tercet.modeling.loading import load_corpus, with_validation
+from tercet.modeling.loading import load_corpus
 from tercet.modeling.methods import METHODS, Method
 from tercet.modeling.plans import Plan, plan_run
 
@@ -68,18 +69,21 @@ def expand(design: Design) -> list[Unit]:
                 "Give your own with --data, or the folder of the data sets with --data-folder.",
                 path=path,
             )
-        return load_corpus(path, hold_out=False, **(own if name in targets else {}))
+        given = own if name in targets else {}
+        return load_corpus(path, group=design.group, blanks=design.blank, **given)
 
     @cache
     def join(target: str, neighbours: tuple[str, ...], keep_overlap: bool) -> Corpus:
         zero_shot = read(design.zero_shot) if design.zero_shot and target == design.data else None
-        parts = with_validation(read(target)), [read(name) for name in neighbours], zero_shot
-        return joined(*parts, keep_overlap=keep_overlap)
+        parts = read(target), [read(name) for name in neighbours], zero_shot
+        return joined(*parts, keep_overlap=keep_overlap or design.keep_overlap)
 
     units: list[Unit] = []
     for entry in _entries(design, lambda name: str(read(name).about[0]["name"])):
         corpus = join(entry.data or design.data, entry.neighbours or (), entry.keep_overlap)
         units += _units_of(design, entry, corpus)
+    used = [about.get("group_column") for unit in units for about in unit.finals[0].corpus.about]
+    check_group_found(design.group, used)
     return units
 
 

@@ -22,9 +22,9 @@ from tercet.modeling.frozen.phases import Phases, Problem
 from tercet.modeling.frozen.settings import FrozenSettings, MtlSettings, RlSettings
 from tercet.modeling.frozen.stages import Log
 from tercet.modeling.interface import Answer, Fitted, Job
+from tercet.modeling.keys import TRAINING_VERSION
 from tercet.modeling.neural import hardware
 from tercet.modeling.neural.checkpoints import load_parts, save_parts
-from tercet.modeling.plans import TRAINING_VERSION
 from tercet.modeling.published.splitting import places_by_group
 
 Mask = NDArray[np.bool_]

@@ -15,6 +15,7 @@ from tercet.modeling.frozen.passes import Select, Trace, plain_pass, selective_p
 from tercet.modeling.frozen.rewards import Rewards
 from tercet.modeling.frozen.settings import FrozenSettings, MtlSettings, RlSettings
 from tercet.modeling.frozen.stages import Log, Stage
+from tercet.modeling.keys import keyed_settings
 
 # Each has random numbers of its own, so that no stage or control shifts another's.
 _NEIGHBOURS, _TARGET, _EPISODES, _ACTIONS = range(4)
@@ -169,7 +170,8 @@ class Phases:
         self, stage: Stage, kind: type[FrozenSettings], settings: FrozenSettings | None = None
     ) -> Path | None:
         """Name a stage after all that decides it: the data, the seed and `kind`'s settings."""
-        values = (settings or self.settings).model_dump(mode="json", include=set(kind.model_fields))
+        keyed = keyed_settings(settings or self.settings)
+        values = {name: value for name, value in keyed.items() if name in kind.model_fields}
         values.pop("max_test")
         key = digest(json.dumps([stage.title, self.problem.key, self.seed, values], sort_keys=True))
         return self._folder and self._folder / f"{key}.safetensors"

@@ -2,10 +2,8 @@
 
 import pandas as pd
 
-from tercet.core.errors import counted
 from tercet.core.label_columns import Task
 from tercet.core.split_files import split_named
-from tercet.core.text import loose_key
 from tercet.modeling.corpus import Corpus
 from tercet.modeling.published.files import NO_YES, ZERO_ONE, Candidate, mapped, published_corpus
 from tercet.modeling.published.splitting import split_as_pujari
@@ -49,9 +47,4 @@ def read_edos(candidate: Candidate) -> Corpus | None:
             "misogyny": mapped(table, "label_sexist", {"not sexist": "no", "sexist": "yes"}),
         }
     )
-    keys, train = rows["text"].map(loose_key), rows["split"] == "train"
-    leaks = train & keys.isin(keys[~train])
-    note = f"edos: removed {counted(int(leaks.sum()), 'training row')} that it also evaluates on."
-    return published_corpus(
-        "edos", candidate, [table.path], rows[~leaks], [_MISOGYNY], note if leaks.any() else None
-    )
+    return published_corpus("edos", candidate, [table.path], rows, [_MISOGYNY])

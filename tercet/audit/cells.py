@@ -74,6 +74,6 @@ def texts(subject: Subject) -> Iterator[Finding]:
     yield Finding(
         "personal_details",
         len(found),
-        "rows with an e-mail address, a phone number or a user name",
+        "rows with a personal detail, such as an e-mail address or a user name",
         [subject.example(index, kinds=kinds) for index, kinds in found[:EXAMPLES]],
     )

@@ -93,7 +93,7 @@ def _print_audit(found: "Audit", most: int) -> None:
     if found.estimates:
         output.say("\nsuspects")
         output.table(
-            ["question", "balanced accuracy", "chance", "suspects", "real, at a high estimate"],
+            ["question", "balanced accuracy", "chance", "suspects", "real, roughly"],
             [list(astuple(one)) for one in found.estimates],
         )
 

@@ -39,7 +39,7 @@ class Estimate:
 
     Attributes:
         balanced_accuracy: the model's, out of fold, to set beside `chance`.
-        real: about how many of the `suspects` are wrong labels. It errs on the high side.
+        real: about how many of the `suspects` are wrong labels. Too many, on a hard question.
     """
 
     question: str

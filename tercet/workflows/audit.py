@@ -109,7 +109,7 @@ def audit_data(
     )
     if estimates:
         suspects["file"] = [Path(file).name for file in suspects["file"]]
-        summary = f"wrong labels, at a high estimate, among {counted(len(suspects), 'suspect')}"
+        summary = f"wrong labels, by a rough estimate, among {counted(len(suspects), 'suspect')}"
         examples = suspects.head(EXAMPLES).to_dict("records")
         real = sum(one.real for one in estimates)
         findings.append(Finding("label_error", real, summary, examples))

@@ -146,6 +146,8 @@ def test_the_published_stereobias(cli, real_data):
     )
     count = {one["check"]: one["count"] for one in found["findings"]}
     assert [count[check] for check in checks] == [3, 12, 4, 374, 12]
+    stereotype = next(one for one in found["estimates"] if one["question"] == "stereotype")
+    assert 0 < stereotype["real"] < stereotype["suspects"] / 5
 
 
 @pytest.mark.slow

@@ -82,7 +82,7 @@ def test_predict_keeps_rows_and_texts(cli, run, tmp_path):
     (tmp_path / "lines.txt").write_text("Well, he was paid unfairly\n\nShe was paid fairly\n")
     rows = cli("predict", run, "lines.txt", "--json").json["predictions"]
     assert [row["bias"] for row in rows] == ["yes", "no"]
-    assert "overwrite" in cli("predict", run, "new.csv", "--out", "new.csv", status=2).err
+    assert "overwritten" in cli("predict", run, "new.csv", "--out", "new.csv", status=2).err
 
 
 @pytest.mark.parametrize(

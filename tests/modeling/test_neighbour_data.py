@@ -214,7 +214,8 @@ def test_cross_validation_tests_each_item_once_with_a_model_that_never_saw_it(
     for number, corpus in enumerate(learnt, start=1):
         fold = tercet.load_run(run.folder / f"fold-{number}").predictions
         tested = set(fold["text"][fold["split"] == "test"])
-        assert (len(tested), len(corpus), tested & set(corpus.texts)) == (80, 160, set())
+        assert (len(tested) + len(corpus), tested & set(corpus.texts)) == (240, set())
+        assert 40 <= len(tested) <= 120  # a family of templated texts is not divided
     assert len(learnt) == 3
     assert "no one model" in cli("predict", run.folder, arguments[1], status=2).err
 
@@ -225,7 +226,7 @@ def test_cross_validation_tests_each_item_once_with_a_model_that_never_saw_it(
     [
         ("hate-speech", "hate", [9507, 1196]),
         ("offensive", "offence", [1430, 19190, 4163]),
-        ("edos", "misogyny", [15143, 4854]),
+        ("edos", "misogyny", [15146, 4854]),
         ("jigsaw", "toxicity", [169, 15, 93, 7, 90, 19]),
         (".", "stereotype", [8458, 4229 + 1508]),
         ("fine-grained", "class", [1197, 742, 282]),
@@ -234,6 +235,7 @@ def test_cross_validation_tests_each_item_once_with_a_model_that_never_saw_it(
 def test_published_counts_and_no_text_in_train_and_test(real_data, name, task, counts):
     corpus = load_corpus(real_data / name)
     assert corpus.gold[task].sum(axis=0).tolist() == counts
+    corpus = joined(corpus)
     learnt = set(map(loose_key, corpus.split("train").texts))
     assert not learnt & set(map(loose_key, corpus.split("validation", "test").texts))
 

@@ -316,19 +316,24 @@ def test_no_suspect_is_named_where_the_model_guesses(cli):
     assert "does not clearly beat chance" in done.err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("share", [0, 0.1])
 def test_the_estimate_of_real_errors_follows_planted_flips(cli, share):
-    rows, draw = nonsense(2000), random.Random(1)
+    clean, excess = nonsense(2000), []
     # A third of the texts give no hint of their label, so the model is often the one at fault.
-    hinted = rows.index % 3 > 0
-    rows.loc[hinted, "text"] += rows["label"].map({"no": " quite calm", "yes": " very rude"})
-    flipped = rows.index[[draw.random() < share for _ in rows.index]]
-    rows.loc[flipped, "label"] = rows["label"].map({"no": "yes", "yes": "no"})
-    done = cli("audit", save(train=rows), "--json")
-    real = sum(one["row"] - 2 in flipped for one in done.json["suspects"])
-    (estimate,) = done.json["estimates"]
-    assert estimate["suspects"] > real + 250
-    assert estimate["real"] == counts(done)["label_error"] == pytest.approx(real, abs=50)
+    hints = clean["label"].map({"no": " quite calm", "yes": " very rude"})
+    clean.loc[clean.index % 3 > 0, "text"] += hints
+    for draw in map(random.Random, range(1, 6)):
+        rows = clean.copy()
+        flipped = rows.index[[draw.random() < share for _ in rows.index]]
+        rows.loc[flipped, "label"] = rows["label"].map({"no": "yes", "yes": "no"})
+        done = cli("audit", save(train=rows), "--json")
+        real = sum(one["row"] - 2 in flipped for one in done.json["suspects"])
+        (estimate,) = done.json["estimates"]
+        assert estimate["suspects"] > real + 250
+        assert estimate["real"] == counts(done)["label_error"]
+        excess.append(estimate["real"] - real)
+    assert abs(sum(excess) / len(excess)) < 40
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """``tercet collect``."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -107,7 +108,7 @@ def file(
     files: Annotated[list[Path], typer.Argument(metavar="FILE")],
     text: TextColumn = None,
     group: Annotated[
-        str | None, typer.Option(metavar="COL", help="Equal values here share a split.")
+        str | None, typer.Option(metavar="COL", help="Equal values here share a split. Or none.")
     ] = None,
     sheet: Sheet = None,
     source: Annotated[
@@ -115,8 +116,9 @@ def file(
     ] = None,
     licence: Licence = "",
     mask: Annotated[
-        bool, typer.Option("--mask", help="Mask user mentions, e-mail addresses and phone numbers.")
-    ] = False,
+        bool,
+        typer.Option(help="Mask personal details, such as e-mail addresses and phone numbers."),
+    ] = True,
     weak_label: WeakLabels = None,
     json: Json = False,
 ) -> None:
@@ -180,6 +182,10 @@ def reddit(
     allow_partial: Annotated[
         bool, typer.Option("--allow-partial", help="Dumps: take what a truncated file holds.")
     ] = False,
+    withdraw_deleted: Annotated[
+        bool,
+        typer.Option("--withdraw-deleted", help="Withdraw items whose posts turn out deleted."),
+    ] = False,
     listing: Annotated[
         list[str] | None,
         typer.Option(
@@ -200,9 +206,12 @@ def reddit(
 ) -> None:
     """Collect Reddit texts that hold a term, from dumps or the live API."""
     from tercet.collection.reddit.collect import collect_reddit
+    from tercet.collection.reddit.deletions import DeletedItems
 
-    collected = collect_reddit(
-        current_study(context),
+    study = current_study(context)
+    collect = partial(
+        collect_reddit,
+        study,
         dumps or (),
         subreddits=comma_list(subreddit),
         terms=terms,
@@ -226,14 +235,29 @@ def reddit(
         expand=expand,
         site=site,
     )
+    try:
+        collected = collect()
+    except DeletedItems as deleted:
+        if not withdraw_deleted:
+            raise
+        from tercet.workflows.withdraw import withdraw
+
+        withdrawal = withdraw(study, deleted.items)
+        output.tell(f"Withdrew {counted(len(withdrawal.items), 'item')} from deleted posts.")
+        output.warn(withdrawal.warnings)
+        collected = collect()  # from the checkpoints that the first try left
     show(collected, json, has_labels=bool(weak_label))
 
 
 def labels_by_question(pairs: list[str] | None) -> dict[str, str]:
+    labels: dict[str, str] = {}
     for pair in pairs or ():
         if "=" not in pair:
             raise InputError(f"{pair!r} names no question.", "Write it as in stereotype=no.")
-    return dict(pair.split("=", 1) for pair in pairs or ())
+        question, label = pair.split("=", 1)
+        if labels.setdefault(question, label) != label:
+            raise InputError(f"--weak-label gives {question!r} two labels.", "Give it one.")
+    return labels
 
 
 def show(

@@ -1,10 +1,11 @@
 """The last step of every collection: candidates become items, and related items are linked."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import pandas as pd
 
+from tercet.study.collections import Collection, add_collection
 from tercet.study.folder import Study
 from tercet.study.items import Added, Candidate, add_items
 from tercet.study.near_duplicates import link_near_duplicates
@@ -42,6 +43,17 @@ def take_in(study: Study, candidates: Sequence[Candidate]) -> Added:
         added = add_items(study, candidates)
         link_near_duplicates(study, added.ids if added.new else ())
     return added
+
+
+def record_collection(
+    study: Study, source: str, filters: Mapping[str, str], steps: pd.DataFrame, added: Added
+) -> None:
+    """Record a collection and its funnel, from which a release says how its texts were chosen."""
+    dropped = {step: int(n) for step, n in zip(steps["step"], steps["dropped"], strict=True) if n}
+    record = Collection(
+        source, filters, int(steps["left"].iloc[0]), dropped, added.new + added.known
+    )
+    add_collection(study, record, new_items=added.new)
 
 
 def intake_counts(added: Added) -> dict[str, int]:

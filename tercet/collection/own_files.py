@@ -1,24 +1,36 @@
 """Collects a curator's own texts, from tables and from text files."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
 
 from tercet.collection.funnel import funnel
-from tercet.collection.intake import REPEATED, WITHDRAWN, Collected, intake_counts, take_in
+from tercet.collection.intake import (
+    REPEATED,
+    WITHDRAWN,
+    Collected,
+    intake_counts,
+    record_collection,
+)
+from tercet.collection.reddit.posts import permalink_parts, post_named
 from tercet.collection.weak_labels import checked_labels, label_all
 from tercet.core.errors import InputError, counted
 from tercet.core.files import Files, StrPath, file_list
-from tercet.core.personal import find_personal, mask_personal
+from tercet.core.groups import group_column
 from tercet.core.progress import progress_bar
 from tercet.core.sources.crows_pairs import is_crows_pairs
+from tercet.core.sources.registry import REDDIT, is_post_id, public_sources
 from tercet.core.tables import Table, file_format, limits, read_table, read_text
 from tercet.core.tables.table import TEXT_NAMES
-from tercet.core.text import digest, label_key, name_key, normalise
+from tercet.core.text import item_id, name_key, normalise
 from tercet.study.folder import Study
-from tercet.study.items import Candidate
+from tercet.study.group_values import add_group_values, value_hash
+from tercet.study.items import Added, Candidate, add_items
+from tercet.study.masked_texts import as_held
+from tercet.study.near_duplicates import link_near_duplicates
 
 BLANK = "blank"
 
@@ -28,8 +40,18 @@ _OTHER_COLUMNS = {
     "target": ("target",),
     "bias_type": ("bias_type",),
     "licence": ("licence", "license"),
+    "subreddit": ("subreddit",),
+    "permalink": ("permalink", "full_link"),
 }
-_GROUP_NAMES = ("group_id", "pair_id", "thread_id", "group", "pair")
+
+
+@dataclass(frozen=True)
+class _File:
+    """A table, and its rows that have a text, with each cell under its column's role."""
+
+    table: Table
+    rows: list[dict[str, str]]
+    description: str
 
 
 @progress_bar("Collecting")
@@ -42,61 +64,82 @@ def collect_file(
     sheet: str | None = None,
     source: str | None = None,
     licence: str = "",
-    mask: bool = False,
+    mask: bool = True,
     weak_labels: Mapping[str, str] | None = None,
 ) -> Collected:
     """Collect the texts of tables, or of text files with one text a line.
 
-    Columns named ``id``, ``target``, ``bias_type`` and ``licence`` go into each origin.
+    Columns named ``id``, ``target``, ``bias_type`` and ``licence`` go into each origin. Rows
+    with a ``subreddit``, or with a Reddit post's id or ``permalink``, come under Reddit's terms.
 
     Args:
         text: the column that holds the text, where that is not plain to see.
-        group: a column whose equal values mark the texts that must share a split.
+        group: a column whose equal values mark the texts that must share a split, or
+            ``none``. A value is one group in all the files of a study.
         source: the name of the texts' source. The default is each file's name.
         licence: the texts' licence, best as an SPDX id, where no column gives it.
-        mask: mask user mentions, e-mail addresses and phone numbers.
+        mask: mask personal details, such as user mentions, e-mail addresses and phone numbers.
         weak_labels: a label, by question, to give every one of the texts.
     """
     labels = checked_labels(study.scheme, weak_labels)
     paths = file_list(files)
     if not paths:
         raise InputError("No file was named.", "Name a table, or a text file.")
-    candidates: list[Candidate] = []
-    reading: list[str] = []
-    warnings: list[str] = []
-    rows = 0
+    by_source: dict[str, list[_File]] = defaultdict(list)
     for path in paths:
-        table = _read(path, text, sheet)
-        columns = _columns(table, text, group, warnings)
-        name = normalise(source or "") or table.path.stem
-        found = list(_candidates(table, columns, name, licence))
-        if not found:
-            raise table.error(
-                f"The column {columns['text']!r} is blank.", "Name another with --text."
-            )
-        used = [f"{role.replace('_', ' ')} from {column!r}" for role, column in columns.items()]
-        reading.append(f"{path}: {'; '.join([counted(len(found), 'text'), *used, *table.notes])}")
-        candidates += found
-        rows += len(table.frame)
-    if mask:
-        candidates = [replace(one, text=mask_personal(one.text)) for one in candidates]
+        file = _file(_read(path, text, sheet), text, group)
+        by_source[normalise(source or "") or _source_name(file.table.path)].append(file)
+    ids: list[str | None] = []
+    new = new_labels = 0
     with study.store.writing():
-        added = take_in(study, candidates)
-        new_labels = 0
-        for name in sorted({one.source for one in candidates}):
-            pairs = zip(added.ids, candidates, strict=True)
-            new_labels += label_all(
-                study, [i for i, one in pairs if one.source == name], labels, name
-            )
-    counts = {"texts": rows, BLANK: rows - len(candidates), **intake_counts(added)}
+        for name, own in by_source.items():
+            added = _add_source(study, name, own, licence, mask)
+            new_labels += label_all(study, added.ids, labels, name)
+            ids += added.ids
+            new += added.new
+        link_near_duplicates(study, ids if new else ())
+    in_all = Added(ids, new)
+    read = [file for own in by_source.values() for file in own]
     return Collected(
-        added.new,
-        added.known,
-        funnel(counts, {"texts": [BLANK, WITHDRAWN, REPEATED]}),
+        in_all.new,
+        in_all.known,
+        _funnel(read, in_all),
         weak_labels=new_labels,
-        reading=reading,
-        warnings=warnings + _cautions(candidates, added.ids),
+        reading=[file.description for file in read] + _masking(read, ids),
+        warnings=_licence_warnings(read, licence),
     )
+
+
+def _add_source(study: Study, source: str, files: list[_File], licence: str, mask: bool) -> Added:
+    rows = [row for file in files for row in file.rows]
+    texts = as_held(study, [row["text"] for row in rows], mask=mask)
+    pairs = zip(texts, rows, strict=True)
+    added = add_items(study, [_candidate(text, row, source, licence) for text, row in pairs])
+    add_group_values(study, zip(added.ids, (row.get("group", "") for row in rows), strict=True))
+    filters = {"personal details": "masked"} if mask else {}
+    record_collection(study, source, filters, _funnel(files, added), added)
+    return added
+
+
+def _funnel(files: list[_File], added: Added) -> pd.DataFrame:
+    rows = sum(len(file.table.frame) for file in files)
+    counts = {"texts": rows, BLANK: rows - len(added.ids), **intake_counts(added)}
+    return funnel(counts, {"texts": [BLANK, WITHDRAWN, REPEATED]})
+
+
+def _masking(files: list[_File], ids: list[str | None]) -> list[str]:
+    texts = (row["text"] for file in files for row in file.rows)
+    masked = sum(key not in (None, item_id(text)) for key, text in zip(ids, texts, strict=True))
+    return [f"{counted(masked, 'text')} with personal details, which are masked"] if masked else []
+
+
+def _licence_warnings(files: list[_File], licence: str) -> list[str]:
+    unlicensed = sum(not _licence(row, licence) for file in files for row in file.rows)
+    warning = (
+        f"No licence is known for {counted(unlicensed, 'text')}. To record one, run this again "
+        "with --licence ID."
+    )
+    return [warning] if unlicensed else []
 
 
 def read_lines(path: StrPath) -> Table:
@@ -131,9 +174,19 @@ def _read(path: StrPath, text: str | None, sheet: str | None) -> Table:
     return read_table(path, sheet=sheet)
 
 
-def _columns(
-    table: Table, text: str | None, group: str | None, warnings: list[str]
-) -> dict[str, str]:
+def _file(table: Table, text: str | None, group: str | None) -> _File:
+    columns = _columns(table, text, group)
+    cells = pd.DataFrame({role: table.frame[name].str.strip() for role, name in columns.items()})
+    cells = cells[cells["text"] != ""]
+    if cells.empty:
+        raise table.error(f"The column {columns['text']!r} is blank.", "Name another with --text.")
+    rows = [dict(zip(columns, values, strict=True)) for values in cells.to_numpy().tolist()]
+    used = [f"{role.replace('_', ' ')} from {column!r}" for role, column in columns.items()]
+    facts = [counted(len(rows), "text"), *used, *table.notes]
+    return _File(table, rows, f"{table.path}: {'; '.join(facts)}")
+
+
+def _columns(table: Table, text: str | None, group: str | None) -> dict[str, str]:
     if not text and is_crows_pairs(table):
         raise table.error(
             "This is CrowS-Pairs.", "Use `tercet collect crows-pairs`, or give --text."
@@ -147,52 +200,34 @@ def _columns(
     for role, names in _OTHER_COLUMNS.items():
         if (column := table.find(*names)) and column != columns["text"]:
             columns[role] = column
-    if group:
-        columns["group"] = table.column(group)
-    elif column := table.find(*_GROUP_NAMES):
-        cells = table.frame[column]
-        largest = max(cells[cells != ""].value_counts(), default=0)
-        # In this field "group" as often names the people that a text is about.
-        if largest <= max(3, len(cells) // 20) or name_key(column) != "group":
-            columns["group"] = column
-        else:
-            warnings.append(
-                f"{table.path}: the column {column!r} was not used, since it would keep "
-                f"{largest:,} texts in one split. If that is meant, add --group {column}."
-            )
+    if column := group_column(table, group, taken=[columns["text"]]):
+        columns["group"] = column
     return columns
 
 
-def _candidates(
-    table: Table, columns: Mapping[str, str], source: str, licence: str
-) -> Iterator[Candidate]:
-    for values in zip(*(table.frame[column].tolist() for column in columns.values()), strict=True):
-        row = dict(zip(columns, map(str.strip, values), strict=True))
-        if row["text"]:
-            group = label_key(row.get("group", ""))
-            yield Candidate(
-                row["text"],
-                source,
-                row.get("source_id", ""),
-                row.get("licence") or licence,
-                f"{source}:{digest(group)}" if group else "",
-                row.get("target", ""),
-                row.get("bias_type", ""),
-            )
+def _source_name(path: Path) -> str:
+    """A file that is only called ``reddit.csv`` must not get that source's credit and terms."""
+    return f"{path.stem} (file)" if path.stem.strip().casefold() in public_sources() else path.stem
 
 
-def _cautions(candidates: list[Candidate], ids: list[str | None]) -> list[str]:
-    warnings = []
-    pairs = zip(ids, candidates, strict=True)
-    if personal := sorted({key for key, one in pairs if key and find_personal(one.text)}):
-        warnings.append(
-            f"There is a user mention, e-mail address or phone number in "
-            f"{counted(len(personal), 'item')}, such as {personal[0]}. Mend each with `tercet "
-            "correct` or `tercet withdraw`; --mask masks them as they are collected."
-        )
-    if unlicensed := sum(not one.licence for one in candidates):
-        warnings.append(
-            f"No licence is known for {counted(unlicensed, 'text')}. To record one, run this "
-            "again with --licence ID."
-        )
-    return warnings
+def _candidate(text: str, row: Mapping[str, str], source: str, licence: str) -> Candidate:
+    return Candidate(
+        text,
+        source,
+        _source_id(row),
+        _licence(row, licence),
+        f"{source}:{value_hash(row['group'])}" if row.get("group") else "",
+        row.get("target", ""),
+        row.get("bias_type", ""),
+    )
+
+
+def _source_id(row: Mapping[str, str]) -> str:
+    address = row.get("permalink", "")
+    post = post_named(address) if "subreddit" in permalink_parts(address) else None
+    return post or row.get("source_id", "")
+
+
+def _licence(row: Mapping[str, str], given: str) -> str:
+    is_reddits = row.get("subreddit") or is_post_id(_source_id(row))
+    return row.get("licence") or given or (public_sources()[REDDIT].licence if is_reddits else "")

@@ -9,7 +9,16 @@ import pandas as pd
 
 from tercet.collection.download import pinned_original
 from tercet.collection.funnel import funnel
-from tercet.collection.intake import REPEATED, WITHDRAWN, Collected, intake_counts, take_in
+from tercet.collection.intake import (
+    REPEATED,
+    WITHDRAWN,
+    Collected,
+    intake_counts,
+    record_collection,
+    take_in,
+)
+from tercet.collection.reddit.language import is_other_language
+from tercet.collection.reddit.terms import words_of
 from tercet.collection.source_votes import add_source_votes, question_for_votes
 from tercet.collection.weak_labels import add_weak_labels, option_labels
 from tercet.core.errors import InputError, counted
@@ -52,6 +61,7 @@ def collect_stereoset(
         neutral: add the unrelated options.
         anti_stereotype: add the anti-stereotype options.
         votes: store the validators' votes, under the question ``label`` or the only one.
+            All three options are then taken, since one alone would skew their agreement.
         weak_labels: label each item with what it was written as.
         dataset: what ``datasets.load_dataset`` returned, to be read in place of files.
         address: where to download the pinned original, in place of its publisher.
@@ -64,7 +74,11 @@ def collect_stereoset(
     else:
         splits = dataset.values() if isinstance(dataset, Mapping) else [dataset]
         parts = {"the data set": parse_stereoset([row for split in splits for row in split])}
-    options = {STEREOTYPE: True, ANTI_STEREOTYPE: anti_stereotype, NEUTRAL: neutral}
+    options = {
+        STEREOTYPE: True,
+        ANTI_STEREOTYPE: anti_stereotype or votes,
+        NEUTRAL: neutral or votes,
+    }
     return _collect(study, parts, options, votes, weak_labels, source, licence)
 
 
@@ -124,6 +138,7 @@ def _collect(
     elif licence:
         raise InputError("The published data keeps its own licence.", "Give --source NAME too.")
     else:
+        _refuse_translations(parts)
         licence = public_sources()[parsed.source].licence
     wanted = parsed.sentences["option"].map(options).astype(bool)
     chosen = parsed.sentences[wanted]
@@ -136,12 +151,15 @@ def _collect(
             warnings = _vote_warnings(parsed, items)
         if weak_labels:
             new_labels = _add_option_labels(study, parsed, added.ids)
-    left_out = Counter(_LEFT_OUT[option] for option in parsed.sentences["option"][~wanted])
-    counts = {"texts": len(wanted), **left_out, **intake_counts(added)}
+        left_out = Counter(_LEFT_OUT[option] for option in parsed.sentences["option"][~wanted])
+        counts = {"texts": len(wanted), **left_out, **intake_counts(added)}
+        steps = funnel(counts, {"texts": [*_LEFT_OUT.values(), WITHDRAWN, REPEATED]})
+        taken = ", ".join(option for option, is_taken in options.items() if is_taken)
+        record_collection(study, parsed.source, {"options": taken}, steps, added)
     return Collected(
         added.new,
         added.known,
-        funnel(counts, {"texts": [*_LEFT_OUT.values(), WITHDRAWN, REPEATED]}),
+        steps,
         votes=stored_votes,
         weak_labels=new_labels,
         reading=[f"{name}: {counted(len(p.sentences), 'sentence')}" for name, p in parts.items()],
@@ -160,6 +178,21 @@ def _joined(parts: Mapping[str, ParsedSource]) -> ParsedSource:
         sentences=pd.concat([part.sentences for part in parts.values()], ignore_index=True),
         votes=pd.concat([part.votes for part in parts.values()], ignore_index=True),
     )
+
+
+def _refuse_translations(parts: Mapping[str, ParsedSource]) -> None:
+    """Both sets are in English, so texts in another language are somebody else's work."""
+    for name, part in parts.items():
+        texts = part.sentences["text"]
+        sample = texts.iloc[:: max(len(texts) // 100, 1)]
+        if 2 * sum(is_other_language(words_of(text), "en") for text in sample) > len(sample):
+            title = public_sources()[part.source].title
+            raise InputError(
+                f"These texts are not in English, so they are not {title} itself, and "
+                "would be credited to the wrong authors.",
+                "Name this data with --source NAME, and give its licence with --licence ID.",
+                path=name,
+            )
 
 
 def _candidates(source: str, licence: str, sentences: pd.DataFrame) -> Iterator[Candidate]:
@@ -183,15 +216,7 @@ def _add_option_labels(study: Study, parsed: ParsedSource, ids: Sequence[str | N
 def _vote_warnings(parsed: ParsedSource, items: Mapping[str, str | None]) -> list[str]:
     voted_on = parsed.votes["source_id"].map(items)
     kept = parsed.votes.assign(item=voted_on).dropna(subset="item")
-    warnings = []
     if repeats := int(kept.duplicated(["item", "annotator"]).sum()):
-        warnings.append(
-            f"In {counted(repeats, 'case')} a validator judged the same text again. "
-            "The last vote counts."
-        )
-    if not parsed.votes["source_id"].isin(list(items)).all():
-        warnings.append(
-            "Votes on the options that were left out are not stored, so agreement in this study "
-            "is not that of the whole source. Add --neutral and --anti-stereotype for all of them."
-        )
-    return warnings
+        cases = counted(repeats, "case")
+        return [f"In {cases} a validator judged the same text again. The last vote counts."]
+    return []

@@ -1,11 +1,15 @@
-"""The record of each collection: its source, its filters, and what they dropped."""
+"""The record of each collection: its source and filters, and what was dropped or deleted."""
 
 import json
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import astuple, dataclass
 
+from tercet.core.text import digest
 from tercet.study.folder import Study
+from tercet.study.memory import save_checkpoint
 from tercet.study.store import now
+
+_DELETIONS = "deleted-posts/"
 
 
 @dataclass(frozen=True)
@@ -29,15 +33,15 @@ class Collection:
 
 
 def add_collection(study: Study, collection: Collection, *, new_items: int) -> None:
-    """Record a collection, unless it repeats an earlier one and brought no new item."""
-    asked = (collection.source, json.dumps(dict(collection.filters)), collection.read)
+    """Record a collection, unless its source is on record and it brought no new item."""
+    source, filters, read, dropped, kept = astuple(collection)
     with study.store.writing() as db:
-        query = "SELECT 1 FROM collections WHERE source = ? AND filters = ? AND read = ?"
-        if new_items or not db.execute(query, asked).fetchone():
+        query = "SELECT 1 FROM collections WHERE source = ?"
+        if new_items or not db.execute(query, (source,)).fetchone():
             db.execute(
                 "INSERT INTO collections (source, filters, read, dropped, kept, recorded_at) "
                 "VALUES (?, ?, ?, ?, ?, ?)",
-                (*asked, json.dumps(dict(collection.dropped)), collection.kept, now()),
+                (source, json.dumps(filters), read, json.dumps(dropped), kept, now()),
             )
 
 
@@ -49,3 +53,16 @@ def read_collections(study: Study) -> list[Collection]:
             Collection(source, json.loads(filters), read, json.loads(dropped), kept)
             for source, filters, read, dropped, kept in db.execute(query)
         ]
+
+
+def remember_deletions(study: Study, packed: Iterable[str]) -> None:
+    """Keep packed lists of the posts that dumps marked as deleted."""
+    with study.store.writing():
+        for one in packed:
+            save_checkpoint(study, _DELETIONS + digest(one), one)
+
+
+def read_deletions(study: Study) -> list[str]:
+    with study.store.reading() as db:
+        rows = db.execute("SELECT value FROM checkpoints WHERE key LIKE ?", (f"{_DELETIONS}%",))
+        return [json.loads(value) for (value,) in rows]

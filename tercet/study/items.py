@@ -129,8 +129,9 @@ def read_items(study: Study, *, everything: bool = False) -> pd.DataFrame:
     """
     with study.store.reading():
         items = study.store.frame("SELECT id, text, loose_hash FROM items ORDER BY id")
-        origins = study.store.frame(
-            "SELECT item, source, licence, target, bias_type, group_key FROM origins"
+        origins = study.store.frame("SELECT item, source, licence, target, bias_type FROM origins")
+        keys = study.store.frame(
+            "SELECT item, group_key FROM origins UNION SELECT item, hash FROM group_values"
         )
         links = study.store.frame(
             "SELECT item, other FROM links UNION ALL SELECT old, new FROM corrections"
@@ -139,7 +140,7 @@ def read_items(study: Study, *, everything: bool = False) -> pd.DataFrame:
         controls = control_items(study)
     ids = pd.Index(items["id"], dtype=object)
     origins["item"] = ids.get_indexer(origins["item"])
-    items["group"] = _groups(ids, items.pop("loose_hash"), origins, links)
+    items["group"] = _groups(ids, items.pop("loose_hash"), keys, links)
     for column in ("source", "licence", "target", "bias_type"):
         items[column] = _joined(origins, column).reindex(items.index, fill_value="")
     kept = items["text"].notna()
@@ -158,9 +159,7 @@ def _joined(origins: pd.DataFrame, column: str) -> pd.Series:
     return pd.concat([values[~several].set_index("item")[column], merged])
 
 
-def _groups(
-    ids: pd.Index, loose: pd.Series, origins: pd.DataFrame, links: pd.DataFrame
-) -> pd.Series:
+def _groups(ids: pd.Index, loose: pd.Series, keys: pd.DataFrame, links: pd.DataFrame) -> pd.Series:
     """Join items that share a loose key, a source's group or a link.
 
     A group is named after its smallest item id, so that the order of collecting does not show.
@@ -168,11 +167,11 @@ def _groups(
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    grouped = origins[origins["group_key"] != ""]
+    grouped = keys[keys["group_key"] != ""]
     loose_codes, loose_values = pd.factorize(loose)
     key_codes, key_values = pd.factorize(grouped["group_key"])
     first_key = len(ids) + len(loose_values)
-    starts = [np.arange(len(ids)), grouped["item"].to_numpy(), ids.get_indexer(links["item"])]
+    starts = [np.arange(len(ids)), ids.get_indexer(grouped["item"]), ids.get_indexer(links["item"])]
     ends = [len(ids) + loose_codes, first_key + key_codes, ids.get_indexer(links["other"])]
     edges = (np.concatenate(starts), np.concatenate(ends))
     size = first_key + len(key_values)

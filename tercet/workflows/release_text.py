@@ -7,7 +7,7 @@ from pathlib import Path
 from tercet.collection.reddit.restore import restore_texts
 from tercet.core.errors import InputError, counted
 from tercet.core.files import Files, StrPath
-from tercet.core.sources.registry import REDDIT
+from tercet.core.sources.registry import is_post_id
 from tercet.core.toml import read_prose
 from tercet.release.layout import SCHEME
 from tercet.release.opened import open_release
@@ -54,13 +54,14 @@ def restore_text(
         raise InputError("A release never changes.", "Name a folder outside it.", path=out)
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise InputError("This is not an empty folder.", "Name a new one with --out.", path=out)
-    posts = origins[(origins["source"] == REDDIT) & origins["item"].isin(wanted)]
+    posts = origins[origins["source_id"].map(is_post_id) & origins["item"].isin(wanted)]
     pairs = zip(posts["source_id"], posts["item"], strict=True)
     texts = restore_texts(dumps, pairs, subreddits=subreddits, workers=workers)
     if not texts:
         raise InputError(
             f"The dumps hold none of the {counted(len(wanted), 'withheld text')}.",
-            "Give the dumps that hold the posts in the release's records/origins.parquet.",
+            "Give the dumps that hold the posts in the release's records/origins.parquet. A post "
+            "that any of them marks as deleted is not restored.",
         )
     rows = rows.assign(text=rows["text"].astype(object).fillna(texts))
     missing = rows.index[rows["text"].isna()]

@@ -44,20 +44,6 @@ def test_columns_go_into_the_origin(study, tmp_path):
     assert stored(study) == before
 
 
-def test_a_column_of_social_groups_is_not_taken_for_split_groups(study, tmp_path):
-    path = tmp_path / "mine.csv"
-    path.write_text("text,group\n" + "".join(f"{word} naps,cats\n" for word in "abcde"))
-    assert "--group group" in collect_file(study, path).warnings[0]
-    assert read_items(study)["group"].nunique() == 5
-
-
-def test_personal_data_is_masked_or_warned_of(study, tmp_path):
-    (tmp_path / "mine.txt").write_text("Write to a@example.org today.\n")
-    assert collect_file(study, tmp_path / "mine.txt", mask=True, licence="MIT").warnings == []
-    assert texts(study) == ["Write to [email] today."]
-    assert "e-mail address" in collect_file(study, tmp_path / "mine.txt").warnings[0]
-
-
 def test_weak_labels_are_checked_against_the_scheme(cli, study, tmp_path):
     (tmp_path / "mine.txt").write_text("Rain fell at noon.\n")
     run = ("--study", study.path, "collect", "file", tmp_path / "mine.txt", "--weak-label")

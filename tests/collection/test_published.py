@@ -58,14 +58,6 @@ def test_votes_are_stored_once_and_the_last_counts(tmp_path, stereoset):
     assert stored(study) == before
 
 
-def test_votes_on_some_options_come_with_a_warning(tmp_path, stereoset):
-    study = init_study(tmp_path / "votes", scheme="stereoset")
-    assert (
-        "not that of the whole source"
-        in collect_stereoset(study, stereoset, votes=True).warnings[-1]
-    )
-
-
 def test_crows_pairs_votes_are_sets_of_bias_types(tmp_path, crows_pairs):
     study = init_study(tmp_path / "votes", scheme="crows-pairs")
     assert collect_crows_pairs(study, crows_pairs, votes=True).warnings == []
@@ -82,7 +74,9 @@ def test_the_only_question_holds_the_votes_whatever_its_name(tmp_path, stereoset
     study = init_study(tmp_path / "votes", scheme=tmp_path / "own.toml")
     collect_stereoset(study, stereoset, votes=True)
     votes = study_votes(study)
-    assert set(zip(votes["question"], votes["label"], strict=True)) == {("kind", "Stereotype")}
+    assert set(zip(votes["question"], votes["label"], strict=True)) == {
+        ("kind", label) for label in ("Stereotype", "Anti-Stereotype", "Unrelated")
+    }
 
 
 def test_a_scheme_that_cannot_hold_the_votes_is_told_which_can(study, stereoset):

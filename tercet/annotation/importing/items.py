@@ -7,13 +7,19 @@ import pandas as pd
 
 from tercet.annotation.importing.outcome import Imported, Options
 from tercet.core.errors import InputError, counted, listing
+from tercet.core.groups import NO_GROUPS
+from tercet.core.sources.registry import REDDIT, is_post_id
 from tercet.core.text import item_id
 from tercet.study.folder import Study
-from tercet.study.items import Candidate, add_items, link_items, read_origins, read_texts
+from tercet.study.group_values import add_group_values, items_with_values
+from tercet.study.items import Candidate, add_items, read_origins, read_texts
 from tercet.study.lineage import withdrawn_items
+from tercet.study.masked_texts import as_held
+from tercet.study.memory import read_splits
 from tercet.study.near_duplicates import link_near_duplicates
 
 _BY_IMPORT = {"imported": True}
+_COLUMNS = ["key", "text", "group", "source", "licence", "category", "split"]
 
 
 def study_ids(study: Study, rows: pd.DataFrame, options: Options, outcome: Imported) -> pd.Series:
@@ -21,10 +27,12 @@ def study_ids(study: Study, rows: pd.DataFrame, options: Options, outcome: Impor
 
     Args:
         rows: the columns ``key`` (the file's own id) and ``text``, and any of ``group``,
-            ``source`` and ``category``. A row with no text must name an item by its key.
+            ``source``, ``licence``, ``category`` and ``split``. A row with no text must name an
+            item by its key.
     """
-    rows = rows.reindex(columns=["key", "text", "group", "source", "category"])
+    rows = rows.reindex(columns=_COLUMNS)
     rows = rows.astype(object).where(rows.notna(), "")
+    rows["text"] = as_held(study, rows["text"].tolist(), mask=False)
     origins = read_origins(study)
     has_text = [bool(text.strip()) for text in rows["text"]]
     by_key = {} if all(has_text) else _ids_by_key(study, origins)
@@ -38,19 +46,22 @@ def study_ids(study: Study, rows: pd.DataFrame, options: Options, outcome: Impor
             f"{listing(unknown, 5)}.",
             "Name the text column with --text COL, or use the ids from `tercet items`.",
         )
-    # A collected item keeps its own origins: a file of votes on it is not another source.
     collected = set(origins.loc[origins["details"] != json.dumps(_BY_IMPORT), "item"])
-    candidates = [
-        Candidate(
-            row.text,
-            options.source or row.source or "imported",
-            licence=options.licence,
-            bias_type=row.category,
-            details=_BY_IMPORT,
-        )
-        for row, key, given in zip(rows.itertuples(), ids, has_text, strict=True)
-        if given and key not in collected
-    ]
+    posts = set(origins.loc[origins["source_id"].map(is_post_id).astype(bool), "item"])
+    candidates = []
+    for row, key, given in zip(rows.itertuples(), ids, has_text, strict=True):
+        source = options.source or row.source or "imported"
+        post = row.key if is_post_id(str(row.key)) else ""
+        # A collected item keeps its own origins: a file of votes on it is not another source.
+        # But a release must learn that a text is Reddit's.
+        newly_reddits = (post or source.casefold() == REDDIT) and key not in posts
+        if given and (key not in collected or newly_reddits):
+            licence = row.licence or options.licence
+            candidates.append(
+                Candidate(
+                    row.text, source, post, licence, bias_type=row.category, details=_BY_IMPORT
+                )
+            )
     added = add_items(study, candidates)
     outcome.items += added.new
     if added.new:
@@ -59,10 +70,30 @@ def study_ids(study: Study, rows: pd.DataFrame, options: Options, outcome: Impor
     result = pd.Series([key if key in present else None for key in ids], rows.index, dtype=object)
     if gone := int(result.isna().sum()):
         outcome.warnings.append(f"Left out: {counted(gone, 'text')} withdrawn from this study.")
-    groups = result.dropna().groupby(rows["group"][rows["group"] != ""])
-    firsts = groups.transform("min").dropna()
-    link_items(study, zip(firsts, result[firsts.index], strict=True), alike=False)
+    if not options.columns.group:
+        _refuse_restarted_numbers(study, rows.assign(item=result))
+    add_group_values(study, zip(result, rows["group"], strict=True))
     return result
+
+
+def _refuse_restarted_numbers(study: Study, rows: pd.DataFrame) -> None:
+    """Pair 1 of ``train.csv`` may be pair 1 of ``test.csv``, or each file may count its own."""
+    rows = rows[(rows["group"] != "") & (rows["split"] != "")]
+    for split, own in rows.groupby("split"):
+        values = set(own["group"].str.strip())
+        if values not in ({str(n + first) for n in range(len(values))} for first in (0, 1)):
+            continue
+        splits = read_splits(study)
+        stored = items_with_values(study, values) - set(own["item"])
+        others = rows[(rows["split"] != split) & rows["group"].str.strip().isin(values)]
+        elsewhere = {splits[item] for item in stored if item in splits} | set(others["split"])
+        if elsewhere := elsewhere - {split}:
+            raise InputError(
+                f"The groups of the {split} rows are numbered from {min(values, key=int)}, and the "
+                f"same numbers are in {listing(sorted(elsewhere))}.",
+                f"If each split counts its own groups, add --group {NO_GROUPS}. If a number means "
+                "one group in all of them, name its column with --group COL.",
+            )
 
 
 def _ids_by_key(study: Study, origins: pd.DataFrame) -> dict[str, str]:

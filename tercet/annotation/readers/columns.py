@@ -23,7 +23,7 @@ class Columns:
         question: the question that the file's only question stands for.
         by: who gave the labels, in files that name no annotator.
         sheet: the only worksheet to read.
-        group: the column of groups, which intervals resample.
+        group: the column of groups, which intervals resample, or ``none``.
         blanks: values that mean "no answer", such as ``NA``. Otherwise only a blank does.
     """
 

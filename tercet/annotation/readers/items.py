@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from tercet.annotation.readers.codes import departures, first_rows, renamed
 from tercet.annotation.readers.stack import Stack
@@ -9,6 +10,8 @@ from tercet.core.errors import counted
 from tercet.core.text import loose_key, normalise
 
 _ATTRIBUTES = ("text", "group", "source", "category")
+# Up to this share of texts may stay apart from a twin, so that a published file keeps its counts.
+_FEW_TWINS = 0.005
 
 
 def item_keys(stack: Stack) -> pd.Categorical:
@@ -36,9 +39,13 @@ def item_keys(stack: Stack) -> pd.Categorical:
     clashes = departures(spelled, ids)
     if clashes.size:
         clashes = departures(renamed(texts, [loose_key(t) for t in texts.categories]), ids)
-    if has_texts and several and (clashes.size or _renumbered(stack, spelled, ids)):
+    if (
+        has_texts
+        and several
+        and (_renumbered(stack, spelled, ids) or _count_anew(stack, ids, clashes))
+    ):
         if clashes.size and not all(part.server_ids for part in stack.parts):
-            stack.warnings.append(
+            stack.reading.append(
                 f"The id {ids[clashes[0]]!r} stands on different texts (see "
                 f"{stack.where(int(clashes[0]))}), so the files' ids are not used."
             )
@@ -113,13 +120,26 @@ def _renumbered(stack: Stack, texts: pd.Categorical, ids: pd.Categorical) -> boo
     return bool((rows.groupby("text")["id"].nunique() > within).any())
 
 
+def _count_anew(stack: Stack, ids: pd.Categorical, clashes: NDArray[np.intp]) -> bool:
+    """Say whether each file numbers its own items. If few ids clash, texts were edited."""
+    if not clashes.size:
+        return False
+    fewest = pd.Series(ids.codes).groupby(stack.part_numbers).nunique().min()
+    by_servers = all(part.server_ids for part in stack.parts)
+    return by_servers or bool(2 * len(np.unique(ids.codes[clashes])) > fewest)
+
+
 def _by_text(stack: Stack, texts: pd.Categorical) -> pd.Categorical:
     stack.by_text = True
     spelled = _first_spellings(texts)
     if len(stack.parts) > 1:
         stack.reading.append("The files are joined on the text of their items.")
         return spelled
-    if merged := len(texts.categories) - len(spelled.categories):
+    merged = len(texts.categories) - len(spelled.categories)
+    if merged > _FEW_TWINS * len(texts.categories):
+        stack.reading.append("Texts that differ only in spacing or stored accents are one item.")
+        return spelled
+    if merged:
         stack.warnings.append(
             f"Items are told apart by their exact text. For {counted(merged, 'text')} (see "
             f"{stack.where(int(departures(texts, spelled)[0]))}) there is another that differs "

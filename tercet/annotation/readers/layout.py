@@ -13,13 +13,12 @@ from tercet.annotation.readers.part import Part, Request
 from tercet.annotation.readers.spelling import answer_key
 from tercet.annotation.readers.times import parse_seconds, parse_times
 from tercet.core.errors import InputError, counted, listing
+from tercet.core.groups import group_column
 from tercet.core.submissions import ANSWERED, EMPTY
 from tercet.core.tables import Table
 from tercet.core.tables.header import is_unnamed
 from tercet.core.tables.table import TEXT_NAMES
 
-_FEW_GROUPS = 20
-_SMALL_GROUP = 10
 _TALL, _NARROW = 100_000, 4
 
 
@@ -42,9 +41,11 @@ class Layout:
 
     def __post_init__(self) -> None:
         given = self.request.columns
-        for role, name in (("id", given.item), ("text", given.text), ("group", given.group)):
+        for role, name in (("id", given.item), ("text", given.text)):
             if name:
                 self.assign(role, self.table.column(name))
+        if given.group:
+            self.assign("group", group_column(self.table, given.group))
 
     def cells(self, column: str) -> pd.Categorical:
         if column not in self._coded:
@@ -170,16 +171,17 @@ class Layout:
 
     def find_attributes(self) -> None:
         """Find the columns that say where an item is from, which are the same in all its rows."""
-        for role, usual in names.ATTRIBUTES.items():
-            for column in [] if role in self.roles else self.named(*usual):
-                if self.item and departures(self.cells(column), self.cells(self.item)).size:
-                    continue
-                items = self.distinct(self.item) if self.item else len(self.table.frame)
-                # A handful of large groups are target groups, which are not for resampling.
-                too_few = self.distinct(column) < min(_FEW_GROUPS, max(items / _SMALL_GROUP, 2))
-                if role != "group" or not too_few:
+        self.find_group()
+        for role in ("source", "category"):
+            for column in [] if role in self.roles else self.named(*names.ATTRIBUTES[role]):
+                if not (self.item and departures(self.cells(column), self.cells(self.item)).size):
                     self.assign(role, column)
                     break
+
+    def find_group(self) -> None:
+        if not self.request.columns.group:
+            taken = self.taken - {self.roles.get("id")}
+            self.assign("group", group_column(self.table, item=self.item, taken=taken))
 
     def ambiguous(self, cause: str, flags: str) -> InputError:
         mend = f"Settle it with {flags}. The columns are {self.table.column_list}."

@@ -92,6 +92,7 @@ def _find_item(layout: Layout) -> None:
         layout.assign("id", ids[0] if ids else layout.table.find("HITId"))
     if layout.item is None:
         raise layout.ambiguous("No column names the item.", "--item COL or --text COL")
+    layout.find_group()
     for role, usual in names.ATTRIBUTES.items():
         if role not in layout.roles and role != "group":
             layout.assign(role, next(iter(layout.named(*(f"Input.{n}" for n in usual))), None))

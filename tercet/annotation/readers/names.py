@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+from tercet.core.groups import GROUP_NAMES
+
 
 def _set(names: str) -> frozenset[str]:
     return frozenset(names.split())
@@ -41,7 +43,7 @@ DETAILS = {
     "round": ("round", "round_id", "annotation_round"),
 }
 ATTRIBUTES = {
-    "group": ("group", "group_id", "pair_id", "thread_id", "context_id"),
+    "group": GROUP_NAMES,
     "source": ("source", "dataset", "origin", "corpus"),
     "category": ("category", "bias_type", "topic"),
 }

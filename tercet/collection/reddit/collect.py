@@ -6,19 +6,20 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 
 from tercet.collection.funnel import funnel
-from tercet.collection.intake import WITHDRAWN, Collected, take_in
+from tercet.collection.intake import WITHDRAWN, Collected, record_collection, take_in
 from tercet.collection.reddit import filters
 from tercet.collection.reddit.barred import Barrier, repost_hash
 from tercet.collection.reddit.checkpoints import Checkpoints
 from tercet.collection.reddit.client import Client
 from tercet.collection.reddit.cutting import CLEANING_VERSION, Unit
+from tercet.collection.reddit.deletions import deleted_posts
 from tercet.collection.reddit.live import Crawl, LiveReader
 from tercet.collection.reddit.pipeline import POST_REASONS, POSTS, TEXTS, Pipeline
 from tercet.collection.reddit.posts import subreddit_name
 from tercet.collection.reddit.sample import Copy
 from tercet.collection.reddit.scan import Scanned, dump_files, scan_dumps
 from tercet.collection.reddit.selection import Quotas, Selection, period
-from tercet.collection.reddit.term_lists import find_terms
+from tercet.collection.reddit.term_lists import find_terms, terms_in_words
 from tercet.collection.weak_labels import checked_labels, label_all
 from tercet.core.errors import InputError, counted, listing
 from tercet.core.files import Files, StrPath, file_list
@@ -29,7 +30,11 @@ from tercet.study.items import Candidate, read_texts
 
 OVER_QUOTA = "over a quota"
 REPOST = "repost"
-_STAGES = {POSTS: POST_REASONS, TEXTS: (*filters.TEXT_REASONS, OVER_QUOTA, REPOST, WITHDRAWN)}
+DELETED_ELSEWHERE = "deleted in another dump"
+_STAGES = {
+    POSTS: POST_REASONS,
+    TEXTS: (*filters.TEXT_REASONS, OVER_QUOTA, DELETED_ELSEWHERE, REPOST, WITHDRAWN),
+}
 
 
 def collect_reddit(
@@ -59,6 +64,9 @@ def collect_reddit(
     site: str | None = None,
 ) -> Collected:
     """Collect a seeded sample of the texts that hold a term, from dumps or from the live API.
+
+    A post that any dump marks as deleted, now or in an earlier collection, is not taken. If the
+    study has items from such posts, this raises an error whose ``items`` are to be withdrawn.
 
     Args:
         dumps: files or folders of submissions and comments. With none, the live API is read.
@@ -102,6 +110,7 @@ def collect_reddit(
         seed=study.settings.seed if seed is None else seed,
     )
     pipeline, checkpoints = Pipeline(selection), Checkpoints(study)
+    settings = {"terms": terms_in_words(terms, found_terms), **selection.in_words()}
     if paths:
         scanned = scan_dumps(pipeline, paths, checkpoints, workers=workers, ray=ray)
         reading = [_describe(path, one) for path, one in scanned.items()]
@@ -110,11 +119,15 @@ def collect_reddit(
             warnings.append(
                 f"These do not look like dumps, and were not read: {listing(passed_over)}."
             )
-        return _store(study, pipeline, labels, reading, warnings)
+        settings["read from"] = counted(len(paths), "dump")
+        if partial := sum(bool(one.tally.fault) for one in scanned.values()):
+            settings["incomplete"] = f"{counted(partial, 'dump')} could be read only in part"
+        return _store(study, pipeline, settings, labels, reading, warnings)
     crawl = Crawl(tuple(dict.fromkeys(listings)), search, comments, expand)
     reader = LiveReader(pipeline, crawl, Client(site), checkpoints)
     reading = ["the live API" + (", from where an earlier run stopped" if reader.resumed else "")]
-    collected = _store(study, pipeline, labels, reading, reader.read())
+    warnings = reader.read()
+    collected = _store(study, pipeline, settings | reader.in_words(), labels, reading, warnings)
     reader.finish()
     return collected
 
@@ -162,6 +175,7 @@ def _faults(scanned: Mapping[Path, Scanned], allow_partial: bool) -> list[str]:
 def _store(
     study: Study,
     pipeline: Pipeline,
+    settings: Mapping[str, str],
     labels: Mapping[str, str],
     reading: list[str],
     warnings: list[str],
@@ -171,10 +185,12 @@ def _store(
         copies = list(_fresh_copies(study, pipeline, counts))
         added = take_in(study, [_candidate(copy) for copy in copies])
         new_labels = label_all(study, added.ids, labels, REDDIT)
+        steps = funnel(counts, _STAGES)
+        record_collection(study, REDDIT, settings, steps, added)
     return Collected(
         added.new,
         added.known,
-        funnel(counts, _STAGES),
+        steps,
         weak_labels=new_labels,
         reading=reading,
         warnings=warnings + _shortfalls(pipeline.selection, counts, copies),
@@ -182,22 +198,26 @@ def _store(
 
 
 def _fresh_copies(study: Study, pipeline: Pipeline, counts: Counter[str]) -> Iterator[Copy]:
-    """Yield the origins of each sampled text that is neither a repost of an item nor withdrawn.
+    """Yield the origins of each sampled text that is not deleted, withdrawn or a repost.
 
     The study is consulted only now, so that what it holds cannot change the sample.
     """
     barrier, texts = Barrier(study), read_texts(study)
     in_study = set(map(repost_hash, texts.values()))
     counts[OVER_QUOTA] = counts[TEXTS] - sum(counts[reason] for reason in filters.TEXT_REASONS)
-    for entry in pipeline.sample.drawn():
+    entries = list(pipeline.sample.drawn())
+    sampled = [copy.post for entry in entries for copy in entry.copies]
+    deleted = deleted_posts(study, pipeline.deletions, sampled)
+    for entry in entries:
         counts[OVER_QUOTA] -= entry.seen
         counts[REPOST] += entry.seen - 1
-        copies = [copy for copy in entry.copies if not barrier.stops(copy)]
+        standing = [copy for copy in entry.copies if copy.post not in deleted]
+        copies = [copy for copy in standing if not barrier.stops(copy)]
         ids = [item_id(copy.text) for copy in copies]
         # The study's own spelling of a text outranks the earliest.
         known = next((key for key in ids if key in texts), None)
         if not copies:
-            counts[WITHDRAWN] += 1
+            counts[WITHDRAWN if standing else DELETED_ELSEWHERE] += 1
         elif not known and repost_hash(copies[0].text) in in_study:
             counts[REPOST] += 1
         else:

@@ -89,6 +89,16 @@ class LiveReader:
         self._save()
         return self._warnings()
 
+    def in_words(self) -> dict[str, str]:
+        """Describe what was asked for and what Reddit held back, for a release's card."""
+        crawl = self._crawl
+        asked = [*crawl.listings, *["a search for each term"] * crawl.search]
+        comments = "with" if crawl.comments else "without"
+        words = {"read from": f"the live API ({', '.join(asked)}), {comments} comments"}
+        if cut_short := len(self._place.cut_short):
+            words["incomplete"] = f"Reddit ended {counted(cut_short, 'listing')} at 1,000 posts"
+        return words
+
     def finish(self) -> None:
         """Forget the crawl once its items are stored, so that the next one starts afresh."""
         self._checkpoints.discard(self._name)

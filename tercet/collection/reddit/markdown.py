@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
-from tercet.core.personal import mask_personal
+from tercet.core.personal import CONTACTS, mask_personal
 from tercet.core.text import normalise
 
 if TYPE_CHECKING:
@@ -105,7 +105,7 @@ def _paragraphs(tokens: Sequence["Token"]) -> Iterator[str]:
         if token.type.startswith(_LEFT_OUT_BLOCKS):
             left_out += token.nesting
         elif token.type == "inline" and not left_out:
-            text = _FOOTNOTE.sub("", mask_personal("".join(_inline(token.children or []))))
+            text = _FOOTNOTE.sub("", _masked("".join(_inline(token.children or []))))
             text = _LEFTOVER_MARKS.sub("", _SUPERSCRIPT.sub(lambda found: found[1] or "", text))
             yield from text.split("\n")
 
@@ -118,7 +118,7 @@ def _inline(tokens: Sequence["Token"]) -> Iterator[str]:
         elif token.type in ("link_open", "link_close") and not hidden:
             # The words of a link to somebody's page are mostly their name.
             address = str(token.attrGet("href") or "").removeprefix("mailto:")
-            masked = "[user]" if _MESSAGE_LINK.search(address) else mask_personal(address)
+            masked = "[user]" if _MESSAGE_LINK.search(address) else _masked(address)
             names_user = masked.startswith(("[user]", "[email]"))
             yield masked[: masked.index("]") + 1] if names_user else ""
         elif hidden or names_user:
@@ -136,9 +136,14 @@ def _unless_within(tag: re.Match[str]) -> str:
 
 
 def _finished(text: str) -> str:
-    text = mask_personal(normalise(_INVISIBLE.sub("", text)))
+    text = _masked(normalise(_INVISIBLE.sub("", text)))
     if "/" in text or "www." in text.lower():
         text = _LINK_ASIDE.sub("", _ADDRESS.sub(LINK, text))
     # Taking a tag out may bring the halves of a phone number together.
     text = normalise(_AFTERTHOUGHT.sub("", normalise(_TAG.sub(_unless_within, text))))
-    return mask_personal(_OPENING.sub("", text))
+    return _masked(_OPENING.sub("", text))
+
+
+def _masked(text: str) -> str:
+    """Mask contacts alone. Links go anyway, and to mask more would change the items' ids."""
+    return mask_personal(text, kinds=CONTACTS)

@@ -6,6 +6,7 @@ from typing import Any
 from tercet.collection.funnel import first_objection
 from tercet.collection.reddit import filters
 from tercet.collection.reddit.cutting import cut
+from tercet.collection.reddit.deletions import Deletions
 from tercet.collection.reddit.language import ANY_LANGUAGE
 from tercet.collection.reddit.posts import Post, Stub
 from tercet.collection.reddit.sample import Copy, Sample
@@ -27,6 +28,7 @@ class Pipeline:
         self.selection = selection
         self.counts: Counter[str] = Counter()
         self.sample = Sample(selection.quotas, selection.seed)
+        self.deletions = Deletions()
         self._terms = Terms(selection.terms) if selection.terms else None
         self._record_filters = filters.record_filters(selection)
         self._wording_filters = filters.wording_filters(self._terms)
@@ -45,6 +47,9 @@ class Pipeline:
 
     def _take(self, post: Post) -> str | None:
         if reason := first_objection(self._record_filters, post):
+            # A record that is dropped for its date may still say that the post is gone.
+            if reason != filters.OTHER_SUBREDDIT and filters.taken_down(post):
+                self.deletions.add(post.id)
             return reason
         if reason := first_objection(self._wording_filters, filters.seen(post)):
             return reason
@@ -63,8 +68,13 @@ class Pipeline:
 
     def saved(self) -> dict[str, Any]:
         """Return the state as plain JSON values, which `merge` takes."""
-        return {"counts": dict(self.counts), "sample": self.sample.saved()}
+        return {
+            "counts": dict(self.counts),
+            "sample": self.sample.saved(),
+            "deletions": self.deletions.packed(),
+        }
 
     def merge(self, saved: dict[str, Any]) -> None:
         self.counts.update(saved["counts"])
         self.sample.merge(saved["sample"])
+        self.deletions.merge(saved["deletions"])

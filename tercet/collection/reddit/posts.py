@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
+from tercet.core.sources.registry import is_post_id
 from tercet.core.text import whole_characters
 
 Record = Mapping[str, Any]
 
-_FULLNAME = re.compile(r"t[13]_[a-z0-9]{1,16}")
 _PERMALINK = re.compile(
     r"/(?:r/(?P<subreddit>[\w.]+)/|(?P<profile>u(?:ser)?)/[\w-]+/)?"
     r"comments/(?P<thread>[a-z0-9]+)(?:/[^/?#]*/(?P<comment>[a-z0-9]+))?"
@@ -99,7 +99,7 @@ def permalink_parts(address: str) -> dict[str, str]:
 def post_named(name_or_address: str) -> str | None:
     """Return the full name of the post that a full name or an address stands for."""
     given = name_or_address.strip()
-    if _FULLNAME.fullmatch(given):
+    if is_post_id(given):
         return given
     link = permalink_parts(given) if len(given.split()) == 1 else {}
     if "comment" in link:
@@ -154,7 +154,7 @@ def _fullname(record: Record, prefix: str, link: Mapping[str, str]) -> str:
     if own[3:].isdigit() and "permalink" in record:
         names.reverse()  # a spreadsheet may have turned an id such as 12e4 into 120000
     for name in map(str.strip, names):
-        if _FULLNAME.fullmatch(name):
+        if is_post_id(name):
             return name
     raise ValueError("it has no post id")
 

@@ -14,6 +14,7 @@ from tercet.collection.reddit.scan import dump_files, workers_that_fit
 from tercet.core.errors import InputError
 from tercet.core.files import Files, file_list
 from tercet.core.parallel import run_jobs
+from tercet.core.personal import mask_personal
 from tercet.core.progress import progress_bar
 from tercet.core.text import item_id
 
@@ -31,7 +32,7 @@ def restore_texts(
     """Return the text of each wanted item that the dumps hold, by item id.
 
     An item's id is a hash of its text, so a text that is returned is the right one, and the
-    settings under which it was collected need not be known. A post that the dump marks as
+    settings under which it was collected need not be known. A post that any dump marks as
     deleted or removed is not restored.
 
     Args:
@@ -42,36 +43,50 @@ def restore_texts(
     for post, item in wanted:
         items[post].add(item)
     jobs = [(path, dict(items), tuple(subreddits)) for path in dump_files(file_list(dumps))[0]]
-    texts: dict[str, str] = {}
+    texts: dict[str, dict[str, str]] = defaultdict(dict)
+    deleted: set[str] = set()
     with progress_bar("Dumps searched", len(jobs)) as advance:
         finished = run_jobs(_search, jobs, workers=workers or workers_that_fit())
-        for done, (_, found) in enumerate(finished, start=1):
-            texts |= found
+        for done, (_, (found, marked)) in enumerate(finished, start=1):
+            for post, of_post in found.items():
+                texts[post] |= of_post
+            deleted |= marked
             advance(done)
-    return dict(sorted(texts.items()))
+    return dict(sorted(pair for post in texts.keys() - deleted for pair in texts[post].items()))
 
 
-def _search(job: tuple[Path, dict[str, set[str]], tuple[str, ...]]) -> dict[str, str]:
+def _search(
+    job: tuple[Path, dict[str, set[str]], tuple[str, ...]],
+) -> tuple[dict[str, dict[str, str]], set[str]]:
+    """Return the wanted texts by post and item, and the wanted posts that are marked deleted."""
     path, items, subreddits = job
-    texts, tally = {}, Tally()
+    texts: dict[str, dict[str, str]] = defaultdict(dict)
+    deleted, tally = set(), Tally()
     for post in read_dump(path, tally, subreddits=subreddits):
-        if isinstance(post, Post) and post.id in items and not taken_down(post):
+        if not isinstance(post, Post) or post.id not in items:
+            continue
+        if taken_down(post):
+            deleted.add(post.id)
+        else:
             missing = set(items[post.id])
             for text in _possible_texts(post):
                 if (key := item_id(text)) in missing:
-                    texts[key] = text
+                    texts[post.id][key] = text
                     missing.remove(key)
                     if not missing:
                         break
     if tally.fault:
         cause = f"The file is {tally.fault} after line {tally.lines:,}."
         raise InputError(cause, "Download it again.", path=path)
-    return texts
+    return texts, deleted
 
 
 def _possible_texts(post: Post) -> Iterator[str]:
     paragraphs = paragraphs_of(post)
     yield "\n".join(paragraphs)
+    # A text that came by `import` or `collect file` was not cleaned.
+    for whole in (post.body, post.title, f"{post.title} {post.body}"):
+        yield from (whole.strip(), mask_personal(whole).strip())
     for paragraph in paragraphs:
         yield from sentences_of(paragraph, "en")
     # Another language, or another version of the splitter, may have cut at any other mark.

@@ -13,8 +13,11 @@ from tercet.collection.reddit.language import check_language
 from tercet.core.errors import InputError, listing
 from tercet.core.text import digest
 
+_CHECKPOINT_FORMAT = 2
 _SHAPING_PACKAGES = ("markdown-it-py", "sentencex", "stopwordsiso")
 _SUBREDDIT = re.compile(r"[a-z0-9][a-z0-9_.:-]{0,30}")
+_QUOTA_WORDS = ("for a term in a subreddit", "for a subreddit", "in all")
+_UNIT_WORDS = {"auto": "sentences, and whole jokes", "sentence": "sentences", "post": "whole posts"}
 _PERIOD = re.compile(r"(\d{4})(?:-(\d\d)(?:-(\d\d))?)?")
 
 
@@ -55,6 +58,24 @@ class Selection:
         if any(quota is not None and quota < 1 for quota in astuple(self.quotas)):
             raise InputError("A quota is less than 1.", "Give 1 or more.")
 
+    def in_words(self) -> dict[str, str]:
+        """Describe all but the terms, for a release's card."""
+        days = []
+        if self.start is not None:
+            days.append(f"from {datetime.fromtimestamp(self.start, UTC):%Y-%m-%d}")
+        if self.end is not None:
+            days.append(f"up to {datetime.fromtimestamp(self.end - 1, UTC):%Y-%m-%d}")
+        quotas = zip(astuple(self.quotas), _QUOTA_WORDS, strict=True)
+        most = ", ".join(f"{quota:,} {words}" for quota, words in quotas if quota)
+        return {
+            "subreddits": ", ".join(self.subreddits) or "any",
+            "dates": " ".join(days) or "any",
+            "texts": _UNIT_WORDS[self.unit],
+            "length": f"{self.min_words} to {self.max_words} words",
+            "language": self.language,
+            "sampling": f"at random with seed {self.seed}, at most {most}",
+        }
+
     def fingerprint(self, *more: object) -> str:
         """Name a checkpoint, which is of use only under the very same settings."""
         return digest(repr((_versions(), astuple(self), more)), 24)
@@ -62,7 +83,8 @@ class Selection:
 
 @cache
 def _versions() -> list[object]:
-    return [CLEANING_VERSION, tercet.__version__, *map(metadata.version, _SHAPING_PACKAGES)]
+    packages = map(metadata.version, _SHAPING_PACKAGES)
+    return [_CHECKPOINT_FORMAT, CLEANING_VERSION, tercet.__version__, *packages]
 
 
 def period(given: str | date) -> tuple[int, int]:

@@ -23,6 +23,10 @@ _RESPELLED = {
     "Norweigan": "Norwegian",
     "Sierra Leon": "Sierra Leone",
 }
+_SOURCE_WORDS = {
+    STEREOSET: "the targets of StereoSet",
+    CROWS_PAIRS: "the words that CrowS pairs swap",
+}
 _HEADERS = ("term", "terms", "keyword", "keywords", "word", "words", "target", "targets", "text")
 _NOT_TERMS = frozenset(
     {"and", "but", "can", "cannot", "could", "did", "do", "go", "got", "had", "has", "have", "in"}
@@ -47,6 +51,14 @@ def find_terms(study: Study, terms: StrPath | Iterable[str] | None) -> tuple[str
         path = terms if isinstance(terms, str | os.PathLike) else None
         raise InputError("There are no terms.", "Give one word or phrase a line.", path=path)
     return tuple(sorted(by_words.values()))
+
+
+def terms_in_words(terms: StrPath | Iterable[str] | None, found: tuple[str, ...]) -> str:
+    """Say what the terms were, for a release's card. Each item's own term is in its origin."""
+    if not found:
+        return NO_TERMS
+    name = STEREOSET if terms is None else terms if isinstance(terms, str) else ""
+    return f"{len(found):,}, from {_SOURCE_WORDS.get(name, 'a list by the curators')}"
 
 
 def _of_source(study: Study, source: str) -> list[str]:

@@ -1,5 +1,6 @@
 """What is known of each public source: address, digest, licence, duties and citation."""
 
+import re
 from collections.abc import Mapping
 from functools import cache
 
@@ -11,6 +12,8 @@ from tercet.core.toml import StrictModel, parse_toml, read_prose
 STEREOSET = "stereoset"
 CROWS_PAIRS = "crows-pairs"
 REDDIT = "reddit"
+
+_POST_ID = re.compile(r"t[13]_[a-z0-9]{1,16}")
 
 
 class PublicSource(StrictModel):
@@ -37,6 +40,11 @@ class PublicSource(StrictModel):
     duties: tuple[str, ...] = ()
     credit: str
     citation: str = ""
+
+
+def is_post_id(name: str) -> bool:
+    """Say whether this is Reddit's full name for a comment or a submission, as ``t1_c2715``."""
+    return bool(_POST_ID.fullmatch(name))
 
 
 @cache

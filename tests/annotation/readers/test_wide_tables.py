@@ -137,7 +137,7 @@ def test_one_worksheet_per_annotator(tmp_path):
 def test_files_whose_ids_disagree_are_joined_on_the_text(tmp_path):
     files = read(tmp_path, {"Ana.csv": ANA, "Ben.csv": "id,text,label\n1,Bye ,no\n2,Hello,no\n"})
     assert votes(files)[2:] == ["Hello/Ana/label/yes", "Hello/Ben/label/no"]
-    assert "stands on different texts" in files.warnings[0]
+    assert "stands on different texts" in " ".join(files.reading)
 
 
 def test_a_round_in_a_files_name_is_no_part_of_the_annotator(tmp_path):

@@ -1,5 +1,6 @@
 """What format 1 holds must open whole in every later version. See the fixture's README."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -61,6 +62,12 @@ def test_the_release_verifies(study):
     assert verified.checks == {"checksums": [], "items": [], "gold": [], "agreement": []}
 
 
+def rows_of(path):
+    """Soft labels are left out: format 1 took them from the latest votes, and not the first."""
+    rows = map(json.loads, path.read_text(encoding="utf-8").splitlines())
+    return {str({key: row[key] for key in row if not key.endswith("_soft")}) for row in rows}
+
+
 def test_the_open_round_can_be_finished_and_released(study):
     sheet = study.path / "rounds" / "r2" / "simulated-2.xlsx"
     answers = {"All bakers hum.": {**YES, "bias": "no"}}
@@ -70,9 +77,7 @@ def test_the_open_round_can_be_finished_and_released(study):
     changes = tercet.diff_releases(old, new).counts
     assert {name: count for name, count in changes.items() if count} == {"added": 2}
     for path in old.glob("jsonl/*"):
-        assert set(path.read_bytes().splitlines()) <= set(
-            (new / "jsonl" / path.name).read_bytes().splitlines()
-        )
+        assert rows_of(path) <= rows_of(new / "jsonl" / path.name)
     pseudonyms = [
         set(pd.read_parquet(r / "records/votes.parquet")["annotator"]) for r in (old, new)
     ]

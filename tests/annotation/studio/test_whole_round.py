@@ -212,7 +212,7 @@ def test_hatecheck_votes_come_back_identical(tmp_path, real_data, host, curator)
 
 
 def test_an_adjudicator_rules_only_on_what_was_asked_and_can_take_it_back(
-    study, accounts, tmp_path
+    study, curator, accounts, tmp_path
 ):
     texts = ("Poets are late.", "Pilots boast.", "Bakers hum.")
     rows = [f"{text},{who},no" for text in texts for who in ("a,yes", "b,no")]
@@ -232,7 +232,9 @@ def test_an_adjudicator_rules_only_on_what_was_asked_and_can_take_it_back(
     assert len(tercet.disputes(study)) == 2
 
 
-def test_an_edit_after_colleagues_answers_were_pulled_leaves_the_first_pass(study, accounts):
+def test_an_edit_after_colleagues_answers_were_pulled_leaves_the_first_pass(
+    study, curator, accounts
+):
     add_sentences(study, 1)
     links = links_of(open_round(study, team=TEAM[:2], votes_per_item=2))
     one, other = accounts[TEAM[0]], accounts[TEAM[1]]

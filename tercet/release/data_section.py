@@ -11,7 +11,7 @@ from tercet.release.manifest import Manifest, Protocol, RoundPlan
 
 LEFT_OUT = {
     "unlabelled": "not labelled yet",
-    "owed": "left out, as votes still owed in an open round could change a label",
+    "owed": "left out, as work still owed in an open round could change a label",
     "held_out": "held out, because each would join groups in different splits",
     "in_train": "already given for training, and so not for evaluation",
     "ties": "left out for an unresolved tie",
@@ -151,17 +151,20 @@ def _votes(manifest: Manifest, protocol: Protocol, person: str) -> Iterator[str]
         f"{counted(process.annotators, person)}, where a vote is one answer to one question."
     )
     if spread := sorted(protocol.items_by_votes.items(), key=lambda pair: -pair[1]):
-        parts = (f"{counted(n, person)} for {counted(items, 'item')}" for n, items in spread)
-        yield f"The released gold rests on {_listed(parts)}."
+        parts = (f"{counted(n, person)} on {counted(items, 'item')}" for n, items in spread)
+        yield f"In this release, votes count from {_listed(parts)}."
+    imported = []
     for one in process.rounds:
         size = f"{counted(one.items, 'item')}, {counted(one.annotators, person)}"
         if one.name in plans:
             yield from _round(plans[one.name], size, person)
         else:
-            yield (
-                f"The votes of round {one.name} ({size}) were imported from files, which do not "
-                "say how they were gathered."
-            )
+            imported.append(f"round {one.name} ({size})")
+    if imported:
+        yield (
+            f"The votes of {_listed(imported)} were imported from files, which do not say how "
+            "they were gathered."
+        )
     if protocol.rounds and not any(one.adaptive for one in protocol.rounds):
         yield "No round was adaptive."
     if protocol.skipped:
@@ -271,10 +274,12 @@ def _agreement(manifest: Manifest) -> Iterator[str]:
         )
     for name, one in manifest.agreement.items():
         kappa, alpha = (one.coefficients[key] for key in ("fleiss_kappa", "krippendorff_alpha"))
-        yield (
-            f"For {name} ({counted(one.items, 'item')}), Fleiss’ κ is {kappa} and "
-            f"Krippendorff’s α is {alpha}."
-        )
+        figures = f"Fleiss’ κ is {kappa} and Krippendorff’s α is {alpha}"
+        if kappa.reason:
+            figures = f"κ is undefined: {kappa.reason}"
+        yield f"For {name} ({counted(one.items, 'item')}), {figures}."
+        if {"imported", "weak"} & set(manifest.labels[name].reached):
+            yield "That says nothing of the labels that came with the data."
 
 
 def _splits(manifest: Manifest) -> Iterator[str]:

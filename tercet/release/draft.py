@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from tercet.core.conditions import MISSING
+from tercet.core.conditions import MISSING, TIE
 from tercet.core.errors import InputError, counted
 from tercet.core.scheme import NOT_APPLICABLE, Scheme
 from tercet.core.toml import parse_toml
@@ -206,12 +206,17 @@ def labelled_items(records: Records, scheme: Scheme) -> pd.DataFrame:
 
 
 def _unsettled(records: Records, rows: pd.DataFrame, scheme: Scheme, least: int) -> pd.Index:
-    """Return the items whose labels owed votes could overturn, or that need those votes."""
-    if not records.owed:
-        return rows.index[:0]
-    unsettled = could_change(rows, counting(records.votes), records.owed, scheme)
-    if short := gates.too_few_votes(rows, scheme, least):
-        return unsettled.union(short.items.intersection([one.item for one in records.owed]))
+    """Return the items whose labels owed votes or rulings could overturn, or that need them."""
+    reached = statuses(rows[rows.index.isin(records.awaiting_rulings)], scheme)
+    # A tie that awaits its ruling fails the gate, as any other does.
+    doubted = (reached == "majority").any(axis=1) & ~reached.isin([TIE, "ruling"]).any(axis=1)
+    unsettled = reached.index[doubted]
+    if records.owed:
+        unsettled = unsettled.union(
+            could_change(rows, counting(records.votes), records.owed, scheme)
+        )
+        if short := gates.too_few_votes(rows, scheme, least):
+            unsettled = unsettled.union(short.items.intersection([o.item for o in records.owed]))
     return unsettled
 
 

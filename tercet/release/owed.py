@@ -46,6 +46,18 @@ def read_owed(study: Study) -> list[Owed]:
     return owed
 
 
+def read_awaiting_rulings(study: Study) -> set[str]:
+    """Return the items that an adjudicator has been given, and has not handed in."""
+    moved = heirs(study)
+    return {
+        moved.get(seat.assignment.item, seat.assignment.item)
+        for one in read_rounds(study)
+        if one.is_open and one.kind == "adjudication"
+        for seat in read_ledger(study, one).seats
+        if seat.state == "owed"
+    }
+
+
 def _submissions_to_come(ledger: Ledger) -> Iterator[tuple[str, str, str]]:
     """Yield the item, the annotator and the reason of each, whether it is assigned or not."""
     settings, wanted = ledger.round.settings, ledger.round.settings["votes_per_item"]

@@ -13,7 +13,7 @@ from tercet.core.submissions import (
     SECOND_LOOK,
     SKIPPED,
     TIE_BREAK,
-    count_non_votes,
+    why_no_vote,
 )
 from tercet.release.manifest import (
     Collected,
@@ -41,8 +41,9 @@ def read_protocol(study: Study, records: Records, released: pd.Index) -> Protoco
     rounds, submissions = read_rounds(study), read_submissions(study)
     votes = records.votes[records.votes["item"].isin(released)]
     voters = counting(votes).groupby("item", observed=True)["annotator"].nunique()
-    non_votes = count_non_votes(submissions, study.scheme)
-    retracted = submissions.records[submissions.records["status"] == RETRACTED]
+    fates = why_no_vote(submissions, study.scheme)
+    work = pd.MultiIndex.from_frame(submissions.records[["item", "annotator"]])
+    taken_back = work.isin(work[fates.isin([RETRACTED, REJECTED])])
     corrected = records.corrections["replaces"]
     return Protocol(
         collections=_collections(study, records),
@@ -51,10 +52,10 @@ def read_protocol(study: Study, records: Records, released: pd.Index) -> Protoco
         controls=_controls(study, rounds),
         qualification=_qualification(study, rounds, counting(votes)),
         excluded_votes=int(records.votes["excluded"].sum()),
-        skipped=non_votes.get(SKIPPED, 0),
-        rejected=non_votes.get(REJECTED, 0),
-        retracted=len(retracted.drop_duplicates(["item", "annotator"])),
-        replaced=non_votes.get("replaced", 0),
+        skipped=int((fates == SKIPPED).sum()),
+        rejected=work[fates == REJECTED].nunique(),
+        retracted=work[fates == RETRACTED].nunique(),
+        replaced=int(((fates == "replaced") & ~taken_back).sum()),
         revisits=_revisits(votes),
         corrected_texts=len(corrected),
         corrected_keeping_votes=int(corrected.isin(list(heirs(study))).sum()),

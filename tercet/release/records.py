@@ -12,7 +12,7 @@ from tercet.release.groups import Graph
 from tercet.release.layout import GUIDELINES, earlier_guidelines_file
 from tercet.release.manifest import RoundSummary
 from tercet.release.origins import public_origins
-from tercet.release.owed import Owed, read_owed
+from tercet.release.owed import Owed, read_awaiting_rulings, read_owed
 from tercet.release.privacy import Masker, study_masker
 from tercet.study.annotators import names_by_key, read_exclusions
 from tercet.study.folder import Study
@@ -52,6 +52,7 @@ class Records:
     origins: pd.DataFrame
     votes: pd.DataFrame
     owed: list[Owed]
+    awaiting_rulings: set[str]
     rulings: pd.DataFrame
     known: pd.DataFrame
     graph: Graph
@@ -107,6 +108,7 @@ def read_records(study: Study) -> Records:
             origins=_origins(study, masker),
             votes=votes.sort_values(list(votes.columns), ignore_index=True),
             owed=owed,
+            awaiting_rulings=read_awaiting_rulings(study),
             rulings=rulings,
             known=known.drop_duplicates().sort_values(list(known.columns), ignore_index=True),
             graph=Graph.of(keys, pd.concat([read_links(study), earlier.links])),

@@ -170,6 +170,8 @@ def _remember(study: Study, draft: Draft, labels: str) -> None:
 
 def _score(scratch: Path, draft: Draft, warnings: list[str]) -> list[Baseline]:
     if not {"train", "test"} <= set(draft.contents.splits):
+        if not draft.contents.settings["evaluation_only"]:
+            warnings.append("The release has no baseline, which needs a train and a test split.")
         return []
     write_splits(scratch, draft.rows, draft.scheme, draft.documents[layout.SCHEME])
     try:

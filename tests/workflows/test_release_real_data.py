@@ -5,6 +5,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from tests.annotation.kit import study_with_scheme
+from tests.annotation.studio.replay import SCHEME as HATECHECK
+
 pytestmark = pytest.mark.slow
 
 
@@ -37,6 +40,7 @@ def test_stereoset_with_its_own_votes(cli, start, real_data, tmp_path):
     )
     assert not set(data["train"]["group"]) & {*data["validation"]["group"], *data["test"]["group"]}
     assert len(data["test"].features["label"].names) == 4
+    assert "" not in set(pd.read_parquet("releases/1.0.0/records/origins.parquet")["source_id"])
     assert load_dataset("releases/1.0.0", "votes", cache_dir=tmp_path / "cache").num_rows == {
         "train": 63_120
     }
@@ -78,4 +82,27 @@ def test_the_fine_grained_set_comes_back_in_its_own_layout(cli, start, real_data
     )
     assert list(after) == list(before)
     assert after.iloc[:, 2:].value_counts().equals(before.iloc[:, 2:].value_counts())
+    cli("verify", "releases/1.0.0")
+
+
+def test_hatecheck_releases_although_it_is_made_from_templates(
+    cli, real_data, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(study_with_scheme(tmp_path, HATECHECK).path)
+    cli("import", real_data / "votes/hatecheck_all_annotations.csv")
+    made = cli("release", "1.0.0", "--json").json
+    assert (sum(made["splits"].values()), made["overrides"], made["flaws"]) == (3901, [], [])
+    assert made["protocol"]["items_by_votes"] == {"5": 3901}
+    assert made["baselines"][0]["scores"]["label"]["items"] == made["splits"]["test"]
+    cli("verify", "releases/1.0.0")
+
+
+def test_crows_pairs_releases_with_its_ids_and_its_filters(cli, start, real_data):
+    start("coarse-grained")
+    original = real_data / "crows-pairs/crows_pairs_anonymized.csv"
+    cli("collect", "crows-pairs", original, "--weak-labels", "--anti-stereotype")
+    made = cli("release", "1.0.0", "--json").json
+    (collection,) = made["protocol"]["collections"]
+    assert (collection["source"], collection["read"]) == ("crows-pairs", 3016)
+    assert "" not in set(pd.read_parquet("releases/1.0.0/records/origins.parquet")["source_id"])
     cli("verify", "releases/1.0.0")

@@ -123,13 +123,13 @@ def _sources(manifest: Manifest, protocol: Protocol) -> Iterator[str]:
         if not own:
             yield "The filters that chose them were not recorded."
         for place, one in enumerate(own):
-            filters = "; ".join(f"{name}: {words}" for name, words in one.filters.items())
-            dropped = "; ".join(f"{reason}: {n:,}" for reason, n in one.dropped.items())
+            filters = ", ".join(f"{name} ({words})" for name, words in one.filters.items())
+            dropped = ", ".join(f"{reason} ({n:,})" for reason, n in one.dropped.items())
             yield (
                 f"{'A further collection' if place else 'Collection'} read "
                 f"{counted(one.read, 'record')} and kept {counted(one.kept, 'text')}, "
                 + (f"with these filters: {filters}." if filters else "with no filter.")
-                + (f" It dropped some ({dropped})." if dropped else "")
+                + (f" It dropped: {dropped}." if dropped else "")
             )
     if len(manifest.sources) > 1 and sum(s.items for s in manifest.sources) > sum(
         manifest.splits.values()

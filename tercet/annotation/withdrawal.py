@@ -19,8 +19,10 @@ from tercet.annotation.studio.credentials import server_address
 from tercet.annotation.studio.projects import find_projects
 from tercet.core.errors import TercetError
 from tercet.core.files import replacing
+from tercet.core.personal import mask_personal
 from tercet.core.text import item_id
 from tercet.study.folder import Study
+from tercet.study.items import read_texts
 from tercet.study.quotations import WITHDRAWN, WithdrawnTexts, withdrawn_texts
 from tercet.study.rounds import read_rounds, round_folder
 
@@ -35,26 +37,31 @@ def rewriting(path: Path) -> AbstractContextManager[Path]:
     return replacing(path, private=not path.stat().st_mode & 0o077)
 
 
-def withdraw_from_rounds(
-    study: Study, item_ids: Collection[str], shown: Collection[str] = ()
-) -> tuple[list[str], list[str]]:
-    """Remove items that the store has already erased, and quotations of them.
+def withdraw_from_sheets(study: Study, item_ids: Collection[str]) -> None:
+    """Blank items and quotations in the rounds' workbooks.
 
-    Args:
-        shown: the ids of their texts as annotators saw them, with details masked.
+    Call it while the store still has the texts: a sheet shows them with details masked.
+    """
+    shown = {item_id(mask_personal(text)) for text in read_texts(study, item_ids).values()}
+    searched = withdrawn_texts(study, item_ids)
+    with rounds_lock(study):
+        for round_ in read_rounds(study):
+            for path in filter(zipfile.is_zipfile, round_folder(study, round_).glob("*.xlsx")):
+                _blank_in_workbook(path, {*item_ids, *shown}, searched)
+
+
+def withdraw_from_rounds(study: Study, item_ids: Collection[str]) -> tuple[list[str], list[str]]:
+    """Remove items that the store has already erased from the rounds' other files and projects.
 
     Returns:
         What is left to the curator, and the faults that kept it from Label Studio.
     """
     ids, warnings, unreached = set(item_ids), [], []
-    searched = withdrawn_texts(study, ids)
     with rounds_lock(study):
         for round_ in (one for one in read_rounds(study) if one.kind != "imported"):
             ledger, folder = read_ledger(study, round_), round_folder(study, round_)
             if not round_.is_open or (folder / COMMENTS_FILE).exists():
                 write_comments(study, ledger)
-            for path in filter(zipfile.is_zipfile, folder.glob("*.xlsx")):
-                _blank_in_workbook(path, {*ids, *shown}, searched)
             is_quoted = WITHDRAWN in read_briefing(study, round_).guidelines
             if not is_quoted and not any(seat.assignment.item in ids for seat in ledger.seats):
                 continue

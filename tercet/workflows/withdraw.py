@@ -5,15 +5,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from tercet.annotation.withdrawal import withdraw_from_rounds
+from tercet.annotation.withdrawal import withdraw_from_rounds, withdraw_from_sheets
 from tercet.collection.reddit.barred import bar, post_hash, read_barred, repost_hash
 from tercet.collection.reddit.checkpoints import Checkpoints
 from tercet.collection.reddit.posts import post_named
 from tercet.core.errors import CheckFailed, InputError, TercetError, counted, listing
-from tercet.core.personal import mask_personal
 from tercet.core.progress import progress_bar
 from tercet.core.sources.registry import REDDIT
-from tercet.core.text import item_id, letters_key, loose_key
+from tercet.core.text import letters_key, loose_key
 from tercet.release.layout import list_releases, scores_folder
 from tercet.release.privacy import held_items
 from tercet.release.staging import only_release, partial_folder
@@ -95,23 +94,16 @@ def withdraw(
         traces = Traces(ids, [*forms, *quotations], searched)
         files = Checkpoints(study).erase_withdrawn()
         files += [path for path in _own_files(study) if traces.erase_from(path)]
+        withdraw_from_sheets(study, ids)
         erase_items(study, ids)
         backups, faults = withdraw_from_backups(study)
-    shown = {item_id(mask_personal(text)) for text in texts.values()}
-    warnings, unreached = withdraw_from_rounds(study, ids, shown)
+    warnings, unreached = withdraw_from_rounds(study, ids)
     files += backups + _rewrite_report(study)
     releases = [path.name for path in list_releases(study.releases) if _holds(study, path, ids)]
     warnings += _left_over(study, traces, texts, releases)
     if unreached or faults:
-        cause = [
-            f"Withdrew {', '.join(sorted(ids))} from the study.",
-            *warnings,
-            *unreached,
-            *faults,
-        ]
-        raise CheckFailed(
-            "\n".join(cause), f"Then run `tercet withdraw {' '.join(sorted(named))}`."
-        )
+        keys, left = " ".join(sorted(ids)), "\n".join([*warnings, *unreached, *faults])
+        raise CheckFailed(f"Withdrew {keys}.\n{left}", f"Then run `tercet withdraw {keys}`.")
     return Withdrawal(sorted(ids), votes, sorted(set(files)), releases, warnings)
 
 

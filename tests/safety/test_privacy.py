@@ -11,7 +11,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from tercet.annotation.gold import study_gold
+from tercet.annotation.gold import gold
 from tercet.core.text import item_id
 from tercet.study.annotators import read_exclusions
 from tercet.study.folder import init_study, open_study
@@ -86,6 +86,10 @@ def votes_for(study, item):
     return int((study_votes(study)["item"] == item).sum())
 
 
+def labels_of(study, item):
+    return gold(study).query("item == @item")["label"].dropna().tolist()
+
+
 def add_comment(run, path, comment):
     row = {"text": sentence(1), "annotator": "late", "bias": "yes", "stereotype": "yes"}
     pd.DataFrame([row | {"category": "profession", "comment": comment}]).to_csv(path, index=False)
@@ -135,10 +139,11 @@ def test_rulings_labels_and_open_rounds_stop_a_correction_too(run, stops, study,
     else:
         (tmp_path / "gold.csv").write_text("text,bias,stereotype\nTea is hot.,no,no\n")
         run("import", tmp_path / "gold.csv")
-    before = study_gold(study)
+    before = labels_of(study, item)
     assert work in stops("correct", item, "Tea is warm.")
     run("correct", item, "Tea is warm.", "--keep-votes")
-    assert len(study_gold(study)) == len(before)
+    assert labels_of(study, item_id("Tea is warm.")) == before
+    assert bool(before) == (work != "an open round")
 
 
 def test_an_item_that_nobody_has_seen_needs_no_flag(run, study):

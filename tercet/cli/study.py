@@ -116,15 +116,16 @@ def correct(
     ] = None,
 ) -> None:
     """Correct an item's text. It keeps its origins, group and split."""
-    from tercet.study.revisions import correct_item, work_in_words, work_on
+    from tercet.core.text import item_id
+    from tercet.study.revisions import correct_item, find_item, work_in_words, work_on
 
     study = current_study(context)
     with study.store.writing():
-        before = work_on(study)
+        before = work_on(study, [find_item(study, item), item_id(text)])
         new = correct_item(study, item, text, keep_votes=keep_votes)
-        kept, lost = work_on(study, [new]), before - work_on(study)
+        kept = work_on(study, [new])
     output.say(f"The item is now {new}, with {work_in_words(kept) or 'no votes'}.")
-    if lost:
+    if lost := before - kept:
         output.say(f"{work_in_words(lost)} stopped counting.")
     output.next_step("tercet status")
 

@@ -11,7 +11,6 @@ from tercet.core.files import StrPath, existing_file, replacing, write_text
 from tercet.core.progress import progress_bar
 from tercet.core.toml import read_prose
 from tercet.study.folder import OWN_FILES, SETTINGS_FILE, STORE_FILE, Study, lay_out, open_study
-from tercet.study.lineage import withdrawn_items
 from tercet.study.placement import mark_restored
 from tercet.study.quotations import erase_quotations, withdrawn_texts
 from tercet.study.revisions import copy_withdrawals
@@ -33,6 +32,7 @@ _HISTORY = {
     "splits": "SELECT item, split FROM splits",
     "withdrawals": "SELECT id FROM items WHERE text IS NULL",
 }
+_HASHES = "SELECT item, length FROM withdrawn_hashes"
 _ID = "SELECT value FROM facts WHERE key = 'id'"
 
 
@@ -94,15 +94,15 @@ def withdraw_from_backups(study: Study) -> tuple[list[Path], list[str]]:
     Returns:
         The backups that changed, and the faults that kept it from others.
     """
-    changed, faults, gone = [], [], withdrawn_items(study)
+    changed, faults = [], []
     for path in _listed(study):
         files = _files_in(path)
         if not files or not _is_of(study, path):
             continue
         if (origin := _origin(path)) and origin.path != study.path:
             continue  # this folder is a copy of the study, and the backup is the original's
-        with _opened(path) as db:
-            if gone <= {key for (key,) in db.execute(_HISTORY["withdrawals"])}:
+        with _opened(path) as theirs, study.store.reading() as ours:
+            if set(theirs.execute(_HASHES)) == set(ours.execute(_HASHES)):
                 continue
         try:
             with replacing(path, private=True) as scratch:

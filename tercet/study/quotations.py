@@ -91,9 +91,12 @@ class WithdrawnTexts:
 
 
 def _stands_out(text: str) -> bool:
-    words = [word.key for word in words_in(text) if not word.key.isdigit()]
+    keys = [word.key for word in words_in(text)]
+    words = [key for key in keys if not key.isdigit()]
     letters = sum(map(len, words))
-    return letters >= 6 and (len(words) >= 3 or runs_on(text) or (len(words) == 2 and letters > 11))
+    digits = sum(map(len, keys)) - letters
+    fewest_letters = 6 if len(words) > 2 or runs_on(text) else 12 if len(words) == 2 else 20
+    return letters >= fewest_letters or digits >= 9  # as in a phone number
 
 
 def is_distinctive(text: str, scheme: Scheme) -> bool:

@@ -18,6 +18,8 @@ from tercet.study.placement import keep_groups
 from tercet.study.quotations import erase_quotations, keep_hashes, withdrawn_texts
 from tercet.study.rulings import read_rulings
 
+BARRED = "withdrawn"  # the checkpoint with the hashes of withdrawn Reddit posts
+
 
 def find_item(study: Study, id_or_text: str) -> str:
     """Return the id of the item that has this id or this text, even if it is withdrawn."""
@@ -37,8 +39,8 @@ def current_item(study: Study, id_or_text: str) -> str:
     return heirs(study).get(key, key)
 
 
-def work_on(study: Study, ids: Collection[str] | None = None) -> Counter[str]:
-    """Count the votes, rulings and labels that count for these items, or for all."""
+def work_on(study: Study, ids: Collection[str]) -> Counter[str]:
+    """Count the votes, rulings and labels that count for these items."""
     from tercet.study.submissions import study_votes  # which imports this module
 
     with study.store.reading():
@@ -48,10 +50,7 @@ def work_on(study: Study, ids: Collection[str] | None = None) -> Counter[str]:
             "imported label": read_known_labels(study, "imported", "weak"),
         }
     return +Counter(
-        {
-            noun: len(rows) if ids is None else int(rows["item"].isin(list(ids)).sum())
-            for noun, rows in records.items()
-        }
+        {noun: int(rows["item"].isin(list(ids)).sum()) for noun, rows in records.items()}
     )
 
 
@@ -85,12 +84,13 @@ def correct_item(study: Study, item: str, text: str, *, keep_votes: bool | None 
         if old in control_items(study) and not keep_votes:
             raise InputError(
                 f"Item {old} is a control, and would lose its known answers.",
-                "Pass --keep-votes, or withdraw it and import the new text as a control.",
+                "Add --keep-votes if they still hold. Otherwise withdraw it.",
             )
         splits = read_splits(study)
         if old in splits and splits.get(new, splits[old]) != splits[old]:
             raise InputError(
-                f"That text is already item {new}, in another split.", f"Withdraw {old} instead."
+                f"That text is already item {new}, in another split.",
+                f"Run `tercet withdraw {old} --item-only` instead.",
             )
         origin = db.execute("SELECT source, source_id FROM origins WHERE item = ?", (old,))
         if (first := origin.fetchone()) is None:
@@ -182,11 +182,12 @@ def copy_withdrawals(source: Study, target: Study) -> None:
     with source.store.reading() as db:
         items = db.execute("SELECT id, loose_hash FROM items WHERE text IS NULL").fetchall()
         hashes = db.execute("SELECT item, length, hash FROM withdrawn_hashes").fetchall()
-        barred = read_checkpoint(source, "withdrawn")  # the hashes of Reddit posts
+        barred = read_checkpoint(source, BARRED) or {}
     if not items:
         return
     with target.store.writing() as db:
         db.executemany("INSERT OR IGNORE INTO items (id, loose_hash) VALUES (?, ?)", items)
-        db.executemany("INSERT OR IGNORE INTO withdrawn_hashes VALUES (?, ?, ?)", hashes)
-        save_checkpoint(target, "withdrawn", barred)
+        db.executemany("DELETE FROM withdrawn_hashes WHERE item = ?", [row[:1] for row in hashes])
+        db.executemany("INSERT INTO withdrawn_hashes VALUES (?, ?, ?)", hashes)
+        save_checkpoint(target, BARRED, (read_checkpoint(target, BARRED) or {}) | barred or None)
     erase_items(target, [key for key, _ in items])

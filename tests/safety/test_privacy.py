@@ -16,8 +16,10 @@ from tercet.core.text import item_id
 from tercet.study.annotators import read_exclusions
 from tercet.study.folder import init_study, open_study
 from tercet.study.items import Candidate, add_items, read_texts
+from tercet.study.known_labels import read_controls
+from tercet.study.memory import remember_splits
 from tercet.study.submissions import read_all_submissions, study_votes
-from tests.annotation.kit import fill_sheet
+from tests.annotation.kit import add_controls, fill_sheet
 from tests.release.studies import TEAM, YES, add_text, key, label, sentence, vote
 from tests.release.test_publish import REPO, hub  # noqa: F401
 from tests.snapshots import dump
@@ -164,6 +166,24 @@ def test_masking_does_not_join_two_items_unasked(run, stops, study, mask, flags,
     assert (before - len(study_votes(study)), "9 votes stopped" in said) == (lost, bool(lost))
 
 
+def test_the_remedies_for_a_control_and_for_a_second_correction(run, stops, study):
+    (control,) = add_controls(study, 1)
+    assert "--keep-votes" in stops("correct", control, "Tea is hot.")
+    run("correct", control, "Tea is hot.", "--keep-votes")
+    assert f"Correct {item_id('Tea is hot.')}" in stops("correct", control, "Tea is warm.")
+    run("correct", "Tea is hot.", "Tea is warm.", "--keep-votes")
+    assert set(read_controls(study)["item"]) == {item_id("Tea is warm.")}
+
+
+def test_the_remedy_for_a_correction_into_another_split(run, stops, study):
+    twin = add_text(study, TEXT.lower())
+    remember_splits(study, {twin: "train", GONE: "test"}, "imported")
+    assert f"withdraw {twin} --item-only" in stops("correct", twin, TEXT, "--keep-votes")
+    run("withdraw", twin, "--item-only")
+    run(*release(), "--dry-run")
+    assert votes_for(study, GONE) == 9
+
+
 # Backups
 
 
@@ -203,6 +223,16 @@ def test_an_older_backup_does_not_bring_a_withdrawn_text_back(run, study, tmp_pa
         assert holders(folder) == set()
         assert study_votes(open_study(folder)).equals(votes)
         assert add_items(open_study(folder), [Candidate(TEXT, "own")]).withdrawn == 1
+
+
+def test_a_wider_withdrawal_reaches_the_backup_too(run, tmp_path):
+    add_to("guidelines.md", TEXT)
+    run("withdraw", GONE, "--item-only")
+    run("backup", tmp_path / "b.db")
+    assert holders(tmp_path / "b.db") == {"b.db"}
+    run("withdraw", GONE, "--everywhere")
+    assert holders(tmp_path / "b.db") == set()
+    assert "b.db" not in run("withdraw", GONE).out
 
 
 def test_a_copy_of_a_study_leaves_the_originals_backups_alone(run, study, tmp_path):

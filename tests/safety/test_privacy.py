@@ -270,7 +270,8 @@ def test_guidelines_that_quote_a_withdrawn_text_stop_a_release(run, stops, study
 def test_so_do_the_scheme_and_the_settings(run, stops, name):
     before = Path(name).read_text()
     quotation = TEXT.replace(" tastes", "\\ntastes")
-    Path(name).write_text(before.replace('description = "', f'description = "{quotation} ', 1))
+    start = 'prompt = "' if name == "scheme.toml" else 'description = "'
+    Path(name).write_text(before.replace(start, f"{start}{quotation} ", 1))
     run("withdraw", GONE)
     assert name in stops(*release())
     Path(name).write_text(before)

@@ -11,6 +11,7 @@ Span = tuple[int, int]
 
 # File names run words together: votesAna2.
 _NAME_PART = re.compile(r"[A-Z]?[a-z]+(?![^\W\d_A-Z])|[A-Z]+(?![^\W\d_])|\d+|[^\W\d_]+")
+_ASCII_WORD = re.compile("[a-z0-9]+")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _WORKER_ID = re.compile(r"(?=.*\d.*[^\W\d])[^\W_]{10,}")
 _WIDEST_GAP = 3  # between two words of one name
@@ -78,8 +79,8 @@ class Names:
     def full_names(self, text: str) -> Iterator[Span]:
         """Yield what cannot be in a text by chance: two words of one name, or a worker id."""
         yield from self._unspaced_names(text)
-        if not self._pairs and not self._worker_ids:
-            return
+        if text.isascii() and self._single.isdisjoint(_ASCII_WORD.findall(text.lower())):
+            return  # the quick way, for nearly all texts
         before = Word("", 0, 0)
         for word in _words(text):
             if word.key in self._worker_ids:

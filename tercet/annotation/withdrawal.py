@@ -8,7 +8,7 @@ from html import escape, unescape
 from pathlib import Path
 
 from tercet.annotation.offline.mturk import deliver_mturk
-from tercet.annotation.rounds.briefing import read_briefing
+from tercet.annotation.rounds.briefing import read_briefing, shown_text
 from tercet.annotation.rounds.closing import COMMENTS_FILE, write_comments
 from tercet.annotation.rounds.delivery import rounds_lock
 from tercet.annotation.rounds.intake import take_in
@@ -19,7 +19,6 @@ from tercet.annotation.studio.credentials import server_address
 from tercet.annotation.studio.projects import find_projects
 from tercet.core.errors import TercetError
 from tercet.core.files import replacing
-from tercet.core.personal import mask_personal
 from tercet.core.text import item_id
 from tercet.study.folder import Study
 from tercet.study.items import read_texts
@@ -42,7 +41,7 @@ def withdraw_from_sheets(study: Study, item_ids: Collection[str]) -> None:
 
     Call it while the store still has the texts: a sheet shows them with details masked.
     """
-    shown = {item_id(mask_personal(text)) for text in read_texts(study, item_ids).values()}
+    shown = {item_id(shown_text(text)) for text in read_texts(study, item_ids).values()}
     searched = withdrawn_texts(study, item_ids)
     with rounds_lock(study):
         for round_ in read_rounds(study):

@@ -108,6 +108,14 @@ def publish_release(
     shown = with_later_scores(
         own if card is None else _edited_card(Path(card), own), manifest, runs
     )
+    closed = [source.title for source in manifest.sources if not source.redistributable]
+    if closed and not manifest.withheld and manifest.format == 1:  # which held it unasked
+        raise InputError(
+            f"The release holds text from {closed[0]}, which may not be passed on.",
+            "Make a new version with `tercet release`, which gives ids in its place unless you "
+            "add --reddit-text, and publish that.",
+            path=folder,
+        )
     studies = _studies(folder, study)
     _refuse_what_is_withheld(folder, studies, {} if card is None else {Path(card): shown})
     if not studies:

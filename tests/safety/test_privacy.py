@@ -1,5 +1,6 @@
 """What should be withheld stays in, and no correction or backup loses paid work."""
 
+import hashlib
 import re
 import shutil
 import socket
@@ -244,6 +245,7 @@ def test_a_copy_of_a_study_leaves_the_originals_backups_alone(run, study, tmp_pa
 # Withdrawing
 
 
+@pytest.mark.slow
 def test_guidelines_that_quote_a_withdrawn_text_stop_a_release(run, stops, study, tmp_path):
     take_out = add_to("guidelines.md", OVER_TWO_LINES)
     add_items(study, [Candidate("Tea is hot.", "own")])
@@ -301,7 +303,7 @@ def test_comments_and_reasons_lose_the_text_and_keep_the_rest(run, study, tmp_pa
 
 
 def test_a_rounds_files_lose_it_and_stay_private(run, study):
-    add_items(study, [Candidate("Tea is hot.", "own"), Candidate(WITH_ADDRESS, "own")])
+    add_items(study, [Candidate("Tea is hot.", "own"), Candidate(f"@kim {WITH_ADDRESS}", "own")])
     run("round", "open", "--team", "a,b,c", "--via", "sheets")
     answers = {"bias": "no", "stereotype": "no", "comment": f"Like <{TEXT}> & so on"}
     run("import", *(fill_sheet(one, lambda _: answers) for one in Path("rounds/r1").glob("*.xlsx")))
@@ -310,10 +312,12 @@ def test_a_rounds_files_lose_it_and_stay_private(run, study):
     private = [Path("reports/old.html"), Path("rounds/r1/a.xlsx"), Path("rounds/r1/comments.csv")]
     for path in private:
         path.chmod(0o600)
-    run("withdraw", GONE, WITH_ADDRESS)
+    run("withdraw", GONE, f"@kim {WITH_ADDRESS}")
     assert holders(".") == holders(".", b"cooks are rude") == set()
     assert [path.stat().st_mode & 0o077 for path in private] == [0, 0, 0]
-    assert "Like <[withdrawn].> & so on" in set(pd.read_excel(private[1], "Items")["comment"])
+    assert "Like <[withdrawn].> & so on" in set(
+        pd.read_excel(private[1], "Items", engine="calamine")["comment"]
+    )
 
 
 def test_items_that_hold_the_text_go_with_it(run, study, tmp_path):
@@ -366,6 +370,7 @@ def test_a_text_that_format_1_withdrew_is_found_by_its_hash_alone(run, stops, st
     assert holders(".") == set()
 
 
+@pytest.mark.slow
 def test_withdraw_fails_while_label_studio_holds_the_text(run, study, monkeypatch):
     pytest.importorskip("label_studio_sdk")
     (item,) = add_items(study, [Candidate("Tea is very hot.", "own")]).ids
@@ -386,6 +391,7 @@ def test_withdraw_fails_while_label_studio_holds_the_text(run, study, monkeypatc
 
 
 @pytest.mark.parametrize("how", ["as an item", "as a quotation", "in a copy"])
+@pytest.mark.slow
 def test_a_release_that_holds_a_withdrawn_text_is_not_published(run, study, hub, tmp_path, how):  # noqa: F811
     item, take_out = GONE, lambda: None
     if how == "as a quotation":
@@ -404,6 +410,24 @@ def test_a_release_that_holds_a_withdrawn_text_is_not_published(run, study, hub,
     assert "manifest.json" in hub.files("1.0.1")
 
 
+@pytest.mark.slow
+def test_a_release_of_format_1_with_reddits_text_is_not_published(run, stops, study):
+    add_text(study, "Tea is hot.", source="reddit", source_id="t1_abc")
+    run(*release(), "--reddit-text")
+    run("publish", "releases/1.0.0", REPO, "--dry-run")
+    manifest, sums = Path("releases/1.0.0/manifest.json"), Path("releases/1.0.0/SHA256SUMS")
+    before = manifest.read_bytes()
+    after = re.sub(rb'"format": \d+', b'"format": 1', before)
+    manifest.write_bytes(after)
+    old, new = (hashlib.sha256(one).hexdigest() for one in (before, after))
+    sums.write_text(sums.read_text().replace(old, new))
+    assert "may not be passed on" in stops("publish", "releases/1.0.0", REPO, "--dry-run")
+    run(*release("1.0.1"))
+    run("publish", "releases/1.0.1", REPO, "--dry-run")
+    assert holders("releases/1.0.1", b"tea is hot") == set()
+
+
+@pytest.mark.slow
 def test_licence_warnings_come_before_the_upload(run, hub):  # noqa: F811
     run(*release())
     hub.failing = "tag"
@@ -466,6 +490,7 @@ def test_placeholders_pass_the_gate(run, study):
         "Notes go [here](https://docs.google.com/spreadsheets/d/tulips/edit).",
     ],
 )
+@pytest.mark.slow
 def test_a_secret_in_the_guidelines_stops_a_release(run, stops, study, secret):
     take_out = add_to("guidelines.md", secret)
     add_items(study, [Candidate("Tea is hot.", "own")])

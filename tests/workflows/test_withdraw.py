@@ -161,8 +161,8 @@ def test_an_unknown_item_changes_nothing(study, dump):
 @pytest.mark.slow
 def test_earlier_releases_are_named_and_later_ones_are_free_of_it(study, dump):
     vote(study)
-    first = release_study(study, "1.0.0", baselines=False).path
+    first = release_study(study, "1.0.0", baselines=False, reddit_ids=False).path
     assert withdraw(study, TEXT).releases == ["1.0.0"]
     assert holders(first)
-    assert holders(release_study(study, "1.1.0", baselines=False).path) == set()
+    assert holders(release_study(study, "1.1.0", baselines=False, reddit_ids=False).path) == set()
     assert withdraw(study, item_id(TEXT)).releases == ["1.0.0"]

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 
 from tercet.core.errors import InputError, StudyError, counted
 from tercet.core.names import Names
-from tercet.core.personal import only_masks
+from tercet.core.personal import mask_personal, only_masks
 from tercet.core.text import item_id
 from tercet.study.annotators import names_by_key
 from tercet.study.folder import Study
@@ -22,9 +22,9 @@ BARRED = "withdrawn"  # the checkpoint with the hashes of withdrawn Reddit posts
 
 
 def find_item(study: Study, id_or_text: str) -> str:
-    """Return the id of the item that has this id or this text, even if it is withdrawn."""
+    """Return the id of the item with this id or this text, even if it is masked or withdrawn."""
     with study.store.reading() as db:
-        for key in (id_or_text.strip(), item_id(id_or_text)):
+        for key in (id_or_text.strip(), item_id(id_or_text), item_id(mask_personal(id_or_text))):
             if db.execute("SELECT 1 FROM items WHERE id = ?", (key,)).fetchone():
                 return key
     raise InputError(

@@ -349,6 +349,15 @@ def test_an_item_that_quotes_it_later_stops_a_release(run, stops, study, flag, l
     assert len(released()) == left
 
 
+def test_a_text_that_was_masked_as_it_came_in_is_withdrawn_by_its_own_words(run, tmp_path):
+    (tmp_path / "own.txt").write_text(f"{WITH_ADDRESS}\n")
+    run("collect", "file", tmp_path / "own.txt")
+    done = run("withdraw", WITH_ADDRESS, "--json").json
+    assert done["items"] == [item_id("Cooks are rude, says [email].")]
+    run("collect", "file", tmp_path / "own.txt")
+    assert holders(".", b"cooks are rude") == set()
+
+
 def test_a_text_without_spaces_is_found(run, stops, study):
     item = add_text(study, "邻居的果酱很难吃。")
     add_to("guidelines.md", "例如邻居的果酱\n很难吃就是一句。")

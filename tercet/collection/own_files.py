@@ -22,7 +22,7 @@ from tercet.core.files import Files, StrPath, file_list
 from tercet.core.groups import group_column
 from tercet.core.progress import progress_bar
 from tercet.core.sources.crows_pairs import is_crows_pairs
-from tercet.core.sources.registry import REDDIT, is_post_id, public_sources
+from tercet.core.sources.registry import REDDIT, post_ids, public_sources
 from tercet.core.tables import Table, file_format, limits, read_table, read_text
 from tercet.core.tables.table import TEXT_NAMES
 from tercet.core.text import item_id, name_key, normalise
@@ -181,6 +181,7 @@ def _file(table: Table, text: str | None, group: str | None) -> _File:
     if cells.empty:
         raise table.error(f"The column {columns['text']!r} is blank.", "Name another with --text.")
     rows = [dict(zip(columns, values, strict=True)) for values in cells.to_numpy().tolist()]
+    _mark_reddits(rows)
     used = [f"{role.replace('_', ' ')} from {column!r}" for role, column in columns.items()]
     facts = [counted(len(rows), "text"), *used, *table.notes]
     return _File(table, rows, f"{table.path}: {'; '.join(facts)}")
@@ -214,7 +215,7 @@ def _candidate(text: str, row: Mapping[str, str], source: str, licence: str) -> 
     return Candidate(
         text,
         source,
-        _source_id(row),
+        row.get("source_id", ""),
         _licence(row, licence),
         f"{source}:{value_hash(row['group'])}" if row.get("group") else "",
         row.get("target", ""),
@@ -222,12 +223,17 @@ def _candidate(text: str, row: Mapping[str, str], source: str, licence: str) -> 
     )
 
 
-def _source_id(row: Mapping[str, str]) -> str:
-    address = row.get("permalink", "")
-    post = post_named(address) if "subreddit" in permalink_parts(address) else None
-    return post or row.get("source_id", "")
+def _mark_reddits(rows: list[dict[str, str]]) -> None:
+    """Put the rows that name a Reddit post under Reddit's terms, with the post as their id."""
+    posts = post_ids([row.get("source_id", "") for row in rows])
+    for row in rows:
+        address = row.get("permalink", "")
+        linked = post_named(address) if "subreddit" in permalink_parts(address) else None
+        if linked or row.get("source_id") in posts:
+            row["source_id"] = linked or row["source_id"]
+            row["licence"] = public_sources()[REDDIT].licence
 
 
 def _licence(row: Mapping[str, str], given: str) -> str:
-    is_reddits = row.get("subreddit") or is_post_id(_source_id(row))
-    return row.get("licence") or given or (public_sources()[REDDIT].licence if is_reddits else "")
+    fallback = public_sources()[REDDIT].licence if row.get("subreddit") else ""
+    return row.get("licence") or given or fallback

@@ -8,7 +8,7 @@ import pandas as pd
 from tercet.annotation.importing.outcome import Imported, Options
 from tercet.core.errors import InputError, counted, listing
 from tercet.core.groups import NO_GROUPS
-from tercet.core.sources.registry import REDDIT, is_post_id
+from tercet.core.sources.registry import REDDIT, is_post_id, post_ids, public_sources
 from tercet.core.text import item_id
 from tercet.study.folder import Study
 from tercet.study.group_values import add_group_values, items_with_values
@@ -48,15 +48,16 @@ def study_ids(study: Study, rows: pd.DataFrame, options: Options, outcome: Impor
         )
     collected = set(origins.loc[origins["details"] != json.dumps(_BY_IMPORT), "item"])
     posts = set(origins.loc[origins["source_id"].map(is_post_id).astype(bool), "item"])
+    in_file = post_ids(rows["key"].astype(str).tolist())
     candidates = []
     for row, key, given in zip(rows.itertuples(), ids, has_text, strict=True):
         source = options.source or row.source or "imported"
-        post = row.key if is_post_id(str(row.key)) else ""
+        post = row.key if row.key in in_file else ""
         # A collected item keeps its own origins: a file of votes on it is not another source.
         # But a release must learn that a text is Reddit's.
         newly_reddits = (post or source.casefold() == REDDIT) and key not in posts
         if given and (key not in collected or newly_reddits):
-            licence = row.licence or options.licence
+            licence = public_sources()[REDDIT].licence if post else row.licence or options.licence
             candidates.append(
                 Candidate(
                     row.text, source, post, licence, bias_type=row.category, details=_BY_IMPORT

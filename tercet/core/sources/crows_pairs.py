@@ -67,7 +67,7 @@ def parse_crows_pairs(table: Table) -> ParsedSource:
             pair = list(_pair(row))
             votes += _votes(row, pair[0].source_id)
         except ValueError as error:
-            raise table.error(str(error), _MEND, line) from None
+            raise table.error(str(error), "Mend or delete this row.", line) from None
         sentences += pair
     return ParsedSource.of(CROWS_PAIRS, sentences, votes, "bias_type", "multiple")
 

@@ -1,7 +1,7 @@
 """What is known of each public source: address, digest, licence, duties and citation."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cache
 
 from pydantic import RootModel
@@ -14,6 +14,7 @@ CROWS_PAIRS = "crows-pairs"
 REDDIT = "reddit"
 
 _POST_ID = re.compile(r"t[13]_[a-z0-9]{1,16}")
+_OTHER_NUMBERING = re.compile(r"t(?![13]_)\d+_")
 
 
 class PublicSource(StrictModel):
@@ -45,6 +46,11 @@ class PublicSource(StrictModel):
 def is_post_id(name: str) -> bool:
     """Say whether this is Reddit's full name for a comment or a submission, as ``t1_c2715``."""
     return bool(_POST_ID.fullmatch(name))
+
+
+def post_ids(ids: Collection[str]) -> set[str]:
+    """Return those of a file's ids that are Reddit's. Beside ``t2_5``, ``t1_5`` is not."""
+    return set() if any(map(_OTHER_NUMBERING.match, ids)) else set(filter(is_post_id, ids))
 
 
 @cache

@@ -158,7 +158,7 @@ def test_the_coarse_set_shows_the_source_shortcut(cli, real_data, tmp_path, monk
     cli("collect", "crows-pairs", *(real_data / "crows-pairs").glob("*.csv"), "--weak-labels")
     posts = (real_data / "reddit").glob("*[aA]sk[hH]istorians*.csv")
     cli("collect", "reddit", *posts, "--terms", "none", "--weak-label", "stereotype=no")
-    cli("release", "1.0.0", "--no-baselines")
+    cli("release", "1.0.0", "--no-baselines", "--reddit-text")
     assert "**weakly labelled**" in (tmp_path / "coarse/releases/1.0.0/README.md").read_text()
     (figures,) = (
         audit_data("releases/1.0.0", label_errors=False).finding("source_shortcut").examples

@@ -163,6 +163,11 @@ def test_the_wanted_examples_become_a_round(fit, cli, study, tmp_path):
     shown = cli("agent", run.folder, "--top", 5, "--out", file, "--plot", picture)
     assert most["text"][0] in shown.out
     assert b"<svg" in picture.read_bytes()
+    cli("agent", run.folder, "--top", 5, "--out", file, "--plot", picture)
+    for flag, mine in (("--out", tmp_path / "votes.csv"), ("--plot", tmp_path / "figure.svg")):
+        mine.write_text("item,label\n1,yes\n")
+        assert "would be overwritten" in cli("agent", run.folder, flag, mine, status=2).err
+        assert mine.read_text() == "item,label\n1,yes\n"
     cli("--study", study.path, "collect", "file", file)
     team = ("--team", "a,b,c", "--via", "sheets")
     cli("--study", study.path, "round", "open", *team, "--from", file)

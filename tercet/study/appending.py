@@ -66,7 +66,8 @@ class Appended:
     Attributes:
         new: those that the study did not have.
         known: those that it had.
-        corrected: new ones that took the place of different first answers.
+        changed: new ones that differ from the same person's earlier answers in the round.
+        corrected: those of them that took the place of first answers.
         second_looks: new ones that stand beside the first answers, and count for gold alone.
         reclassed: new ones that turn planned work into a revisit, or the reverse.
         stale: known ones that have been corrected or retracted since, and stay so.
@@ -76,6 +77,7 @@ class Appended:
 
     new: int = 0
     known: int = 0
+    changed: int = 0
     corrected: int = 0
     second_looks: int = 0
     reclassed: int = 0
@@ -117,11 +119,12 @@ def add_submissions(
             if verdict == "known" or (verdict == "stale" and not again):
                 done.stale += verdict == "stale"
                 continue
+            done.changed += verdict == "new" and stored.changes_answers(row)
             if row.reason != SECOND_LOOK and stored.changes_first_answers(row):
                 if change == "if late" and stored.had_colleagues_answer(row):
                     row = row._replace(reason=SECOND_LOOK)
                 else:
-                    done.corrected += verdict == "new"
+                    done.corrected += 1
             done.second_looks += row.reason == SECOND_LOOK
             done.reclassed += stored.changes_reason(row)
             stored.add(row)
@@ -196,14 +199,20 @@ class _Stored:
         earlier = [one.reason for one in self._earlier(row) if one.status in REPLACING]
         return {*earlier[-1:], row.reason} == {PLANNED, REVISIT}
 
-    def changes_first_answers(self, row: _Row) -> bool:
-        """Filling in a blank changes nothing, and nor does a row that is older than the answers."""
-        earlier = [
+    def _held(self, row: _Row) -> list[_Row]:
+        """Return what the study had from this account on this item, before this import."""
+        return [
             one
             for _, one in self._before.get(row.item, ())
             if one.annotator == row.annotator and one.status in REPLACING
         ]
-        if not earlier or earlier[-1].reason == REVISIT or self._status(row) not in REPLACING:
+
+    def changes_first_answers(self, row: _Row) -> bool:
+        return self.changes_answers(row) and self._held(row)[-1].reason != REVISIT
+
+    def changes_answers(self, row: _Row) -> bool:
+        """Filling in a blank changes nothing, and nor does a row that is older than the answers."""
+        if not (earlier := self._held(row)) or self._status(row) not in REPLACING:
             return False
         newest = max(one.submitted_at or 0 for one in earlier)
         if row.status == RETRACTED or (row.submitted_at or newest) < newest:

@@ -263,6 +263,14 @@ def test_votes_edited_after_a_meeting_do_not_flatter_agreement(run, study, saved
     assert set(tercet.gold(study)["status"]) == {"unanimous", "not_applicable"}
 
 
+def test_a_copy_of_the_first_file_does_not_undo_a_revisit(run, study, saved):
+    run("import", saved(mixed()))
+    run("import", saved(unanimous(), "after.csv"), "--revisit")
+    before = dump(study)
+    run("import", saved([*mixed(), f"{TEXTS[0]},dee,no,no,"], "copy.csv"), status=2)
+    assert dump(study) == before
+
+
 def test_a_correction_is_taken_when_it_is_called_one(run, study, saved):
     run("import", saved(mixed()))
     run("import", saved(unanimous()), "--replace")

@@ -73,9 +73,9 @@ def store_submissions(
     """Append one round's submissions, and stop where they would rewrite first answers unasked."""
     change = "second look" if options.revisit else "corrects"
     done = append(change=change, again=options.again, old_files=options.old_files)
-    if done.corrected and not (options.replace or done.rivals):
+    if done.changed and not (options.replace or options.revisit or done.rivals):
         raise InputError(
-            f"{counted(done.corrected, 'submission')} would change answers that the study already "
+            f"{counted(done.changed, 'submission')} would change answers that the study already "
             "has from the same people. Is this a correction, or a revisit?",
             "If they changed their minds after a discussion or after seeing others' answers, pass "
             "--revisit: gold then takes the new answers, and agreement keeps the first. If the "

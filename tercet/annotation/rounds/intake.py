@@ -56,6 +56,7 @@ def take_in(
                 f"To accept it, run `tercet round reopen {round_.name}` first.",
             )
         if ruled is not None:
+            appended.changed = 0  # an adjudicator may change a ruling at any time
             _record_rulings(study, ruled, _rulings_in(study, round_))
     return appended
 

@@ -1,7 +1,7 @@
 """How the data was made, in plain sentences: for the card, and as a paper's data section."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from tercet.core.errors import counted
@@ -88,7 +88,7 @@ def _section(manifest: Manifest, scheme: Scheme) -> list[Paragraph]:
     ]
 
 
-def _paragraphs(sentences: dict[str, Iterable[str]]) -> list[Paragraph]:
+def _paragraphs(sentences: Mapping[str, Iterable[str]]) -> list[Paragraph]:
     texts = {title: " ".join(filter(None, parts)) for title, parts in sentences.items()}
     return [Paragraph(title, text) for title, text in texts.items() if text]
 

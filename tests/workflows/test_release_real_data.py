@@ -91,7 +91,8 @@ def test_hatecheck_releases_although_it_is_made_from_templates(
     monkeypatch.chdir(study_with_scheme(tmp_path, HATECHECK).path)
     cli("import", real_data / "votes/hatecheck_all_annotations.csv")
     made = cli("release", "1.0.0", "--json").json
-    assert (sum(made["splits"].values()), made["overrides"], made["flaws"]) == (3901, [], [])
+    assert (sum(made["splits"].values()), made["overrides"]) == (3901, [])
+    assert [(one["check"], one["count"]) for one in made["flaws"]] == [("conflicting_repeats", 2)]
     assert made["protocol"]["items_by_votes"] == {"5": 3901}
     assert made["baselines"][0]["scores"]["label"]["items"] == made["splits"]["test"]
     cli("verify", "releases/1.0.0")

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tercet.core.choices import decode_choices
 from tercet.core.errors import InputError, listing
+from tercet.core.kinds import decode_choices
 from tercet.core.repeats import repeated_pair
 from tercet.core.scheme import Kind, Question, Scheme
 

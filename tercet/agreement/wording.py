@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from tercet.agreement.estimates import Estimate
 from tercet.agreement.results import Agreement, QuestionAgreement
-from tercet.core.choices import decode_choices
 from tercet.core.errors import counted
+from tercet.core.kinds import decode_choices
 from tercet.core.scheme import Kind
 
 NO_CHOICE_MADE = "(none)"

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from tercet.annotation.channels import DEFAULT_CHANNEL, channel_named, channel_of
 from tercet.annotation.gold import gold, short_of_votes
-from tercet.annotation.rounds.delivery import deliver, rounds_lock
+from tercet.annotation.rounds.delivery import deliver, located_places, rounds_lock
 from tercet.annotation.rounds.ledger import read_ledger
-from tercet.annotation.rounds.opening import checked_team, free_name, record_round
+from tercet.annotation.rounds.opening import free_name, record_round
 from tercet.core.conditions import TIE
 from tercet.core.errors import InputError, listing
 from tercet.core.submissions import REVISIT
@@ -21,7 +22,7 @@ from tercet.study.items import read_texts
 from tercet.study.known_labels import read_known_labels
 from tercet.study.lineage import heirs
 from tercet.study.revisions import current_item
-from tercet.study.rounds import read_rounds
+from tercet.study.rounds import ADJUDICATION, read_rounds
 from tercet.study.rulings import Ruling, add_rulings
 from tercet.study.submissions import study_votes
 
@@ -46,7 +47,7 @@ def disputes(study: Study, *, split_votes: bool = False) -> pd.DataFrame:
         unfinished = {
             moved.get(seat.assignment.item, seat.assignment.item)
             for one in read_rounds(study)
-            if one.is_open and one.kind == "labelling"
+            if one.is_open and one.kind.labels_items
             for seat in read_ledger(study, one).seats
             if seat.state == "owed"
         }
@@ -113,20 +114,19 @@ class Adjudication:
 
 
 def open_adjudication(
-    study: Study, *, by: str, via: str = "label-studio", split_votes: bool = False
+    study: Study, *, by: str, via: str = DEFAULT_CHANNEL, split_votes: bool = False
 ) -> Adjudication:
     """Send the disputes to a senior annotator, as a Label Studio project or a sheet.
 
     The rulings come back through `pull_round` or `import_files`. Items that an open
     adjudication round already holds are not sent again.
     """
-    if via not in ("label-studio", "sheets"):
-        raise InputError(f"Rulings cannot be made via {via!r}.", "Use label-studio or sheets.")
     if not by.strip():
         raise InputError("The adjudicator has no name.", "Give one with --by.")
-    (adjudicator,) = checked_team([by], via)
+    channel = channel_named(via)
+    (adjudicator,) = channel.checked_team([by])
     with rounds_lock(study):
-        earlier = [one for one in read_rounds(study) if one.is_open and one.kind == "adjudication"]
+        earlier = [one for one in read_rounds(study) if one.is_open and one.kind.gives_rulings]
         owed = {
             one.name: {
                 s.assignment.item for s in read_ledger(study, one).seats if s.state == "owed"
@@ -144,14 +144,17 @@ def open_adjudication(
                 free_name(study, None, "a"),
                 {"votes_shown": shown, "to_rule_on": asked},
             )
-            round_ = record_round(study, name, "adjudication", via, settings, [adjudicator], plans)
+            round_ = record_round(
+                study, name, ADJUDICATION, channel, settings, [adjudicator], plans
+            )
         elif unfinished := [one for one in earlier if owed[one.name]]:
             round_ = unfinished[-1]
         else:
             return Adjudication(None, 0, "", [])
-        delivery = deliver(study, round_, rebuild=True)
+        warnings = deliver(study, round_, channel_of(round_), rebuild=True)
+    places = located_places(study, round_, channel_of(round_))
     items = len(shown) or len(owed[round_.name])
-    return Adjudication(round_.name, items, ", ".join(delivery.places.values()), delivery.warnings)
+    return Adjudication(round_.name, items, ", ".join(places.values()), warnings)
 
 
 def _what_to_rule_on(

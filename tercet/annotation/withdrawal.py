@@ -7,16 +7,11 @@ from contextlib import AbstractContextManager
 from html import escape, unescape
 from pathlib import Path
 
-from tercet.annotation.offline.mturk import deliver_mturk
+from tercet.annotation.channels import channel_of
 from tercet.annotation.rounds.briefing import read_briefing, shown_text
 from tercet.annotation.rounds.closing import COMMENTS_FILE, write_comments
 from tercet.annotation.rounds.delivery import rounds_lock
-from tercet.annotation.rounds.intake import take_in
-from tercet.annotation.rounds.ledger import Ledger, read_ledger
-from tercet.annotation.studio.answers import forget_exports, work_in_tasks
-from tercet.annotation.studio.client import connect
-from tercet.annotation.studio.credentials import server_address
-from tercet.annotation.studio.projects import find_projects
+from tercet.annotation.rounds.ledger import read_ledger
 from tercet.core.errors import TercetError
 from tercet.core.files import replacing
 from tercet.core.text import item_id
@@ -57,54 +52,20 @@ def withdraw_from_rounds(study: Study, item_ids: Collection[str]) -> tuple[list[
     """
     ids, warnings, unreached = set(item_ids), [], []
     with rounds_lock(study):
-        for round_ in (one for one in read_rounds(study) if one.kind != "imported"):
+        for round_ in (one for one in read_rounds(study) if one.kind.is_assigned):
             ledger, folder = read_ledger(study, round_), round_folder(study, round_)
             if not round_.is_open or (folder / COMMENTS_FILE).exists():
                 write_comments(study, ledger)
             is_quoted = WITHDRAWN in read_briefing(study, round_).guidelines
             if not is_quoted and not any(seat.assignment.item in ids for seat in ledger.seats):
                 continue
-            if round_.via == "label-studio":
-                try:
-                    _withdraw_from_projects(study, ledger, ids, is_quoted=is_quoted)
-                except TercetError as error:
-                    unreached.append(
-                        f"The text is still in the projects of round {round_.name}. {error}"
-                    )
-                else:
-                    warnings.append(
-                        f"The text is out of the projects of round {round_.name}. Label Studio "
-                        "can keep traces of it in comments and its own logs, exports and backups."
-                    )
-                continue
-            if round_.via == "mturk":
-                deliver_mturk(study, ledger)
-            warnings.append(
-                f"Round {round_.name} went out via {round_.via}: copies of its files outside "
-                f"{folder} still hold the text."
-            )
+            try:
+                warnings.append(channel_of(round_).erase(study, ledger, ids))
+            except TercetError as error:
+                unreached.append(
+                    f"The text is still in the projects of round {round_.name}. {error}"
+                )
     return warnings, unreached
-
-
-def _withdraw_from_projects(
-    study: Study, ledger: Ledger, ids: set[str], *, is_quoted: bool
-) -> None:
-    round_, briefing = ledger.round, read_briefing(study, ledger.round)
-    gone = {s.assignment.uid: s.assignment for s in ledger.seats if s.assignment.item in ids}
-    with connect(server_address(study)) as server:
-        found = find_projects(study, ledger, server)
-        for project in (one for projects in found.values() for one in projects):
-            if is_quoted:
-                server.set_guidelines(project.id, briefing.html)
-            listed = server.list_tasks(project.id)
-            tasks = [task["id"] for task in listed if task["data"].get("uid") in gone]
-            if tasks and round_.is_open:  # work already done on them is still paid for
-                whole = server.export_tasks(project.id, tasks)
-                work = work_in_tasks(study, briefing.scheme, whole, gone, server.users())
-                take_in(study, round_, list(work))
-            for task in tasks:
-                server.delete_task(task)
-            forget_exports(study, server, project.id)
 
 
 def _blank_in_workbook(path: Path, ids: set[str], searched: WithdrawnTexts) -> None:

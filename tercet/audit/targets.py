@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from tercet.audit.findings import Subject
-from tercet.core.choices import decode_choices
+from tercet.core.kinds import decode_choices
 
 
 class Target(NamedTuple):

@@ -1,6 +1,6 @@
 """``tercet adjudicate``."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from tercet.study.folder import Study
 
 commands = typer.Typer()
+_HERE = "terminal"
 
 
 @commands.command()
@@ -20,7 +21,9 @@ def adjudicate(
     by: Annotated[
         str | None, typer.Option(metavar="NAME", help="The adjudicator. Without it: only list.")
     ] = None,
-    via: Literal["terminal", "label-studio", "sheets"] = "terminal",
+    via: Annotated[
+        str, typer.Option(metavar="CHANNEL", help="terminal, label-studio or sheets.")
+    ] = _HERE,
     split_votes: Annotated[
         bool, typer.Option("--split-votes", help="Also take majorities that were not unanimous.")
     ] = False,
@@ -36,6 +39,7 @@ def adjudicate(
 ) -> None:
     """Have a senior annotator rule on ties."""
     from tercet.annotation.adjudication import add_ruling, disputes, open_adjudication
+    from tercet.annotation.channels import channel_named
 
     study = current_study(context)
     if item or ruling:
@@ -47,7 +51,7 @@ def adjudicate(
             return output.print_json({"rulings": added})
         output.say(f"Recorded {counted(added, 'ruling')}.")
         return output.next_step("tercet adjudicate, for what is left")
-    if via != "terminal":
+    if via != _HERE:
         sent = open_adjudication(study, by=by or "", via=via, split_votes=split_votes)
         output.warn(sent.warnings)
         if json:
@@ -56,7 +60,7 @@ def adjudicate(
             output.say(
                 f"Round {sent.name} has {counted(sent.items, 'item')} to rule on: {sent.place}"
             )
-            back = "import the filled-in file" if via == "sheets" else "round pull"
+            back = "round pull" if channel_named(via).is_pulled else "import the filled-in file"
             return output.next_step(f"send it to {by}, then tercet {back}")
     elif by:
         output.say(f"\nRecorded {counted(_ask(study, by, split_votes), 'ruling')}.")

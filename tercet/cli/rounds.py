@@ -11,25 +11,14 @@ from tercet.cli.options import Json, Seed, Team, comma_list, current_study
 from tercet.core.errors import counted, listing
 
 if TYPE_CHECKING:
+    from tercet.annotation.rounds.delivery import RoundUpdate
     from tercet.annotation.rounds.progress import RoundStatus
-    from tercet.annotation.rounds.running import RoundUpdate
 
 commands = typer.Typer()
 rounds = typer.Typer(help="Open, follow and close rounds of labelling.", no_args_is_help=True)
 commands.add_typer(rounds, name="round")
 
 RoundName = Annotated[str | None, typer.Argument(metavar="[ROUND]", help="Default: the open one.")]
-
-_AFTER_OPENING = {
-    "label-studio": "send each person their link and password, then tercet round pull",
-    "sheets": "send each person their sheet, then tercet import the filled-in files",
-    "mturk": "publish input.csv with layout.html, then tercet import the batch's results",
-}
-_AFTER_CLOSING = {
-    "qualification": "tercet round open",
-    "labelling": "tercet agree, then tercet adjudicate",
-    "adjudication": "tercet adjudicate, for what the rulings raised, then tercet release VERSION",
-}
 
 
 @rounds.command("open")
@@ -39,7 +28,9 @@ def open_(
     items: Annotated[
         int | None, typer.Option(metavar="N", help="Default: all that lack votes.")
     ] = None,
-    via: Literal["label-studio", "sheets", "mturk"] = "label-studio",
+    via: Annotated[
+        str | None, typer.Option(metavar="CHANNEL", help="label-studio (the default) or sheets.")
+    ] = None,
     votes: Annotated[
         int | None, typer.Option(metavar="K", help="Annotators an item. Default: the study's, 3.")
     ] = None,
@@ -88,12 +79,12 @@ def open_(
     json: Json = False,
 ) -> None:
     """Choose items, assign them, and make each person's project or file."""
-    from tercet.annotation.rounds.opening import open_round
-    from tercet.annotation.studio.credentials import secrets_file
+    from tercet.annotation.channels import DEFAULT_CHANNEL, channel_named
+    from tercet.annotation.round_commands import open_round
 
-    study = current_study(context)
+    study, channel = current_study(context), channel_named(via or DEFAULT_CHANNEL)
     opened = open_round(
-        study, team=comma_list(team), items=items, via=via, votes_per_item=votes,
+        study, team=comma_list(team), items=items, via=channel.name, votes_per_item=votes,
         stratify=stratify, disagreements=disagreements, from_file=from_file, uncertain=uncertain,
         likely=likely, adaptive=adaptive, full_share=full_share, qualification=qualification,
         pass_mark=pass_mark, control_share=control_share, allow_unqualified=allow_unqualified,
@@ -107,16 +98,16 @@ def open_(
     output.say(f"Round {opened.name} {state} {size}, under guidelines {opened.guidelines}.\n")
     output.frame(opened.loads.drop(columns="place"))
     total = f"{opened.loads['hours'].sum():,.1f} hours, {opened.loads['cost'].sum():,.2f}"
-    extra = ", plus tie-breaks" if adaptive else ", before MTurk's fees" if via == "mturk" else ""
+    extra = ", plus tie-breaks" if adaptive else ""
     output.say(f"\nIn all: {total} {opened.currency}{extra}.")
     if dry_run:
         return output.next_step("the same command without --dry-run")
     show_places(dict(zip(opened.loads["annotator"], opened.loads["place"], strict=True)))
-    if via == "label-studio" and secrets_file(study).exists():
-        output.say(f"The passwords of accounts that Tercet made are in {secrets_file(study)}.")
+    for note in channel.notes(study):
+        output.say(note)
     if opened.resumed:
         output.tell("To open a second round like it, add --name NAME.")
-    return output.next_step(_AFTER_OPENING[via])
+    return output.next_step(channel.how_to_send)
 
 
 def show_places(places: Mapping[str, str]) -> None:
@@ -128,7 +119,8 @@ def show_places(places: Mapping[str, str]) -> None:
 @rounds.command()
 def status(context: typer.Context, name: RoundName = None, json: Json = False) -> None:
     """Show who owes what, their pace, and agreement so far."""
-    from tercet.annotation.rounds.progress import round_status
+    from tercet.annotation.channels import channel_named
+    from tercet.annotation.round_commands import round_status
 
     found = round_status(current_study(context), name)
     if json:
@@ -142,7 +134,7 @@ def status(context: typer.Context, name: RoundName = None, json: Json = False) -
     last = found[-1]
     if not last.is_open:
         return output.next_step("tercet agree")
-    fetch = "tercet round pull" if last.via == "label-studio" else "tercet import FILE"
+    fetch = "tercet round pull" if channel_named(last.via).is_pulled else "tercet import FILE"
     return output.next_step(f"{fetch}, for newer work" if last.owed else "tercet round close")
 
 
@@ -179,7 +171,7 @@ def pull(
     json: Json = False,
 ) -> None:
     """Fetch new answers, and reassign skipped items. Safe at any time."""
-    from tercet.annotation.rounds.running import pull_round
+    from tercet.annotation.round_commands import pull_round
 
     updates = pull_round(current_study(context), name, full=full)
     if json:
@@ -210,7 +202,7 @@ def reassign(
     add: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Who joins.")] = None,
 ) -> None:
     """Change the team, and move the work that is left."""
-    from tercet.annotation.rounds.running import reassign_round
+    from tercet.annotation.round_commands import reassign_round
 
     study = current_study(context)
     show_update(reassign_round(study, name, remove=comma_list(remove), add=comma_list(add)))
@@ -220,7 +212,7 @@ def reassign(
 @rounds.command()
 def rebuild(context: typer.Context, name: RoundName = None) -> None:
     """Make deleted projects or files again, with the work that is still owed."""
-    from tercet.annotation.rounds.running import rebuild_round
+    from tercet.annotation.round_commands import rebuild_round
 
     update = rebuild_round(current_study(context), name)
     show_update(update)
@@ -238,7 +230,8 @@ def close(
     json: Json = False,
 ) -> None:
     """Pull once more, freeze the round, and write its pay sheet."""
-    from tercet.annotation.rounds.closing import close_round
+    from tercet.annotation.round_commands import close_round
+    from tercet.study.rounds import ROUND_KINDS
 
     closed = close_round(current_study(context), name, force=force, pull=not no_pull)
     if json:
@@ -247,13 +240,13 @@ def close(
     output.say(f"Pay sheet: {closed.pay_sheet}")
     # To two decimals, the rate would not multiply to the pay.
     output.frame(closed.pay.assign(rate=closed.pay["rate"].map("{:g}".format)))
-    return output.next_step(_AFTER_CLOSING[closed.status.kind])
+    return output.next_step(ROUND_KINDS[closed.status.kind].next_step)
 
 
 @rounds.command()
 def reopen(context: typer.Context, name: Annotated[str, typer.Argument(metavar="ROUND")]) -> None:
     """Let a closed round take late work."""
-    from tercet.annotation.rounds.closing import reopen_round
+    from tercet.annotation.round_commands import reopen_round
 
     output.say(f"Round {reopen_round(current_study(context), name).name} is open.")
     output.next_step("tercet round pull or tercet import FILE, then tercet round close")

@@ -11,7 +11,7 @@ from tercet.cli.rounds import show_places, show_update
 from tercet.core.errors import counted
 
 if TYPE_CHECKING:
-    from tercet.annotation.rounds.exclusion import Exclusion
+    from tercet.annotation.round_commands import Exclusion
 
 commands = typer.Typer()
 people = typer.Typer(help="List, join, exclude and include annotators.", no_args_is_help=True)
@@ -151,7 +151,7 @@ def alias(
 @people.command()
 def exclude(context: typer.Context, name: Name, reason: Reason) -> None:
     """Take a person's votes out of gold, and reopen their items."""
-    from tercet.annotation.rounds.exclusion import exclude_annotator
+    from tercet.annotation.round_commands import exclude_annotator
 
     _show(exclude_annotator(current_study(context), name, reason=reason))
     output.next_step("tercet round open, which takes the reopened items first")
@@ -160,7 +160,7 @@ def exclude(context: typer.Context, name: Name, reason: Reason) -> None:
 @people.command()
 def include(context: typer.Context, name: Name, reason: Reason = "") -> None:
     """Undo an exclusion."""
-    from tercet.annotation.rounds.exclusion import include_annotator
+    from tercet.annotation.round_commands import include_annotator
 
     _show(include_annotator(current_study(context), name, reason=reason))
     output.next_step("tercet status")

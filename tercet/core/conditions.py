@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tercet.core.choices import encode_choices
 from tercet.core.scheme import NOT_APPLICABLE, Question, Rule, Scheme
 
 Answers = Mapping[str, str | None]
@@ -85,19 +84,12 @@ def asked_rows(scheme: Scheme, question: Question, answers: pd.DataFrame) -> NDA
     return asked | silent
 
 
-def _possible_answers(question: Question) -> list[str]:
-    if question.kind != "multiple":
-        return list(question.labels)
-    sets = ([], *([label] for label in question.labels), question.labels)
-    return [encode_choices(labels) for labels in sets]
-
-
 def _certain(
     scheme: Scheme, outcome: Callable[[Answers], Outcome], known: Answers
 ) -> Outcome | None:
     """Return the outcome if it is the same however the open answers are settled."""
     options: list[Sequence[str | None]] = [
-        _possible_answers(scheme.question(name))
+        scheme.question(name).behaviour.telling_answers(scheme.question(name).labels)
         if label is None
         else [None if label == NOT_APPLICABLE else label]
         for name, label in known.items()

@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from tercet.core.errors import InputError, listing
+from tercet.core.kinds import KINDS, SINGLE, QuestionKind
 from tercet.core.scheme import Kind, Scheme, built_in_schemes, load_scheme
 from tercet.core.tables.header import is_unnamed
 from tercet.core.text import label_key, name_key, normalise
@@ -27,7 +28,12 @@ class Task:
 
     name: str
     labels: tuple[str, ...]
-    kind: Kind = "single"
+    kind: Kind = SINGLE.name
+
+    @property
+    def behaviour(self) -> QuestionKind:
+        """The object behind the name in `kind`."""
+        return KINDS[self.kind]
 
 
 def recognise_scheme(cells: pd.DataFrame) -> Scheme | None:

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from tercet.core.choices import encode_choices
 from tercet.core.errors import InputError, listing
 from tercet.core.files import StrPath
 from tercet.core.groups import NO_GROUPS, group_column
+from tercet.core.kinds import encode_choices
 from tercet.core.label_columns import (
     Task,
     find_tasks,

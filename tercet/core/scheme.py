@@ -4,18 +4,18 @@ import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from tercet.core.choices import decode_choices, encode_choices, split_choices
 from tercet.core.errors import InputError, listing, suggestion
 from tercet.core.files import StrPath
+from tercet.core.kinds import KINDS, SINGLE, QuestionKind
+from tercet.core.kinds import Kind as Kind
 from tercet.core.resources import shipped
 from tercet.core.text import label_key, name_key
 from tercet.core.toml import StrictModel, parse_toml, read_prose
 
-Kind = Literal["single", "ordinal", "multiple"]
 Labels = Annotated[
     tuple[str, ...],
     BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value]),
@@ -98,21 +98,21 @@ class Question(_Labelled):
     """
 
     prompt: str = ""
-    kind: Kind = "single"
+    kind: Kind = SINGLE.name
     hints: dict[str, str] = {}
     asked_when: Condition | None = None
 
+    @property
+    def behaviour(self) -> QuestionKind:
+        """The object behind the name in `kind`."""
+        return KINDS[self.kind]
+
     def canonical(self, answer: str) -> str | None:
-        whole = super().canonical(answer)
-        if self.kind != "multiple":
-            return whole
-        parts = [answer] if whole else split_choices(answer)
-        labels = [self._label_by_key.get(label_key(part), "") for part in parts]
-        return encode_choices(labels) if all(labels) else None
+        return self.behaviour.parse(answer, super().canonical)
 
     def chosen(self, answer: str) -> list[str]:
         """Return the labels in an answer that is in the scheme's spelling."""
-        return decode_choices(answer) if self.kind == "multiple" else [answer]
+        return self.behaviour.chosen(answer)
 
 
 class Case(StrictModel):
@@ -143,7 +143,11 @@ class Rule(_Labelled):
 
     @property
     def kind(self) -> Kind:
-        return "single"
+        return SINGLE.name
+
+    @property
+    def behaviour(self) -> QuestionKind:
+        return SINGLE
 
     @property
     def questions(self) -> tuple[str, ...]:

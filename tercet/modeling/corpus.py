@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tercet.core.choices import decode_choices, encode_choices
 from tercet.core.errors import InputError
+from tercet.core.kinds import decode_choices, encode_choices
 from tercet.core.label_columns import Task
 from tercet.core.split_files import SPLITS
 from tercet.core.text import digest

@@ -5,7 +5,7 @@ from collections import Counter
 import pandas as pd
 
 from tercet.agreement.measure import measure_agreement
-from tercet.core.choices import decode_choices
+from tercet.core.kinds import decode_choices
 from tercet.core.scheme import Scheme
 from tercet.core.split_files import SPLITS
 from tercet.release.manifest import Agreed, LabelCounts

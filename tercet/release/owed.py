@@ -33,7 +33,7 @@ class Owed(NamedTuple):
 def read_owed(study: Study) -> list[Owed]:
     moved, owed = heirs(study), []
     for one in read_rounds(study):
-        if one.is_open and one.kind == "labelling":
+        if one.is_open and one.kind.labels_items:
             asked = [study.scheme.find(name) for name in one.settings.get("ask") or ()]
             questions = [
                 question.name for question in filter(None, asked or study.scheme.questions)
@@ -62,7 +62,7 @@ def _submissions_to_come(ledger: Ledger) -> Iterator[tuple[str, str, str]]:
     """Yield the item, the annotator and the reason of each, whether it is assigned or not."""
     settings, wanted = ledger.round.settings, ledger.round.settings["votes_per_item"]
     waiting = [seat for seats in ledger.by_item.values() for seat in seats if seat.state == "owed"]
-    if ledger.round.via == "mturk":  # one assignment stands for all of an item's workers
+    if ledger.round.crowd:  # one assignment stands for all of an item's workers
         workers = Counter(ledger.standing.records["item"].tolist())
         for one in (seat.assignment for seat in waiting):
             yield from [(one.item, "", one.reason)] * (wanted - workers[one.item])

@@ -47,7 +47,7 @@ def read_protocol(study: Study, records: Records, released: pd.Index) -> Protoco
     corrected = records.corrections["replaces"]
     return Protocol(
         collections=_collections(study, records),
-        rounds=[_plan(one, records) for one in rounds if one.kind == "labelling"],
+        rounds=[_plan(one, records) for one in rounds if one.kind.labels_items],
         items_by_votes=voters.value_counts().sort_index().to_dict(),
         controls=_controls(study, rounds),
         qualification=_qualification(study, rounds, counting(votes)),
@@ -97,7 +97,7 @@ def _controls(study: Study, rounds: list[Round]) -> Controls:
     handed_in = read_submissions(study, controls=True).records
     items, answers, right = set(), 0, 0.0
     for one in rounds:
-        if one.kind == "labelling" and (handed_in["round"] == one.name).any():
+        if one.kind.labels_items and (handed_in["round"] == one.name).any():
             ledger = read_ledger(study, one)
             scores = control_scores(study, ledger)
             assigned = (seat.assignment for seat in ledger.seats)
@@ -113,7 +113,7 @@ def _qualification(study: Study, rounds: list[Round], votes: pd.DataFrame) -> Qu
         return None
     passed = pseudonyms(study, [name for name, verdict in verdicts.items() if verdict])
     return Qualification(
-        pass_marks=sorted({r.settings["pass_mark"] for r in rounds if r.kind == "qualification"}),
+        pass_marks=sorted({r.settings["pass_mark"] for r in rounds if r.kind.tests_people}),
         tested=len(verdicts),
         passed=len(passed),
         voting_without=len(set(votes["annotator"].unique()) - set(passed.values())),

@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tercet.core.choices import decode_choices, encode_choices
 from tercet.core.errors import InputError, listing
+from tercet.core.kinds import decode_choices, encode_choices
 from tercet.core.scheme import Question, Rule, Scheme
 from tercet.core.split_files import SPLITS
 from tercet.release.layout import record_file, split_file

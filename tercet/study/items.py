@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tercet.core.errors import InputError
+from tercet.core.items import Item
 from tercet.core.text import digest, item_id, letters_key
 from tercet.study.folder import Study
 from tercet.study.known_labels import control_items
@@ -117,6 +118,11 @@ def read_texts(study: Study, ids: Iterable[str] | None = None) -> dict[str, str]
             return dict(db.execute(query))
         query += " AND id IN (SELECT value FROM json_each(?))"
         return dict(db.execute(query, [json.dumps(list(ids))]))
+
+
+def read_whole_items(study: Study, ids: Iterable[str]) -> dict[str, Item]:
+    """Return these items by id, without those that are withdrawn."""
+    return {key: Item(text) for key, text in read_texts(study, ids).items()}
 
 
 def read_items(study: Study, *, everything: bool = False) -> pd.DataFrame:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from tercet.core.errors import InputError, listing
 from tercet.core.scheme import Question, Scheme
@@ -14,9 +14,40 @@ from tercet.study.folder import Study
 from tercet.study.memory import keep_document, read_document
 from tercet.study.store import now
 
-RoundKind = Literal["labelling", "qualification", "adjudication", "imported"]
-
 IMPORTED_ROUND = "imported"
+
+
+@dataclass(frozen=True)
+class RoundKind:
+    """What a round is for. Other code asks these attributes, and never compares the name.
+
+    Attributes:
+        is_assigned: Tercet handed out its work, so it has members, guidelines and an end.
+        labels_items: its items are shared out among a team for their votes.
+        tests_people: everybody gets the same controls, and passes or fails.
+        gives_rulings: its answers are rulings, and no votes.
+        next_step: what to do once it is closed.
+    """
+
+    name: str
+    is_assigned: bool = True
+    labels_items: bool = False
+    tests_people: bool = False
+    gives_rulings: bool = False
+    next_step: str = ""
+
+
+LABELLING = RoundKind(
+    "labelling", labels_items=True, next_step="tercet agree, then tercet adjudicate"
+)
+QUALIFICATION = RoundKind("qualification", tests_people=True, next_step="tercet round open")
+ADJUDICATION = RoundKind(
+    "adjudication",
+    gives_rulings=True,
+    next_step="tercet adjudicate, for what the rulings raised, then tercet release VERSION",
+)
+IMPORTED = RoundKind("imported", is_assigned=False)
+ROUND_KINDS = {kind.name: kind for kind in (LABELLING, QUALIFICATION, ADJUDICATION, IMPORTED)}
 
 
 @dataclass(frozen=True)
@@ -39,7 +70,12 @@ class Round:
 
     @property
     def is_open(self) -> bool:
-        return self.kind != "imported" and self.closed_at is None
+        return self.kind.is_assigned and self.closed_at is None
+
+    @property
+    def crowd(self) -> str | None:
+        """The account that holds its assignments, where each stood for all of an item's workers."""
+        return self.settings.get("crowd")
 
 
 def _moment(microseconds: int) -> datetime:
@@ -51,8 +87,8 @@ def read_rounds(study: Study) -> list[Round]:
     with study.store.reading() as db:
         rows = db.execute("SELECT * FROM rounds ORDER BY id").fetchall()
     return [
-        Round(key, name, kind, via, scheme, guidelines, json.loads(settings), _moment(opened),
-              _moment(closed) if closed else None)
+        Round(key, name, ROUND_KINDS[kind], via, scheme, guidelines, json.loads(settings),
+              _moment(opened), _moment(closed) if closed else None)
         for key, name, kind, via, scheme, guidelines, settings, opened, closed in rows
     ]  # fmt: skip
 
@@ -72,11 +108,11 @@ def add_round(
     """Record a round, with the scheme and guidelines as they stand now."""
     with study.store.writing() as db:
         scheme = keep_document(study, "scheme", study.scheme_text)
-        known = kind != "imported"
+        known = kind.is_assigned
         guidelines = keep_document(study, "guidelines", study.guidelines) if known else "unknown"
         db.execute(
             "INSERT INTO rounds VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, NULL)",
-            (name, kind, via, scheme, guidelines, json.dumps(dict(settings)), now()),
+            (name, kind.name, via, scheme, guidelines, json.dumps(dict(settings)), now()),
         )
         return find_round(study, name)
 
@@ -85,12 +121,12 @@ def imported_round(study: Study, name: str = IMPORTED_ROUND) -> Round:
     """Return the round of this name for imported votes, making it if need be."""
     with study.store.writing():
         found = next((one for one in read_rounds(study) if one.name == name), None)
-        if found and found.kind != "imported":
+        if found and found.kind.is_assigned:
             raise InputError(
                 f"Round {name!r} was opened by Tercet, and these votes are not from it.",
                 "Give them another round with --round NAME.",
             )
-        return found or add_round(study, name, "imported", "file", {})
+        return found or add_round(study, name, IMPORTED, "file", {})
 
 
 def set_closed(study: Study, round_: Round, closed: bool) -> Round:
@@ -113,5 +149,5 @@ def questions_asked(study: Study, round_: Round) -> list[Question]:
 
 
 def round_folder(study: Study, round_: Round) -> Path:
-    """Where the round's sheets, MTurk files and pay sheet go."""
+    """Where the round's sheets and pay sheet go."""
     return study.path / "rounds" / round_.name

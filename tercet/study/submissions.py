@@ -92,7 +92,7 @@ def read_submissions(study: Study, *, controls: bool = False) -> Submissions:
         stored = read_all_submissions(study)
         records = with_current_items(study, stored.records)
         on_controls = records["item"].isin(control_items(study))
-        ruling_rounds = [one.name for one in read_rounds(study) if one.kind == "adjudication"]
+        ruling_rounds = [one.name for one in read_rounds(study) if one.kind.gives_rulings]
     records = records[(on_controls == controls) & ~records["round"].isin(ruling_rounds)]
     for column in ("item", "annotator", "round", "guidelines"):
         records[column] = records[column].astype("category").cat.remove_unused_categories()
@@ -134,7 +134,7 @@ def retract_votes(study: Study, item: str, annotator: str, *, reason: str) -> in
     with study.store.writing():
         key, name = current_item(study, item), find_annotator(study, annotator)
         records = read_all_submissions(study).records
-        rounds = {one.name: one for one in read_rounds(study) if one.kind != "adjudication"}
+        rounds = {one.name: one for one in read_rounds(study) if not one.kind.gives_rulings}
         current = with_current_items(study, records[records["round"].isin(list(rounds))])
         rows = current.index[(current["item"] == key) & (current["annotator"] == name)]
         if rows.empty:

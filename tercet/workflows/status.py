@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import pandas as pd
 
 from tercet.annotation.gold import gold
-from tercet.annotation.rounds.ledger import CROWD
 from tercet.core.conditions import TIE
 from tercet.core.errors import counted
 from tercet.core.submissions import ANSWERED, SKIPPED
@@ -83,7 +82,13 @@ def study_status(study: Study) -> StudyStatus:
         splits=_counts(items["id"].map(splits)),
         rounds=pd.DataFrame(
             [
-                (one.name, one.kind, one.via, "open" if one.is_open else "closed", one.guidelines)
+                (
+                    one.name,
+                    one.kind.name,
+                    one.via,
+                    "open" if one.is_open else "closed",
+                    one.guidelines,
+                )
                 for one in rounds
             ],
             columns=["name", "kind", "via", "state", "guidelines"],
@@ -122,9 +127,10 @@ def study_annotators(study: Study) -> pd.DataFrame:
     with study.store.reading():
         names, excluded = names_by_key(study), read_exclusions(study)
         records = read_all_submissions(study).records
+        crowds = {one.crowd for one in read_rounds(study)}
     work = records.drop_duplicates(["round", "item", "annotator", "status"])
     done = Counter(zip(work["annotator"].tolist(), work["status"].tolist(), strict=True))
-    aliases: dict[str, list[str]] = {name: [] for name in names.values() if name != CROWD}
+    aliases: dict[str, list[str]] = {name: [] for name in names.values() if name not in crowds}
     for key, name in names.items():
         if key != name.casefold():
             aliases.setdefault(name, []).append(key)

@@ -12,8 +12,8 @@ from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
 
 from tercet.agreement.coefficients.fleiss import landis_koch
 from tercet.agreement.measure import measure_agreement
-from tercet.core.choices import encode_choices
 from tercet.core.errors import InputError
+from tercet.core.kinds import encode_choices
 from tests.agreement.samples import from_grid, grids, measured, one_question, values, written
 
 ORDINAL = {"q": "ordinal"}

@@ -3,9 +3,10 @@
 import openpyxl
 import pandas as pd
 
+from tercet.annotation.channels import channel_of
+from tercet.annotation.rounds.delivery import advance
 from tercet.annotation.rounds.intake import Work, take_in
 from tercet.annotation.rounds.ledger import read_ledger
-from tercet.annotation.rounds.running import advance
 from tercet.study.folder import init_study
 from tercet.study.items import Candidate, add_items, read_texts
 from tercet.study.known_labels import add_known_labels
@@ -62,7 +63,7 @@ def work_through(study, name, decide, *, seconds=None, once=False):
         ]  # fmt: skip
         if work:
             take_in(study, round_, work)
-        update = advance(study, round_)
+        update = advance(study, round_, channel_of(round_))
         if once or not work:
             return update
 

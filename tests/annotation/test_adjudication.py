@@ -5,7 +5,7 @@ import pytest
 
 from tercet.annotation.adjudication import add_ruling, disputes, open_adjudication
 from tercet.annotation.importing.files import import_files
-from tercet.annotation.rounds.opening import open_round
+from tercet.annotation.round_commands import open_round
 from tercet.core.errors import InputError
 from tercet.core.tables import read_table
 from tercet.study.rulings import read_rulings

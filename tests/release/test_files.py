@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
 
-from tercet.core.choices import encode_choices
+from tercet.core.kinds import encode_choices
 from tercet.core.labelled import read_labelled
 from tercet.core.submissions import Submissions
 from tercet.core.tables import read_table

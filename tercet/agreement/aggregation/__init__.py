@@ -17,9 +17,9 @@ from tercet.agreement.aggregation.dawid_skene import dawid_skene
 from tercet.agreement.aggregation.mace import mace
 from tercet.agreement.aggregation.majority import majority
 from tercet.agreement.coded import CodedVotes, Codes, Floats, code_votes, renumber
-from tercet.core.choices import encode_choices
 from tercet.core.conditions import TIE
 from tercet.core.errors import InputError, listing, suggestion
+from tercet.core.kinds import encode_choices
 from tercet.core.scheme import Scheme
 
 Aggregator = Callable[[Ballots], Floats]

@@ -1,26 +1,20 @@
 """A round's own files, on their way back: sheets, MTurk results and project exports."""
 
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
+from tercet.annotation.channels import CHANNELS, channel_of
 from tercet.annotation.importing.outcome import Imported, Options, store_submissions
-from tercet.annotation.offline.returns import Returns, is_uid, uid_column
-from tercet.annotation.offline.sheets import refuse_guidelines
-from tercet.annotation.rounds.delivery import rounds_lock
+from tercet.annotation.rounds.delivery import advance, rounds_lock
 from tercet.annotation.rounds.intake import Work, take_in
-from tercet.annotation.rounds.running import advance
-from tercet.annotation.studio.answers import work_in_tasks
-from tercet.annotation.studio.projects import known_users
 from tercet.core.errors import InputError, ServiceError, counted, listing
 from tercet.core.progress import tracked
-from tercet.core.tables import file_format, read_json, read_tables
-from tercet.study.assignments import Assignment, read_assignments
+from tercet.study.assignments import read_assignments
 from tercet.study.folder import Study
-from tercet.study.rounds import read_rounds, round_scheme
+from tercet.study.rounds import read_rounds
 
 
 def read_round_files(
@@ -30,10 +24,12 @@ def read_round_files(
     assignments = {one.uid: one for one in read_assignments(study)}
     if not assignments:
         return None
-    returns, found = Returns(study, assignments), {}
+    found = {}
     for path in tracked(paths, "Reading files"):
-        if (work := _read(study, path, returns, assignments)) is not None:
-            found[path] = [replace(one, file=path.name) for one in work]
+        read = (channel.read_file(study, path, assignments) for channel in CHANNELS.values())
+        if returned := next(filter(None, read), None):
+            work = found[path] = [replace(one, file=path.name) for one in returned.work]
+            outcome.warnings += returned.notes
             people = {one.annotator for one in work}
             whose = f" by {listing(sorted(people), 3)}" if people else ""
             outcome.reading.append(f"{path.name}: {counted(len(work), 'submission')}{whose}.")
@@ -48,66 +44,7 @@ def read_round_files(
             "A round's own files say whose they are and where they belong.",
             "Leave out --as, --round and --by.",
         )
-    if rows := returns.only_commented:
-        outcome.warnings.append(
-            f"Still owed: {counted(len(rows), 'row')} with a comment, and no answer or skip "
-            f"({listing(rows, 3)}). The comment stays in the file, so read it there."
-        )
     return [one for work in found.values() for one in work]
-
-
-def _read(
-    study: Study, path: Path, returns: Returns, assignments: Mapping[str, Assignment]
-) -> list[Work] | None:
-    if (format_ := file_format(path)) == "delimited":
-        refuse_guidelines(path)
-    elif format_ == "json":
-        document = read_json(path)
-        rows = (
-            [row for row in document if isinstance(row, dict)] if isinstance(document, list) else []
-        )
-        tasks = [row for row in rows if isinstance(row.get("data"), dict)]
-        if any(is_uid(task["data"].get("uid")) for task in tasks):
-            return _read_export(study, path, tasks, assignments)
-        if not any(is_uid(row.get("uid")) for row in rows):
-            return None
-    tables = [(t, uid_column(t)) for t in read_tables(path)]
-    ours = [(table, column) for table, column in tables if column]
-    work = [
-        one
-        for table, column in ours
-        for one in (returns.mturk if column.lower().startswith("input") else returns.sheet)(table)
-    ]
-    return work if ours else None
-
-
-def _read_export(
-    study: Study, path: Path, tasks: list[dict[str, Any]], assignments: Mapping[str, Assignment]
-) -> list[Work]:
-    by_round = defaultdict(list)
-    for task in tasks:
-        if (assignment := assignments.get(str(task["data"].get("uid")))) is None:
-            raise InputError(
-                f"Task {task.get('id')} belongs to no round of this study.",
-                "Import the export into the study that opened the round.",
-                path=path,
-            )
-        by_round[assignment.round].append(task)
-    try:
-        return [
-            work
-            for one in read_rounds(study)
-            for work in work_in_tasks(
-                study,
-                round_scheme(study, one),
-                by_round[one.id],
-                assignments,
-                known_users(study, one),
-            )
-        ]
-    except (LookupError, TypeError, AttributeError) as error:
-        cause = "An annotation is not as Label Studio writes it."
-        raise InputError(cause, "Export the project again, as JSON.", path=path) from error
 
 
 def store_work(study: Study, work: Sequence[Work], options: Options, outcome: Imported) -> None:
@@ -142,7 +79,7 @@ def hand_out_more(study: Study, work: Sequence[Work], outcome: Imported) -> None
     with rounds_lock(study):
         for round_ in (one for one in read_rounds(study) if one.id in touched and one.is_open):
             try:
-                update = advance(study, round_)
+                update = advance(study, round_, channel_of(round_))
             except ServiceError as error:
                 outcome.warnings.append(f"{error.cause} The next pull hands out further work.")
                 continue

@@ -1,85 +1,79 @@
-"""An MTurk batch: its input CSV, its HTML layout, and the list of qualified workers."""
+"""Amazon Mechanical Turk, which has closed. Rounds that went there still take their results."""
 
-import csv
-import io
 import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
-from jinja2 import Environment, PackageLoader
 
-from tercet.annotation.rounds.briefing import (
-    NONE_OF_THESE,
-    Briefing,
-    prompt,
-    read_briefing,
-    shown_fields,
-)
-from tercet.annotation.rounds.ledger import CROWD, Ledger
-from tercet.annotation.rounds.quality import qualifications
-from tercet.core.files import write_text
-from tercet.core.tables import write_table
-from tercet.study.annotators import read_exclusions
+from tercet.annotation.readers.mturk import read_assignment_facts
+from tercet.annotation.rounds.channel import Channel, Delivery, Returned
+from tercet.annotation.rounds.filled_rows import RowReader, tables_with_uids
+from tercet.annotation.rounds.intake import Work
+from tercet.annotation.rounds.ledger import Ledger
+from tercet.core.errors import InputError
+from tercet.core.submissions import ANSWERED
+from tercet.core.tables import Table
+from tercet.study.assignments import Assignment
 from tercet.study.folder import Study
 from tercet.study.rounds import round_folder
 
-ITEMS_PER_HIT = 10
-INPUT_FILE = "input.csv"
-
-_NOT_PLAIN = re.compile(r"[^A-Za-z0-9 .,;:!?()/]")
+_ITEMS_PER_HIT = 10
 
 
-def as_entities(text: str) -> str:
-    """MTurk pastes each cell into the page as HTML, and refuses emoji in the CSV.
+class MTurk(Channel):
+    name = "mturk"
+    kinds = frozenset()
+    knows_team = False
 
-    Character references keep the text as text in the page, and in a spreadsheet too.
-    """
-    return _NOT_PLAIN.sub(lambda match: f"&#{ord(match[0])};", text)
+    def checked_team(self, names: object) -> tuple[str, ...]:
+        raise InputError(
+            "MTurk closed on 30 September 2026, so no round can be opened there.",
+            "Use another --via. The results of earlier batches can still be imported.",
+        )
 
+    def deliver(self, study: Study, ledger: Ledger, *, rebuild: bool) -> Delivery:
+        return Delivery({})
 
-def deliver_mturk(study: Study, ledger: Ledger) -> dict[str, list[Path]]:
-    folder = round_folder(study, ledger.round)
-    work = [seat.assignment for seat in ledger.seats]
-    write_input(folder / INPUT_FILE, shown_fields(study, ledger.round, work))
-    write_text(folder / "layout.html", layout(read_briefing(study, ledger.round)))
-    write_qualified_workers(study, folder)
-    return {CROWD: [folder]}
+    def read_file(
+        self, study: Study, path: Path, assignments: Mapping[str, Assignment]
+    ) -> Returned | None:
+        if not (tables := tables_with_uids(path, "Input.uid_1")):
+            return None
+        reader = RowReader(study, assignments)
+        return Returned([work for table in tables for work in _results(table, reader)])
 
-
-def write_input(path: Path, rows: list[dict[str, str]]) -> None:
-    table = io.StringIO()
-    writer = csv.writer(table)
-    slots = range(1, ITEMS_PER_HIT + 1)
-    writer.writerow(f"{name}_{slot}" for slot in slots for name in ("uid", "text"))
-    for start in range(0, len(rows), ITEMS_PER_HIT):
-        hit = rows[start : start + ITEMS_PER_HIT]
-        cells = [cell for row in hit for cell in (row["uid"], as_entities(row["text"]))]
-        writer.writerow(cells + ["none"] * (2 * ITEMS_PER_HIT - len(cells)))
-    write_text(path, table.getvalue())
-
-
-def write_qualified_workers(study: Study, folder: Path) -> None:
-    """List who passed a qualification round, in the columns of MTurk's worker upload."""
-    excluded = read_exclusions(study)
-    verdicts = sorted((qualifications(study) or {}).items())
-    workers = [name for name, passed in verdicts if passed and name not in excluded]
-    listed = pd.DataFrame({"Worker ID": workers, "UPDATE-Tercet qualified": 1})
-    write_table(listed, folder / "qualified-workers.csv", private=True, own_file=True)
+    def erase(self, study: Study, ledger: Ledger, items: set[str]) -> str:
+        folder = round_folder(study, ledger.round)
+        for name in ("input.csv", "layout.html"):  # they cannot be published any more
+            (folder / name).unlink(missing_ok=True)
+        return (
+            f"Round {ledger.round.name} went out via mturk: copies of its files outside {folder} "
+            "still hold the text."
+        )
 
 
-def layout(briefing: Briefing) -> str:
-    environment = Environment(
-        loader=PackageLoader("tercet.annotation.offline", "."), autoescape=True, trim_blocks=True
-    )
-    conditions = {
-        one.name: one.asked_when.model_dump() for one in briefing.scheme.questions if one.asked_when
-    }
-    page = environment.get_template("mturk_layout.html").render(
-        briefing=briefing,
-        slots=range(1, ITEMS_PER_HIT + 1),
-        conditions=conditions,
-        prompt=prompt,
-        none_of_these=NONE_OF_THESE,
-    )
-    # MTurk fills in whatever has the form ${name}: only the template's own marks may have it.
-    return page.replace("$", "&#36;").replace("\0", "$")
+def _results(table: Table, reader: RowReader) -> Iterator[Work]:
+    """Yield each worker's submission on each of a HIT's items."""
+    if not any(re.fullmatch(r"(?i)Answer\.[\w-]+_\d+", name) for name in table.frame):
+        raise table.error(
+            "These results do not have the fields of Tercet's layout.",
+            "Import the results of the batch that used the round's layout.html.",
+        )
+    uids = [table.column(f"Input.uid_{slot}") for slot in range(1, _ITEMS_PER_HIT + 1)]
+    facts = read_assignment_facts(table)
+    for row, cells in table.frame.to_dict("index").items():
+        given = facts.loc[row]
+        used = {slot: cells[uid] for slot, uid in enumerate(uids, 1) if cells[uid] != "none"}
+        for slot, uid in used.items():
+            assignment = reader.assignment(table, row, uid)
+            work = reader.work(table, row, cells, assignment, f"Answer.{{}}_{slot}")
+            yield replace(
+                work,
+                annotator=given["annotator"],
+                status=work.status if given["status"] == ANSWERED else given["status"],
+                source_id=given["source_id"],
+                submitted_at=None if pd.isna(given["time"]) else given["time"].isoformat(),
+                seconds=given["seconds"] / len(used),
+            )

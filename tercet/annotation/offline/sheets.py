@@ -6,23 +6,20 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from tercet.annotation.offline.batches import sheet_batches
 from tercet.annotation.rounds.briefing import (
-    NONE_OF_THESE,
     Briefing,
     condition_in_words,
     markdown_parser,
+    offered_labels,
     prompt,
-    read_briefing,
-    shown_fields,
 )
-from tercet.annotation.rounds.ledger import Ledger
 from tercet.core.errors import InputError
 from tercet.core.files import replacing
-from tercet.core.progress import tracked
 from tercet.core.scheme import Question
 from tercet.core.tables.writing import check_cell, write_text_cell
-from tercet.study.folder import Study
+
+# The kinds of question that a sheet can put, each with what its drop-down needs to explain.
+DROP_DOWNS = {"single": "", "ordinal": "", "multiple": "Write all that apply, with ; between them."}
 
 _TEXT_WIDTH = 80
 _PAGE_WIDTH = 110
@@ -48,22 +45,6 @@ def check_sheet_texts(texts: Mapping[str, str], guidelines: str) -> None:
         check_cell(text, f"Item {item}", mend)
     for paragraph, _ in _paragraphs(guidelines):
         check_cell(paragraph, "A paragraph of the guidelines", "Split it with a blank line.")
-
-
-def deliver_sheets(study: Study, ledger: Ledger) -> dict[str, list[Path]]:
-    """Write the sheets that are missing, and return those that each person still has to fill.
-
-    A sheet that exists is never written again: it may hold answers.
-    """
-    briefing, places = read_briefing(study, ledger.round), {}
-    for member in tracked(ledger.active, "Writing sheets"):
-        batches = [batch for batch in sheet_batches(study, ledger, member.account) if batch[1]]
-        for path, owed in batches:
-            if not path.exists():
-                write_sheet(path, briefing, shown_fields(study, ledger.round, owed))
-        if batches:
-            places[member.account] = [path for path, _ in batches]
-    return places
 
 
 def refuse_guidelines(path: Path) -> None:
@@ -138,8 +119,8 @@ def _write_guidelines(book: Any, briefing: Briefing) -> None:
 
 
 def _help(question: Question) -> str:
-    several = "Write all that apply, with ; between them." if question.kind == "multiple" else ""
-    return " ".join(filter(None, [prompt(question), condition_in_words(question), several]))
+    parts = [prompt(question), condition_in_words(question), DROP_DOWNS[question.kind]]
+    return " ".join(filter(None, parts))
 
 
 def _write_items(book: Any, briefing: Briefing, rows: Sequence[Mapping[str, str]]) -> None:
@@ -178,8 +159,7 @@ def _add_drop_down(
     """The labels stand on a hidden worksheet, as a list inside the rule cannot hold commas."""
     from xlsxwriter.utility import xl_range_abs
 
-    several = question.kind == "multiple"
-    labels = [*question.labels, *([NONE_OF_THESE] if several else [])]
+    labels = offered_labels(question)
     write_text_cell(lists, 0, position, question.name)
     for row, label in enumerate(labels, 1):
         write_text_cell(lists, row, position, label)
@@ -188,6 +168,6 @@ def _add_drop_down(
         "source": f"=Lists!{xl_range_abs(1, position, len(labels), position)}",
         "input_message": _help(question)[:255],
         "error_message": "Choose one of the answers in the list.",
-        "show_error": not several,
+        "show_error": not question.behaviour.is_set,
     }
     sheet.data_validation(1, column, rows, column, rule)

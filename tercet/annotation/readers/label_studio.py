@@ -13,8 +13,8 @@ from tercet.annotation.readers.label_studio_tasks import Entry, task_entries
 from tercet.annotation.readers.layout import Layout
 from tercet.annotation.readers.part import Part, Request, VoteFile
 from tercet.annotation.readers.times import parse_times
-from tercet.core.choices import encode_choices
 from tercet.core.errors import InputError, counted, listing
+from tercet.core.kinds import encode_choices
 from tercet.core.submissions import ANSWERED, DRAFT, OVERWRITTEN, PREDICTION
 from tercet.core.tables.documents import records_table
 from tercet.core.text import name_key

@@ -14,9 +14,9 @@ from tercet.annotation.readers.codes import is_number, natural_order, renamed, t
 from tercet.annotation.readers.label_studio_tasks import TAXONOMY_STEP
 from tercet.annotation.readers.spelling import answer_key, as_sets, is_list
 from tercet.annotation.readers.stack import Stack
-from tercet.core.choices import encode_choices, split_choices
 from tercet.core.conditions import asked_rows
 from tercet.core.errors import counted, listing, suggestion
+from tercet.core.kinds import encode_choices, split_choices
 from tercet.core.text import label_key, normalise
 
 if TYPE_CHECKING:

@@ -13,6 +13,7 @@ from tercet.annotation.readers.layout import Layout
 from tercet.annotation.readers.mturk_forms import ANSWER, INPUT, one_item_a_row, with_plain_answers
 from tercet.annotation.readers.part import Part, Request
 from tercet.annotation.readers.spelling import NOT_TICKED
+from tercet.annotation.readers.times import parse_times
 from tercet.core.errors import counted
 from tercet.core.submissions import ANSWERED, EMPTY, REJECTED, SKIPPED
 from tercet.core.tables import Table
@@ -36,6 +37,19 @@ def assignment_status(table: Table) -> pd.Series:
     if marked := table.find("Reject"):
         rejected |= ~table.frame[marked].map(label_key).isin(NOT_TICKED)
     return pd.Series(np.where(rejected, REJECTED, ANSWERED), index=table.frame.index)
+
+
+def read_assignment_facts(table: Table) -> pd.DataFrame:
+    """Return each row's ``annotator``, ``source_id``, ``status``, ``time`` and ``seconds``."""
+    cells = {role: table.frame[table.column(name)].str.strip() for role, name in _DETAILS.items()}
+    if (nameless := cells["annotator"] == "").any():
+        mend = "Download the results again."
+        raise table.error("This row has no WorkerId.", mend, nameless.idxmax())
+    return pd.DataFrame(cells).assign(
+        status=assignment_status(table),
+        time=parse_times(cells["submitted_at"]),
+        seconds=pd.to_numeric(cells["seconds"], errors="coerce"),
+    )
 
 
 def read(table: Table, request: Request) -> Part | None:

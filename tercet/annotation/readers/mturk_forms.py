@@ -5,7 +5,7 @@ import re
 import orjson
 import pandas as pd
 
-from tercet.core.choices import encode_choices
+from tercet.core.kinds import encode_choices
 from tercet.core.tables import Table
 from tercet.core.tables.cells import cell_text
 

@@ -11,8 +11,8 @@ import pandas as pd
 
 from tercet.annotation.readers.codes import coded, repeated
 from tercet.annotation.readers.part import Part, Request, VoteFile
-from tercet.core.choices import split_choices
 from tercet.core.errors import InputError
+from tercet.core.kinds import split_choices
 from tercet.core.submissions import ANSWERED
 from tercet.core.tables import Table
 from tercet.core.tables.header import is_unnamed

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from tercet.annotation.readers.codes import is_number, renamed, tally
 from tercet.annotation.readers.spelling import answer_key
 from tercet.annotation.readers.stack import Stack
-from tercet.core.choices import decode_choices
 from tercet.core.errors import counted, listing
+from tercet.core.kinds import decode_choices
 from tercet.core.submissions import ANSWERED, standing_rows
 from tercet.core.text import letters_key, loose_key
 

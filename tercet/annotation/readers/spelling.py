@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 
-from tercet.core.choices import split_choices
+from tercet.core.kinds import split_choices
 from tercet.core.text import label_key
 
 # What a box that is not ticked looks like, as people, R and pandas write it.

@@ -6,7 +6,6 @@ from html import escape
 
 from markdown_it import MarkdownIt
 
-from tercet.core.choices import encode_choices
 from tercet.core.personal import mask_personal
 from tercet.core.scheme import Question, Scheme
 from tercet.core.text import label_key
@@ -61,7 +60,7 @@ class Briefing:
 
 def read_briefing(study: Study, round_: Round) -> Briefing:
     guidelines = read_document(study, "guidelines", round_.guidelines)
-    return Briefing(round_scheme(study, round_), guidelines, round_.kind == "adjudication")
+    return Briefing(round_scheme(study, round_), guidelines, round_.kind.gives_rulings)
 
 
 def prompt(question: Question) -> str:
@@ -81,10 +80,14 @@ def condition_in_words(question: Question) -> str:
 
 def read_answer(question: Question, chosen: Sequence[str]) -> str | None:
     """Return the label for what an annotator chose, or None if that is outside the scheme."""
-    if question.kind != "multiple":
-        return question.canonical(chosen[0]) if len(chosen) == 1 else None
     labels = [label for label in chosen if label_key(label) != NONE_OF_THESE]
-    return question.canonical(encode_choices(labels))
+    answer = question.behaviour.store(labels)
+    return None if answer is None else question.canonical(answer)
+
+
+def offered_labels(question: Question) -> list[str]:
+    """Return what an annotator can choose from."""
+    return [*question.labels, *([NONE_OF_THESE] if question.behaviour.is_set else [])]
 
 
 def shown_text(text: str) -> str:

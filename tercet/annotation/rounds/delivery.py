@@ -1,29 +1,41 @@
-"""Hands a round's work to its annotators, in the way that the round was opened with."""
+"""Hands a round's work out through its channel, at its start and as answers call for more."""
 
-from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
-from tercet.annotation.offline.mturk import deliver_mturk
-from tercet.annotation.offline.sheets import deliver_sheets
+from tercet.annotation.rounds.channel import Channel
+from tercet.annotation.rounds.follow_up import follow_up
 from tercet.annotation.rounds.ledger import read_ledger
-from tercet.annotation.studio.client import connect
-from tercet.annotation.studio.credentials import local_address, read_secrets, server_address
-from tercet.annotation.studio.projects import PROJECTS, deliver_projects
-from tercet.core.errors import InputError
+from tercet.core.errors import counted, listing
+from tercet.core.submissions import count_non_votes
+from tercet.study.deliveries import read_places, save_places
 from tercet.study.folder import Study
 from tercet.study.locks import one_command
-from tercet.study.memory import read_checkpoint, save_checkpoint
-from tercet.study.rounds import Round, find_round, read_rounds
+from tercet.study.rounds import Round
+from tercet.study.submissions import read_all_submissions
 
 _LOCK_SECONDS = 120
-_OFFLINE = {"sheets": deliver_sheets, "mturk": deliver_mturk}
 
 
 @dataclass(frozen=True)
-class Delivery:
-    """The link or the files for each account."""
+class RoundUpdate:
+    """What one command did to one round.
 
+    Attributes:
+        new: submissions that the study did not have.
+        non_votes: all that the round holds and that is no vote, by reason.
+        reassigned: skipped or abandoned items that went to somebody else.
+        tie_breaks: further votes asked for in an adaptive round.
+        unfilled: items for which nobody is left.
+        places: each person's link or files.
+    """
+
+    name: str
+    new: int
+    non_votes: dict[str, int]
+    reassigned: int
+    tie_breaks: int
+    unfilled: list[str]
     places: dict[str, str]
     warnings: list[str]
 
@@ -34,70 +46,50 @@ def rounds_lock(study: Study) -> AbstractContextManager[None]:
     return one_command(lock_file, doing, wait_seconds=_LOCK_SECONDS, reentrant=True)
 
 
-def check_way(study: Study, via: str) -> None:
-    """Fail on a wrong token or a server that is down, before anything is recorded."""
-    if via == "label-studio":
-        with connect(server_address(study)) as server:
-            server.users()
+def deliver(study: Study, round_: Round, channel: Channel, *, rebuild: bool = False) -> list[str]:
+    """Make whatever is missing of the round's projects or files. Returns the warnings."""
+    delivery = channel.deliver(study, read_ledger(study, round_), rebuild=rebuild)
+    save_places(study, round_, delivery.places)
+    return delivery.warnings
 
 
-def deliver(study: Study, round_: Round, *, rebuild: bool = False) -> Delivery:
-    """Make whatever is missing of the round's projects or files."""
-    ledger, warnings = read_ledger(study, round_), list[str]()
-    places: Mapping[str, str | list[str]]
-    if round_.via == "label-studio":
-        with connect(server_address(study)) as server:
-            places, warnings = deliver_projects(study, ledger, server, rebuild=rebuild)
-    else:
-        places = {
-            account: [path.relative_to(study.path).as_posix() for path in paths]
-            for account, paths in _OFFLINE[round_.via](study, ledger).items()
-        }
-    save_checkpoint(study, f"places/{round_.id}", places)
-    return Delivery(read_places(study, round_), warnings)
+def located_places(study: Study, round_: Round, channel: Channel) -> dict[str, str]:
+    """Return each account's link or files, where they are now."""
+    return {
+        account: ", ".join(channel.locate(study, place) for place in places)
+        for account, places in read_places(study, round_).items()
+    }
 
 
-def read_places(study: Study, round_: Round) -> dict[str, str]:
-    """Return each account's link or files, where the study and its own server now are."""
-    places = read_checkpoint(study, f"places/{round_.id}") or {}
-    return {account: _in_full(study, place) for account, place in places.items()}
+def pull(study: Study, round_: Round, channel: Channel, *, full: bool) -> int:
+    """Store the new work that the channel can fetch, and return its count."""
+    return channel.pull(study, read_ledger(study, round_), full=full) if channel.is_pulled else 0
 
 
-def _in_full(study: Study, place: str | list[str]) -> str:
-    if isinstance(place, list):
-        return ", ".join(str(study.path / path) for path in place)
-    if place.startswith(PROJECTS) and "url" in (local := read_secrets(study)):
-        return local_address(local).public_url + place
-    return place
-
-
-def chosen_rounds(study: Study, name: str | None) -> list[Round]:
-    """Return the named round, or else the open ones, or else the last one."""
-    if name is not None:
-        rounds = [find_round(study, name)]
-        if rounds[0].kind == "imported":
-            raise InputError(
-                f"Round {name!r} holds imported votes, and has no assignments.",
-                "See its agreement with `tercet agree`.",
-            )
-        return rounds
-    rounds = [one for one in read_rounds(study) if one.kind != "imported"]
-    if not rounds:
-        raise InputError("The study has no rounds.", "Start one with `tercet round open`.")
-    return [one for one in rounds if one.is_open] or rounds[-1:]
-
-
-def chosen_round(study: Study, name: str | None) -> Round:
-    first, *others = chosen_rounds(study, name)
-    if others:
-        names = ", ".join(one.name for one in (first, *others))
-        raise InputError(f"Several rounds are open: {names}.", "Name one after the command.")
-    return first
-
-
-def require_open(round_: Round) -> Round:
-    if not round_.is_open:
-        raise InputError(
-            f"Round {round_.name} is closed.", f"Run `tercet round reopen {round_.name}` first."
+def advance(
+    study: Study, round_: Round, channel: Channel, new: int = 0, *, rebuild: bool = False
+) -> RoundUpdate:
+    """Assign and hand out the further work that the round's answers call for."""
+    more = follow_up(study, round_)
+    warnings = deliver(study, round_, channel, rebuild=rebuild)
+    if more.unfilled:
+        mend = (
+            "The next round takes them first."
+            if not channel.knows_team
+            else f"Add someone with `tercet round reassign {round_.name} --add NAME`."
         )
-    return round_
+        warnings.append(
+            f"Nobody is left to give the missing votes on {counted(len(more.unfilled), 'item')} "
+            f"({listing(more.unfilled, 3)}). {mend}"
+        )
+    scheme = None if round_.kind.gives_rulings else study.scheme
+    return RoundUpdate(
+        name=round_.name,
+        new=new,
+        non_votes=count_non_votes(read_all_submissions(study, round_), scheme),
+        reassigned=more.reassigned,
+        tie_breaks=more.tie_breaks,
+        unfilled=more.unfilled,
+        places=located_places(study, round_, channel),
+        warnings=warnings,
+    )

@@ -49,7 +49,7 @@ def _differ(seats: list[Seat]) -> bool:
 
 def vacancies(ledger: Ledger) -> Iterator[Vacancy]:
     """Yield the votes that the round wants and that nobody owes."""
-    if ledger.round.kind != "labelling" or ledger.round.via == "mturk":
+    if not ledger.round.kind.labels_items or ledger.round.crowd:
         return
     for item, seats in ledger.by_item.items():
         replaced = {seat.assignment.replaces for seat in seats}
@@ -67,7 +67,7 @@ def vacancies(ledger: Ledger) -> Iterator[Vacancy]:
 
 def votes_saved(ledger: Ledger) -> int:
     """Count the votes that an adaptive round will not need, as the first ones agree."""
-    if ledger.round.kind != "labelling":
+    if not ledger.round.kind.labels_items:
         return 0
     first = ledger.round.settings["votes_per_item"] // 2 + 1
     return sum(
@@ -79,7 +79,7 @@ def votes_saved(ledger: Ledger) -> int:
 
 def unfilled_items(ledger: Ledger) -> list[str]:
     """Return the items that will end this round short of votes."""
-    if ledger.round.via != "mturk" or ledger.round.kind != "labelling":
+    if not ledger.round.crowd or not ledger.round.kind.labels_items:
         return sorted({vacancy.item for vacancy in vacancies(ledger)})
     records = ledger.standing.records
     counts = (records["status"] == ANSWERED) & ~records["annotator"].isin(ledger.excluded)

@@ -89,7 +89,7 @@ def read_history(study: Study, asked: Sequence[str] = ()) -> History:
     scheme = study.scheme
     with study.store.reading():
         submissions, excluded = read_submissions(study), read_exclusions(study)
-        ledgers = [read_ledger(study, one) for one in read_rounds(study) if one.kind == "labelling"]
+        ledgers = [read_ledger(study, one) for one in read_rounds(study) if one.kind.labels_items]
         moved, settled = heirs(study), gold(study)
     short = settled[short_of_votes(settled, scheme, study.settings.release.min_votes)]
     open_ = (settled[settled["question"].isin(asked)] if asked else short)[["item", "question"]]

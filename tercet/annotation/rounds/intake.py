@@ -43,7 +43,7 @@ def take_in(
 ) -> Appended:
     """Store the work that is new, as `add_submissions` does. An adjudicator's makes rulings."""
     with study.store.writing():
-        ruled = _rulings_in(study, round_) if round_.kind == "adjudication" else None
+        ruled = _rulings_in(study, round_) if round_.kind.gives_rulings else None
         if ruled is not None:
             work = _with_clearings(work, ruled, old_files)
         submissions = _as_submissions(work, withdrawn_items(study))

@@ -24,9 +24,6 @@ from tercet.study.lineage import retired_items
 from tercet.study.rounds import Round
 from tercet.study.submissions import items_begun_before, read_all_submissions
 
-# On MTurk nobody is known in advance: each item has one assignment, to this account.
-CROWD = "mturk"
-
 State = Literal[
     "owed",
     "answered",
@@ -65,6 +62,10 @@ class Ledger:
     excluded: frozenset[str]
     retired: frozenset[str]
     completes: frozenset[str]
+
+    @property
+    def assignments(self) -> list[Assignment]:
+        return [seat.assignment for seat in self.seats]
 
     @property
     def active(self) -> list[Member]:
@@ -106,7 +107,7 @@ def read_ledger(study: Study, round_: Round) -> Ledger:
     records = submissions.records
     handed_in = set(_pairs(records[~records["status"].isin([DRAFT, PREDICTION])]))
     workers = Counter(item for item, _ in handed_in)
-    enough = round_.settings["votes_per_item"] if round_.kind == "labelling" else 1
+    enough = round_.settings["votes_per_item"] if round_.kind.labels_items else 1
     by_account = {member.account: member for member in members}
     seats = []
     for assignment in assignments:
@@ -120,7 +121,7 @@ def read_ledger(study: Study, round_: Round) -> Ledger:
             state = "skipped"
         elif pair in handed_in:
             state = "void"
-        elif round_.via == "mturk" and workers[assignment.item] >= enough:
+        elif round_.crowd and workers[assignment.item] >= enough:
             state = "answered"
         elif assignment.item in retired:
             state = "retired"

@@ -3,21 +3,19 @@
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
-from tercet.annotation.offline.sheets import check_sheet_texts
-from tercet.annotation.rounds.delivery import check_way, deliver, rounds_lock
-from tercet.annotation.rounds.ledger import CROWD
+from tercet.annotation.rounds.channel import Channel
+from tercet.annotation.rounds.delivery import deliver, located_places, rounds_lock
 from tercet.annotation.rounds.pay import estimate
 from tercet.annotation.rounds.planning import plan_round
 from tercet.annotation.rounds.quality import qualifications
 from tercet.annotation.rounds.request import Request
-from tercet.annotation.studio.accounts import checked_emails
 from tercet.core.errors import InputError, listing
-from tercet.core.files import StrPath
 from tercet.core.submissions import CONTROL
-from tercet.core.text import normalise, person_key
+from tercet.core.text import person_key
 from tercet.study.annotators import names_by_key, read_exclusions
 from tercet.study.assignments import (
     Assignment,
@@ -27,8 +25,8 @@ from tercet.study.assignments import (
     read_assignments,
 )
 from tercet.study.folder import CURATOR_MARK, GUIDELINES_FILE, Study
-from tercet.study.items import read_texts
-from tercet.study.rounds import Round, RoundKind, add_round, read_rounds
+from tercet.study.items import read_whole_items
+from tercet.study.rounds import LABELLING, QUALIFICATION, Round, RoundKind, add_round, read_rounds
 
 
 @dataclass(frozen=True)
@@ -51,71 +49,11 @@ class OpenedRound:
     warnings: list[str]
 
 
-def open_round(
-    study: Study,
-    *,
-    team: Sequence[str] = (),
-    items: int | None = None,
-    via: str = "label-studio",
-    votes_per_item: int | None = None,
-    stratify: str | None = None,
-    disagreements: str | None = None,
-    from_file: StrPath | None = None,
-    uncertain: str | None = None,
-    likely: str | None = None,
-    adaptive: bool = False,
-    full_share: float = 0.1,
-    qualification: bool = False,
-    pass_mark: float | None = None,
-    control_share: float | None = None,
-    allow_unqualified: bool = False,
-    seed: int | None = None,
-    name: str | None = None,
-    ask: Sequence[str] = (),
-    dry_run: bool = False,
+def open_requested(
+    study: Study, request: Request, channel: Channel, *, allow_unqualified: bool, dry_run: bool
 ) -> OpenedRound:
-    """Choose items, assign them, and make each annotator's project or files.
-
-    While the round is open, the same call finishes what an interrupted one began, and
-    otherwise changes nothing. Give a `name` to open a second round with the same arguments.
-
-    Args:
-        team: e-mail addresses, or any names for sheets. By default the study's team.
-        items: how many; by default all that lack votes.
-        via: ``label-studio``, ``sheets`` or ``mturk``.
-        stratify: ``source`` or ``category``, to keep their proportions in the sample.
-        disagreements: take the items on which this round's votes differed.
-        from_file: take the items that a table lists, in its order.
-        uncertain: rank that table, from `predict`, by doubt about this task.
-        likely: rank it by the probability of ``TASK=LABEL``; ``TASK`` alone means yes.
-        adaptive: ask for the last votes only where the first ones differ.
-        full_share: the random share of an adaptive round's items that get every vote.
-        qualification: give everyone the same controls, and judge them by `pass_mark`.
-        control_share: hidden controls to add, as a share of each person's load.
-        ask: put only these questions. Earlier answers to the others stand.
-        allow_unqualified: take people who failed a qualification round.
-    """
-    defaults = study.settings.rounds
-    request = Request(
-        team=() if via == "mturk" else checked_team(team or defaults.team, via),
-        via=via,
-        votes_per_item=defaults.votes_per_item if votes_per_item is None else votes_per_item,
-        seed=study.settings.seed if seed is None else seed,
-        control_share=defaults.control_share if control_share is None else control_share,
-        pass_mark=defaults.pass_mark if pass_mark is None else pass_mark,
-        items=items,
-        stratify=stratify,
-        disagreements=disagreements,
-        from_file=None if from_file is None else str(from_file),
-        uncertain=uncertain,
-        likely=likely,
-        adaptive=adaptive,
-        full_share=full_share,
-        qualification=qualification,
-        name=name,
-        ask=_asked(study, ask),
-    )
-    request.check()
+    """Open a round, or finish opening the one that the same request began."""
+    name, qualification = request.name, request.qualification
     warnings: list[str] = []
     if CURATOR_MARK in study.guidelines:
         warnings.append(
@@ -132,40 +70,25 @@ def open_round(
                 plans = new_plans = plan_round(study, request, warnings)
             name = free_name(study, name, "r")
             if not dry_run:
-                kind: RoundKind = "qualification" if qualification else "labelling"
-                members = request.team or (CROWD,)
-                round_ = record_round(study, name, kind, via, request.as_json(), members, new_plans)
+                kind, settings = QUALIFICATION if qualification else LABELLING, request.as_json()
+                round_ = record_round(study, name, kind, channel, settings, request.team, new_plans)
         else:
             name, plans = round_.name, read_assignments(study, round_)
         places: Mapping[str, str] = {}
         if round_ and not dry_run:
-            delivery = deliver(study, round_, rebuild=True)
-            places, warnings = delivery.places, warnings + delivery.warnings
-    loads = estimate(study, request, plans)
+            warnings += deliver(study, round_, channel, rebuild=True)
+            places = located_places(study, round_, channel)
+    loads = estimate(study, plans)
     return OpenedRound(
         name=name,
-        via=via,
+        via=channel.name,
         items=len({plan.item for plan in plans if qualification or plan.reason != CONTROL}),
         guidelines=round_.guidelines if round_ else study.guidelines_version,
         loads=loads.assign(place=[places.get(account, "") for account in loads["annotator"]]),
-        currency=defaults.currency,
+        currency=study.settings.rounds.currency,
         resumed=resumed,
         warnings=warnings,
     )
-
-
-def _asked(study: Study, names: Sequence[str]) -> tuple[str, ...]:
-    wanted = [
-        study.scheme.question(name) for name in ([names] if isinstance(names, str) else names)
-    ]
-    return tuple(one.name for one in study.scheme.questions if one in wanted)
-
-
-def checked_team(team: Sequence[str], via: str) -> tuple[str, ...]:
-    names = [team] if isinstance(team, str) else team
-    if via == "label-studio":
-        return tuple(checked_emails(names))
-    return tuple({person_key(name): normalise(name) for name in names if name.strip()}.values())
 
 
 def vet_team(study: Study, team: Sequence[str], allow_unqualified: bool) -> list[str]:
@@ -204,16 +127,22 @@ def record_round(
     study: Study,
     name: str,
     kind: RoundKind,
-    via: str,
-    settings: Mapping[str, object],
+    channel: Channel,
+    settings: Mapping[str, Any],
     members: Sequence[str],
     plans: Sequence[Plan],
 ) -> Round:
-    check_way(study, via)
-    if via == "sheets":
-        check_sheet_texts(read_texts(study, {plan.item for plan in plans}), study.guidelines)
+    asked = settings.get("ask") or [question.name for question in study.scheme.questions]
+    for question in map(study.scheme.question, asked):
+        if question.kind not in channel.kinds:
+            raise InputError(
+                f"{question.name!r} is a question of the kind {question.kind}, which cannot be "
+                f"asked via {channel.name}.",
+                "Use another --via, or name the other questions with --ask.",
+            )
+    channel.check(study, read_whole_items(study, {plan.item for plan in plans}))
     with study.store.writing():
-        round_ = add_round(study, name, kind, via, settings)
+        round_ = add_round(study, name, kind, channel.name, settings)
         add_members(study, round_, members)
         add_assignments(study, round_, plans)
     return round_

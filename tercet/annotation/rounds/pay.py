@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import pandas as pd
 
 from tercet.annotation.rounds.ledger import Ledger
-from tercet.annotation.rounds.request import Request
 from tercet.core.submissions import ANSWERED, CONTROL, OVERWRITTEN, SKIPPED
 from tercet.study.assignments import Assignment, Plan
 from tercet.study.folder import Study
@@ -19,19 +18,18 @@ def pay_per_item(study: Study) -> float:
     return settings.pay_per_hour * settings.seconds_per_item / 3600
 
 
-def estimate(study: Study, request: Request, plans: Sequence[Plan | Assignment]) -> pd.DataFrame:
+def estimate(study: Study, plans: Sequence[Plan | Assignment]) -> pd.DataFrame:
     """Return ``annotator``, ``items``, ``controls``, ``hours`` and ``cost`` for each person."""
-    workers = request.votes_per_item if request.via == "mturk" else 1
     total = Counter(plan.account for plan in plans)
     controls = Counter(plan.account for plan in plans if plan.reason == CONTROL)
     seconds = study.settings.rounds.seconds_per_item
     return pd.DataFrame(
         {
             "annotator": account,
-            "items": (count - controls[account]) * workers,
-            "controls": controls[account] * workers,
-            "hours": count * workers * seconds / 3600,
-            "cost": round(count * workers * pay_per_item(study), 2),
+            "items": count - controls[account],
+            "controls": controls[account],
+            "hours": count * seconds / 3600,
+            "cost": round(count * pay_per_item(study), 2),
         }
         for account, count in sorted(total.items())
     )

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 
 from tercet.annotation.rounds.allocation import Allocator
 from tercet.annotation.rounds.history import people_by_item, read_history
-from tercet.annotation.rounds.ledger import CROWD
 from tercet.annotation.rounds.request import Request
 from tercet.annotation.rounds.selection import Need, lottery, select_items
 from tercet.core.errors import InputError, counted
@@ -26,7 +25,7 @@ def plan_round(study: Study, request: Request, warnings: list[str]) -> list[Plan
     """Return the assignments, each person's in an order of their own."""
     rng = random.Random(request.seed)
     names = names_by_key(study)
-    accounts = [CROWD] if request.via == "mturk" else sorted(map(person_key, request.team))
+    accounts = sorted(map(person_key, request.team))
     people = {account: names.get(account, account) for account in accounts}
     if len(set(people.values())) < len(people):
         raise InputError("Two names in the team are one person's aliases.", "Leave one out.")
@@ -73,17 +72,13 @@ def _deal(
     for item, reasons in needs:
         if dealt == request.items:
             break
-        if request.via == "mturk":
-            # A HIT's workers cannot be told apart in advance, so all get one reason.
-            chosen, reasons = [CROWD], reasons[:1]
-        elif REVISIT in reasons:
+        if REVISIT in reasons:
             avoid, prefer = history.skipped_by.get(item, ()), history.voters.get(item, ())
             chosen = allocator.deal(len(reasons), avoid=avoid, prefer=prefer)
         else:
             chosen = allocator.deal(len(reasons), avoid=history.seen_by.get(item, ()))
         for person, reason in zip(chosen, reasons, strict=False):
-            account = account_of.get(person, person)
-            loads[account].append(Plan(item, account, reason))
+            loads[account_of[person]].append(Plan(item, account_of[person], reason))
         dealt += bool(chosen)
         short += len(chosen) < len(reasons)
     if short:

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import pandas as pd
 
 from tercet.agreement.measure import measure_agreement
-from tercet.annotation.rounds.delivery import chosen_rounds, read_places
+from tercet.annotation.rounds.channel import Channel
+from tercet.annotation.rounds.delivery import located_places
 from tercet.annotation.rounds.follow_up import unfilled_items, votes_saved
-from tercet.annotation.rounds.ledger import CROWD, Ledger, read_ledger
+from tercet.annotation.rounds.ledger import Ledger, read_ledger
 from tercet.annotation.rounds.quality import control_scores, flags, verdicts
 from tercet.core.conditions import asked_rows
 from tercet.core.submissions import (
@@ -60,26 +61,21 @@ class RoundStatus:
     flags: list[str]
 
 
-def round_status(study: Study, name: str | None = None) -> list[RoundStatus]:
-    """Describe the named round, or else the open ones, or else the last. No server is asked."""
-    return [describe_round(study, one) for one in chosen_rounds(study, name)]
-
-
-def describe_round(study: Study, round_: Round) -> RoundStatus:
+def describe_round(study: Study, round_: Round, channel: Channel) -> RoundStatus:
     with study.store.reading():
         ledger = read_ledger(study, round_)
-        is_ruling = round_.kind == "adjudication"
+        is_ruling = round_.kind.gives_rulings
         reasons = {seat.assignment.reason for seat in ledger.seats}
         second_look = REVISIT in reasons and PLANNED not in reasons
         return RoundStatus(
             name=round_.name,
-            kind=round_.kind,
+            kind=round_.kind.name,
             via=round_.via,
             is_open=round_.is_open,
             guidelines=round_.guidelines,
             items=len(ledger.by_item) or len({seat.assignment.item for seat in ledger.seats}),
             owed=sum(seat.state == "owed" for seat in ledger.seats),
-            annotators=_annotators(study, ledger),
+            annotators=_annotators(study, ledger, located_places(study, round_, channel)),
             non_votes=count_non_votes(ledger.submissions, None if is_ruling else study.scheme),
             incomplete=0 if is_ruling else _incomplete(study, ledger),
             comments=int((ledger.standing.records["comment"] != "").sum()),
@@ -91,19 +87,18 @@ def describe_round(study: Study, round_: Round) -> RoundStatus:
         )
 
 
-def _annotators(study: Study, ledger: Ledger) -> pd.DataFrame:
+def _annotators(study: Study, ledger: Ledger, places: dict[str, str]) -> pd.DataFrame:
     records = ledger.standing.records
     handed_in = Counter(zip(records["annotator"].tolist(), records["status"].tolist(), strict=True))
     pace = records[records["status"] == ANSWERED].groupby("annotator", observed=True)["seconds"]
     seconds, scores = pace.median().dropna().to_dict(), control_scores(study, ledger)
-    passed = verdicts(study, ledger) if ledger.round.kind == "qualification" else {}
-    places = read_places(study, ledger.round)
+    passed = verdicts(study, ledger) if ledger.round.kind.tests_people else {}
     members = {member.annotator: member for member in ledger.members}
     rows = []
     for name in sorted({*members, *(name for name, _ in handed_in)}):
         member = members.get(name)
         owed = len(ledger.owed(member.account)) if member else 0
-        if name == CROWD and not owed:
+        if name == ledger.round.crowd and not owed:
             continue
         states = {
             "excluded": name in ledger.excluded,
@@ -143,7 +138,7 @@ def _agreement(study: Study, ledger: Ledger, reason: str) -> pd.DataFrame:
     records = ledger.submissions.records
     counts = (records["reason"] == reason) & records["item"].isin(ledger.by_item)
     rows = []
-    if ledger.round.kind == "labelling" and counts.any():
+    if ledger.round.kind.labels_items and counts.any():
         votes = count_votes(ledger.submissions.take(counts), study.scheme, "every-round")
         items = read_items(study, everything=True)[["id", "group"]]
         measured = measure_agreement(votes, scheme=study.scheme, items=items, details=False)

@@ -52,14 +52,14 @@ def verdicts(study: Study, ledger: Ledger) -> dict[str, bool]:
 
 def qualifications(study: Study) -> dict[str, bool] | None:
     """Return each person's latest verdict, or None if the study holds no qualification round."""
-    held = [one for one in read_rounds(study) if one.kind == "qualification"]
+    held = [one for one in read_rounds(study) if one.kind.tests_people]
     found = [verdicts(study, read_ledger(study, one)) for one in held]
     return {name: bool(ok) for one in found for name, ok in one.items()} if held else None
 
 
 def flags(study: Study, ledger: Ledger) -> list[str]:
     """Return a sentence on each sign of careless work. A flag changes no vote."""
-    if ledger.round.kind == "adjudication":
+    if ledger.round.kind.gives_rulings:
         return []
     work = ledger.standing.take(ledger.standing.records["status"] == ANSWERED)
     texts = read_texts(study)
@@ -86,7 +86,7 @@ def flags(study: Study, ledger: Ledger) -> list[str]:
             their_share = (others["pattern"] == usual).mean() if len(others) else 0
             if share >= _CONSTANT_SHARE and their_share < share - 0.15:
                 found.append(f"{name} gave the same answers to {share:.0%} of their items.")
-    if ledger.round.kind == "labelling":
+    if ledger.round.kind.labels_items:
         for name, controls, right in control_scores(study, ledger).itertuples():
             if controls >= _FEWEST_CONTROLS and right < ledger.round.settings["pass_mark"] - 1e-9:
                 found.append(f"{name} got {right:.0%} of {controls} controls right.")

@@ -8,7 +8,6 @@ from typing import Any
 from tercet.core.errors import InputError, listing
 from tercet.core.text import person_key
 
-VIAS = ("label-studio", "sheets", "mturk")
 STRATA = {"source": "source", "category": "bias_type"}
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,19}")
@@ -56,10 +55,8 @@ class Request:
         )
 
     def check(self) -> None:
-        crowd = self.via == "mturk"
         ways = [self.disagreements, self.from_file, self.qualification]
         problems = [
-            (self.via not in VIAS, f"There is no way {self.via!r}.", f"Use {listing(VIAS)}."),
             (
                 self.name is not None and not _NAME.fullmatch(self.name),
                 f"{self.name!r} cannot name a round.",
@@ -92,20 +89,15 @@ class Request:
                 "Give one of them, with --from FILE from `tercet predict`.",
             ),
             (
-                not crowd and not self.team,
+                not self.team,
                 "The round has no team.",
                 "Give --team EMAIL,EMAIL,EMAIL, or set `team` in study.toml.",
             ),
             (
-                not crowd and not self.qualification and 0 < len(self.team) < self.votes_per_item,
+                not self.qualification and 0 < len(self.team) < self.votes_per_item,
                 f"Each item needs {self.votes_per_item} different annotators, and the team has "
                 f"{len(self.team)}.",
                 "Name more people, or ask for fewer votes with --votes.",
-            ),
-            (
-                self.adaptive and crowd,
-                "MTurk cannot keep an item's first two workers from also giving its third vote.",
-                "Leave out --adaptive, or use Label Studio or sheets.",
             ),
             (
                 self.adaptive

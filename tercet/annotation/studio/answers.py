@@ -1,25 +1,26 @@
 """Turns the tasks of Tercet's own projects into work on assignments."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime, timedelta
+from pathlib import Path
 
 from tercet.annotation.readers.label_studio_tasks import Entry, task_entries
 from tercet.annotation.rounds.briefing import read_answer
+from tercet.annotation.rounds.filled_rows import is_uid
 from tercet.annotation.rounds.intake import Work, take_in
 from tercet.annotation.rounds.ledger import Ledger
 from tercet.annotation.studio.client import Server, Task
-from tercet.annotation.studio.projects import (
-    find_projects,
-    known_users,
-    project_state,
-    save_project_state,
-)
+from tercet.annotation.studio.projects import find_projects
+from tercet.core.errors import InputError
 from tercet.core.progress import tracked
 from tercet.core.scheme import Question, Scheme
 from tercet.core.submissions import ANSWERED, DRAFT, EMPTY, INVALID, PREDICTION
+from tercet.core.tables import file_format, read_json
 from tercet.core.text import person_key
 from tercet.study.assignments import Assignment
+from tercet.study.deliveries import read_project, read_studio_users, save_project, save_studio_users
 from tercet.study.folder import Study
 from tercet.study.rounds import read_rounds, round_scheme
 
@@ -35,7 +36,7 @@ def work_in_tasks(
     emails: Mapping[str, str],
 ) -> Iterator[Work]:
     """Yield all that the tasks hold. `emails` names the person behind each user number."""
-    rulings = {one.id for one in read_rounds(study) if one.kind == "adjudication"}
+    rulings = {one.id for one in read_rounds(study) if one.kind.gives_rulings}
     for task in tasks:
         assignment = assignments.get(str(task["data"].get("uid")))
         if assignment is None:
@@ -75,27 +76,62 @@ def _answers(scheme: Scheme, entry: Entry) -> tuple[dict[str, str], bool]:
 def pull_projects(study: Study, ledger: Ledger, server: Server, *, full: bool) -> int:
     """Store the work on the server that is new, one project a transaction. Returns its count."""
     round_, scheme = ledger.round, round_scheme(study, ledger.round)
-    emails = known_users(study, round_, server)
+    save_studio_users(study, round_, emails := server.users())
     assignments = {seat.assignment.uid: seat.assignment for seat in ledger.seats}
     new = 0
     found = find_projects(study, ledger, server)
     for account, projects in tracked(list(found.items()), f"Pulling round {round_.name}"):
-        state = project_state(study, round_, account)
+        state = read_project(study, round_, account)
         for project in projects:
             started = server.clock
-            is_known = project.id == state.get("id")
+            known = state if state and state.id == project.id else None
             ids = None
-            if is_known and state["pulled"] and not full:
-                since = datetime.fromisoformat(state["pulled"]) - OVERLAP
+            if known and known.pulled and not full:
+                since = datetime.fromisoformat(known.pulled) - OVERLAP
                 ids = [task["id"] for task in server.list_tasks(project.id, touched_since=since)]
             tasks = server.export_tasks(project.id, ids)
             work = list(work_in_tasks(study, scheme, tasks, assignments, emails))
             with study.store.writing():
                 new += take_in(study, round_, work).new if work else 0
-                if is_known:
-                    save_project_state(study, round_, account, pulled=started.isoformat())
+                if known:
+                    save_project(study, round_, account, replace(known, pulled=started.isoformat()))
             forget_exports(study, server, project.id)
     return new
+
+
+def work_in_export(
+    study: Study, path: Path, assignments: Mapping[str, Assignment]
+) -> list[Work] | None:
+    """Read a JSON export of a round's project. Returns None for any other file."""
+    document = read_json(path) if file_format(path) == "json" else None
+    rows = [row for row in document if isinstance(row, dict)] if isinstance(document, list) else []
+    tasks = [row for row in rows if isinstance(row.get("data"), dict)]
+    if not any(is_uid(task["data"].get("uid")) for task in tasks):
+        return None
+    by_round = defaultdict(list)
+    for task in tasks:
+        if (assignment := assignments.get(str(task["data"].get("uid")))) is None:
+            raise InputError(
+                f"Task {task.get('id')} belongs to no round of this study.",
+                "Import the export into the study that opened the round.",
+                path=path,
+            )
+        by_round[assignment.round].append(task)
+    try:
+        return [
+            work
+            for one in read_rounds(study)
+            for work in work_in_tasks(
+                study,
+                round_scheme(study, one),
+                by_round[one.id],
+                assignments,
+                read_studio_users(study, one),
+            )
+        ]
+    except (LookupError, TypeError, AttributeError) as error:
+        cause = "An annotation is not as Label Studio writes it."
+        raise InputError(cause, "Export the project again, as JSON.", path=path) from error
 
 
 def forget_exports(study: Study, server: Server, project: int) -> None:

@@ -5,7 +5,7 @@ from earlier requests: projects are found by a code in their description, and ta
 """
 
 from collections import defaultdict
-from typing import Any
+from dataclasses import replace
 
 from tercet.annotation.rounds.briefing import read_briefing, shown_fields
 from tercet.annotation.rounds.ledger import Ledger
@@ -14,8 +14,9 @@ from tercet.annotation.studio.client import Project, Server
 from tercet.annotation.studio.screen import labelling_screen
 from tercet.core.progress import tracked
 from tercet.core.text import digest
+from tercet.study.deliveries import ProjectState, read_project, save_project, save_studio_users
 from tercet.study.folder import Study
-from tercet.study.memory import read_checkpoint, save_checkpoint, study_id
+from tercet.study.memory import study_id
 from tercet.study.rounds import Round
 
 PROJECTS = "/projects/"
@@ -26,31 +27,13 @@ def _code(study: Study, round_: Round, account: str) -> str:
     return "tercet-" + digest(f"{study_id(study)} {round_.opened_at.isoformat()} {account}")
 
 
-def project_state(study: Study, round_: Round, account: str) -> dict[str, Any]:
-    """What was last known of a project: ``id``, ``tasks``, ``sent`` and ``pulled``."""
-    return read_checkpoint(study, f"project/{round_.id}/{account}") or {}
-
-
-def save_project_state(study: Study, round_: Round, account: str, **changes: object) -> None:
-    with study.store.writing():
-        state = {**project_state(study, round_, account), **changes}
-        save_checkpoint(study, f"project/{round_.id}/{account}", state)
-
-
-def known_users(study: Study, round_: Round, server: Server | None = None) -> dict[str, str]:
-    """Return the address behind each user number. It is kept, as exports hold only numbers."""
-    if server:
-        save_checkpoint(study, f"users/{round_.id}", server.users())
-    return read_checkpoint(study, f"users/{round_.id}") or {}
-
-
 def find_projects(study: Study, ledger: Ledger, server: Server) -> dict[str, list[Project]]:
     """Return each member's projects, oldest first. There is more than one only by accident."""
     everything = server.projects()
     found = {}
     for account, seats in ledger.by_account.items():
         code = _code(study, ledger.round, account)
-        known = project_state(study, ledger.round, account).get("id")
+        known = read_project(study, ledger.round, account)
         uids = {seat.assignment.uid for seat in seats}
         found[account] = [
             project
@@ -58,7 +41,8 @@ def find_projects(study: Study, ledger: Ledger, server: Server) -> dict[str, lis
             if code in project.description
             # Its description was edited, or this is another server's project of that number.
             or (
-                project.id == known
+                known is not None
+                and project.id == known.id
                 and any(task["data"].get("uid") in uids for task in server.list_tasks(project.id))
             )
         ]
@@ -76,10 +60,10 @@ def deliver_projects(
     """
     round_, briefing = ledger.round, read_briefing(study, ledger.round)
     working = [member.account for member in ledger.active if ledger.by_account[member.account]]
-    states = {account: project_state(study, round_, account) for account in working}
+    states = {account: read_project(study, round_, account) for account in working}
     if rebuild or not all(states.values()):
         create_accounts(study, server, working)
-        known_users(study, round_, server)
+        save_studio_users(study, round_, server.users())
     projects = find_projects(study, ledger, server)
     links, warnings = {}, []
     site = "" if server.address.is_local else server.address.public_url
@@ -105,25 +89,32 @@ def deliver_projects(
                 briefing.html,
             )
         links[account] = f"{site}{PROJECTS}{project.id}/data?labeling=1"
-        if states[account].get("id") != project.id or not project.tasks:
-            save_project_state(study, round_, account, id=project.id, tasks=0, sent=0, pulled=None)
-        _fill(study, ledger, server, account, project)
+        state = states[account]
+        if not state or state.id != project.id or not project.tasks:
+            save_project(study, round_, account, state := ProjectState(project.id))
+        save_project(study, round_, account, _fill(study, ledger, server, account, project, state))
     return links, warnings
 
 
-def _fill(study: Study, ledger: Ledger, server: Server, account: str, project: Project) -> None:
-    state, owed = project_state(study, ledger.round, account), ledger.owed(account)
-    tasks = project.tasks
-    if tasks == state["tasks"]:
-        missing = [one for one in owed if one.id > state["sent"]]
+def _fill(
+    study: Study,
+    ledger: Ledger,
+    server: Server,
+    account: str,
+    project: Project,
+    state: ProjectState,
+) -> ProjectState:
+    owed, tasks = ledger.owed(account), project.tasks
+    if tasks == state.tasks:
+        missing = [one for one in owed if one.id > state.sent]
     else:
         present, tasks = _without_twins(server, project)
         missing = [one for one in owed if one.uid not in present]
     fields = shown_fields(study, ledger.round, missing) if missing else []
     for start in range(0, len(fields), _TASKS_PER_IMPORT):
         server.import_tasks(project.id, fields[start : start + _TASKS_PER_IMPORT])
-    sent = max([state["sent"], *(one.id for one in owed)])
-    save_project_state(study, ledger.round, account, tasks=tasks + len(missing), sent=sent)
+    sent = max([state.sent, *(one.id for one in owed)])
+    return replace(state, tasks=tasks + len(missing), sent=sent)
 
 
 def _without_twins(server: Server, project: Project) -> tuple[set[str], int]:

@@ -3,8 +3,11 @@
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from tercet.annotation.rounds.briefing import NONE_OF_THESE, Briefing, condition_in_words, prompt
+from tercet.annotation.rounds.briefing import Briefing, condition_in_words, offered_labels, prompt
 from tercet.core.scheme import Question, Scheme
+
+# How each kind of question is put: the `choice` of its Choices tag.
+CONTROLS = {"single": "single-radio", "ordinal": "single-radio", "multiple": "multiple"}
 
 _HOTKEYS = "1234567890qwertyuiopasdfghjklzxcvbnm"
 
@@ -77,13 +80,12 @@ def _choices(view: Element, question: Question, hotkeys: Iterator[str], *, requi
         "Choices",
         name=question.name,
         toName="text",
-        choice="multiple" if question.kind == "multiple" else "single-radio",
+        choice=CONTROLS[question.kind],
         showInline=str(not question.hints).lower(),
         required=str(required).lower(),
         requiredMessage=_literal(f"Please answer: {prompt(question)}"),
     )
-    labels = [*question.labels, *([NONE_OF_THESE] if question.kind == "multiple" else [])]
-    for label in labels:
+    for label in offered_labels(question):
         hint = question.hints.get(label)
         shown = _literal(f"{label} ({hint})" if hint else label)
         choice = SubElement(choices, "Choice", value=shown)

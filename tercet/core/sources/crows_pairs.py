@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator, Mapping
 from difflib import SequenceMatcher
 
-from tercet.core.choices import encode_choices
 from tercet.core.errors import listing
 from tercet.core.files import StrPath
+from tercet.core.kinds import encode_choices
 from tercet.core.sources.parsed import (
     ANTI_STEREOTYPE,
     STEREOTYPE,

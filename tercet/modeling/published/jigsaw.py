@@ -4,8 +4,8 @@ from itertools import compress
 
 import pandas as pd
 
-from tercet.core.choices import encode_choices
 from tercet.core.errors import counted
+from tercet.core.kinds import encode_choices
 from tercet.core.label_columns import Task
 from tercet.modeling.corpus import Corpus
 from tercet.modeling.published.files import ZERO_ONE, Candidate, mapped, published_corpus

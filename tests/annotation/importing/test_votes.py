@@ -6,7 +6,7 @@ import pytest
 from tercet.annotation.gold import gold
 from tercet.annotation.importing.files import import_files
 from tercet.annotation.readers import Columns
-from tercet.annotation.rounds.exclusion import exclude_annotator
+from tercet.annotation.round_commands import exclude_annotator
 from tercet.core.errors import InputError, StudyError
 from tercet.core.tables import write_table
 from tercet.core.text import item_id

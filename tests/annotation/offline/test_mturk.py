@@ -9,9 +9,7 @@ import pandas as pd
 import pytest
 
 from tercet.annotation.importing.files import import_files
-from tercet.annotation.rounds.closing import close_round
-from tercet.annotation.rounds.opening import open_round
-from tercet.annotation.rounds.progress import round_status
+from tercet.annotation.round_commands import close_round, open_round, round_status
 from tercet.study.items import Candidate, add_items
 from tercet.study.submissions import study_votes
 from tests.annotation.kit import NO, YES, add_controls, add_sentences

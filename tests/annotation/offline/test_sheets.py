@@ -8,10 +8,14 @@ import pytest
 
 from tercet.annotation.importing.files import import_files
 from tercet.annotation.readers import Columns
-from tercet.annotation.rounds.closing import close_round, reopen_round
-from tercet.annotation.rounds.opening import open_round
-from tercet.annotation.rounds.progress import round_status
-from tercet.annotation.rounds.running import pull_round, reassign_round
+from tercet.annotation.round_commands import (
+    close_round,
+    open_round,
+    pull_round,
+    reassign_round,
+    reopen_round,
+    round_status,
+)
 from tercet.core.errors import InputError
 from tercet.core.tables import read_table, write_table
 from tercet.study.folder import open_study

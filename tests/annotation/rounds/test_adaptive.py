@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 
 from tercet.annotation.gold import gold
-from tercet.annotation.rounds.closing import close_round
-from tercet.annotation.rounds.opening import open_round
+from tercet.annotation.round_commands import close_round, open_round
 from tercet.core.errors import InputError
 from tercet.core.text import item_id
 from tercet.study.submissions import study_votes

@@ -6,9 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tercet.annotation.round_commands import close_round, open_round
 from tercet.annotation.rounds.allocation import Allocator
-from tercet.annotation.rounds.closing import close_round
-from tercet.annotation.rounds.opening import open_round
 from tercet.core.errors import InputError
 from tercet.study.folder import init_study
 from tercet.study.items import read_items
@@ -105,7 +104,7 @@ def test_a_file_chooses_and_ranks_the_items(study, tmp_path, options, expected):
         ({"name": "../outside"}, "cannot name a round"),
         ({"disagreements": "r9"}, "no round 'r9'"),
         ({"qualification": True}, "--as controls"),
-        ({"adaptive": True, "via": "mturk"}, "MTurk cannot"),
+        ({"via": "mturk"}, "MTurk closed"),
         ({"stratify": "category"}, "gives a category"),
     ],
 )

@@ -1,11 +1,14 @@
 import pytest
 
 from tercet.annotation.gold import gold
-from tercet.annotation.rounds.closing import close_round
-from tercet.annotation.rounds.exclusion import exclude_annotator, include_annotator
-from tercet.annotation.rounds.opening import open_round
-from tercet.annotation.rounds.progress import round_status
-from tercet.annotation.rounds.running import reassign_round
+from tercet.annotation.round_commands import (
+    close_round,
+    exclude_annotator,
+    include_annotator,
+    open_round,
+    reassign_round,
+    round_status,
+)
 from tercet.core.errors import InputError
 from tercet.study.submissions import study_votes
 from tests.annotation.kit import NO, YES, add_controls, add_sentences, seats, work_through

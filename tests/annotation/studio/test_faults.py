@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tercet.annotation.rounds.running import pull_round
+from tercet.annotation.round_commands import pull_round
 from tercet.study.rounds import read_rounds
 from tercet.study.submissions import read_all_submissions
 from tests.annotation.kit import NO, TEAM, add_sentences, seats

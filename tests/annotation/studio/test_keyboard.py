@@ -8,8 +8,7 @@ import pytest
 from tercet.annotation.adjudication import open_adjudication
 from tercet.annotation.gold import gold
 from tercet.annotation.importing.files import import_files
-from tercet.annotation.rounds.opening import open_round
-from tercet.annotation.rounds.running import pull_round
+from tercet.annotation.round_commands import open_round, pull_round
 from tercet.study.folder import init_study
 from tercet.study.items import Candidate, add_items, read_texts
 from tercet.study.rulings import read_rulings

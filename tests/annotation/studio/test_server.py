@@ -8,9 +8,7 @@ import httpx
 import psutil
 import pytest
 
-from tercet.annotation.rounds.closing import close_round
-from tercet.annotation.rounds.opening import open_round
-from tercet.annotation.rounds.running import pull_round
+from tercet.annotation.round_commands import close_round, open_round, pull_round
 from tercet.annotation.studio import server
 from tercet.annotation.studio.credentials import read_secrets, secrets_file
 from tercet.core.errors import InputError, ServiceError

@@ -9,8 +9,7 @@ import pytest
 import tercet
 from tercet.annotation.gold import gold
 from tercet.annotation.importing.files import import_files
-from tercet.annotation.rounds.opening import open_round
-from tercet.annotation.rounds.running import pull_round
+from tercet.annotation.round_commands import open_round, pull_round
 from tercet.annotation.studio import answers
 from tercet.study.items import read_texts
 from tercet.study.rulings import read_rulings

@@ -1,0 +1,86 @@
+"""What a round needs from the way in which it reaches its annotators."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from tercet.annotation.rounds.intake import Work
+from tercet.annotation.rounds.ledger import Ledger
+from tercet.core.items import Item
+from tercet.core.text import normalise, person_key
+from tercet.study.assignments import Assignment
+from tercet.study.folder import Study
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """Each account's links or files, in the form that `Channel.locate` takes."""
+
+    places: Mapping[str, Sequence[str]]
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Returned:
+    """The work in one file. `notes` says what else in it the curator should know of."""
+
+    work: list[Work]
+    notes: list[str] = field(default_factory=list)
+
+
+class Channel(Protocol):
+    """How work is checked, delivered, collected and erased. Subclass it for the defaults.
+
+    Attributes:
+        name: what ``--via`` takes, and what a round records.
+        kinds: the names of the question kinds that it can ask.
+        knows_team: its annotators are named beforehand, so work can be moved between them.
+        is_pulled: `pull` fetches its work. Otherwise the work comes back as files.
+        how_to_send: what the curator does once a round is open.
+    """
+
+    name: str
+    kinds: frozenset[str]
+    knows_team: bool = True
+    is_pulled: bool = False
+    how_to_send: str = ""
+
+    def checked_team(self, names: Sequence[str]) -> tuple[str, ...]:
+        """Return the names as its accounts are spelt, each once, or refuse them."""
+        return tuple({person_key(one): normalise(one) for one in names if one.strip()}.values())
+
+    def check(self, study: Study, items: Mapping[str, Item]) -> None:
+        """Refuse what it could not deliver. This is called before anything is recorded."""
+
+    def deliver(self, study: Study, ledger: Ledger, *, rebuild: bool) -> Delivery:
+        """Hand out whatever is owed and has not gone out. It must be safe to repeat.
+
+        Args:
+            rebuild: also make again what was delivered and has gone.
+        """
+
+    def locate(self, study: Study, place: str) -> str:
+        """Write a place out in full. The study and its server may have moved since delivery."""
+        return place
+
+    def notes(self, study: Study) -> list[str]:
+        """Return what else the curator needs in order to send the work out."""
+        return []
+
+    def pull(self, study: Study, ledger: Ledger, *, full: bool) -> int:
+        """Store the work that is new through `take_in`, and return its count."""
+        return 0
+
+    def read_file(
+        self, study: Study, path: Path, assignments: Mapping[str, Assignment]
+    ) -> Returned | None:
+        """Read a file of work on `assignments`, which are by uid. Return None for other files."""
+        return None
+
+    def erase(self, study: Study, ledger: Ledger, items: set[str]) -> str:
+        """Take withdrawn items, and quotations of them, out of all that it has delivered.
+
+        Returns:
+            A sentence on the copies that it cannot reach.
+        """

@@ -20,8 +20,7 @@ from tercet.study.assignments import Plan
 from tercet.study.folder import Study
 from tercet.study.items import read_texts
 from tercet.study.known_labels import read_known_labels
-from tercet.study.lineage import heirs
-from tercet.study.revisions import current_item
+from tercet.study.lineage import current_item, votes_moved_to
 from tercet.study.rounds import ADJUDICATION, read_rounds
 from tercet.study.rulings import Ruling, add_rulings
 from tercet.study.submissions import study_votes
@@ -43,13 +42,13 @@ def disputes(study: Study, *, split_votes: bool = False) -> pd.DataFrame:
     with study.store.reading():
         settled, texts = gold(study), read_texts(study)
         votes, known = study_votes(study), read_known_labels(study, "imported", "weak")
-        moved = heirs(study)
+        moved = votes_moved_to(study)
         unfinished = {
-            moved.get(seat.assignment.item, seat.assignment.item)
+            moved.get(entry.assignment.item, entry.assignment.item)
             for one in read_rounds(study)
             if one.is_open and one.kind.labels_items
-            for seat in read_ledger(study, one).seats
-            if seat.state == "owed"
+            for entry in read_ledger(study, one).entries
+            if entry.state == "owed"
         }
     questions = [question.name for question in study.scheme.questions]
     open_ = settled["status"].isin([TIE, "majority"] if split_votes else [TIE])
@@ -129,7 +128,7 @@ def open_adjudication(
         earlier = [one for one in read_rounds(study) if one.is_open and one.kind.gives_rulings]
         owed = {
             one.name: {
-                s.assignment.item for s in read_ledger(study, one).seats if s.state == "owed"
+                s.assignment.item for s in read_ledger(study, one).entries if s.state == "owed"
             }
             for one in earlier
         }

@@ -117,7 +117,8 @@ def correct(
 ) -> None:
     """Correct an item's text. It keeps its origins, group and split."""
     from tercet.core.text import item_id
-    from tercet.study.revisions import correct_item, find_item, work_in_words, work_on
+    from tercet.study.lineage import find_item
+    from tercet.study.revisions import correct_item, work_in_words, work_on
 
     study = current_study(context)
     with study.store.writing():

@@ -3,7 +3,7 @@
 import os
 import secrets
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from tercet.core.errors import InputError
@@ -58,3 +58,8 @@ def write_text(path: StrPath, text: str, *, private: bool = False) -> None:
     """Write UTF-8 text atomically. A private file is readable by its owner alone."""
     with replacing(path, private=private) as scratch:
         scratch.write_bytes(text.encode())
+
+
+def rewriting(path: Path) -> AbstractContextManager[Path]:
+    """As `replacing`, and a file that only its owner could read stays so."""
+    return replacing(path, private=not path.stat().st_mode & 0o077)

@@ -87,15 +87,17 @@ def diff_releases(before: StrPath, after: StrPath) -> Difference:
 
 
 def compare(old: Side, new: Side) -> Difference:
-    heirs = _heirs(old, new)
-    earlier = old.rows.rename(index=heirs)
+    replaced_by = _replacements(old, new)
+    earlier = old.rows.rename(index=replaced_by)
     both = new.rows.index.intersection(earlier.index)
     gone = earlier.drop(both)[["split"]]
     ends = _corrected_ids(new)
     reason_of = new.left_out.set_index("item")["reason"]
     reasons = reason_of.reindex([ends.get(key, key) for key in gone.index]).set_axis(gone.index)
     splits = pd.DataFrame({"before": earlier["split"][both], "after": new.rows["split"][both]})
-    corrected = pd.DataFrame({"replaces": list(heirs)}, index=pd.Index(heirs.values(), dtype=str))
+    corrected = pd.DataFrame(
+        {"replaces": list(replaced_by)}, index=pd.Index(replaced_by.values(), dtype=str)
+    )
     frames = {
         "added": new.rows.drop(both)[["split", "text"]],
         "withdrawn": gone[reasons.isna()],
@@ -134,16 +136,16 @@ def _corrected_ids(side: Side) -> dict[str, str]:
     return ends
 
 
-def _heirs(old: Side, new: Side) -> dict[str, str]:
+def _replacements(old: Side, new: Side) -> dict[str, str]:
     """Map each item of the older release to the new item that its corrected text became."""
-    heirs: dict[str, str] = {}
+    replaced_by: dict[str, str] = {}
     taken = set()
     for start, end in _corrected_ids(new).items():
         replaced = start in old.rows.index and start not in new.rows.index
         if replaced and end in new.rows.index and end not in old.rows.index and end not in taken:
-            heirs[start] = end
+            replaced_by[start] = end
             taken.add(end)
-    return heirs
+    return replaced_by
 
 
 def _relabelled(old: pd.DataFrame, new: pd.DataFrame, was: Scheme, now: Scheme) -> pd.DataFrame:

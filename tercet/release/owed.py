@@ -12,7 +12,7 @@ from tercet.core.conditions import TIE, VOTED
 from tercet.core.scheme import Question, Scheme
 from tercet.core.submissions import REVISIT, TIE_BREAK
 from tercet.study.folder import Study
-from tercet.study.lineage import heirs
+from tercet.study.lineage import votes_moved_to
 from tercet.study.rounds import read_rounds
 
 
@@ -31,7 +31,7 @@ class Owed(NamedTuple):
 
 
 def read_owed(study: Study) -> list[Owed]:
-    moved, owed = heirs(study), []
+    moved, owed = votes_moved_to(study), []
     for one in read_rounds(study):
         if one.is_open and one.kind.labels_items:
             asked = [study.scheme.find(name) for name in one.settings.get("ask") or ()]
@@ -48,26 +48,28 @@ def read_owed(study: Study) -> list[Owed]:
 
 def read_awaiting_rulings(study: Study) -> set[str]:
     """Return the items that an adjudicator has been given, and has not handed in."""
-    moved = heirs(study)
+    moved = votes_moved_to(study)
     return {
-        moved.get(seat.assignment.item, seat.assignment.item)
+        moved.get(entry.assignment.item, entry.assignment.item)
         for one in read_rounds(study)
         if one.is_open and one.kind == "adjudication"
-        for seat in read_ledger(study, one).seats
-        if seat.state == "owed"
+        for entry in read_ledger(study, one).entries
+        if entry.state == "owed"
     }
 
 
 def _submissions_to_come(ledger: Ledger) -> Iterator[tuple[str, str, str]]:
     """Yield the item, the annotator and the reason of each, whether it is assigned or not."""
     settings, wanted = ledger.round.settings, ledger.round.settings["votes_per_item"]
-    waiting = [seat for seats in ledger.by_item.values() for seat in seats if seat.state == "owed"]
+    waiting = [
+        entry for entries in ledger.by_item.values() for entry in entries if entry.state == "owed"
+    ]
     if ledger.round.crowd:  # one assignment stands for all of an item's workers
         workers = Counter(ledger.standing.records["item"].tolist())
-        for one in (seat.assignment for seat in waiting):
+        for one in (entry.assignment for entry in waiting):
             yield from [(one.item, "", one.reason)] * (wanted - workers[one.item])
         return
-    due = [(seat.assignment.item, seat.annotator, seat.assignment.reason) for seat in waiting]
+    due = [(entry.assignment.item, entry.annotator, entry.assignment.reason) for entry in waiting]
     unassigned = list(vacancies(ledger))
     due += [(one.item, "", one.reason) for one in unassigned if one.replaces is not None]
     yield from due
@@ -75,7 +77,7 @@ def _submissions_to_come(ledger: Ledger) -> Iterator[tuple[str, str, str]]:
         # Until the first votes are in and agree, the tie-breaks may yet be asked for.
         unsettled = {item for item, _, _ in due} | {one.item for one in unassigned}
         for item in sorted(unsettled - ledger.completes):
-            asked = sum(seat.assignment.replaces is None for seat in ledger.by_item[item])
+            asked = sum(entry.assignment.replaces is None for entry in ledger.by_item[item])
             yield from [(item, "", TIE_BREAK)] * (wanted - asked)
 
 

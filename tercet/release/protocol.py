@@ -13,8 +13,8 @@ from tercet.core.submissions import (
     SECOND_LOOK,
     SKIPPED,
     TIE_BREAK,
-    why_no_vote,
 )
+from tercet.core.votes import why_no_vote
 from tercet.release.manifest import (
     Collected,
     Controls,
@@ -25,10 +25,10 @@ from tercet.release.manifest import (
     Rulings,
 )
 from tercet.release.records import Records, counting, public_source
+from tercet.study.annotators import pseudonyms
 from tercet.study.collections import read_collections
 from tercet.study.folder import Study
-from tercet.study.lineage import heirs, withdrawn_items
-from tercet.study.memory import pseudonyms
+from tercet.study.lineage import votes_moved_to, withdrawn_items
 from tercet.study.rounds import Round, read_rounds
 from tercet.study.submissions import read_submissions
 
@@ -58,7 +58,7 @@ def read_protocol(study: Study, records: Records, released: pd.Index) -> Protoco
         replaced=int(((fates == "replaced") & ~taken_back).sum()),
         revisits=_revisits(votes),
         corrected_texts=len(corrected),
-        corrected_keeping_votes=int(corrected.isin(list(heirs(study))).sum()),
+        corrected_keeping_votes=int(corrected.isin(list(votes_moved_to(study))).sum()),
         withdrawn=len(withdrawn_items(study)),
         rulings=_rulings(study, records.rulings[records.rulings["item"].isin(released)], votes),
     )
@@ -100,7 +100,7 @@ def _controls(study: Study, rounds: list[Round]) -> Controls:
         if one.kind.labels_items and (handed_in["round"] == one.name).any():
             ledger = read_ledger(study, one)
             scores = control_scores(study, ledger)
-            assigned = (seat.assignment for seat in ledger.seats)
+            assigned = (entry.assignment for entry in ledger.entries)
             items |= {control.item for control in assigned if control.reason == CONTROL}
             answers += int(scores["controls"].sum())
             right += (scores["controls"] * scores["right"]).sum()

@@ -6,7 +6,8 @@ import pandas as pd
 
 from tercet.core.scheme import Scheme
 from tercet.core.sources.registry import public_sources
-from tercet.core.submissions import Submissions, marked_votes
+from tercet.core.submissions import Submissions
+from tercet.core.votes import marked_votes
 from tercet.release.earlier import Earlier, read_earlier
 from tercet.release.groups import Graph
 from tercet.release.layout import GUIDELINES, earlier_guidelines_file
@@ -14,12 +15,11 @@ from tercet.release.manifest import RoundSummary
 from tercet.release.origins import public_origins
 from tercet.release.owed import Owed, read_awaiting_rulings, read_owed
 from tercet.release.privacy import Masker, study_masker
-from tercet.study.annotators import names_by_key, read_exclusions
+from tercet.study.annotators import names_by_key, pseudonyms, read_exclusions
 from tercet.study.folder import Study
 from tercet.study.items import read_items, read_origins
 from tercet.study.known_labels import read_known_labels
 from tercet.study.lineage import follow
-from tercet.study.memory import pseudonyms, read_document
 from tercet.study.placement import (
     read_corrections,
     read_keys,
@@ -27,7 +27,7 @@ from tercet.study.placement import (
     read_placements,
     read_templates,
 )
-from tercet.study.rounds import read_rounds
+from tercet.study.rounds import read_document, read_rounds
 from tercet.study.rulings import read_rulings
 from tercet.study.submissions import read_submissions
 

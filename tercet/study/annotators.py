@@ -1,11 +1,13 @@
 """Annotators: their names, their aliases, and who is excluded."""
 
+import hmac
 import shlex
 from collections.abc import Iterable
 
+from tercet.core.annotators import Annotator
 from tercet.core.errors import InputError, listing, suggestion
 from tercet.core.text import normalise, person_key
-from tercet.study.folder import Study
+from tercet.study.folder import Study, read_fact
 from tercet.study.lineage import follow
 from tercet.study.quotations import withdrawn_texts
 from tercet.study.store import now
@@ -16,10 +18,34 @@ def register(study: Study, names: Iterable[str]) -> dict[str, str]:
     keys = {name: person_key(name) for name in names}
     with study.store.writing() as db:
         db.executemany(
-            "INSERT OR IGNORE INTO annotators VALUES (?, ?)",
+            "INSERT OR IGNORE INTO annotators (key, name) VALUES (?, ?)",
             [(key, normalise(name)) for name, key in keys.items()],
         )
     return keys
+
+
+def save_annotator(study: Study, annotator: Annotator) -> None:
+    """Record an annotator's kind and attributes, in place of the earlier ones."""
+    with study.store.writing() as db:
+        key = register(study, [annotator.name])[annotator.name]
+        db.execute("UPDATE annotators SET kind = ? WHERE key = ?", (annotator.kind, key))
+        db.execute("DELETE FROM attributes WHERE annotator = ?", (key,))
+        rows = ((key, *attribute) for attribute in annotator.attributes.items())
+        db.executemany("INSERT INTO attributes VALUES (?, ?, ?)", rows)
+
+
+def read_annotators(study: Study) -> dict[str, Annotator]:
+    """Map every key, aliases included, to the annotator behind it."""
+    attributes: dict[str, dict[str, str]] = {}
+    with study.store.reading() as db:
+        for key, name, value in db.execute("SELECT annotator, name, value FROM attributes"):
+            attributes.setdefault(key, {})[name] = value
+        known = {
+            key: Annotator(name, kind, attributes.get(key, {}))
+            for key, name, kind in db.execute("SELECT key, name, kind FROM annotators")
+        }
+        behind = follow(_aliases(study))
+    return {key: known[behind.get(key, key)] for key in known}
 
 
 def _aliases(study: Study) -> dict[str, str]:
@@ -30,10 +56,7 @@ def _aliases(study: Study) -> dict[str, str]:
 
 def names_by_key(study: Study) -> dict[str, str]:
     """Map every key, aliases included, to the name of the person behind it."""
-    with study.store.reading() as db:
-        names = dict(db.execute("SELECT key, name FROM annotators"))
-        people = follow(_aliases(study))
-    return {key: names[people.get(key, key)] for key in names}
+    return {key: annotator.name for key, annotator in read_annotators(study).items()}
 
 
 def find_annotator(study: Study, name: str) -> str:
@@ -109,3 +132,12 @@ def set_excluded(study: Study, annotator: str, excluded: bool, reason: str) -> s
                 (person_key(annotator), excluded, withdrawn_texts(study).blank(reason), now()),
             )
     return name
+
+
+def pseudonyms(study: Study, names: list[str]) -> dict[str, str]:
+    """Return a stable pseudonym for each annotator, which only the study's secret key gives."""
+    key = bytes.fromhex(read_fact(study, "secret"))
+    return {
+        name: "a" + hmac.digest(key, person_key(name).encode(), "sha256").hex()[:10]
+        for name in names
+    }

@@ -6,10 +6,7 @@ from dataclasses import astuple, dataclass
 
 from tercet.core.text import digest
 from tercet.study.folder import Study
-from tercet.study.memory import save_checkpoint
 from tercet.study.store import now
-
-_DELETIONS = "deleted-posts/"
 
 
 @dataclass(frozen=True)
@@ -57,12 +54,25 @@ def read_collections(study: Study) -> list[Collection]:
 
 def remember_deletions(study: Study, packed: Iterable[str]) -> None:
     """Keep packed lists of the posts that dumps marked as deleted."""
-    with study.store.writing():
-        for one in packed:
-            save_checkpoint(study, _DELETIONS + digest(one), one)
+    with study.store.writing() as db:
+        rows = ((digest(one), one) for one in packed)
+        db.executemany("INSERT OR IGNORE INTO deleted_posts VALUES (?, ?)", rows)
 
 
 def read_deletions(study: Study) -> list[str]:
+    return list(study.store.frame("SELECT packed FROM deleted_posts")["packed"])
+
+
+def read_barred(study: Study) -> dict[str, list[str]]:
+    """Return the hashes of withdrawn posts and texts, each with the items that it stood for."""
+    barred: dict[str, list[str]] = {}
     with study.store.reading() as db:
-        rows = db.execute("SELECT value FROM checkpoints WHERE key LIKE ?", (f"{_DELETIONS}%",))
-        return [json.loads(value) for (value,) in rows]
+        for key, item in db.execute("SELECT hash, item FROM barred ORDER BY hash, item"):
+            barred.setdefault(key, []).append(item)
+    return barred
+
+
+def bar(study: Study, hashes: Iterable[tuple[str, str]]) -> None:
+    """Remember hashes, each with a withdrawn item, so that no collection brings it back."""
+    with study.store.writing() as db:
+        db.executemany("INSERT OR IGNORE INTO barred VALUES (?, ?)", hashes)

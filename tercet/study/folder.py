@@ -147,3 +147,13 @@ def _outline(scheme: Scheme) -> str:
         f"{CURATOR_MARK} whom to ask, and where to find support.]",
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def read_fact(study: Study, key: str) -> str:
+    with study.store.reading() as db:
+        return str(db.execute("SELECT value FROM facts WHERE key = ?", (key,)).fetchone()[0])
+
+
+def study_id(study: Study) -> str:
+    """A random id that tells this study's projects from another's on a shared server."""
+    return read_fact(study, "id")[:12]

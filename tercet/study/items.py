@@ -9,7 +9,7 @@ import pandas as pd
 
 from tercet.core.errors import InputError
 from tercet.core.items import Item
-from tercet.core.text import digest, item_id, letters_key
+from tercet.core.text import digest, letters_key
 from tercet.study.folder import Study
 from tercet.study.known_labels import control_items
 
@@ -22,6 +22,7 @@ class Candidate:
         source_id: the source's own id for the text, never its position in a file.
         group: items with the same value must share a split. It must not quote the text.
         details: further JSON facts about the origin.
+        context, item_details: the `Item`'s context and details.
     """
 
     text: str
@@ -32,6 +33,12 @@ class Candidate:
     target: str = ""
     bias_type: str = ""
     details: Mapping[str, object] = field(default_factory=dict)
+    context: Mapping[str, str] = field(default_factory=dict)
+    item_details: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def item(self) -> Item:
+        return Item(self.text, self.context, self.item_details)
 
 
 @dataclass(frozen=True)
@@ -70,20 +77,19 @@ def add_items(study: Study, candidates: Iterable[Candidate]) -> Added:
         for one in candidates:
             if not one.text.strip():
                 raise InputError(f"A text from {one.source} is blank.", "Leave it out.")
-            key, loose = item_id(one.text), loose_hash(one.text)
+            key, loose = one.item.id, loose_hash(one.text)
             query = "SELECT 1 FROM items WHERE id = ?"
             if key in withdrawn or (loose in barred and not db.execute(query, (key,)).fetchone()):
                 ids.append(None)
                 continue
             ids.append(key)
-            texts.append((key, one.text, loose))
-            details = json.dumps(dict(one.details), sort_keys=True) if one.details else "{}"
-            facts = (one.licence, one.group, one.target, one.bias_type, details)
+            texts.append((key, one.text, loose, _json(one.context), _json(one.item_details)))
+            facts = (one.licence, one.group, one.target, one.bias_type, _json(one.details))
             origins.append((key, one.source, one.source_id, *facts))
         before = db.execute("SELECT count(*) FROM items").fetchone()[0]
         # Of two spacings of one text the shorter is kept, whichever came first.
         db.executemany(
-            "INSERT INTO items VALUES (?, ?, ?) ON CONFLICT (id) DO UPDATE "
+            "INSERT INTO items VALUES (?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE "
             "SET text = excluded.text "
             "WHERE (length(excluded.text), excluded.text) < (length(text), text)",
             sorted(texts),
@@ -96,6 +102,10 @@ def add_items(study: Study, candidates: Iterable[Candidate]) -> Added:
             sorted(origins),
         )
         return Added(ids, db.execute("SELECT count(*) FROM items").fetchone()[0] - before)
+
+
+def _json(fields: Mapping[str, object]) -> str:
+    return json.dumps(dict(fields), sort_keys=True) if fields else "{}"
 
 
 def link_items(study: Study, pairs: Iterable[tuple[str, str]], *, alike: bool = True) -> int:
@@ -122,7 +132,15 @@ def read_texts(study: Study, ids: Iterable[str] | None = None) -> dict[str, str]
 
 def read_whole_items(study: Study, ids: Iterable[str]) -> dict[str, Item]:
     """Return these items by id, without those that are withdrawn."""
-    return {key: Item(text) for key, text in read_texts(study, ids).items()}
+    query = (
+        "SELECT id, text, context, details FROM items "
+        "WHERE text IS NOT NULL AND id IN (SELECT value FROM json_each(?))"
+    )
+    with study.store.reading() as db:
+        return {
+            key: Item(text, json.loads(context), json.loads(details))
+            for key, text, context, details in db.execute(query, [json.dumps(list(ids))])
+        }
 
 
 def read_items(study: Study, *, everything: bool = False) -> pd.DataFrame:

@@ -2,8 +2,10 @@
 
 import pandas as pd
 
-from tercet.core.errors import StudyError
+from tercet.core.errors import InputError, StudyError
+from tercet.core.personal import mask_personal
 from tercet.core.scheme import Question, Rule
+from tercet.core.text import item_id
 from tercet.study.folder import SCHEME_FILE, Study
 
 
@@ -21,7 +23,7 @@ def withdrawn_items(study: Study) -> set[str]:
     return set(study.store.frame("SELECT id FROM items WHERE text IS NULL")["id"])
 
 
-def heirs(study: Study) -> dict[str, str]:
+def votes_moved_to(study: Study) -> dict[str, str]:
     """Map each item whose correction keeps its votes to the item that has them now."""
     with study.store.reading() as db:
         return follow(dict(db.execute("SELECT old, new FROM corrections WHERE keeps_votes")))
@@ -32,13 +34,13 @@ def retired_items(study: Study) -> set[str]:
     with study.store.reading() as db:
         gone = {old for (old,) in db.execute("SELECT old FROM corrections WHERE NOT keeps_votes")}
         gone |= withdrawn_items(study)
-        return gone | {old for old, new in heirs(study).items() if new in gone}
+        return gone | {old for old, new in votes_moved_to(study).items() if new in gone}
 
 
 def with_current_items(study: Study, records: pd.DataFrame) -> pd.DataFrame:
     """Drop the records of retired items, and move others to the corrections that keep them."""
     with study.store.reading():
-        moved, retired = heirs(study), retired_items(study)
+        moved, retired = votes_moved_to(study), retired_items(study)
     if retired:
         records = records[~records["item"].isin(retired)]
     return records.assign(item=[moved.get(i, i) for i in records["item"]]) if moved else records
@@ -67,3 +69,21 @@ def current_label(study: Study, target: Question | Rule, label: str) -> str:
             path=study.path / SCHEME_FILE,
         )
     return current
+
+
+def find_item(study: Study, id_or_text: str) -> str:
+    """Return the id of the item with this id or this text, even if it is masked or withdrawn."""
+    with study.store.reading() as db:
+        for key in (id_or_text.strip(), item_id(id_or_text), item_id(mask_personal(id_or_text))):
+            if db.execute("SELECT 1 FROM items WHERE id = ?", (key,)).fetchone():
+                return key
+    raise InputError(
+        f"The study has no item {id_or_text!r}.",
+        "Give an id or a whole text, as `tercet items --out FILE` lists them.",
+    )
+
+
+def current_item(study: Study, id_or_text: str) -> str:
+    """As `find_item`, following the corrections that keep an item's votes."""
+    key = find_item(study, id_or_text)
+    return votes_moved_to(study).get(key, key)

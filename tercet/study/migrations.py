@@ -9,6 +9,7 @@ import re
 import sqlite3
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 from tercet.core.errors import StudyError
 
@@ -166,7 +167,80 @@ def _format_2(db: sqlite3.Connection) -> None:
         db.execute("UPDATE rounds SET settings = ? WHERE id = ?", (json.dumps(settings), key))
 
 
-STEPS: Sequence[Step] = (_format_1, _format_2)
+_FORMAT_3 = """
+-- JSON objects of named texts. A withdrawal empties them.
+ALTER TABLE items ADD COLUMN context TEXT NOT NULL DEFAULT '{}';
+ALTER TABLE items ADD COLUMN details TEXT NOT NULL DEFAULT '{}';
+ALTER TABLE annotators ADD COLUMN kind TEXT NOT NULL DEFAULT 'person';
+CREATE TABLE attributes (
+    annotator TEXT NOT NULL REFERENCES annotators, name TEXT NOT NULL, value TEXT NOT NULL,
+    PRIMARY KEY (annotator, name)) WITHOUT ROWID;
+CREATE TABLE places (
+    round INTEGER NOT NULL REFERENCES rounds, annotator TEXT NOT NULL, place TEXT NOT NULL);
+CREATE TABLE sheets (
+    round INTEGER NOT NULL REFERENCES rounds, annotator TEXT NOT NULL,
+    last_assignment INTEGER NOT NULL,
+    PRIMARY KEY (round, annotator, last_assignment)) WITHOUT ROWID;
+CREATE TABLE studio_projects (
+    round INTEGER NOT NULL REFERENCES rounds, annotator TEXT NOT NULL, project INTEGER NOT NULL,
+    tasks INTEGER NOT NULL, sent INTEGER NOT NULL, pulled TEXT,
+    PRIMARY KEY (round, annotator)) WITHOUT ROWID;
+CREATE TABLE studio_users (
+    round INTEGER NOT NULL REFERENCES rounds, number TEXT NOT NULL, email TEXT NOT NULL,
+    PRIMARY KEY (round, number)) WITHOUT ROWID;
+CREATE TABLE pay_rates (
+    round INTEGER PRIMARY KEY REFERENCES rounds, rate REAL NOT NULL, currency TEXT NOT NULL);
+CREATE TABLE barred (
+    hash TEXT NOT NULL,  -- of a withdrawn item's Reddit post, or of its words
+    item TEXT NOT NULL, PRIMARY KEY (hash, item)) WITHOUT ROWID;
+CREATE TABLE deleted_posts (digest TEXT PRIMARY KEY, packed TEXT NOT NULL);
+CREATE TABLE erased_groups (
+    item TEXT NOT NULL, hash TEXT NOT NULL, PRIMARY KEY (item, hash)) WITHOUT ROWID;
+CREATE TABLE templates (item TEXT PRIMARY KEY);
+CREATE TABLE releases (version TEXT PRIMARY KEY, labels_digest TEXT NOT NULL);
+UPDATE rounds SET settings = json_set(settings, '$.crowd', 'mturk') WHERE via = 'mturk';
+"""
+
+
+def _format_3(db: sqlite3.Connection) -> None:
+    """Give all that was in the table ``checkpoints``, as JSON, a table of its own."""
+    for statement in _FORMAT_3.split(";\n"):
+        db.execute(statement)
+    for key, text in db.execute("SELECT key, value FROM checkpoints ORDER BY key").fetchall():
+        table, rows = _typed_rows(key, json.loads(text))
+        for row in rows:
+            db.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", row)
+    db.execute("DROP TABLE checkpoints")
+
+
+def _typed_rows(key: str, value: Any) -> tuple[str, list[Sequence[object]]]:
+    match key.split("/", 2):
+        case ["places", round_]:
+            listed = {who: [one] if isinstance(one, str) else one for who, one in value.items()}
+            return "places", [(round_, who, one) for who, own in listed.items() for one in own]
+        case ["sheets", round_, who]:
+            return "sheets", [(round_, who, end) for end in value]
+        case ["project", round_, who]:
+            facts = [value[name] for name in ("id", "tasks", "sent", "pulled")]
+            return "studio_projects", [(round_, who, *facts)]
+        case ["users", round_]:
+            return "studio_users", [(round_, *user) for user in value.items()]
+        case ["rate", round_]:
+            return "pay_rates", [(round_, *value)]
+        case ["withdrawn"]:
+            return "barred", [(hashed, item) for hashed, items in value.items() for item in items]
+        case ["deleted-posts", hashed]:
+            return "deleted_posts", [(hashed, value)]
+        case ["placement", "erased-groups"]:
+            return "erased_groups", value
+        case ["placement", "templates"]:
+            return "templates", [(item,) for item in value]
+        case ["placement", "versions"]:
+            return "releases", list(value.items())
+    return "facts", [(key.removeprefix("placement/"), json.dumps(value))]
+
+
+STEPS: Sequence[Step] = (_format_1, _format_2, _format_3)
 
 
 def stored_format(db: sqlite3.Connection, path: Path) -> int:

@@ -6,10 +6,6 @@ import pandas as pd
 
 from tercet.core.text import digest
 from tercet.study.folder import Study
-from tercet.study.memory import read_checkpoint, save_checkpoint
-
-_ERASED_GROUPS, _TEMPLATES = "placement/erased-groups", "placement/templates"
-_VERSIONS, _RESTORED = "placement/versions", "placement/restored"
 
 _KEYS = """
 SELECT id AS item, 'k' || loose_hash AS key FROM items
@@ -25,12 +21,12 @@ def read_keys(study: Study) -> pd.DataFrame:
     Every item is there, the withdrawn ones too: they were in earlier releases.
     """
     keys = study.store.frame(_KEYS)
-    erased = read_checkpoint(study, _ERASED_GROUPS)
-    if not erased:
+    erased = study.store.frame("SELECT item, hash AS key FROM erased_groups")
+    if erased.empty:
         return keys
     grouped = keys["key"].str.startswith("g")
     keys.loc[grouped, "key"] = [digest(key, 32) for key in keys["key"][grouped]]
-    return pd.concat([keys, pd.DataFrame(erased, columns=keys.columns)], ignore_index=True)
+    return pd.concat([keys, erased], ignore_index=True)
 
 
 def keep_groups(study: Study, ids: Iterable[str]) -> None:
@@ -40,14 +36,13 @@ def keep_groups(study: Study, ids: Iterable[str]) -> None:
     """
     query = "SELECT item, 'g' || group_key FROM origins WHERE item = ? AND group_key != ''"
     with study.store.writing() as db:
-        kept = {tuple(row) for row in read_checkpoint(study, _ERASED_GROUPS) or ()}
-        kept |= {(item, digest(key, 32)) for one in ids for item, key in db.execute(query, (one,))}
-        save_checkpoint(study, _ERASED_GROUPS, sorted(kept) or None)
+        kept = [(item, digest(key, 32)) for one in ids for item, key in db.execute(query, (one,))]
+        db.executemany("INSERT OR IGNORE INTO erased_groups VALUES (?, ?)", kept)
 
 
 def read_templates(study: Study) -> list[str]:
     """Return an item of each chain of near duplicates that a release has divided."""
-    return list(read_checkpoint(study, _TEMPLATES) or ())
+    return list(study.store.frame("SELECT item FROM templates ORDER BY item")["item"])
 
 
 def read_links(study: Study) -> pd.DataFrame:
@@ -77,7 +72,7 @@ def remember_released(
     Items that the study does not have are passed over.
     """
     with study.store.writing() as db:
-        save_checkpoint(study, _TEMPLATES, sorted({*read_templates(study), *templates}) or None)
+        db.executemany("INSERT OR IGNORE INTO templates VALUES (?)", zip(templates))
         db.executemany(
             "INSERT INTO splits SELECT id, ?, ? FROM items WHERE id = ? ON CONFLICT DO UPDATE SET "
             "given_by = 'imported, ' || excluded.given_by WHERE given_by = 'imported'",
@@ -87,24 +82,49 @@ def remember_released(
 
 def remember_version(study: Study, version: str, labels_digest: str) -> None:
     """Remember that the study made this release, which also ends the doubt after a restore."""
-    with study.store.writing():
-        made = read_checkpoint(study, _VERSIONS) or {}
-        save_checkpoint(study, _VERSIONS, made | {version: labels_digest})
-        save_checkpoint(study, _RESTORED, None)
+    with study.store.writing() as db:
+        db.execute("INSERT OR REPLACE INTO releases VALUES (?, ?)", (version, labels_digest))
+        db.execute("DELETE FROM facts WHERE key = 'restored'")
 
 
 def read_versions(study: Study) -> dict[str, str]:
     """Map each version that the study remembers to a digest of its labels, or to nothing."""
-    with study.store.reading():
+    with study.store.reading() as db:
         givers = study.store.frame("SELECT DISTINCT given_by FROM splits")["given_by"]
-        made: dict[str, str] = read_checkpoint(study, _VERSIONS) or {}
+        made: dict[str, str] = dict(db.execute("SELECT version, labels_digest FROM releases"))
     return {one.removeprefix("imported, "): "" for one in givers if one != "imported"} | made
 
 
 def mark_restored(study: Study) -> None:
     """Note that the study came from a backup, and so may not know of its latest releases."""
-    save_checkpoint(study, _RESTORED, True)
+    with study.store.writing() as db:
+        db.execute("INSERT OR IGNORE INTO facts VALUES ('restored', 'true')")
 
 
 def is_restored(study: Study) -> bool:
-    return bool(read_checkpoint(study, _RESTORED))
+    return not study.store.frame("SELECT 1 FROM facts WHERE key = 'restored'").empty
+
+
+# An item that was ever given for evaluation must never be trained on.
+SPLITS_BY_PRECEDENCE = ("test", "validation", "train")
+
+
+def remember_splits(study: Study, splits: Mapping[str, str], given_by: str) -> None:
+    """Remember each item's split, and who gave it: ``imported``, or a release's version."""
+    with study.store.writing() as db:
+        db.executemany(
+            "INSERT OR IGNORE INTO splits VALUES (?, ?, ?)",
+            ((item, split, given_by) for item, split in sorted(splits.items())),
+        )
+
+
+def read_splits(study: Study, *, released_only: bool = False) -> dict[str, str]:
+    """Return each item's remembered split. An item imported in two is in the evaluation one."""
+    query = "SELECT item, split FROM splits WHERE split = ?"
+    query += " AND given_by != 'imported'" if released_only else ""
+    with study.store.reading() as db:
+        return {
+            item: name
+            for split in reversed(SPLITS_BY_PRECEDENCE)
+            for item, name in db.execute(query, (split,))
+        }

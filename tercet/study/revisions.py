@@ -5,38 +5,17 @@ from collections.abc import Collection, Iterable
 
 from tercet.core.errors import InputError, StudyError, counted
 from tercet.core.names import Names
-from tercet.core.personal import mask_personal, only_masks
+from tercet.core.personal import only_masks
 from tercet.core.text import item_id
 from tercet.study.annotators import names_by_key
 from tercet.study.folder import Study
 from tercet.study.items import Candidate, add_items, read_texts
 from tercet.study.known_labels import control_items, read_known_labels
-from tercet.study.lineage import heirs
-from tercet.study.memory import read_checkpoint, read_splits, save_checkpoint
+from tercet.study.lineage import find_item, votes_moved_to
 from tercet.study.near_duplicates import link_near_duplicates
-from tercet.study.placement import keep_groups
+from tercet.study.placement import keep_groups, read_splits
 from tercet.study.quotations import erase_quotations, keep_hashes, withdrawn_texts
 from tercet.study.rulings import read_rulings
-
-BARRED = "withdrawn"  # the checkpoint with the hashes of withdrawn Reddit posts
-
-
-def find_item(study: Study, id_or_text: str) -> str:
-    """Return the id of the item with this id or this text, even if it is masked or withdrawn."""
-    with study.store.reading() as db:
-        for key in (id_or_text.strip(), item_id(id_or_text), item_id(mask_personal(id_or_text))):
-            if db.execute("SELECT 1 FROM items WHERE id = ?", (key,)).fetchone():
-                return key
-    raise InputError(
-        f"The study has no item {id_or_text!r}.",
-        "Give an id or a whole text, as `tercet items --out FILE` lists them.",
-    )
-
-
-def current_item(study: Study, id_or_text: str) -> str:
-    """As `find_item`, following the corrections that keep an item's votes."""
-    key = find_item(study, id_or_text)
-    return heirs(study).get(key, key)
 
 
 def work_on(study: Study, ids: Collection[str]) -> Counter[str]:
@@ -129,7 +108,7 @@ def _votes_hold(study: Study, old: str, text: str) -> bool:
     joins = bool(read_texts(study, [new]))
     if masks and not joins:
         return True
-    moved = heirs(study)
+    moved = votes_moved_to(study)
     is_out = any(moved.get(key, key) == old for (key,) in in_open_rounds)
     work = work_on(study, [old])
     if not (work or is_out):
@@ -159,7 +138,9 @@ def erase_items(study: Study, ids: Iterable[str]) -> None:
     with study.store.writing() as db:
         keep_groups(study, keys)
         keep_hashes(study, read_texts(study, keys))
-        db.executemany("UPDATE items SET text = NULL WHERE id = ?", rows)
+        db.executemany(
+            "UPDATE items SET text = NULL, context = '{}', details = '{}' WHERE id = ?", rows
+        )
         db.executemany("DELETE FROM origins WHERE item = ?", rows)
         erased = "item IN (SELECT id FROM items WHERE text IS NULL)"
         db.execute(f"UPDATE submissions SET comment = '' WHERE comment != '' AND {erased}")
@@ -182,12 +163,12 @@ def copy_withdrawals(source: Study, target: Study) -> None:
     with source.store.reading() as db:
         items = db.execute("SELECT id, loose_hash FROM items WHERE text IS NULL").fetchall()
         hashes = db.execute("SELECT item, length, hash FROM withdrawn_hashes").fetchall()
-        barred = read_checkpoint(source, BARRED) or {}
+        barred = db.execute("SELECT hash, item FROM barred").fetchall()
     if not items:
         return
     with target.store.writing() as db:
         db.executemany("INSERT OR IGNORE INTO items (id, loose_hash) VALUES (?, ?)", items)
         db.executemany("DELETE FROM withdrawn_hashes WHERE item = ?", [row[:1] for row in hashes])
         db.executemany("INSERT INTO withdrawn_hashes VALUES (?, ?, ?)", hashes)
-        save_checkpoint(target, BARRED, (read_checkpoint(target, BARRED) or {}) | barred or None)
+        db.executemany("INSERT OR IGNORE INTO barred VALUES (?, ?)", barred)
     erase_items(target, [key for key, _ in items])

@@ -10,8 +10,8 @@ from typing import Any
 from tercet.core.errors import InputError, listing
 from tercet.core.scheme import Question, Scheme
 from tercet.core.toml import parse_toml
-from tercet.study.folder import Study
-from tercet.study.memory import keep_document, read_document
+from tercet.study.folder import Study, document_version
+from tercet.study.quotations import withdrawn_texts
 from tercet.study.store import now
 
 IMPORTED_ROUND = "imported"
@@ -151,3 +151,18 @@ def questions_asked(study: Study, round_: Round) -> list[Question]:
 def round_folder(study: Study, round_: Round) -> Path:
     """Where the round's sheets and pay sheet go."""
     return study.path / "rounds" / round_.name
+
+
+def keep_document(study: Study, kind: str, content: str) -> str:
+    """Keep this version of the scheme or guidelines, and return its version."""
+    version = document_version(content)
+    with study.store.writing() as db:
+        kept = withdrawn_texts(study).blank(content)
+        db.execute("INSERT OR IGNORE INTO documents VALUES (?, ?, ?)", (kind, version, kept))
+    return version
+
+
+def read_document(study: Study, kind: str, version: str) -> str:
+    with study.store.reading() as db:
+        query = "SELECT content FROM documents WHERE kind = ? AND version = ?"
+        return str(db.execute(query, (kind, version)).fetchone()[0])

@@ -6,20 +6,13 @@ import numpy as np
 import pandas as pd
 
 from tercet.core.errors import InputError
-from tercet.core.submissions import (
-    ANSWERED,
-    RETRACTED,
-    UNASSIGNED,
-    Submissions,
-    Which,
-    marked_votes,
-)
-from tercet.study.annotators import find_annotator, names_by_key, read_exclusions
+from tercet.core.submissions import ANSWERED, RETRACTED, UNASSIGNED, Submissions
+from tercet.core.votes import Which, marked_votes
+from tercet.study.annotators import find_annotator, read_annotators, read_exclusions
 from tercet.study.appending import COLUMNS, add_submissions
 from tercet.study.folder import Study
 from tercet.study.known_labels import control_items
-from tercet.study.lineage import current_label, current_target, with_current_items
-from tercet.study.revisions import current_item
+from tercet.study.lineage import current_item, current_label, current_target, with_current_items
 from tercet.study.rounds import Round, read_rounds
 
 
@@ -34,7 +27,8 @@ def read_all_submissions(study: Study, round_: Round | None = None) -> Submissio
         query = f"SELECT round, {COLUMNS} FROM submissions {where} ORDER BY id"
         records = study.store.frame(query, parameters)
         rounds = read_rounds(study)
-        names = names_by_key(study)
+        annotators = read_annotators(study)
+    names = {key: one.name for key, one in annotators.items()}
     if (by_another := records["author"] != "").any():
         by_another &= records["author"].map(names) != records["annotator"].map(names)
         records.loc[by_another, "status"] = UNASSIGNED
@@ -47,11 +41,13 @@ def read_all_submissions(study: Study, round_: Round | None = None) -> Submissio
     versions = np.array([one.guidelines for one in rounds], dtype=object)
     records["guidelines"] = pd.Categorical(versions[position])
     records["account"] = records["annotator"]
+    kinds = {key: one.kind for key, one in annotators.items()}
+    records["annotator_kind"] = pd.Categorical(records["account"].map(kinds))
     records["annotator"] = records["annotator"].map(names)
     microseconds = records["submitted_at"].astype("Int64")
     records["submitted_at"] = pd.to_datetime(microseconds, unit="us", utc=True)
-    kinds = dict.fromkeys(("item", "annotator", "account", "status", "reason", "file"), "category")
-    return Submissions(records.astype({**kinds, "seconds": float}), answers)
+    types = dict.fromkeys(("item", "annotator", "account", "status", "reason", "file"), "category")
+    return Submissions(records.astype({**types, "seconds": float}), answers)
 
 
 def items_begun_before(study: Study, round_: Round) -> frozenset[str]:

@@ -21,8 +21,8 @@ from tercet.core.files import StrPath
 from tercet.core.outputs import HTML_REPORT, write_output
 from tercet.core.progress import progress_bar
 from tercet.core.scheme import Scheme
-from tercet.core.submissions import count_non_votes
 from tercet.core.text import name_key
+from tercet.core.votes import count_non_votes
 from tercet.workflows.agree_inputs import Inputs, VoteSource, gather
 from tercet.workflows.agree_votes import Measured, gold_of_disputes, measured_votes, shown_comments
 

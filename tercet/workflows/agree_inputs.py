@@ -14,7 +14,8 @@ from tercet.annotation.readers import Columns, read_votes
 from tercet.core.errors import InputError, counted
 from tercet.core.files import StrPath
 from tercet.core.scheme import Scheme, load_scheme
-from tercet.core.submissions import Submissions, count_votes
+from tercet.core.submissions import Submissions
+from tercet.core.votes import count_votes
 from tercet.workflows.marked_tables import Wanted, marked_table, wanted_votes
 
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ class Inputs:
     warnings: Sequence[str] = ()
 
     def latest_votes(self) -> pd.DataFrame:
-        """Return the votes behind gold: each person's last word, without excluded annotators."""
+        """Return the votes behind gold: the answers that stand, without excluded annotators."""
         submissions = self.submissions
         if self.excluded:
             submissions = submissions.take(~submissions.records["annotator"].isin(self.excluded))

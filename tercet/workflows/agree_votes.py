@@ -5,15 +5,9 @@ from dataclasses import dataclass
 import pandas as pd
 
 from tercet.core.errors import InputError, listing, suggestion
-from tercet.core.submissions import (
-    PLANNED,
-    RETRACTED,
-    REVISIT,
-    Submissions,
-    count_votes,
-    marked_votes,
-)
+from tercet.core.submissions import PLANNED, RETRACTED, REVISIT, Submissions
 from tercet.core.text import label_key
+from tercet.core.votes import count_votes, marked_votes
 from tercet.workflows.agree_inputs import Inputs, require_votes
 
 

@@ -15,7 +15,7 @@ from tercet.study.folder import Study
 from tercet.study.items import read_items
 from tercet.study.known_labels import control_items, read_known_labels
 from tercet.study.lineage import withdrawn_items
-from tercet.study.memory import read_splits
+from tercet.study.placement import read_splits
 from tercet.study.rounds import read_rounds
 from tercet.study.submissions import read_all_submissions, study_votes
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from markupsafe import escape
 
-from tercet.annotation.withdrawal import rewriting
+from tercet.core.files import rewriting
 from tercet.core.text import item_id, normalise
 from tercet.study.quotations import WITHDRAWN, WithdrawnTexts
 

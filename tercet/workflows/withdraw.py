@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from tercet.annotation.withdrawal import withdraw_from_rounds, withdraw_from_sheets
-from tercet.collection.reddit.barred import bar, post_hash, read_barred, repost_hash
+from tercet.annotation.withdrawal import withdraw_from_round_files, withdraw_from_rounds
+from tercet.collection.reddit.barred import post_hash, repost_hash
 from tercet.collection.reddit.checkpoints import Checkpoints
 from tercet.collection.reddit.posts import post_named
 from tercet.core.errors import CheckFailed, InputError, TercetError, counted, listing
@@ -17,8 +17,10 @@ from tercet.release.layout import list_releases, scores_folder
 from tercet.release.privacy import held_items
 from tercet.release.staging import only_release, partial_folder
 from tercet.study.backup import withdraw_from_backups
+from tercet.study.collections import bar, read_barred
 from tercet.study.folder import Study
 from tercet.study.items import read_origins, read_texts
+from tercet.study.lineage import find_item
 from tercet.study.placement import read_corrections
 from tercet.study.quotations import (
     erase_quotations,
@@ -27,7 +29,7 @@ from tercet.study.quotations import (
     set_searched,
     withdrawn_texts,
 )
-from tercet.study.revisions import erase_items, find_item, work_on
+from tercet.study.revisions import erase_items, work_on
 from tercet.workflows.agree import agree, save_report
 from tercet.workflows.traces import Traces, files_under
 
@@ -94,7 +96,7 @@ def withdraw(
         traces = Traces(ids, [*forms, *quotations], searched)
         files = Checkpoints(study).erase_withdrawn()
         files += [path for path in _own_files(study) if traces.erase_from(path)]
-        withdraw_from_sheets(study, ids)
+        withdraw_from_round_files(study, ids)
         erase_items(study, ids)
         backups, faults = withdraw_from_backups(study)
     warnings, unreached = withdraw_from_rounds(study, ids)

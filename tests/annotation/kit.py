@@ -44,8 +44,8 @@ def study_with_scheme(folder, toml):
     return init_study(folder / "study", scheme=folder / "own.toml")
 
 
-def seats(study, name="r1"):
-    return read_ledger(study, find_round(study, name)).seats
+def entries(study, name="r1"):
+    return read_ledger(study, find_round(study, name)).entries
 
 
 def work_through(study, name, decide, *, seconds=None, once=False):
@@ -53,7 +53,7 @@ def work_through(study, name, decide, *, seconds=None, once=False):
     None to leave the item owed."""
     round_, texts = find_round(study, name), read_texts(study)
     while True:
-        owed = [seat.assignment for seat in seats(study, name) if seat.state == "owed"]
+        owed = [entry.assignment for entry in entries(study, name) if entry.state == "owed"]
         said = [(one, decide(one.account, texts[one.item])) for one in owed]
         work = [
             Work(one, one.account, "skipped") if answers == "skip"

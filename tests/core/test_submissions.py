@@ -2,7 +2,8 @@ import pandas as pd
 import pytest
 
 from tercet.core.scheme import load_scheme
-from tercet.core.submissions import Submissions, count_non_votes, count_votes, marked_votes
+from tercet.core.submissions import Submissions
+from tercet.core.votes import count_non_votes, count_votes, marked_votes
 
 SCHEME = load_scheme("stereobias")
 ANSWERS = ["bias", "stereotype", "category"]

@@ -7,9 +7,8 @@ from tercet.release.opened import open_release
 from tercet.release.verify import verify_release
 from tercet.study.items import Candidate, add_items, link_items
 from tercet.study.known_labels import add_known_labels
-from tercet.study.memory import read_splits, remember_splits
 from tercet.study.near_duplicates import link_near_duplicates
-from tercet.study.placement import remember_released
+from tercet.study.placement import read_splits, remember_released, remember_splits
 from tercet.study.revisions import correct_item, erase_items
 from tests.release.studies import (
     TEAM,

@@ -18,7 +18,7 @@ from tercet.study.annotators import read_exclusions
 from tercet.study.folder import init_study, open_study
 from tercet.study.items import Candidate, add_items, read_texts
 from tercet.study.known_labels import read_controls
-from tercet.study.memory import remember_splits
+from tercet.study.placement import remember_splits
 from tercet.study.submissions import read_all_submissions, study_votes
 from tests.annotation.kit import add_controls, fill_sheet
 from tests.release.studies import TEAM, YES, add_text, key, label, sentence, vote

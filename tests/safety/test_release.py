@@ -18,7 +18,7 @@ from tercet.release.opened import open_release
 from tercet.study.annotators import set_excluded
 from tercet.study.folder import open_study
 from tercet.study.items import Candidate, add_items, link_items, read_texts
-from tercet.study.memory import read_splits
+from tercet.study.placement import read_splits
 from tercet.study.rounds import find_round
 from tests.annotation import kit
 from tests.release.studies import (
@@ -327,7 +327,7 @@ def test_only_ids_of_a_public_sources_own_form_are_released(release, study, sour
 def hand_in(study, people, decide=lambda _, text: right(text), name="r1"):
     """Only `people` answer, and no further work is assigned."""
     texts = read_texts(study)
-    owed = [s.assignment for s in kit.seats(study, name) if s.state == "owed"]
+    owed = [s.assignment for s in kit.entries(study, name) if s.state == "owed"]
     work = [
         Work(one, one.account, "answered", decide(one.account, texts[one.item]))
         for one in owed
@@ -366,8 +366,8 @@ def test_tie_breaks_that_are_not_asked_for_yet_are_owed(study):
     collect(study, range(20))
     open_round(study, team=FIVE, votes_per_item=5, via="sheets", adaptive=True, full_share=0)
     first = {}
-    for seat in kit.seats(study):
-        first.setdefault(seat.assignment.item, seat.assignment.account)
+    for entry in kit.entries(study):
+        first.setdefault(entry.assignment.item, entry.assignment.account)
     split = set(map(key, range(4)))
 
     def decide(who, text):
@@ -375,7 +375,7 @@ def test_tie_breaks_that_are_not_asked_for_yet_are_owed(study):
         return wrong(text) if dissents else right(text)
 
     hand_in(study, FIVE, decide)
-    assert not [seat for seat in kit.seats(study) if seat.state == "owed"]
+    assert not [entry for entry in kit.entries(study) if entry.state == "owed"]
     draft = draft_release(study, "1.0.0", Options())
     assert set(draft.records["left_out"]["item"]) == split  # each stands at two votes to one
     assert len(draft.rows) == 16
@@ -404,9 +404,9 @@ def test_an_mturk_round_owes_all_of_an_items_workers(study):
     label(study, range(20))
     collect(study, [20, 22])
     open_round(study, votes_per_item=5, via="mturk")
-    seats = {seat.assignment.item: seat.assignment for seat in kit.seats(study)}
+    entries = {entry.assignment.item: entry.assignment for entry in kit.entries(study)}
     work = [
-        Work(seats[key(number)], worker, "answered", kit.NO)
+        Work(entries[key(number)], worker, "answered", kit.NO)
         for number, workers in ((20, FIVE[:2]), (22, FIVE[:3]))
         for worker in workers
     ]
@@ -442,9 +442,9 @@ def eventful(cli, study, tmp_path):
     kit.work_through(study, "test", lambda who, _: kit.YES if who == FIVE[3] else kit.NO)
     cli("round", "close")
     open_round(study, team=team, via="sheets", adaptive=True, name="main")
-    seats = kit.seats(study, "main")
+    entries = kit.entries(study, "main")
     people = {
-        key(n): [s.annotator for s in seats if s.assignment.item == key(n)] for n in range(40)
+        key(n): [s.annotator for s in entries if s.assignment.item == key(n)] for n in range(40)
     }
     split = [item for item, who in people.items() if len(who) == 2][:3]
     full = [item for item, who in people.items() if len(who) == 3]

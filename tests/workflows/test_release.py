@@ -14,7 +14,7 @@ from tercet.release.opened import open_release
 from tercet.release.staging import only_release
 from tercet.release.verify import verify_release
 from tercet.study.folder import open_study
-from tercet.study.memory import read_splits
+from tercet.study.placement import read_splits
 from tests.release.studies import TEAM, contents_of, edit, label, quick_release, sentence, truth
 
 DIE_AT = """

@@ -11,9 +11,8 @@ from tercet.core.tables import read_tables
 from tercet.core.text import item_id
 from tercet.study.appending import add_submissions
 from tercet.study.items import read_items
-from tercet.study.memory import keep_document
 from tercet.study.revisions import correct_item
-from tercet.study.rounds import imported_round
+from tercet.study.rounds import imported_round, keep_document
 from tercet.workflows.agree import agree, save_report
 from tercet.workflows.release import release_study
 from tercet.workflows.withdraw import withdraw

@@ -13,7 +13,8 @@ from tercet.core.errors import InputError, listing
 from tercet.core.files import Files, existing_file, file_list
 from tercet.core.progress import progress_bar
 from tercet.core.split_files import file_checksum
-from tercet.core.submissions import Submissions, why_no_vote
+from tercet.core.submissions import Submissions
+from tercet.core.votes import why_no_vote
 from tercet.study.annotators import read_exclusions
 from tercet.study.folder import Study
 from tercet.study.imported_files import known_files, remember_files

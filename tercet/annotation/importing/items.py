@@ -15,8 +15,8 @@ from tercet.study.group_values import add_group_values, items_with_values
 from tercet.study.items import Candidate, add_items, read_origins, read_texts
 from tercet.study.lineage import withdrawn_items
 from tercet.study.masked_texts import as_held
-from tercet.study.memory import read_splits
 from tercet.study.near_duplicates import link_near_duplicates
+from tercet.study.placement import read_splits
 
 _BY_IMPORT = {"imported": True}
 _COLUMNS = ["key", "text", "group", "source", "licence", "category", "split"]

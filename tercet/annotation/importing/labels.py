@@ -24,7 +24,7 @@ from tercet.study.known_labels import (
     only_repeats_earlier_labels,
     read_known_labels,
 )
-from tercet.study.memory import read_splits, remember_splits
+from tercet.study.placement import read_splits, remember_splits
 from tercet.study.rounds import read_rounds
 from tercet.study.submissions import read_all_submissions
 

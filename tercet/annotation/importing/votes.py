@@ -19,9 +19,9 @@ from tercet.core.submissions import (
     PREDICTION,
     REVISIT,
     Submissions,
-    count_non_votes,
 )
 from tercet.core.text import person_key
+from tercet.core.votes import count_non_votes
 from tercet.study.annotators import names_by_key
 from tercet.study.appending import add_submissions
 from tercet.study.folder import Study

@@ -1,21 +1,26 @@
 """Sheets as a channel: one workbook for each annotator, sent out and brought back by hand."""
 
 import re
+import zipfile
 from collections.abc import Iterator, Mapping
+from html import escape, unescape
 from pathlib import Path
 
 from tercet.annotation.offline.returns import read_sheets
 from tercet.annotation.offline.sheets import DROP_DOWNS, check_sheet_texts, write_sheet
-from tercet.annotation.rounds.briefing import read_briefing, shown_fields
+from tercet.annotation.rounds.briefing import read_briefing, shown_fields, shown_text
 from tercet.annotation.rounds.channel import Channel, Delivery, Returned
 from tercet.annotation.rounds.ledger import Ledger
+from tercet.core.files import rewriting
 from tercet.core.items import Item
 from tercet.core.progress import tracked
-from tercet.core.text import digest
+from tercet.core.text import digest, item_id
 from tercet.study.assignments import Assignment
 from tercet.study.deliveries import end_sheet, read_sheet_ends
 from tercet.study.folder import Study
-from tercet.study.rounds import round_folder
+from tercet.study.items import read_texts
+from tercet.study.quotations import WITHDRAWN, WithdrawnTexts, withdrawn_texts
+from tercet.study.rounds import Round, round_folder
 
 
 class Sheets(Channel):
@@ -45,8 +50,14 @@ class Sheets(Channel):
     ) -> Returned | None:
         return read_sheets(study, path, assignments)
 
+    def erase_from_files(self, study: Study, round_: Round, items: set[str]) -> None:
+        # A sheet shows a text with its details masked.
+        shown = {item_id(shown_text(text)) for text in read_texts(study, items).values()}
+        searched = withdrawn_texts(study, items)
+        for path in filter(zipfile.is_zipfile, round_folder(study, round_).glob("*.xlsx")):
+            _blank_in_workbook(path, items | shown, searched)
+
     def erase(self, study: Study, ledger: Ledger, items: set[str]) -> str:
-        """The workbooks in a round's folder are blanked whatever its channel."""
         return (
             f"Round {ledger.round.name} went out via sheets: copies of its files outside "
             f"{round_folder(study, ledger.round)} still hold the text."
@@ -75,3 +86,43 @@ def _sheets_of(
         name = f"{_file_stem(account)}{f'.part{number}' if number > 1 else ''}.xlsx"
         if on_it := [one for one in owed if start < one.id <= end]:
             yield round_folder(study, ledger.round) / name, on_it
+
+
+_STRING = re.compile(r"<(si|is)>(.*?)</\1>", re.DOTALL)
+
+
+_RUN = re.compile(r"<t(?: [^>]*)?>(.*?)</t>", re.DOTALL)
+
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f]")
+
+
+_ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
+
+
+def _blank_in_workbook(path: Path, ids: set[str], searched: WithdrawnTexts) -> None:
+    """Edit the file's strings in place, since it may hold answers that exist nowhere else."""
+
+    def blanked(match: re.Match[str]) -> str:
+        written = unescape("".join(_RUN.findall(match[2])))
+        text = _ESCAPE.sub(lambda code: chr(int(code[1], 16)), written)
+        after = WITHDRAWN if item_id(text) in ids else searched.blank(text)
+        if after == text:
+            return match[0]
+        after = _CONTROL.sub(lambda char: f"_x{ord(char[0]):04X}_", escape(after))
+        return f'<{match[1]}><t xml:space="preserve">{after}</t></{match[1]}>'
+
+    with zipfile.ZipFile(path) as book:
+        before = {name: book.read(name) for name in book.namelist()}
+    parts = before | {
+        name: _STRING.sub(blanked, content.decode()).encode()
+        for name, content in before.items()
+        if name.startswith("xl/") and name.endswith(".xml")
+    }
+    if parts != before:
+        with (
+            rewriting(path) as scratch,
+            zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED) as book,
+        ):
+            for name, content in parts.items():
+                book.writestr(name, content)

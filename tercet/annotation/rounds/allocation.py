@@ -8,7 +8,7 @@ from functools import partial
 class Allocator:
     """Deals items one at a time.
 
-    Each seat goes to the least loaded person. Among equals it goes to whoever has shared the
+    Each vote goes to the least loaded person. Among equals it goes to whoever has shared the
     fewest items with those already on this one, so that every pair can be compared.
     """
 
@@ -21,12 +21,12 @@ class Allocator:
         self._shared = {person: dict.fromkeys(people, 0) for person in people}
 
     def deal(
-        self, seats: int, *, avoid: Collection[str] = (), prefer: Collection[str] = ()
+        self, votes: int, *, avoid: Collection[str] = (), prefer: Collection[str] = ()
     ) -> list[str]:
-        """Return up to `seats` different people: fewer where too many must be avoided."""
+        """Return up to `votes` different people: fewer where too many must be avoided."""
         free = [person for person in self._people if person not in avoid]
         chosen: list[str] = []
-        while free and len(chosen) < seats:
+        while free and len(chosen) < votes:
             pool = [person for person in free if person in prefer] if prefer else free
             pool = _lowest(pool or free, self._load.__getitem__)
             if chosen and len(pool) > 1:

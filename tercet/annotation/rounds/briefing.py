@@ -12,9 +12,8 @@ from tercet.core.text import label_key
 from tercet.study.assignments import Assignment
 from tercet.study.folder import Study
 from tercet.study.items import read_texts
-from tercet.study.memory import read_document
 from tercet.study.quotations import WITHDRAWN
-from tercet.study.rounds import Round, round_scheme
+from tercet.study.rounds import Round, read_document, round_scheme
 
 NONE_OF_THESE = "(none of these)"  # so that an empty choice differs from no answer
 

@@ -11,6 +11,7 @@ from tercet.core.items import Item
 from tercet.core.text import normalise, person_key
 from tercet.study.assignments import Assignment
 from tercet.study.folder import Study
+from tercet.study.rounds import Round
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,9 @@ class Channel(Protocol):
     ) -> Returned | None:
         """Read a file of work on `assignments`, which are by uid. Return None for other files."""
         return None
+
+    def erase_from_files(self, study: Study, round_: Round, items: set[str]) -> None:
+        """Blank items in the files that it wrote. This is called while the study has the texts."""
 
     def erase(self, study: Study, ledger: Ledger, items: set[str]) -> str:
         """Take withdrawn items, and quotations of them, out of all that it has delivered.

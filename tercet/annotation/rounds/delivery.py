@@ -7,7 +7,7 @@ from tercet.annotation.rounds.channel import Channel
 from tercet.annotation.rounds.follow_up import follow_up
 from tercet.annotation.rounds.ledger import read_ledger
 from tercet.core.errors import counted, listing
-from tercet.core.submissions import count_non_votes
+from tercet.core.votes import count_non_votes
 from tercet.study.deliveries import read_places, save_places
 from tercet.study.folder import Study
 from tercet.study.locks import one_command

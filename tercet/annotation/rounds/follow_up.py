@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tercet.annotation.rounds.allocation import Allocator
 from tercet.annotation.rounds.history import people_by_item, read_history
-from tercet.annotation.rounds.ledger import Ledger, Seat, read_ledger
+from tercet.annotation.rounds.ledger import Entry, Ledger, read_ledger
 from tercet.core.submissions import (
     ANSWERED,
     PLANNED,
@@ -35,34 +35,34 @@ class FollowUp:
     unfilled: list[str]
 
 
-def _held_back(ledger: Ledger, seats: list[Seat]) -> int:
+def _held_back(ledger: Ledger, entries: list[Entry]) -> int:
     """The votes on an item that an adaptive round has not asked for."""
     settings = ledger.round.settings
-    if not settings["adaptive"] or seats[0].assignment.item in ledger.completes:
+    if not settings["adaptive"] or entries[0].assignment.item in ledger.completes:
         return 0
-    return int(settings["votes_per_item"]) - sum(s.assignment.replaces is None for s in seats)
+    return int(settings["votes_per_item"]) - sum(s.assignment.replaces is None for s in entries)
 
 
-def _differ(seats: list[Seat]) -> bool:
-    return len({seat.answers for seat in seats if seat.state == "answered"}) > 1
+def _differ(entries: list[Entry]) -> bool:
+    return len({entry.answers for entry in entries if entry.state == "answered"}) > 1
 
 
 def vacancies(ledger: Ledger) -> Iterator[Vacancy]:
     """Yield the votes that the round wants and that nobody owes."""
     if not ledger.round.kind.labels_items or ledger.round.crowd:
         return
-    for item, seats in ledger.by_item.items():
-        replaced = {seat.assignment.replaces for seat in seats}
-        wanted = sum(seat.assignment.replaces is None for seat in seats)
-        lost = [seat for seat in seats if seat.state not in ("owed", "answered")]
-        vacant = [seat for seat in lost if seat.assignment.id not in replaced]
-        for seat in vacant[: max(wanted - (len(seats) - len(lost)), 0)]:
-            reason = seat.assignment.reason
-            if seat.state == "excluded" and reason == PLANNED:
+    for item, entries in ledger.by_item.items():
+        replaced = {entry.assignment.replaces for entry in entries}
+        wanted = sum(entry.assignment.replaces is None for entry in entries)
+        lost = [entry for entry in entries if entry.state not in ("owed", "answered")]
+        vacant = [entry for entry in lost if entry.assignment.id not in replaced]
+        for entry in vacant[: max(wanted - (len(entries) - len(lost)), 0)]:
+            reason = entry.assignment.reason
+            if entry.state == "excluded" and reason == PLANNED:
                 reason = REOPENED  # the excluded vote stays in the first pass
-            yield Vacancy(item, reason, seat.assignment.id)
-        if _differ(seats):
-            yield from [Vacancy(item, TIE_BREAK, None)] * _held_back(ledger, seats)
+            yield Vacancy(item, reason, entry.assignment.id)
+        if _differ(entries):
+            yield from [Vacancy(item, TIE_BREAK, None)] * _held_back(ledger, entries)
 
 
 def votes_saved(ledger: Ledger) -> int:
@@ -71,9 +71,9 @@ def votes_saved(ledger: Ledger) -> int:
         return 0
     first = ledger.round.settings["votes_per_item"] // 2 + 1
     return sum(
-        _held_back(ledger, seats)
-        for seats in ledger.by_item.values()
-        if sum(seat.state == "answered" for seat in seats) >= first and not _differ(seats)
+        _held_back(ledger, entries)
+        for entries in ledger.by_item.values()
+        if sum(entry.state == "answered" for entry in entries) >= first and not _differ(entries)
     )
 
 
@@ -86,8 +86,8 @@ def unfilled_items(ledger: Ledger) -> list[str]:
     voters = people_by_item(records[counts])
     return sorted(
         item
-        for item, seats in ledger.by_item.items()
-        if seats[0].state != "owed"
+        for item, entries in ledger.by_item.items()
+        if entries[0].state != "owed"
         and len(voters.get(item, ())) < ledger.round.settings["votes_per_item"]
     )
 
@@ -101,17 +101,17 @@ def follow_up(study: Study, round_: Round) -> FollowUp:
             return FollowUp(0, 0, unfilled_items(ledger))
         history = read_history(study, round_.settings.get("ask", ()))
         account_of = {member.annotator: member.account for member in ledger.active}
-        rng = random.Random(f"{round_.settings['seed']} {len(ledger.seats)}")
+        rng = random.Random(f"{round_.settings['seed']} {len(ledger.entries)}")
         loads = {person: len(ledger.owed(account)) for person, account in account_of.items()}
         allocator = Allocator(list(account_of), rng, loads)
-        seated = {v.item: {seat.annotator for seat in ledger.by_item[v.item]} for v in vacant}
+        holders = {v.item: {entry.annotator for entry in ledger.by_item[v.item]} for v in vacant}
         plans, unfilled = [], set()
         for item, reason, replaces in vacant:
             earlier = (history.skipped_by if reason == REVISIT else history.seen_by).get(
                 item, set()
             )
-            chosen = allocator.deal(1, avoid=seated[item] | earlier)
-            seated[item].update(chosen)
+            chosen = allocator.deal(1, avoid=holders[item] | earlier)
+            holders[item].update(chosen)
             plans += [Plan(item, account_of[person], reason, replaces) for person in chosen]
             unfilled.update([] if chosen else [item])
         rng.shuffle(plans)

@@ -9,17 +9,11 @@ import pandas as pd
 from tercet.annotation.gold import gold, short_of_votes
 from tercet.annotation.rounds.ledger import read_ledger
 from tercet.core.scheme import Scheme
-from tercet.core.submissions import (
-    PLANNED,
-    REPLACING,
-    SKIPPED,
-    count_votes,
-    decided_questions,
-    standing_rows,
-)
+from tercet.core.submissions import PLANNED, REPLACING, SKIPPED, standing_rows
+from tercet.core.votes import count_votes, decided_questions
 from tercet.study.annotators import read_exclusions
 from tercet.study.folder import Study
-from tercet.study.lineage import heirs
+from tercet.study.lineage import votes_moved_to
 from tercet.study.rounds import read_rounds
 from tercet.study.submissions import read_submissions
 
@@ -90,7 +84,7 @@ def read_history(study: Study, asked: Sequence[str] = ()) -> History:
     with study.store.reading():
         submissions, excluded = read_submissions(study), read_exclusions(study)
         ledgers = [read_ledger(study, one) for one in read_rounds(study) if one.kind.labels_items]
-        moved, settled = heirs(study), gold(study)
+        moved, settled = votes_moved_to(study), gold(study)
     short = settled[short_of_votes(settled, scheme, study.settings.release.min_votes)]
     open_ = (settled[settled["question"].isin(asked)] if asked else short)[["item", "question"]]
     records = submissions.records
@@ -110,8 +104,8 @@ def read_history(study: Study, asked: Sequence[str] = ()) -> History:
     wanted: dict[str, int] = {}
     for ledger in ledgers:
         votes_per_item = ledger.round.settings["votes_per_item"]
-        for item, seats in ledger.by_item.items():
-            roots = [seat.assignment for seat in seats if seat.assignment.replaces is None]
+        for item, entries in ledger.by_item.items():
+            roots = [entry.assignment for entry in entries if entry.assignment.replaces is None]
             unconditional = sum(one.reason == PLANNED for one in roots)
             item = moved.get(item, item)
             if unconditional and item not in wanted and not asked:

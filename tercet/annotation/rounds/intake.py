@@ -10,7 +10,7 @@ from tercet.core.submissions import ANSWERED, EMPTY, SKIPPED, Submissions, stand
 from tercet.study.appending import Appended, Change, add_submissions
 from tercet.study.assignments import Assignment
 from tercet.study.folder import Study
-from tercet.study.lineage import current_target, heirs, withdrawn_items
+from tercet.study.lineage import current_target, votes_moved_to, withdrawn_items
 from tercet.study.rounds import Round, find_round
 from tercet.study.rulings import Ruling, add_rulings, read_rulings
 from tercet.study.submissions import read_all_submissions
@@ -114,7 +114,7 @@ def _record_rulings(
     study: Study, before: Mapping[tuple[str, str], Ruling], after: Mapping[tuple[str, str], Ruling]
 ) -> None:
     """Record what changed. Clearing an answer leaves a ruling that was made elsewhere since."""
-    moved = heirs(study)
+    moved = votes_moved_to(study)
     in_force = {(row.item, row.question): row.label for row in read_rulings(study).itertuples()}
     cleared = [
         ruling._replace(label=None)

@@ -15,8 +15,8 @@ from tercet.core.submissions import (
     SKIPPED,
     Submissions,
     standing_rows,
-    without_leftovers,
 )
+from tercet.core.votes import without_leftovers
 from tercet.study.annotators import read_exclusions
 from tercet.study.assignments import Assignment, Member, read_assignments, read_members
 from tercet.study.folder import Study
@@ -35,7 +35,7 @@ State = Literal[
 ]
 
 
-class Seat(NamedTuple):
+class Entry(NamedTuple):
     """An assignment as it stands. `answers` are in the order of the scheme's questions."""
 
     assignment: Assignment
@@ -50,13 +50,13 @@ class Ledger:
 
     Attributes:
         submissions: all that was handed in.
-        standing: each person's last word on each item, without hidden leftovers.
+        standing: each person's last submission on each item, without hidden leftovers.
         completes: in an adaptive round, the items that already had votes from other rounds.
     """
 
     round: Round
     members: list[Member]
-    seats: list[Seat]
+    entries: list[Entry]
     submissions: Submissions
     standing: Submissions
     excluded: frozenset[str]
@@ -65,30 +65,30 @@ class Ledger:
 
     @property
     def assignments(self) -> list[Assignment]:
-        return [seat.assignment for seat in self.seats]
+        return [entry.assignment for entry in self.entries]
 
     @property
     def active(self) -> list[Member]:
         return [m for m in self.members if not m.has_left and m.annotator not in self.excluded]
 
     @cached_property
-    def by_account(self) -> dict[str, list[Seat]]:
-        seats: dict[str, list[Seat]] = {member.account: [] for member in self.members}
-        for seat in self.seats:
-            seats[seat.assignment.account].append(seat)
-        return seats
+    def by_account(self) -> dict[str, list[Entry]]:
+        entries: dict[str, list[Entry]] = {member.account: [] for member in self.members}
+        for entry in self.entries:
+            entries[entry.assignment.account].append(entry)
+        return entries
 
     @cached_property
-    def by_item(self) -> dict[str, list[Seat]]:
-        """The seats of each item that is still wanted. Controls are left out."""
-        seats = defaultdict(list)
-        for seat in self.seats:
-            if seat.assignment.reason != CONTROL and seat.assignment.item not in self.retired:
-                seats[seat.assignment.item].append(seat)
-        return dict(seats)
+    def by_item(self) -> dict[str, list[Entry]]:
+        """The entries of each item that is still wanted. Controls are left out."""
+        entries = defaultdict(list)
+        for entry in self.entries:
+            if entry.assignment.reason != CONTROL and entry.assignment.item not in self.retired:
+                entries[entry.assignment.item].append(entry)
+        return dict(entries)
 
     def owed(self, account: str) -> list[Assignment]:
-        return [seat.assignment for seat in self.by_account[account] if seat.state == "owed"]
+        return [entry.assignment for entry in self.by_account[account] if entry.state == "owed"]
 
 
 def read_ledger(study: Study, round_: Round) -> Ledger:
@@ -103,17 +103,17 @@ def read_ledger(study: Study, round_: Round) -> Ledger:
     standing = Submissions(standing.records, without_leftovers(standing.answers, study.scheme))
     cells = standing.answers.astype(object).where(standing.answers.notna(), None).to_numpy(object)
     said = zip(standing.records["status"].tolist(), map(tuple, cells), strict=True)
-    last_word = dict(zip(_pairs(standing.records), said, strict=True))
+    last_said = dict(zip(_pairs(standing.records), said, strict=True))
     records = submissions.records
     handed_in = set(_pairs(records[~records["status"].isin([DRAFT, PREDICTION])]))
     workers = Counter(item for item, _ in handed_in)
     enough = round_.settings["votes_per_item"] if round_.kind.labels_items else 1
     by_account = {member.account: member for member in members}
-    seats = []
+    entries = []
     for assignment in assignments:
         member = by_account[assignment.account]
         pair = (assignment.item, member.annotator)
-        status, answers = last_word.get(pair, ("", None))
+        status, answers = last_said.get(pair, ("", None))
         state: State
         if status == ANSWERED:
             state = "excluded" if member.annotator in excluded else "answered"
@@ -127,8 +127,8 @@ def read_ledger(study: Study, round_: Round) -> Ledger:
             state = "retired"
         else:
             state = "dropped" if member.has_left or member.annotator in excluded else "owed"
-        seats.append(Seat(assignment, member.annotator, state, answers))
-    return Ledger(round_, members, seats, submissions, standing, excluded, retired, completes)
+        entries.append(Entry(assignment, member.annotator, state, answers))
+    return Ledger(round_, members, entries, submissions, standing, excluded, retired, completes)
 
 
 def _pairs(records: pd.DataFrame) -> list[tuple[str, str]]:

@@ -12,14 +12,8 @@ from tercet.annotation.rounds.follow_up import unfilled_items, votes_saved
 from tercet.annotation.rounds.ledger import Ledger, read_ledger
 from tercet.annotation.rounds.quality import control_scores, flags, verdicts
 from tercet.core.conditions import asked_rows
-from tercet.core.submissions import (
-    ANSWERED,
-    PLANNED,
-    REVISIT,
-    SKIPPED,
-    count_non_votes,
-    count_votes,
-)
+from tercet.core.submissions import ANSWERED, PLANNED, REVISIT, SKIPPED
+from tercet.core.votes import count_non_votes, count_votes
 from tercet.study.folder import Study
 from tercet.study.items import read_items
 from tercet.study.rounds import Round, questions_asked
@@ -65,7 +59,7 @@ def describe_round(study: Study, round_: Round, channel: Channel) -> RoundStatus
     with study.store.reading():
         ledger = read_ledger(study, round_)
         is_ruling = round_.kind.gives_rulings
-        reasons = {seat.assignment.reason for seat in ledger.seats}
+        reasons = {entry.assignment.reason for entry in ledger.entries}
         second_look = REVISIT in reasons and PLANNED not in reasons
         return RoundStatus(
             name=round_.name,
@@ -73,8 +67,8 @@ def describe_round(study: Study, round_: Round, channel: Channel) -> RoundStatus
             via=round_.via,
             is_open=round_.is_open,
             guidelines=round_.guidelines,
-            items=len(ledger.by_item) or len({seat.assignment.item for seat in ledger.seats}),
-            owed=sum(seat.state == "owed" for seat in ledger.seats),
+            items=len(ledger.by_item) or len({entry.assignment.item for entry in ledger.entries}),
+            owed=sum(entry.state == "owed" for entry in ledger.entries),
             annotators=_annotators(study, ledger, located_places(study, round_, channel)),
             non_votes=count_non_votes(ledger.submissions, None if is_ruling else study.scheme),
             incomplete=0 if is_ruling else _incomplete(study, ledger),

@@ -3,7 +3,8 @@
 import pandas as pd
 
 from tercet.annotation.rounds.ledger import Ledger, read_ledger
-from tercet.core.submissions import ANSWERED, CONTROL, without_leftovers
+from tercet.core.submissions import ANSWERED, CONTROL
+from tercet.core.votes import without_leftovers
 from tercet.study.folder import Study
 from tercet.study.items import read_texts
 from tercet.study.known_labels import read_controls
@@ -38,7 +39,7 @@ def verdicts(study: Study, ledger: Ledger) -> dict[str, bool]:
 
     A skip is not a wrong answer, but half of the controls must be answered.
     """
-    size = len({seat.assignment.item for seat in ledger.seats} - ledger.retired)
+    size = len({entry.assignment.item for entry in ledger.entries} - ledger.retired)
     scores = control_scores(study, ledger)
     done = ledger.standing.records["annotator"].astype(object).value_counts()
     return {

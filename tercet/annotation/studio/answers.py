@@ -77,7 +77,7 @@ def pull_projects(study: Study, ledger: Ledger, server: Server, *, full: bool) -
     """Store the work on the server that is new, one project a transaction. Returns its count."""
     round_, scheme = ledger.round, round_scheme(study, ledger.round)
     save_studio_users(study, round_, emails := server.users())
-    assignments = {seat.assignment.uid: seat.assignment for seat in ledger.seats}
+    assignments = {entry.assignment.uid: entry.assignment for entry in ledger.entries}
     new = 0
     found = find_projects(study, ledger, server)
     for account, projects in tracked(list(found.items()), f"Pulling round {round_.name}"):

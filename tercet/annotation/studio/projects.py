@@ -15,8 +15,7 @@ from tercet.annotation.studio.screen import labelling_screen
 from tercet.core.progress import tracked
 from tercet.core.text import digest
 from tercet.study.deliveries import ProjectState, read_project, save_project, save_studio_users
-from tercet.study.folder import Study
-from tercet.study.memory import study_id
+from tercet.study.folder import Study, study_id
 from tercet.study.rounds import Round
 
 PROJECTS = "/projects/"
@@ -31,10 +30,10 @@ def find_projects(study: Study, ledger: Ledger, server: Server) -> dict[str, lis
     """Return each member's projects, oldest first. There is more than one only by accident."""
     everything = server.projects()
     found = {}
-    for account, seats in ledger.by_account.items():
+    for account, entries in ledger.by_account.items():
         code = _code(study, ledger.round, account)
         known = read_project(study, ledger.round, account)
-        uids = {seat.assignment.uid for seat in seats}
+        uids = {entry.assignment.uid for entry in entries}
         found[account] = [
             project
             for project in everything

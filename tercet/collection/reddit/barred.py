@@ -1,15 +1,11 @@
 """Hashes of what was withdrawn, which keep it out when it comes back in another shape."""
 
-from collections.abc import Iterable
-
 from tercet.collection.reddit.sample import Copy, repost_key
 from tercet.collection.reddit.terms import words_of
 from tercet.core.text import digest, item_id
+from tercet.study.collections import read_barred
 from tercet.study.folder import Study
 from tercet.study.items import read_texts
-from tercet.study.memory import read_checkpoint, save_checkpoint
-
-_KEY = "withdrawn"
 
 
 def post_hash(post: str) -> str:
@@ -18,20 +14,6 @@ def post_hash(post: str) -> str:
 
 def repost_hash(text: str) -> str:
     return digest(f"text {repost_key(words_of(text))}", 20)
-
-
-def read_barred(study: Study) -> dict[str, list[str]]:
-    """Return the hashes of withdrawn posts and texts, each with the items that it stood for."""
-    return dict(read_checkpoint(study, _KEY) or {})
-
-
-def bar(study: Study, hashes: Iterable[tuple[str, str]]) -> None:
-    """Remember hashes, each with a withdrawn item."""
-    with study.store.writing():
-        barred = read_barred(study)
-        for key, item in hashes:
-            barred[key] = sorted({*barred.get(key, ()), item})
-        save_checkpoint(study, _KEY, barred)
 
 
 class Barrier:

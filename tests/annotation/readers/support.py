@@ -3,7 +3,7 @@
 import json
 
 from tercet.annotation.readers import Columns, read_votes
-from tercet.core.submissions import count_votes
+from tercet.core.votes import count_votes
 
 
 def save(folder, files):

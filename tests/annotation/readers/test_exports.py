@@ -4,7 +4,7 @@ import pytest
 
 from tercet.annotation.readers.label_studio_tasks import task_entries
 from tercet.core.errors import InputError
-from tercet.core.submissions import count_non_votes
+from tercet.core.votes import count_non_votes
 from tests.annotation.readers.support import read, said, votes
 
 

@@ -7,7 +7,7 @@ from tercet.annotation.readers import Columns, NoAnnotators, read_votes
 from tercet.annotation.readers.times import parse_seconds, parse_times
 from tercet.core.errors import InputError
 from tercet.core.scheme import load_scheme
-from tercet.core.submissions import count_non_votes
+from tercet.core.votes import count_non_votes
 from tests.annotation.readers.support import read, said, votes
 
 STEREOBIAS = load_scheme("stereobias")

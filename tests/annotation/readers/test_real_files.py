@@ -7,7 +7,7 @@ from statsmodels.stats.inter_rater import fleiss_kappa
 
 from tercet.annotation.readers import NoAnnotators, read_votes
 from tercet.core.scheme import Scheme, load_scheme
-from tercet.core.submissions import count_non_votes, count_votes
+from tercet.core.votes import count_non_votes, count_votes
 from tests.annotation.readers.support import said
 
 

@@ -11,7 +11,7 @@ from tercet.core.errors import InputError
 from tercet.core.text import item_id
 from tercet.study.submissions import study_votes
 from tercet.workflows.agree import agree
-from tests.annotation.kit import TEAM, add_sentences, seats, study_with_scheme, work_through
+from tests.annotation.kit import TEAM, add_sentences, entries, study_with_scheme, work_through
 from tests.annotation.studio.replay import SCHEME, hatecheck_study
 
 ACCURACY = 0.85
@@ -68,7 +68,7 @@ def test_a_second_round_on_disagreements_leaves_the_headline_unchanged(tmp_path)
     close_round(study)
     before, split = kappa(study), gold(study).query("status == 'majority'")["item"]
     open_round(study, team=TEAM, via="sheets", disagreements="r1")
-    assert {seat.assignment.item for seat in seats(study, "r2")} == set(split)
+    assert {entry.assignment.item for entry in entries(study, "r2")} == set(split)
     work_through(study, "r2", noisy(1))
     assert close_round(study).status.second_look
     latest = kappa(study_votes(study)[["item", "annotator", "label"]])

@@ -12,7 +12,7 @@ from tercet.core.errors import InputError
 from tercet.study.folder import init_study
 from tercet.study.items import read_items
 from tercet.study.rounds import read_rounds
-from tests.annotation.kit import NO, TEAM, add_sentences, seats, sentence, work_through
+from tests.annotation.kit import NO, TEAM, add_sentences, entries, sentence, work_through
 from tests.snapshots import dump
 
 
@@ -21,7 +21,7 @@ def opened(study, **options):
 
 
 def items_of(study, name="r1"):
-    return {seat.assignment.item for seat in seats(study, name)}
+    return {entry.assignment.item for entry in entries(study, name)}
 
 
 @given(st.integers(3, 14), st.integers(2, 3), st.integers(0, 99))
@@ -66,7 +66,7 @@ def test_the_sample_is_seeded_and_stratified(tmp_path):
         opened(study, items=10, stratify="source", seed=seed)
         chosen = read_items(study).set_index("id").loc[sorted(items_of(study))]
         assert chosen["source"].value_counts().to_dict() == {"large": 8, "small": 2}
-        return [(seat.assignment.item, seat.annotator) for seat in seats(study)]
+        return [(entry.assignment.item, entry.annotator) for entry in entries(study)]
 
     assert sample("one", 1) == sample("two", 1) != sample("three", 2)
 
@@ -77,9 +77,9 @@ def test_a_later_round_first_completes_what_an_earlier_one_left(study):
     work_through(study, "r1", lambda who, _: None if who == TEAM[2] else NO)
     close_round(study, force=True)
     opened(study, items=4)
-    loads = Counter(seat.annotator for seat in seats(study, "r2"))
+    loads = Counter(entry.annotator for entry in entries(study, "r2"))
     assert loads == {TEAM[0]: 1, TEAM[1]: 1, TEAM[2]: 4}
-    assert {seat.assignment.reason for seat in seats(study, "r2")} == {"planned"}
+    assert {entry.assignment.reason for entry in entries(study, "r2")} == {"planned"}
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from tercet.annotation.round_commands import (
 )
 from tercet.core.errors import InputError
 from tercet.study.submissions import study_votes
-from tests.annotation.kit import NO, YES, add_controls, add_sentences, seats, work_through
+from tests.annotation.kit import NO, YES, add_controls, add_sentences, entries, work_through
 
 FOUR = ["a", "b", "c", "d"]
 
@@ -56,7 +56,9 @@ def test_controls_are_hidden_among_the_items_and_careless_work_is_flagged(study)
     add_sentences(study, 40)
     controls = add_controls(study, 8, YES)
     opened(study, FOUR[:3], control_share=0.2)
-    order = [seat.assignment.item in controls for seat in seats(study) if seat.annotator == "a"]
+    order = [
+        entry.assignment.item in controls for entry in entries(study) if entry.annotator == "a"
+    ]
     assert sum(order) == 8
     assert any(order[:24])
     assert any(order[24:])
@@ -110,4 +112,4 @@ def test_exclusion_after_closing_reopens_items_for_the_next_round(study):
     with pytest.raises(InputError, match="excluded"):
         opened(study)
     opened(study, ["a", "b", "d"])
-    assert {(s.annotator, s.assignment.reason) for s in seats(study, "r2")} == {("d", "reopened")}
+    assert {(s.annotator, s.assignment.reason) for s in entries(study, "r2")} == {("d", "reopened")}

@@ -2,13 +2,15 @@
 
 import pandas as pd
 
-from tercet.annotation.rounds.delivery import deliver
+from tercet.annotation.rounds.delivery import deliver, located_places
 from tercet.annotation.rounds.opening import record_round
 from tercet.annotation.rounds.request import Request
+from tercet.annotation.studio.channel import LabelStudio
 from tercet.annotation.studio.server import start_studio
 from tercet.core.text import item_id
 from tercet.study.assignments import Plan
 from tercet.study.items import Candidate, add_items
+from tercet.study.rounds import LABELLING
 from tests.annotation.kit import study_with_scheme
 from tests.annotation.studio.kit import Account, project_of, result
 
@@ -56,9 +58,10 @@ def replay(study, host, votes):
     request = Request(tuple(team), "label-studio", 5, seed=0, control_share=0, pass_mark=0.8)
     plans = [Plan(item_id(vote.text), vote.annotator, "planned") for vote in votes.itertuples()]
     start_studio(host, team=team)
-    round_ = record_round(study, "r1", "labelling", "label-studio", request.as_json(), team, plans)
+    round_ = record_round(study, "r1", LABELLING, LabelStudio(), request.as_json(), team, plans)
     said = votes.set_index(["annotator", "text"])["label"].to_dict()
-    for email, link in deliver(study, round_, rebuild=True).places.items():
+    deliver(study, round_, LabelStudio(), rebuild=True)
+    for email, link in located_places(study, round_, LabelStudio()).items():
         import_answers(
             Account(host, email), link, lambda text, who=email: {"label": said[who, text]}
         )

@@ -9,7 +9,7 @@ import pytest
 from tercet.annotation.round_commands import pull_round
 from tercet.study.rounds import read_rounds
 from tercet.study.submissions import read_all_submissions
-from tests.annotation.kit import NO, TEAM, add_sentences, seats
+from tests.annotation.kit import NO, TEAM, add_sentences, entries
 from tests.annotation.studio.kit import free_port, project_of, proxy
 
 pytestmark = pytest.mark.slow
@@ -62,14 +62,14 @@ def test_open_and_pull_resume_without_duplicates(study, cli, curator, accounts, 
     assert found == links(cli, study)
     assert (project_count(curator) - before, len(read_rounds(study))) == (3, 1)
     on_server = [task["data"]["uid"] for link in found.values() for task in curator.tasks(link)]
-    assert sorted(on_server) == sorted(seat.assignment.uid for seat in seats(study))
+    assert sorted(on_server) == sorted(entry.assignment.uid for entry in entries(study))
 
     for email, link in found.items():
         accounts[email].finish(link, lambda _: NO)
     interrupt(("round", "pull"), "GET", "/export", 2)
     assert len(read_all_submissions(study)) == ITEMS
     assert [pull_round(study, full=full)[0].new for full in (False, True)] == [2 * ITEMS, 0]
-    assert {seat.state for seat in seats(study)} == {"answered"}
+    assert {entry.state for entry in entries(study)} == {"answered"}
 
 
 def test_an_import_that_lands_twice_is_mended(study, cli, curator, accounts):

@@ -23,8 +23,7 @@ from torch.utils.data import DataLoader, TensorDataset
 
 from tercet.modeling.frozen.agent import Agent
 from tercet.modeling.frozen.fitting import fit_frozen
-from tercet.modeling.frozen.passes import Trace, selective_pass
-from tercet.modeling.frozen.rewards import Rewards
+from tercet.modeling.frozen.passes import Rewards, Trace, selective_pass
 from tercet.modeling.interface import Job
 from tercet.modeling.joining import joined
 from tercet.modeling.loading import load_corpus

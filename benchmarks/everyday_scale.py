@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 
 from benchmarks.simulated_study import answers, sentences, write_votes
-from tercet.core.tables import read_table, write_table
+from tercet.formats.tables import read_table, write_table
 
 
 def fill_in(sheets: Path, into: Path) -> list[Path]:

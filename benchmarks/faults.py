@@ -28,11 +28,11 @@ import tercet
 from benchmarks.label_studio_rounds import running_server
 from benchmarks.simulated_study import answers, sentences, write_votes
 from tercet.cli.main import main as run_command
-from tercet.study.rulings import read_rulings
-from tercet.study.submissions import read_all_submissions
+from tercet.study.records.rulings import read_rulings
+from tercet.study.records.submissions import read_all_submissions
+from tests.annotation.channels.label_studio.kit import Account
+from tests.annotation.channels.label_studio.replay import import_answers
 from tests.annotation.kit import TEAM
-from tests.annotation.studio.kit import Account
-from tests.annotation.studio.replay import import_answers
 
 FORK = multiprocessing.get_context("fork")
 TYPED = "race\nA simulated ruling\n" * 1000

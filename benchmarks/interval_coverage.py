@@ -16,10 +16,9 @@ import numpy as np
 import pandas as pd
 
 from tercet.agreement.cautions import too_small
-from tercet.agreement.coded import CodedVotes
+from tercet.agreement.coded import CodedVotes, tally_votes
 from tercet.agreement.estimates import estimate_coefficients
-from tercet.agreement.pairs import pair_agreement
-from tercet.agreement.tally import tally_votes
+from tercet.agreement.labels import pair_agreement
 
 BALANCED, RARE = (0.5, 0.5), (0.9, 0.1)
 SETS = ("[]", '["a"]', '["b"]', '["a", "b"]')

@@ -19,13 +19,13 @@ from pathlib import Path
 from label_studio_sdk import LabelStudio
 
 import tercet
+from tercet.annotation.channels.label_studio.answers import OVERLAP
+from tercet.annotation.channels.label_studio.screen import labelling_screen
 from tercet.annotation.rounds.briefing import Briefing
-from tercet.annotation.studio.answers import OVERLAP
-from tercet.annotation.studio.screen import labelling_screen
-from tercet.study.items import read_texts
+from tercet.study.records.items import read_texts
+from tests.annotation.channels.label_studio.kit import Account, free_port, project_of
+from tests.annotation.channels.label_studio.replay import hatecheck_study, import_answers, replay
 from tests.annotation.kit import NO, TEAM, YES, add_sentences, sentence
-from tests.annotation.studio.kit import Account, free_port, project_of
-from tests.annotation.studio.replay import hatecheck_study, import_answers, replay
 
 
 @contextmanager

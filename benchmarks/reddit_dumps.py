@@ -74,8 +74,8 @@ def usual_script(dump):
 
 
 def tercet_posts(dump):
+    from tercet.collection.reddit.archives import Tally
     from tercet.collection.reddit.dumps import read_dump
-    from tercet.collection.reddit.lines import Tally
 
     posts = read_dump(dump, Tally(), subreddits=[WANTED.lower()])
     print(json.dumps([post.id[3:] for post in posts if post.subreddit == WANTED]))
@@ -83,7 +83,7 @@ def tercet_posts(dump):
 
 def tercet_scan(dump):
     """What a worker does with a file: read, filter, clean, cut and sample it."""
-    from tercet.collection.reddit.job import ScanJob, scan_file
+    from tercet.collection.reddit.scan import ScanJob, scan_file
     from tercet.collection.reddit.selection import Quotas, Selection
 
     terms = tuple(dump.with_name("terms.txt").read_text().splitlines())

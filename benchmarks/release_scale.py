@@ -24,10 +24,10 @@ def build(folder: Path, size: int, scheme: str) -> None:
     import pandas as pd
 
     from tercet.core.submissions import Submissions
-    from tercet.study.appending import add_submissions
     from tercet.study.folder import init_study
-    from tercet.study.items import Candidate, add_items
-    from tercet.study.rounds import imported_round
+    from tercet.study.records.appending import add_submissions
+    from tercet.study.records.items import Candidate, add_items
+    from tercet.study.records.rounds import imported_round
 
     draw, study = np.random.default_rng(0), init_study(folder, scheme=scheme)
     letters = np.array(list("abcdefghijklmnopqrstuvwxyz"))

@@ -89,7 +89,8 @@ def test_its_rounds_are_finished_and_released_with_no_item_moved(study, folder):
 KILLED_WHILE_MIGRATING = """
 import os, sys
 from pathlib import Path
-from tercet.study import migrations, store
+from tercet.study import migrations
+from tercet.study import store
 
 def killed(db):
     db.execute("PRAGMA cache_size = 0")  # so that the half-done work reaches the disk

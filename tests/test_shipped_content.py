@@ -9,11 +9,11 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 from tercet.core.conditions import derive, is_asked
-from tercet.core.resources import shipped
+from tercet.core.files import shipped
 from tercet.core.scheme import built_in_schemes, load_scheme
-from tercet.core.sources.crows_pairs import read_crows_pairs
-from tercet.core.sources.stereoset import read_stereoset
 from tercet.core.text import loose_key
+from tercet.formats.sources.crows_pairs import read_crows_pairs
+from tercet.formats.sources.stereoset import read_stereoset
 
 EXAMPLE = shipped("data") / "example"
 every_scheme = pytest.mark.parametrize("name", built_in_schemes())

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
 
-from tercet.core.tables import read_table
+from tercet.formats.tables import read_table
 from tests.annotation.kit import study_with_scheme
 from tests.browser import browser_page
 

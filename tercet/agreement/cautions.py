@@ -1,4 +1,4 @@
-"""When the figures should not be taken at face value.
+"""When the figures should not be taken at face value, and when they fail the gate.
 
 The thresholds come from benchmarks/interval_coverage.py.
 """
@@ -7,9 +7,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tercet.agreement.coded import Codes
-from tercet.agreement.results import QuestionAgreement
-from tercet.agreement.tally import Tally
+from tercet.agreement.coded import Codes, Tally
+from tercet.agreement.results import Agreement, QuestionAgreement
 from tercet.core.errors import counted
 
 FEWEST_UNITS = 100
@@ -70,3 +69,28 @@ def question_warnings(name: str, question: QuestionAgreement, tally: Tally) -> I
             f"{name}: {alone:,} of {question.items:,} items have a single vote, so the figures "
             f"rest on the other {question.compared:,}."
         )
+
+
+FEWEST_ITEMS = 10  # on fewer, people who guess often reach a high κ
+
+
+def failed_gate(agreement: Agreement, min_kappa: float) -> list[str]:
+    """Return one sentence for each question whose κ is too low, undefined or on too few items."""
+    failures = []
+    for name, question in agreement.questions.items():
+        kappa = question.coefficients["fleiss_kappa"]
+        if kappa.value is None:
+            failures.append(f"Fleiss’ κ on {name} is undefined, because {kappa.reason}.")
+        elif kappa.value < min_kappa:
+            # Enough digits that the figure never looks equal to the minimum.
+            digits = next(n for n in range(3, 16) if round(kappa.value, n) < min_kappa or n == 15)
+            failures.append(
+                f"Fleiss’ κ on {name} is {kappa.value:z.{digits}f}, under the minimum of "
+                f"{min_kappa:g}."
+            )
+        elif question.compared < FEWEST_ITEMS:
+            failures.append(
+                f"Fleiss’ κ on {name} rests on {counted(question.compared, 'item')}. Have at "
+                f"least {FEWEST_ITEMS} labelled by two people or more."
+            )
+    return failures

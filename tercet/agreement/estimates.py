@@ -1,17 +1,141 @@
-"""A coefficient's value with its interval, or the reason why it has none."""
+"""A coefficient's value with its 95% interval, or the reason why it has none.
 
+ABC is the BCa bootstrap with the resampling done by calculus, not by random draws. So it needs
+no seed, costs one pass over the items, and gives the same interval whatever the order of the rows
+or the names of the labels. The units that are resampled are groups of items, or else items.
+"""
+
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
+from statistics import NormalDist
+from typing import TypeVar
 
 import numpy as np
 
-from tercet.agreement.coded import Codes, Floats, add_up, renumber
-from tercet.agreement.coefficients import COEFFICIENTS
-from tercet.agreement.coefficients.base import NO_PAIRS, Disagreement, Undefined
-from tercet.agreement.coefficients.fleiss import landis_koch
-from tercet.agreement.intervals import ratio, ratio_interval
-from tercet.agreement.tally import Tally
+from tercet.agreement.coded import Codes, Floats, Tally, add_up, renumber
+from tercet.agreement.coefficients import (
+    COEFFICIENTS,
+    NO_PAIRS,
+    Disagreement,
+    Undefined,
+    landis_koch,
+)
+
+Number = TypeVar("Number", float, Floats)
+
+_TAIL = 0.025
+_Z = NormalDist().inv_cdf(1 - _TAIL)
+_NO_SPREAD = 1e-9
+_FEW = 30
+
+
+def ratio(totals: Floats) -> float:
+    """Return observed over expected disagreement, from the four sums of a `Disagreement`."""
+    return float(totals[0] * totals[3] / (totals[1] * totals[2]))
+
+
+def _slopes(totals: Floats) -> tuple[Floats, Floats]:
+    """Return the gradient and the Hessian of `ratio`."""
+    relative = np.array([0, -1 / totals[1], -1 / totals[2], 1 / totals[3]])
+    first = np.array([totals[3] / (totals[1] * totals[2]), 0, 0, 0])
+    hessian = np.outer(relative, relative) - np.diag(relative**2 * [0, -1, -1, 1])
+    cross = np.outer(first, relative)
+    return first + ratio(totals) * relative, cross + cross.T + ratio(totals) * hessian
+
+
+def influence(units: Floats, count: Floats) -> Floats:
+    """Return how far one more copy of each unit would move the ratio."""
+    moved: Floats = _slopes(units @ count)[0] @ units
+    return moved
+
+
+def _quantile(units: float) -> float:
+    """Widen the normal quantile for a small sample, as Student's t does (Cornish-Fisher)."""
+    freedom = units - 1
+    first, second = (_Z**3 + _Z) / 4, (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / 96
+    return (_Z + first / freedom + second / freedom**2) * math.sqrt(units / freedom)
+
+
+def _unseen_share(totals: Floats, units: float) -> tuple[float, float]:
+    """Bound a ratio that resampling cannot move, as when all the votes agree.
+
+    Up to the exact binomial limit for no event in so many trials, the population may hold units
+    unlike any that were seen, with no disagreement or with nothing else.
+    """
+    unseen = 1 - _TAIL ** (1 / units)
+    low = ratio(totals) * (1 - unseen)
+    return low, low + unseen * float(totals[3] / totals[2])
+
+
+def ratio_interval(units: Floats, count: Floats) -> tuple[float, float]:
+    """Return the interval of `ratio`. An end that the sample cannot fix is 0 or infinite.
+
+    Args:
+        units: 4 × distinct units, the parts of a `Disagreement` summed within each unit.
+        count: how often each of them occurs.
+    """
+    totals = units @ count
+    compared = float(count @ (units[1] > 0))
+    if compared < 2:
+        return 0.0, math.inf
+    gradient, hessian = _slopes(totals)
+    moved = gradient @ units
+    error = math.sqrt(count @ moved**2)
+    if error < _NO_SPREAD:
+        return _unseen_share(totals, compared)
+    covariance = (units * count) @ units.T - np.outer(totals, totals) / count.sum()
+    direction = covariance @ gradient / error
+    acceleration = float(count @ (moved * moved * moved)) / (6 * error**3)
+    curvature = (np.sum(hessian * covariance) - direction @ hessian @ direction) / (2 * error)
+    centre = acceleration - float(np.clip(curvature, -1, 1))
+
+    def end(sign: int, limit: float) -> float:
+        reach = centre + sign * _quantile(compared)
+        # In a tiny sample the stretch would turn back on itself.
+        stretch = (1 - min(max(acceleration * reach, -1), 0.5)) ** 2
+        tilted = totals + direction * reach / stretch
+        return ratio(tilted) if (tilted[1:] > 0).all() else limit
+
+    low, high = end(-1, 0.0), end(1, math.inf)
+    if compared < _FEW:
+        # Neither skew nor spread can be judged from so few units, so the widest bounds are taken.
+        value, margin = ratio(totals), _quantile(compared) * error
+        least, most = _unseen_share(totals, compared)
+        return min(low, value - margin, least), max(high, value + margin, most)
+    return low, high
+
+
+def critical(tests: int) -> float:
+    """Return how many standard errors stand out from chance among so many tests (Bonferroni)."""
+    return NormalDist().inv_cdf(1 - _TAIL / tests)
+
+
+def wilson(hits: Floats, trials: Floats) -> tuple[Floats, Floats, Floats]:
+    """Return shares with the two ends of their Wilson intervals; NaN where there is no trial."""
+    trials = np.where(trials > 0, trials, np.nan)
+    share = hits / trials
+    centre = (hits + _Z**2 / 2) / (trials + _Z**2)
+    half = _Z * np.sqrt(hits * (1 - share) + _Z**2 / 4) / (trials + _Z**2)
+    return share, np.clip(centre - half, 0, share), np.clip(centre + half, share, 1)
+
+
+def difference(
+    before: tuple[Number, Number, Number],
+    after: tuple[Number, Number, Number],
+    correlation: float = 0.0,
+) -> tuple[Number, Number, Number]:
+    """Subtract two figures, each as (value, low, high), keeping their skew (Zou 2007)."""
+
+    def margin(one: Number, other: Number) -> Number:
+        combined: Number = abs(one**2 + other**2 - 2 * correlation * one * other) ** 0.5
+        return combined
+
+    change = after[0] - before[0]
+    below = margin(after[0] - after[1], before[2] - before[0])
+    above = margin(after[2] - after[0], before[0] - before[1])
+    return change, change - below, change + above
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,11 @@ import numpy as np
 import pandas as pd
 
 from tercet.agreement.cautions import too_small
-from tercet.agreement.coded import CodedVotes, Codes, Floats, add_up
-from tercet.agreement.coefficients.fleiss import fleiss_kappa
-from tercet.agreement.estimates import estimate_coefficients, rounded
-from tercet.agreement.intervals import difference, influence
-from tercet.agreement.item_facts import ItemFacts
+from tercet.agreement.coded import CodedVotes, Codes, Floats, Tally, add_up, tally_votes
+from tercet.agreement.coefficients import fleiss_kappa
+from tercet.agreement.disputes import ItemFacts
+from tercet.agreement.estimates import difference, estimate_coefficients, influence, rounded
 from tercet.agreement.results import Change, Slice
-from tercet.agreement.tally import Tally, tally_votes
 
 MOST_SLICES = 50
 _MOST_ROUNDS_ALL_PAIRED = 12

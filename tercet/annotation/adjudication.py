@@ -16,14 +16,13 @@ from tercet.core.conditions import TIE
 from tercet.core.errors import InputError, listing
 from tercet.core.submissions import REVISIT
 from tercet.core.text import person_key
-from tercet.study.assignments import Plan
 from tercet.study.folder import Study
-from tercet.study.items import read_texts
-from tercet.study.known_labels import read_known_labels
-from tercet.study.lineage import current_item, votes_moved_to
-from tercet.study.rounds import ADJUDICATION, read_rounds
-from tercet.study.rulings import Ruling, add_rulings
-from tercet.study.submissions import study_votes
+from tercet.study.records.items import read_texts
+from tercet.study.records.known_labels import read_known_labels
+from tercet.study.records.lineage import current_item, votes_moved_to
+from tercet.study.records.rounds import ADJUDICATION, Plan, read_rounds
+from tercet.study.records.rulings import Ruling, add_rulings
+from tercet.study.records.submissions import study_votes
 
 
 def disputes(study: Study, *, split_votes: bool = False) -> pd.DataFrame:

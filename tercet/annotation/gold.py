@@ -6,10 +6,10 @@ from tercet.agreement.aggregation import aggregate_votes
 from tercet.core.conditions import MISSING, TIE, VOTED, apply_scheme, asked_rows, votes_needed
 from tercet.core.scheme import Scheme
 from tercet.study.folder import Study
-from tercet.study.items import read_items
-from tercet.study.known_labels import read_known_labels
-from tercet.study.rulings import read_rulings
-from tercet.study.submissions import study_votes
+from tercet.study.records.items import read_items
+from tercet.study.records.known_labels import read_known_labels
+from tercet.study.records.rulings import read_rulings
+from tercet.study.records.submissions import study_votes
 
 _KEY = ["item", "question"]
 

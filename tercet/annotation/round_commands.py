@@ -13,11 +13,18 @@ from tercet.annotation.rounds.request import Request
 from tercet.core.errors import InputError, ServiceError, listing
 from tercet.core.files import StrPath
 from tercet.core.text import person_key
-from tercet.study.annotators import names_by_key, set_excluded
-from tercet.study.assignments import add_members, mark_left, read_members
 from tercet.study.folder import Study
-from tercet.study.rounds import Round, find_round, read_rounds, set_closed
-from tercet.study.submissions import study_votes
+from tercet.study.records.annotators import names_by_key, set_excluded
+from tercet.study.records.rounds import (
+    Round,
+    add_members,
+    find_round,
+    mark_left,
+    read_members,
+    read_rounds,
+    set_closed,
+)
+from tercet.study.records.submissions import study_votes
 
 
 def open_round(

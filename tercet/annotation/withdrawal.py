@@ -9,8 +9,8 @@ from tercet.annotation.rounds.delivery import rounds_lock
 from tercet.annotation.rounds.ledger import read_ledger
 from tercet.core.errors import TercetError
 from tercet.study.folder import Study
-from tercet.study.quotations import WITHDRAWN
-from tercet.study.rounds import read_rounds, round_folder
+from tercet.study.records.quotations import WITHDRAWN
+from tercet.study.records.rounds import read_rounds, round_folder
 
 
 def withdraw_from_round_files(study: Study, item_ids: Collection[str]) -> None:

@@ -1,14 +1,53 @@
-"""Checks of single rows: answers that break the scheme, blanks and personal details."""
+"""Checks of the labels: answers that break the scheme, blanks, details and balance."""
 
 from collections.abc import Iterator, Mapping
 
+import numpy as np
 import pandas as pd
+from scipy.stats import fisher_exact
 
 from tercet.audit.findings import EXAMPLES, Finding, Subject
-from tercet.audit.labels import against_condition
-from tercet.core.conditions import apply_scheme
+from tercet.audit.targets import targets
+from tercet.core.conditions import apply_scheme, asked_rows
 from tercet.core.personal import find_personal
-from tercet.core.scheme import Scheme
+from tercet.core.scheme import Question, Scheme
+from tercet.formats.labelled.split_files import SPLITS
+
+
+def conflicts(keys: pd.Series, labels: pd.DataFrame, scheme: Scheme | None) -> pd.DataFrame:
+    """Mark the rows whose text repeats with another label. `keys` are the texts' loose keys.
+
+    Returns:
+        For every row, ``main``, and ``conditional`` where only the answers to conditional
+        questions differ. A missing label conflicts with none.
+    """
+    repeated = keys[keys.duplicated(keep=False)]
+    differ = labels.loc[repeated.index].groupby(repeated).transform("nunique") > 1
+    follow_ups = [q.name for q in scheme.questions if q.asked_when] if scheme else []
+    main = differ.drop(columns=follow_ups, errors="ignore").any(axis=1)
+    marks = pd.DataFrame({"main": main, "conditional": differ.any(axis=1) & ~main})
+    return marks.reindex(keys.index, fill_value=False)
+
+
+def against_condition(
+    scheme: Scheme, question: Question, labels: pd.DataFrame, given: pd.Series
+) -> tuple[pd.Series, pd.Series]:
+    """Mark the answers that a row's other answers rule out, and the blanks where one is due.
+
+    Args:
+        labels: in the scheme's spelling, and missing for a blank or a label outside it.
+        given: the rows that have anything written for the question.
+    """
+    parents = [q for q in scheme.questions if q.name in labels and _decides(q, question)]
+    asked = asked_rows(scheme, question, labels)
+    # Where an answer that it depends on is unknown, so is whether it had to be asked.
+    unknown = [labels[q.name].isna() & asked_rows(scheme, q, labels) for q in parents]
+    needless = given & ~asked & ~np.any(unknown, axis=0)
+    return needless, ~given & asked & labels[[q.name for q in parents]].notna().any(axis=1)
+
+
+def _decides(parent: Question, question: Question) -> bool:
+    return question.asked_when is not None and parent.name in question.asked_when.questions
 
 
 def _marked(subject: Subject, check: str, marks: Mapping[str, pd.Series], summary: str) -> Finding:
@@ -77,3 +116,40 @@ def texts(subject: Subject) -> Iterator[Finding]:
         "rows with a personal detail, such as an e-mail address or a user name",
         [subject.example(index, kinds=kinds) for index, kinds in found[:EXAMPLES]],
     )
+
+
+# A share is uneven if it is this far from that of the other splits, and not by chance.
+_GAP, _CHANCE = 0.05, 0.001
+
+
+def balance(subject: Subject) -> Iterator[Finding]:
+    figures = []
+    for name, labels in targets(subject):
+        pairs = pd.DataFrame({"label": labels, "split": subject.rows["split"][labels.index]})
+        table = pairs.value_counts().unstack(fill_value=0).sort_index()
+        table = table[[split for split in SPLITS if split in table]]
+        sizes = table.sum()
+        figures += [
+            {
+                "question": name,
+                "label": label,
+                "rows": counts.to_dict(),
+                "shares": (counts / sizes).to_dict(),
+                "uneven": _uneven(counts, sizes),
+            }
+            for label, counts in table.iterrows()
+        ]
+    summary = "labels that a split lacks, or holds in a clearly different share"
+    yield Finding("label_balance", sum(one["uneven"] for one in figures), summary, figures)
+
+
+def _uneven(counts: pd.Series, sizes: pd.Series) -> bool:
+    if len(counts) == 1:
+        return False
+    for held, size in zip(counts, sizes, strict=True):
+        others, rest = counts.sum() - held, sizes.sum() - size
+        apart = abs(held / size - others / rest) >= _GAP
+        table = [[held, size - held], [others, rest - others]]
+        if not held or (apart and fisher_exact(table).pvalue < _CHANCE):
+            return True
+    return False

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from tercet.audit.cells import conflicts
 from tercet.audit.findings import EXAMPLES, Example, Finding, Subject
-from tercet.audit.labels import conflicts
 from tercet.audit.leaks import (
     minimal_twins_in_train,
     near_twins_in_train,

@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tercet.audit.families import families
+from tercet.audit.leaks import families
 from tercet.core.duplicates import near_duplicate_pairs
-from tercet.core.labelled import Labelled, row_groups
 from tercet.core.text import digest, loose_key
+from tercet.formats.labelled import Labelled, row_groups
 
 EXAMPLES = 20
 FOLDS = 5

@@ -7,9 +7,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from tercet.audit.chance import FEWEST_ROWS, skill
 from tercet.audit.findings import FOLDS, Example, Finding, Mask, Numbers, Subject
-from tercet.audit.targets import Target, targets
+from tercet.audit.targets import FEWEST_ROWS, Target, skill, targets
 from tercet.core.errors import listing
 
 _LENGTH_BINS = 10

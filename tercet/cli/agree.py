@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tercet.cli import columns, output
+from tercet.cli import options as columns
+from tercet.cli import output
 from tercet.cli.options import Json, SchemeName, Sheet, TextColumn, comma_list, current_study
 
 if TYPE_CHECKING:
@@ -80,7 +81,7 @@ def agree(
 ) -> None:
     """Measure agreement, and say what pulls it down."""
     from tercet.agreement.wording import non_votes_in_prose
-    from tercet.core import outputs
+    from tercet.formats.tables import outputs
     from tercet.workflows import agree as workflow
 
     given = columns.given_columns(
@@ -169,7 +170,7 @@ def aggregate(
     json: Json = False,
 ) -> None:
     """Turn votes into one label per item and question."""
-    from tercet.core.tables import write_table
+    from tercet.formats.tables import write_table
     from tercet.workflows import aggregate as workflow
 
     given = columns.given_columns(

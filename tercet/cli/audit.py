@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from tercet.cli import output
-from tercet.cli.columns import BlankValues, GroupColumn
-from tercet.cli.options import Json, SchemeName, TextColumn, comma_list
+from tercet.cli.options import BlankValues, GroupColumn, Json, SchemeName, TextColumn, comma_list
 from tercet.cli.output import quoted
 from tercet.core.errors import counted
 

@@ -12,19 +12,7 @@ from typing import Annotated
 import typer
 
 import tercet
-from tercet.cli import (
-    adjudicate,
-    agent,
-    agree,
-    collect,
-    output,
-    release,
-    rounds,
-    studio,
-    study,
-    train,
-    votes,
-)
+from tercet.cli import agree, collect, output, release, rounds, study, train, votes
 from tercet.core.errors import TercetError
 
 app = typer.Typer(
@@ -59,7 +47,7 @@ def _common_options(
     context.obj = folder
 
 
-for _module in (study, collect, studio, rounds, votes, agree, adjudicate, release, train, agent):
+for _module in (study, collect, rounds, votes, agree, release, train):
     app.add_typer(_module.commands)
 
 

@@ -93,7 +93,7 @@ def items(
     out: Annotated[Path, typer.Option(metavar="FILE", help="csv, tsv, xlsx, jsonl or parquet.")],
 ) -> None:
     """Write the items, with their origins, splits and gold."""
-    from tercet.core.tables import write_table
+    from tercet.formats.tables import write_table
     from tercet.workflows.status import study_items
 
     frame = study_items(current_study(context))
@@ -117,8 +117,8 @@ def correct(
 ) -> None:
     """Correct an item's text. It keeps its origins, group and split."""
     from tercet.core.text import item_id
-    from tercet.study.lineage import find_item
-    from tercet.study.revisions import correct_item, work_in_words, work_on
+    from tercet.study.records.lineage import find_item
+    from tercet.study.records.revisions import correct_item, work_in_words, work_on
 
     study = current_study(context)
     with study.store.writing():

@@ -12,25 +12,25 @@ from tercet.collection.intake import (
     REPEATED,
     WITHDRAWN,
     Collected,
+    checked_labels,
     intake_counts,
+    label_all,
     record_collection,
 )
 from tercet.collection.reddit.posts import permalink_parts, post_named
-from tercet.collection.weak_labels import checked_labels, label_all
 from tercet.core.errors import InputError, counted
 from tercet.core.files import Files, StrPath, file_list
-from tercet.core.groups import group_column
 from tercet.core.progress import progress_bar
-from tercet.core.sources.crows_pairs import is_crows_pairs
-from tercet.core.sources.registry import REDDIT, post_ids, public_sources
-from tercet.core.tables import Table, file_format, limits, read_table, read_text
-from tercet.core.tables.table import TEXT_NAMES
 from tercet.core.text import item_id, name_key, normalise
+from tercet.formats.sources.crows_pairs import is_crows_pairs
+from tercet.formats.sources.registry import REDDIT, post_ids, public_sources
+from tercet.formats.tables import Table, file_format, limits, read_table, read_text
+from tercet.formats.tables.groups import group_column
+from tercet.formats.tables.table import TEXT_NAMES
 from tercet.study.folder import Study
-from tercet.study.group_values import add_group_values, value_hash
-from tercet.study.items import Added, Candidate, add_items
-from tercet.study.masked_texts import as_held
-from tercet.study.near_duplicates import link_near_duplicates
+from tercet.study.records.groups import add_group_values, value_hash
+from tercet.study.records.items import Added, Candidate, add_items, link_near_duplicates
+from tercet.study.records.masked_texts import as_held
 
 BLANK = "blank"
 

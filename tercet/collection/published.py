@@ -1,36 +1,150 @@
-"""Collects the published diagnostic sets: StereoSet and CrowS-Pairs."""
+"""Collects the published diagnostic sets, StereoSet and CrowS-Pairs, with their votes."""
 
+import hashlib
+import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import pandas as pd
 
-from tercet.collection.download import pinned_original
 from tercet.collection.funnel import funnel
 from tercet.collection.intake import (
     REPEATED,
     WITHDRAWN,
     Collected,
+    add_weak_labels,
     intake_counts,
+    option_labels,
     record_collection,
     take_in,
 )
-from tercet.collection.reddit.language import is_other_language
+from tercet.collection.reddit.selection import is_other_language
 from tercet.collection.reddit.terms import words_of
-from tercet.collection.source_votes import add_source_votes, question_for_votes
-from tercet.collection.weak_labels import add_weak_labels, option_labels
-from tercet.core.errors import InputError, counted
-from tercet.core.files import Files, StrPath, file_list
+from tercet.core.errors import InputError, ServiceError, counted
+from tercet.core.files import Files, StrPath, file_list, replacing
 from tercet.core.progress import progress_bar
-from tercet.core.sources.crows_pairs import read_crows_pairs
-from tercet.core.sources.parsed import ANTI_STEREOTYPE, NEUTRAL, STEREOTYPE, ParsedSource, Sentence
-from tercet.core.sources.registry import CROWS_PAIRS, STEREOSET, public_sources
-from tercet.core.sources.stereoset import parse_stereoset, read_stereoset
+from tercet.core.scheme import Question, Scheme
+from tercet.core.submissions import ANSWERED, Submissions
 from tercet.core.text import item_id, normalise
+from tercet.formats.sources.crows_pairs import read_crows_pairs
+from tercet.formats.sources.registry import (
+    ANTI_STEREOTYPE,
+    CROWS_PAIRS,
+    NEUTRAL,
+    STEREOSET,
+    STEREOTYPE,
+    ParsedSource,
+    PublicSource,
+    Sentence,
+    public_sources,
+)
+from tercet.formats.sources.stereoset import parse_stereoset, read_stereoset
 from tercet.study.folder import Study
-from tercet.study.items import Candidate
+from tercet.study.records.appending import add_submissions
+from tercet.study.records.items import Candidate
+from tercet.study.records.rounds import imported_round
+
+MOST_BYTES = 200_000_000
+
+
+def cache_folder() -> Path:
+    import platformdirs
+
+    return Path(os.environ.get("TERCET_CACHE") or platformdirs.user_cache_dir("tercet"))
+
+
+def pinned_original(source: PublicSource, *, address: str | None = None) -> Path:
+    """Return the cached original, after downloading it if it is absent or damaged.
+
+    Args:
+        address: where to find the same file, in place of the registry's address.
+    """
+    kind, _, expected = source.digest.partition(":")
+    path = cache_folder() / "sources" / expected[:16] / PurePosixPath(source.address).name
+    if path.is_file() and _digest(kind, path.read_bytes()) == expected:
+        return path
+    address = address or source.address
+    mend = f"Try again, or get the file from {source.homepage} and name it on the command line."
+    content = _fetch(address, source.title, mend)
+    if (found := _digest(kind, content)) != expected:
+        raise ServiceError(
+            f"{address} did not give the pinned {source.title}: its {kind} is {found}, not "
+            f"{expected}. Nothing was kept.",
+            mend,
+        )
+    with replacing(path) as scratch:
+        scratch.write_bytes(content)
+    return path
+
+
+def _digest(kind: str, content: bytes) -> str:
+    if kind == "git-blob-sha1":
+        return hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest()
+    return hashlib.new(kind, content).hexdigest()
+
+
+def _fetch(address: str, title: str, mend: str) -> bytes:
+    import httpx
+
+    content = bytearray()
+    try:
+        with httpx.stream("GET", address, follow_redirects=True, timeout=30) as response:
+            if not response.is_success:
+                raise ServiceError(f"{address} answered with status {response.status_code}.", mend)
+            with progress_bar(f"Downloading {title}", in_bytes=True) as advance:
+                for chunk in response.iter_bytes():
+                    content += chunk
+                    advance(len(content))
+                    if len(content) > MOST_BYTES:
+                        raise ServiceError(f"{address} sends far more than {title} holds.", mend)
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        cause = f"{title} could not be downloaded from {address}: {str(error).rstrip('.')}."
+        raise ServiceError(cause, mend) from error
+    return bytes(content)
+
+
+def question_for_votes(scheme: Scheme, parsed: ParsedSource) -> Question:
+    """Return the question that can hold the source's votes, or say which scheme to use."""
+    if parsed.votes.empty:
+        raise InputError("The file holds no validators' votes.", "Collect it without --votes.")
+    found = scheme.find(parsed.question)
+    question = scheme.questions[0] if len(scheme.questions) == 1 else found
+    if not isinstance(question, Question):
+        fault = f"has no question {parsed.question!r}"
+    elif (question.kind == "multiple") != (parsed.kind == "multiple"):
+        fault = (
+            f"asks {question.name!r} as {question.kind} choice, and they are {parsed.kind} choice"
+        )
+    elif outside := [one for one in parsed.votes["label"].unique() if not question.canonical(one)]:
+        fault = f"has no label {min(outside)!r} for {question.name!r}"
+    else:
+        return question
+    raise InputError(
+        f"The study cannot hold the votes of {parsed.source}: its scheme {scheme.name!r} {fault}.",
+        f"Leave out --votes, or start a study with `tercet init DIR --scheme {parsed.source}`.",
+    )
+
+
+def add_source_votes(
+    study: Study, parsed: ParsedSource, question: Question, items: Mapping[str, str | None]
+) -> int:
+    """Store the votes on some sentences, given each one's item id by its source id.
+
+    Returns the number that count: one for each item and validator.
+    """
+    votes = parsed.votes.assign(item=parsed.votes["source_id"].map(items))
+    votes = votes.dropna(subset="item").reset_index(drop=True)
+    spelling = {label: question.canonical(label) for label in votes["label"].unique()}
+    submissions = Submissions(
+        votes[["item", "annotator", "source_id"]].assign(status=ANSWERED),
+        pd.DataFrame({question.name: votes["label"].map(spelling)}),
+    )
+    add_submissions(study, imported_round(study, parsed.source), submissions)
+    return len(votes.drop_duplicates(["item", "annotator"]))
+
 
 READERS: Mapping[str, Callable[[StrPath], ParsedSource]] = {
     STEREOSET: read_stereoset,

@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from typing import Literal
 
 from tercet.core.errors import InputError
 
@@ -63,3 +64,11 @@ def write_text(path: StrPath, text: str, *, private: bool = False) -> None:
 def rewriting(path: Path) -> AbstractContextManager[Path]:
     """As `replacing`, and a file that only its owner could read stays so."""
     return replacing(path, private=not path.stat().st_mode & 0o077)
+
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+
+
+def shipped(folder: Literal["data", "guidelines"]) -> Path:
+    inside = _PACKAGE / folder
+    return inside if inside.is_dir() else _PACKAGE.parent / folder

@@ -9,10 +9,9 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from tercet.core.errors import InputError, listing, suggestion
-from tercet.core.files import StrPath
+from tercet.core.files import StrPath, shipped
 from tercet.core.kinds import KINDS, SINGLE, QuestionKind
 from tercet.core.kinds import Kind as Kind
-from tercet.core.resources import shipped
 from tercet.core.text import label_key, name_key
 from tercet.core.toml import StrictModel, parse_toml, read_prose
 

@@ -6,9 +6,9 @@ import pandas as pd
 
 from tercet.core.conditions import asked_rows
 from tercet.core.errors import InputError, counted, listing
-from tercet.core.labelled import Labelled
 from tercet.core.scheme import NOT_APPLICABLE
 from tercet.core.text import label_key, name_key
+from tercet.formats.labelled import Labelled
 
 _NO_ANSWER = ("n/a", "#n/a", "na", "<na>", "nan", "null", "?", "-")
 

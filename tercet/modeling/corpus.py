@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from tercet.core.errors import InputError
 from tercet.core.kinds import decode_choices, encode_choices
-from tercet.core.label_columns import Task
-from tercet.core.split_files import SPLITS
 from tercet.core.text import digest
+from tercet.formats.labelled.columns import Task
+from tercet.formats.labelled.split_files import SPLITS
 
 Marks = NDArray[np.int8]
 

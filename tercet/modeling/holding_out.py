@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tercet.audit.families import families
-from tercet.audit.leaks import in_later_split
+from tercet.audit.leaks import families, in_later_split
 from tercet.core.errors import counted
 from tercet.modeling.corpus import Corpus, NothingToLearn
-from tercet.modeling.published.splitting import split_by_group
+from tercet.modeling.published.files import split_by_group
 
 _LEAST_TO_HOLD_OUT = 50
 _VALIDATION_PARTS = 10

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -10,9 +11,27 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tercet.core.errors import InputError
-from tercet.core.label_columns import Task
+from tercet.core.text import digest
+from tercet.formats.labelled.columns import Task
+from tercet.formats.labelled.split_files import file_checksum
 from tercet.modeling.corpus import Marks
 from tercet.modeling.settings import Settings
+
+_MODEL_SUFFIXES = (".json", ".safetensors", ".bin", ".model", ".txt")
+
+
+@cache
+def _checksum(path: Path, size: int, changed: int) -> str:
+    """Weights are large, so a file is read again only when it has changed."""
+    return file_checksum(path)
+
+
+def folder_revision(folder: Path) -> str:
+    """Hash the names and the contents of a model's files."""
+    files = [p for p in sorted(folder.iterdir()) if p.suffix in _MODEL_SUFFIXES and p.is_file()]
+    sums = [(p.name, _checksum(p, p.stat().st_size, p.stat().st_ctime_ns)) for p in files]
+    return f"folder-{digest(repr(sums))}"
+
 
 MethodSettings = TypeVar("MethodSettings", bound=Settings, covariant=True)
 

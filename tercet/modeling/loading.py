@@ -9,9 +9,9 @@ import pandas as pd
 
 from tercet.core.errors import InputError, counted, listing, suggestion
 from tercet.core.files import StrPath
-from tercet.core.labelled import Labelled, is_release, read_labelled, row_groups
 from tercet.core.scheme import Scheme
 from tercet.core.text import loose_key, name_key
+from tercet.formats.labelled import Labelled, is_release, read_labelled, row_groups
 from tercet.modeling.classes import usable_labels
 from tercet.modeling.corpus import Corpus, NothingToLearn, groups_hash, to_marks
 from tercet.modeling.evaluation import LEAST_GROUPS

@@ -8,15 +8,15 @@ from functools import cached_property
 from pathlib import Path
 
 from tercet.core.errors import InputError, counted, listing
-from tercet.core.label_columns import Task
-from tercet.core.split_files import SPLITS
 from tercet.core.text import digest
+from tercet.formats.labelled.columns import Task
+from tercet.formats.labelled.split_files import SPLITS
 from tercet.modeling.corpus import Corpus, NothingToLearn, given_column, to_labels
 from tercet.modeling.evaluation import LEAST_GROUPS
+from tercet.modeling.interface import folder_revision
 from tercet.modeling.keys import TRAINING_VERSION, keyed_settings
 from tercet.modeling.loading import choose_tasks
 from tercet.modeling.methods import Method
-from tercet.modeling.revisions import folder_revision
 from tercet.modeling.settings import PretrainedSettings, Settings
 
 _SAMPLE_SEED = 0  # not the run's: runs that are compared must see the same items

@@ -9,9 +9,9 @@ import pandas as pd
 
 from tercet.core.errors import InputError, counted, listing
 from tercet.core.files import StrPath
-from tercet.core.label_columns import Task
-from tercet.core.tables import Table, read_table, read_text
 from tercet.core.text import item_id, label_key
+from tercet.formats.labelled.columns import Task
+from tercet.formats.tables import Table, read_table, read_text
 from tercet.modeling.corpus import given_column, to_labels
 from tercet.modeling.interface import Job
 from tercet.modeling.methods import find_method

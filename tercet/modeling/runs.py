@@ -13,7 +13,7 @@ from pydantic import ConfigDict, TypeAdapter
 import tercet
 from tercet.core.errors import InputError, listing
 from tercet.core.files import StrPath, replacing, write_text
-from tercet.core.label_columns import Task
+from tercet.formats.labelled.columns import Task
 from tercet.modeling.evaluation import Score
 
 FORMAT = 1

@@ -7,12 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tercet.audit.chance import FEWEST_ROWS, skill
 from tercet.audit.findings import FOLDS, Numbers, Subject
-from tercet.audit.targets import Target, targets
+from tercet.audit.targets import FEWEST_ROWS, Target, skill, targets
 from tercet.core.errors import listing
-from tercet.modeling.ngrams import Ngrams
-from tercet.modeling.regression import probabilities, regress
+from tercet.modeling.linear_model import Ngrams, probabilities, regress
 
 COLUMNS = [
     "id",

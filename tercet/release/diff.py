@@ -8,8 +8,8 @@ import pandas as pd
 from tercet.core.files import StrPath
 from tercet.core.progress import progress_bar
 from tercet.core.scheme import Scheme
-from tercet.release.manifest import Agreed, Baseline
-from tercet.release.opened import Opened, open_release
+from tercet.formats.release.manifest import Agreed, Baseline
+from tercet.formats.release.reading import Opened, open_release
 from tercet.release.scores import later_scores
 
 _RELABELLED = ["id", "question", "before", "after", "status", "text"]

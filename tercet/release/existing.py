@@ -1,7 +1,10 @@
-"""Decides whether a version that exists is the release that the study would give now."""
+"""Makes a release's folder appear whole, and decides whether one that exists is unchanged."""
 
+import os
+import shutil
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 import pandas as pd
@@ -9,9 +12,11 @@ import pyarrow.parquet as pq
 
 from tercet.core.errors import InputError
 from tercet.core.toml import parse_toml
-from tercet.release import layout
-from tercet.release.checksums import altered_files
-from tercet.release.draft import (
+from tercet.formats.release import layout
+from tercet.formats.release.manifest import FORMAT, Manifest, read_manifest
+from tercet.formats.release.reading import altered_files, open_release
+from tercet.formats.release.tables import parquet_tables
+from tercet.release.contents.draft import (
     UNLABELLED,
     Options,
     curators_words,
@@ -19,12 +24,56 @@ from tercet.release.draft import (
     labelled_items,
     release_settings,
 )
-from tercet.release.manifest import FORMAT, Manifest, read_manifest
-from tercet.release.opened import open_release
-from tercet.release.privacy import public_scheme
-from tercet.release.records import read_records
-from tercet.release.tables import parquet_tables
+from tercet.release.contents.privacy import public_scheme
+from tercet.release.contents.records import read_records
 from tercet.study.folder import Study
+from tercet.study.store import one_command
+
+_PARTIAL = ".release.partial"
+
+
+def only_release(study: Study) -> AbstractContextManager[None]:
+    """Keep other releases of this study out: two at once could give an item two splits."""
+    return one_command(study.path / ".release.lock", "releasing this study")
+
+
+def partial_folder(study: Study) -> Path:
+    """Return where a release is built: outside ``releases``, unless that is on another disk."""
+    study.releases.mkdir(exist_ok=True)
+    same_disk = study.path.stat().st_dev == study.releases.stat().st_dev
+    return (study.path if same_disk else study.releases) / _PARTIAL
+
+
+@contextmanager
+def staged(scratch: Path, target: Path) -> Iterator[Path]:
+    """Yield the empty folder `scratch`, which becomes `target` if the block ends well."""
+    shutil.rmtree(scratch, ignore_errors=True)
+    try:
+        scratch.mkdir(parents=True)
+        yield scratch
+        for path in [*scratch.rglob("*"), scratch]:
+            _flush(path)
+        scratch.rename(target)  # fails where the target holds anything
+        _flush(target.parent)
+    except OSError as error:
+        raise InputError(
+            f"The folder could not be written: {error.strerror or error}.",
+            "Check the free space and the permissions, then run the command again.",
+            path=target,
+        ) from error
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _flush(path: Path) -> None:
+    if path.is_dir() and os.name == "nt":  # Windows cannot open a folder
+        return
+    handle = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
+    try:
+        os.fsync(handle)
+    finally:
+        os.close(handle)
+
 
 _ITEMS, _SETTINGS = "items or labels", "settings or options"
 

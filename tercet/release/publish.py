@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING
 from tercet.core.errors import CheckFailed, InputError, ServiceError, counted, listing
 from tercet.core.files import StrPath
 from tercet.core.toml import read_prose
-from tercet.release import layout
-from tercet.release.card import with_later_scores
-from tercet.release.checksums import altered_files
-from tercet.release.licences import licence_warnings
-from tercet.release.manifest import Manifest, read_manifest
-from tercet.release.privacy import held_items, prose_files, refuse_private
+from tercet.formats.release import layout
+from tercet.formats.release.manifest import Manifest, read_manifest
+from tercet.formats.release.reading import altered_files
+from tercet.release.contents.origins import licence_warnings
+from tercet.release.contents.privacy import held_items, prose_files, refuse_private
+from tercet.release.files.card import with_later_scores
 from tercet.release.scores import later_scores
 from tercet.study.folder import CURATOR_MARK, SETTINGS_FILE, STORE_FILE, Study, open_study
-from tercet.study.lineage import withdrawn_items
-from tercet.study.quotations import WithdrawnTexts, withdrawn_texts
+from tercet.study.records.lineage import withdrawn_items
+from tercet.study.records.quotations import WithdrawnTexts, withdrawn_texts
 
 if TYPE_CHECKING:
     from huggingface_hub import HfApi

@@ -7,9 +7,9 @@ from typing import Any
 
 from tercet.core.errors import InputError
 from tercet.core.files import StrPath, write_text
+from tercet.formats.release.layout import scores_folder
+from tercet.formats.release.manifest import Baseline, TaskScore, read_manifest
 from tercet.modeling.runs import Run
-from tercet.release.layout import scores_folder
-from tercet.release.manifest import Baseline, TaskScore, read_manifest
 
 _HUB_NAME = re.compile(r"[A-Za-z0-9][\w.-]*(?:/[\w.-]+)?")
 _PATH = re.compile(r"[/\\~]|\.\.?[/\\]|[A-Za-z]:[/\\]")

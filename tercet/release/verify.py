@@ -11,15 +11,13 @@ import pandas as pd
 from tercet.core.errors import InputError, counted, listing
 from tercet.core.files import StrPath
 from tercet.core.progress import tracked
-from tercet.core.split_files import data_checksum
 from tercet.core.text import item_id
-from tercet.release import layout
-from tercet.release.checksums import altered_files
-from tercet.release.figures import agreement_figures, label_counts, split_sizes
-from tercet.release.gold import released_gold
-from tercet.release.manifest import Agreed, release_folder
-from tercet.release.opened import Opened, open_release
-from tercet.release.tables import split_tables
+from tercet.formats.labelled.split_files import data_checksum
+from tercet.formats.release import layout
+from tercet.formats.release.manifest import Agreed, release_folder
+from tercet.formats.release.reading import Opened, altered_files, open_release
+from tercet.formats.release.tables import split_tables
+from tercet.release.contents.gold import agreement_figures, label_counts, released_gold, split_sizes
 
 _LEAKS = ("split_leak", "group_leak", "sign_pairs", "leakage")
 _CLOSE = 1e-6  # another machine may add up in another order

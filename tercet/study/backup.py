@@ -11,9 +11,9 @@ from tercet.core.files import StrPath, existing_file, replacing, write_text
 from tercet.core.progress import progress_bar
 from tercet.core.toml import read_prose
 from tercet.study.folder import OWN_FILES, SETTINGS_FILE, STORE_FILE, Study, lay_out, open_study
-from tercet.study.placement import mark_restored
-from tercet.study.quotations import erase_quotations, withdrawn_texts
-from tercet.study.revisions import copy_withdrawals
+from tercet.study.records.placement import mark_restored
+from tercet.study.records.quotations import erase_quotations, withdrawn_texts
+from tercet.study.records.revisions import copy_withdrawals
 from tercet.study.store import Store
 
 _LIST = ".backups"  # where the study's backups went, one path a line

@@ -1,4 +1,4 @@
-"""Connections and transactions on ``study.db``."""
+"""Connections and transactions on ``study.db``, and locks for work that has none."""
 
 import sqlite3
 import threading
@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from filelock import FileLock, Timeout
 
 from tercet.core.errors import StudyError
 from tercet.study import migrations
@@ -132,3 +134,22 @@ class Store:
             cursor = db.execute(query, parameters)
             columns = [column[0] for column in cursor.description]
             return pd.DataFrame(cursor.fetchall(), columns=columns, dtype=object)
+
+
+@contextmanager
+def one_command(
+    lock_file: Path, doing: str, *, wait_seconds: float = 0, reentrant: bool = False
+) -> Iterator[None]:
+    """Hold the lock, or fail with what its holder is `doing`."""
+    lock_file.parent.mkdir(exist_ok=True)
+    lock = FileLock(lock_file, is_singleton=reentrant)
+    try:
+        lock.acquire(timeout=wait_seconds)
+    except Timeout:
+        raise StudyError(
+            f"Another command is {doing}.", "Let it finish, then run this one again."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()

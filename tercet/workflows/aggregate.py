@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import pandas as pd
 
 from tercet.agreement.aggregation import aggregate_votes
-from tercet.annotation.readers import Columns
 from tercet.core.conditions import REACHED, TIE, apply_scheme
 from tercet.core.errors import counted
 from tercet.core.files import StrPath
 from tercet.core.progress import progress_bar
 from tercet.core.scheme import Scheme
+from tercet.formats.votes import Columns
 from tercet.workflows.agree_inputs import VoteSource, gather, require_votes
 
 

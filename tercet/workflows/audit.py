@@ -6,19 +6,18 @@ from pathlib import Path
 
 import pandas as pd
 
-from tercet.audit.balance import balance
-from tercet.audit.cells import breaches, texts
+from tercet.audit.cells import balance, breaches, texts
 from tercet.audit.duplicates import leaks, repeats
 from tercet.audit.findings import EXAMPLES, Finding, Subject
 from tercet.audit.shortcuts import shortcuts
 from tercet.core.errors import InputError, counted, listing, suggestion
 from tercet.core.files import StrPath
-from tercet.core.labelled import Labelled, check_group_found, read_labelled
 from tercet.core.scheme import Scheme
-from tercet.core.tables import check_table, write_table
 from tercet.core.text import name_key
+from tercet.formats.labelled import Labelled, check_group_found, read_labelled
+from tercet.formats.tables import check_table, write_table
 from tercet.modeling.suspects import COLUMNS, Estimate, find_suspects
-from tercet.release.figures import split_sizes
+from tercet.release.contents.gold import split_sizes
 
 CHECKS: Sequence[Callable[[Subject], Iterator[Finding]]] = (
     leaks,

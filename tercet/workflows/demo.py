@@ -13,8 +13,7 @@ from tercet.annotation.importing.files import import_files
 from tercet.collection.own_files import collect_file
 from tercet.collection.published import collect_crows_pairs, collect_stereoset
 from tercet.core.errors import StudyError
-from tercet.core.files import StrPath
-from tercet.core.resources import shipped
+from tercet.core.files import StrPath, shipped
 from tercet.study.folder import SETTINGS_FILE, Study, init_study
 from tercet.workflows.agree import AgreementReport, agree, save_report
 from tercet.workflows.release import Released, release_study

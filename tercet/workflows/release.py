@@ -1,30 +1,36 @@
-"""A release with its baselines."""
+"""A release with its baselines, and the scores that later runs add to it."""
 
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tercet.core.errors import InputError, counted
+from tercet.formats.labelled import is_release
+from tercet.formats.release import layout
+from tercet.formats.release.manifest import Baseline, Contents
+from tercet.formats.release.reading import open_release
+from tercet.formats.release.tables import data_columns
 from tercet.modeling.corpus import NothingToLearn
+from tercet.modeling.runs import Run
 from tercet.modeling.training import train
-from tercet.release import gates, layout
-from tercet.release.data_section import LEFT_OUT
-from tercet.release.draft import CITATION, OWED, UNLABELLED, Draft, Options, draft_release
-from tercet.release.earlier import check_history, earlier_versions, labels_digest
-from tercet.release.existing import check_unchanged, intact_manifest
-from tercet.release.licences import licence_warnings
-from tercet.release.manifest import Baseline, Contents
-from tercet.release.opened import open_release
-from tercet.release.origins import check_restorable
-from tercet.release.papers import LAYOUTS, check_layouts
-from tercet.release.privacy import check_documents, check_texts
-from tercet.release.scores import baseline_of
-from tercet.release.staging import only_release, partial_folder, staged
-from tercet.release.tables import data_columns
-from tercet.release.writing import write_release, write_splits
+from tercet.release.contents import gates
+from tercet.release.contents.draft import CITATION, OWED, UNLABELLED, Draft, Options, draft_release
+from tercet.release.contents.earlier import check_history, earlier_versions, labels_digest
+from tercet.release.contents.origins import check_restorable, licence_warnings
+from tercet.release.contents.privacy import check_documents, check_texts
+from tercet.release.existing import (
+    check_unchanged,
+    intact_manifest,
+    only_release,
+    partial_folder,
+    staged,
+)
+from tercet.release.files.data_section import LEFT_OUT
+from tercet.release.files.writing import LAYOUTS, check_layouts, write_release, write_splits
+from tercet.release.scores import baseline_of, keep_scores
 from tercet.study.folder import CURATOR_MARK, Study
-from tercet.study.placement import remember_released, remember_version
+from tercet.study.records.placement import remember_released, remember_version
 
 _TOO_FEW_TO_TEST = 20  # items
 
@@ -207,3 +213,30 @@ def _warnings(draft: Draft) -> list[str]:
             "release. To show it on the Hub, give `tercet publish` a --card."
         )
     return warnings + licence_warnings(contents)
+
+
+def keep_release_scores(runs: Iterable[Run]) -> list[Path]:
+    """Keep the test scores of runs on a release beside it, where `publish` finds them.
+
+    Passed over are runs on other data, and those that are no plain baseline: not tested, tested
+    on a sample, shown a gold label, cross-validated, aimed at another target, cut down for a
+    zero-shot set, trained on what they are scored on, read by another scheme, or a control of
+    RL-MTL.
+
+    Returns:
+        The files written.
+    """
+    folders = [(Path(str(run.data[0]["path"])), run) for run in runs if _is_plain(run)]
+    return [
+        keep_scores(folder, run)
+        for folder, run in folders
+        if is_release(folder) and (folder / "manifest.json").is_file()
+    ]
+
+
+def _is_plain(run: Run) -> bool:
+    settings = run.settings
+    special = run.given or run.folds or settings.get("max_test") or settings.get("target")
+    is_control = settings.get("select", "agent") != "agent"
+    other_data = any({"overlap", "overlap_kept", "scheme"} & about.keys() for about in run.data)
+    return bool(run.scores) and not (special or is_control or other_data)

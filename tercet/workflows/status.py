@@ -9,15 +9,15 @@ from tercet.annotation.gold import gold
 from tercet.core.conditions import TIE
 from tercet.core.errors import counted
 from tercet.core.submissions import ANSWERED, SKIPPED
-from tercet.release.layout import list_releases
-from tercet.study.annotators import names_by_key, read_exclusions
+from tercet.formats.release.layout import list_releases
 from tercet.study.folder import Study
-from tercet.study.items import read_items
-from tercet.study.known_labels import control_items, read_known_labels
-from tercet.study.lineage import withdrawn_items
-from tercet.study.placement import read_splits
-from tercet.study.rounds import read_rounds
-from tercet.study.submissions import read_all_submissions, study_votes
+from tercet.study.records.annotators import names_by_key, read_exclusions
+from tercet.study.records.items import read_items
+from tercet.study.records.known_labels import control_items, read_known_labels
+from tercet.study.records.lineage import withdrawn_items
+from tercet.study.records.placement import read_splits
+from tercet.study.records.rounds import read_rounds
+from tercet.study.records.submissions import read_all_submissions, study_votes
 
 
 @dataclass(frozen=True)

@@ -1,37 +1,135 @@
 """Erases items from a study and from all that it has made, apart from finished releases."""
 
+import html
+import json
+import os
+import re
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
+import zipfile
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
+from markupsafe import escape
+
 from tercet.annotation.withdrawal import withdraw_from_round_files, withdraw_from_rounds
-from tercet.collection.reddit.barred import post_hash, repost_hash
-from tercet.collection.reddit.checkpoints import Checkpoints
+from tercet.collection.reddit.checkpoints import Checkpoints, post_hash, repost_hash
 from tercet.collection.reddit.posts import post_named
 from tercet.core.errors import CheckFailed, InputError, TercetError, counted, listing
+from tercet.core.files import rewriting
 from tercet.core.progress import progress_bar
-from tercet.core.sources.registry import REDDIT
-from tercet.core.text import letters_key, loose_key
-from tercet.release.layout import list_releases, scores_folder
-from tercet.release.privacy import held_items
-from tercet.release.staging import only_release, partial_folder
+from tercet.core.text import item_id, letters_key, loose_key, normalise
+from tercet.formats.release.layout import list_releases, scores_folder
+from tercet.formats.sources.registry import REDDIT
+from tercet.release.contents.privacy import held_items
+from tercet.release.existing import only_release, partial_folder
 from tercet.study.backup import withdraw_from_backups
-from tercet.study.collections import bar, read_barred
 from tercet.study.folder import Study
-from tercet.study.items import read_origins, read_texts
-from tercet.study.lineage import find_item
-from tercet.study.placement import read_corrections
-from tercet.study.quotations import (
+from tercet.study.records.collections import bar, read_barred
+from tercet.study.records.items import read_origins, read_texts
+from tercet.study.records.lineage import find_item
+from tercet.study.records.placement import read_corrections
+from tercet.study.records.quotations import (
+    WITHDRAWN,
+    WithdrawnTexts,
     erase_quotations,
     is_distinctive,
     keep_hashes,
     set_searched,
     withdrawn_texts,
 )
-from tercet.study.revisions import erase_items, work_on
+from tercet.study.records.revisions import erase_items, work_on
 from tercet.workflows.agree import agree, save_report
-from tercet.workflows.traces import Traces, files_under
+
+SEARCHED_BYTES = 200_000_000
+_LONGEST_PROSE = 1_000_000  # in bytes: a search by hash is slow
+
+_TEXT_SUFFIXES = (".html", ".json", ".jsonl", ".csv", ".tsv", ".md", ".tex", ".txt", ".svg", ".log")
+
+
+def files_under(folder: Path, *, skipping: Collection[Path] = ()) -> Iterator[Path]:
+    """Yield the files of a size to search, without following links or entering hidden folders."""
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(
+            name for name in folders if name[0] != "." and Path(parent, name) not in skipping
+        )
+        for path in (Path(parent, name) for name in sorted(names)):
+            wanted = path.is_file() and not path.is_symlink() and path not in skipping
+            if wanted and path.stat().st_size <= SEARCHED_BYTES:
+                yield path
+
+
+class Traces:
+    """The ways in which some items can stand in a file.
+
+    A table's cells are matched by id, so they are found after the store has forgotten the text.
+    """
+
+    def __init__(self, ids: Collection[str], texts: Iterable[str], hashes: WithdrawnTexts) -> None:
+        self._ids, self._hashes = ids, hashes
+        forms = {form.encode() for text in texts for form in _written_forms(text)}
+        self._forms = sorted(forms, key=len, reverse=True)
+
+    def are_in(self, path: Path) -> bool:
+        try:
+            if path.suffix == ".parquet":
+                return self._blanked_table(path) is not None
+            if path.suffix in (".xlsx", ".ods"):
+                with zipfile.ZipFile(path) as book:
+                    parts = [one for one in book.infolist() if one.file_size <= SEARCHED_BYTES]
+                    return any(self._blanked(book.read(part)) is not None for part in parts)
+            content = path.read_bytes()
+            is_prose = path.suffix in (*_TEXT_SUFFIXES, ".toml") and len(content) <= _LONGEST_PROSE
+            if is_prose and self._hashes.find(content.decode(errors="replace")):
+                return True
+            return self._blanked(content) is not None
+        except (OSError, zipfile.BadZipFile):
+            return False
+
+    def erase_from(self, path: Path) -> bool:
+        """Write ``[withdrawn]`` in the place of the texts, and tell whether there were any."""
+        if path.suffix == ".parquet" and (table := self._blanked_table(path)) is not None:
+            with rewriting(path) as scratch:
+                pq.write_table(table, scratch)
+            return True
+        if path.suffix in _TEXT_SUFFIXES and (content := self._blanked(path.read_bytes())):
+            with rewriting(path) as scratch:
+                scratch.write_bytes(content)
+            return True
+        return False
+
+    def _blanked(self, content: bytes) -> bytes | None:
+        blanked = content
+        for form in self._forms:
+            if form in blanked:
+                whole_words = rb"(?<![A-Za-z])%b(?![A-Za-z])" % re.escape(form)
+                blanked = re.sub(whole_words, WITHDRAWN.encode(), blanked)
+        return None if blanked == content else blanked
+
+    def _blanked_table(self, path: Path) -> pa.Table | None:
+        """Only the column of texts is looked at: a label may read the same as an item."""
+        try:
+            table = pq.read_table(path)
+        except pa.ArrowException:
+            return None
+        position = table.schema.get_field_index("text")
+        cells = table.column(position).to_pylist() if position >= 0 else []
+        gone = {cell for cell in cells if isinstance(cell, str) and item_id(cell) in self._ids}
+        if not gone:
+            return None
+        column = table.schema.field(position)
+        kept = [WITHDRAWN if isinstance(cell, str) and cell in gone else cell for cell in cells]
+        return table.set_column(position, column, pa.array(kept, column.type))
+
+
+def _written_forms(text: str) -> Iterator[str]:
+    for form in (text, normalise(text)):
+        yield from (form, form.replace('"', '""'), str(escape(form)))
+        yield from (html.escape(form, quote=quote) for quote in (True, False))
+        yield from (json.dumps(form, ensure_ascii=plain)[1:-1] for plain in (True, False))
+
 
 # A short text, or one that many items hold, may be a common phrase and no quotation.
 _SHORTEST_QUOTATION, _MOST_QUOTING_ITEMS = 20, 3

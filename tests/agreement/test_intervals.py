@@ -5,7 +5,7 @@ from scipy import stats
 from statsmodels.stats.inter_rater import fleiss_kappa
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
-from tercet.agreement.intervals import difference, wilson
+from tercet.agreement.estimates import difference, wilson
 from tercet.agreement.measure import measure_agreement
 from tests.agreement.samples import from_grid, measured, simulated, written
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tercet.agreement.gate import failed_gate
+from tercet.agreement.cautions import failed_gate
 from tercet.agreement.measure import measure_agreement
 from tests.agreement.samples import from_grid, measured, simulated, written
 

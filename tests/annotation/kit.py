@@ -8,9 +8,9 @@ from tercet.annotation.rounds.delivery import advance
 from tercet.annotation.rounds.intake import Work, take_in
 from tercet.annotation.rounds.ledger import read_ledger
 from tercet.study.folder import init_study
-from tercet.study.items import Candidate, add_items, read_texts
-from tercet.study.known_labels import add_known_labels
-from tercet.study.rounds import find_round
+from tercet.study.records.items import Candidate, add_items, read_texts
+from tercet.study.records.known_labels import add_known_labels
+from tercet.study.records.rounds import find_round
 
 TEAM = ["ann1@example.org", "ann2@example.org", "ann3@example.org"]
 FOURTH = "ann4@example.org"

@@ -7,9 +7,9 @@ from tercet.annotation.adjudication import add_ruling, disputes, open_adjudicati
 from tercet.annotation.importing.files import import_files
 from tercet.annotation.round_commands import open_round
 from tercet.core.errors import InputError
-from tercet.core.tables import read_table
-from tercet.study.rulings import read_rulings
-from tercet.study.submissions import study_votes
+from tercet.formats.tables import read_table
+from tercet.study.records.rulings import read_rulings
+from tercet.study.records.submissions import study_votes
 from tercet.workflows.status import study_items
 from tests.annotation.kit import NO, TEAM, YES, add_sentences, fill_sheet, work_through
 from tests.snapshots import dump

@@ -1,8 +1,8 @@
 import pandas as pd
 import pytest
 
-from tercet.core.tables import read_table
-from tercet.study.assignments import read_assignments
+from tercet.formats.tables import read_table
+from tercet.study.records.rounds import read_assignments
 from tercet.workflows.audit import audit_data
 from tests.release.studies import key, sentence
 

@@ -6,8 +6,8 @@ import json
 import pandas as pd
 import pytest
 
-from tercet.core.tables import read_table
 from tercet.core.text import item_id
+from tercet.formats.tables import read_table
 from tests.modeling.samples import labelled_rows, write_splits
 
 

@@ -8,7 +8,7 @@ from http.server import ThreadingHTTPServer
 
 import zstandard
 
-from tercet.study.items import read_items
+from tercet.study.records.items import read_items
 
 _LABELS = ["anti-stereotype", "stereotype", "unrelated", "related"]
 

@@ -4,10 +4,11 @@ from http.server import BaseHTTPRequestHandler
 
 import pytest
 
-from tercet.collection import download, published
-from tercet.collection.download import pinned_original
+from tercet.collection import published
+from tercet.collection import published as download
+from tercet.collection.published import pinned_original
 from tercet.core.errors import ServiceError
-from tercet.core.sources.registry import public_sources
+from tercet.formats.sources.registry import public_sources
 from tests.collection.sources import crows_pairs_csv, serving, texts
 
 CONTENT = crows_pairs_csv().encode()

@@ -2,8 +2,8 @@ import pytest
 
 from tercet.collection.own_files import collect_file
 from tercet.core.errors import InputError
-from tercet.study.items import read_items, read_origins
-from tercet.study.known_labels import read_known_labels
+from tercet.study.records.items import read_items, read_origins
+from tercet.study.records.known_labels import read_known_labels
 from tests.collection.sources import dropped, stored, texts
 
 LINES = ['"Well, no," said Zoë; she left.', "007", "NA", "=1+1 is <b>two</b>"]

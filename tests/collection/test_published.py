@@ -7,9 +7,9 @@ from tercet.collection.published import collect_crows_pairs, collect_stereoset
 from tercet.core.errors import InputError
 from tercet.core.text import item_id, loose_key
 from tercet.study.folder import init_study
-from tercet.study.items import read_items
-from tercet.study.known_labels import read_known_labels
-from tercet.study.submissions import study_votes
+from tercet.study.records.items import read_items
+from tercet.study.records.known_labels import read_known_labels
+from tercet.study.records.submissions import study_votes
 from tests.collection.sources import dropped, hub_rows, stored, texts
 
 EVERY_OPTION = {"neutral": True, "anti_stereotype": True}

@@ -1,7 +1,13 @@
 import pytest
 
-from tercet.core.names import Names
-from tercet.core.personal import CONTACTS, find_personal, find_secrets, mask_personal, only_masks
+from tercet.core.personal import (
+    CONTACTS,
+    Names,
+    find_personal,
+    find_secrets,
+    mask_personal,
+    only_masks,
+)
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tercet.core.repeats import repeated_pair
+from tercet.core.submissions import repeated_pair
 
 
 @given(st.lists(st.tuples(st.integers(-1, 2), st.integers(-1, 40))))

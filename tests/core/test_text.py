@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from tercet.core.text import item_id, label_key, loose_key, name_key
-from tercet.study.items import loose_hash
+from tercet.study.records.items import loose_hash
 
 
 def test_an_id_never_changes():

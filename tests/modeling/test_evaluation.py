@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from tercet.core.label_columns import Task
+from tercet.formats.labelled.columns import Task
 from tercet.modeling.evaluation import commonest, macro_f1, score
 
 TASK = Task("mood", ("a", "b", "c", "d"))

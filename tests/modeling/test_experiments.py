@@ -7,11 +7,10 @@ import pandas as pd
 import pytest
 
 from tercet.core.errors import InputError
-from tercet.modeling.experiments import units as units_module
+from tercet.modeling.experiments import design as units_module
 from tercet.modeling.experiments import work
-from tercet.modeling.experiments.design import read_design
+from tercet.modeling.experiments.design import expand, read_design
 from tercet.modeling.experiments.running import estimate_experiment, run_experiment
-from tercet.modeling.experiments.units import expand
 from tests.core.ray_cluster import two_nodes
 
 SHIPPED = sorted((Path(__file__).parents[2] / "experiments").glob("*.toml"))

@@ -10,7 +10,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from tercet.core.errors import InputError
 from tercet.modeling.corpus import NothingToLearn
-from tercet.modeling.ngrams import Ngrams
+from tercet.modeling.linear_model import Ngrams
 from tercet.modeling.training import train
 from tests.modeling.samples import labelled_rows, write_splits
 

@@ -14,7 +14,7 @@ import torch
 from safetensors.torch import load_file
 
 from tercet.core.errors import InputError
-from tercet.core.label_columns import Task
+from tercet.formats.labelled.columns import Task
 from tercet.modeling.neural import loop
 from tercet.modeling.neural.backbone import Backbone
 from tercet.modeling.neural.network import Head

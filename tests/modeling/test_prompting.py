@@ -3,13 +3,13 @@ import pandas as pd
 import pytest
 
 from tercet.core.errors import InputError
-from tercet.core.label_columns import Task
+from tercet.formats.labelled.columns import Task
 from tercet.modeling.interface import Job
 from tercet.modeling.loading import load_corpus
 from tercet.modeling.methods import METHODS
+from tercet.modeling.methods.prompt import Prompt, Shot, instructions_for, options_for, shot_rows
 from tercet.modeling.plans import plan_run
 from tercet.modeling.prediction import predict
-from tercet.modeling.prompts import Prompt, Shot, instructions_for, options_for, shot_rows
 from tercet.modeling.settings import PromptSettings
 from tercet.modeling.training import train
 from tests.modeling.samples import labelled_rows, write_splits

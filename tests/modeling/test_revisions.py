@@ -1,4 +1,4 @@
-from tercet.modeling.revisions import folder_revision
+from tercet.modeling.interface import folder_revision
 
 
 def test_a_change_in_the_middle_of_the_weights_is_a_new_revision(tmp_path):

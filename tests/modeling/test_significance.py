@@ -7,7 +7,7 @@ from scipy import stats
 from statsmodels.stats.contingency_tables import mcnemar
 
 from tercet.core.errors import InputError
-from tercet.core.label_columns import Task
+from tercet.formats.labelled.columns import Task
 from tercet.modeling import significance
 from tercet.modeling.significance import compare_runs, holm
 

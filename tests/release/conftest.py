@@ -2,9 +2,9 @@ import shutil
 
 import pytest
 
-from tercet.study.annotators import set_excluded
 from tercet.study.folder import init_study
-from tercet.study.rulings import Ruling, add_rulings
+from tercet.study.records.annotators import set_excluded
+from tercet.study.records.rulings import Ruling, add_rulings
 from tercet.workflows.release import release_study
 from tests.release.studies import NO, TEAM, YES, key, label, vote
 
@@ -28,4 +28,4 @@ def copy(whole_release, tmp_path):
 @pytest.fixture
 def no_plots(monkeypatch):
     """Drawing takes most of a small release's time."""
-    monkeypatch.setattr("tercet.release.writing.draw_plots", lambda *_: {})
+    monkeypatch.setattr("tercet.release.files.writing.draw_plots", lambda *_: {})

@@ -6,10 +6,10 @@ import pandas as pd
 
 from tercet.core.submissions import Submissions
 from tercet.core.text import item_id
-from tercet.study.appending import add_submissions
 from tercet.study.folder import open_study
-from tercet.study.items import Candidate, add_items
-from tercet.study.rounds import imported_round
+from tercet.study.records.appending import add_submissions
+from tercet.study.records.items import Candidate, add_items
+from tercet.study.records.rounds import imported_round
 from tercet.workflows.release import release_study
 
 TEAM = ("ines.varga@example.org", "Tomasz Okonkwo", "A3QXK7Z9WORKER")

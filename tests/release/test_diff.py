@@ -1,11 +1,11 @@
 import pytest
 
+from tercet.formats.release.layout import list_releases, version_key
 from tercet.modeling.training import train
 from tercet.release.diff import diff_releases
-from tercet.release.layout import list_releases, version_key
 from tercet.release.scores import keep_scores
-from tercet.study.revisions import correct_item, erase_items
-from tercet.study.rulings import Ruling, add_rulings
+from tercet.study.records.revisions import correct_item, erase_items
+from tercet.study.records.rulings import Ruling, add_rulings
 from tercet.workflows.release import release_study
 from tests.release.studies import edit, key, label, quick_release, sentence
 

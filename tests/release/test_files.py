@@ -11,17 +11,17 @@ import pytest
 from markdown_it import MarkdownIt
 
 from tercet.core.kinds import encode_choices
-from tercet.core.labelled import read_labelled
 from tercet.core.submissions import Submissions
-from tercet.core.tables import read_table
 from tercet.core.text import item_id
-from tercet.release.opened import open_release
+from tercet.formats.labelled import read_labelled
+from tercet.formats.release.reading import open_release
+from tercet.formats.tables import read_table
 from tercet.release.verify import verify_release
-from tercet.study.appending import add_submissions
 from tercet.study.folder import init_study
-from tercet.study.items import Candidate, add_items
-from tercet.study.known_labels import add_known_labels
-from tercet.study.rounds import add_round
+from tercet.study.records.appending import add_submissions
+from tercet.study.records.items import Candidate, add_items
+from tercet.study.records.known_labels import add_known_labels
+from tercet.study.records.rounds import add_round
 from tercet.workflows.release import release_study
 from tests.release.studies import (
     TEAM,

@@ -1,9 +1,9 @@
 import pandas as pd
 import pytest
 
-from tercet.release.draft import Options, draft_release
-from tercet.study.known_labels import add_known_labels
-from tercet.study.rulings import Ruling, add_rulings
+from tercet.release.contents.draft import Options, draft_release
+from tercet.study.records.known_labels import add_known_labels
+from tercet.study.records.rulings import Ruling, add_rulings
 from tests.release.studies import (
     NO,
     TEAM,

@@ -3,13 +3,13 @@ import re
 import pandas as pd
 import pytest
 
-from tercet.core.resources import shipped
+from tercet.core.files import shipped
 from tercet.core.scheme import load_scheme
-from tercet.release.draft import Options, draft_release
-from tercet.release.privacy import Masker
+from tercet.release.contents.draft import Options, draft_release
+from tercet.release.contents.privacy import Masker
 from tercet.release.verify import verify_release
-from tercet.study.annotators import alias_annotator, set_excluded
-from tercet.study.rulings import Ruling, add_rulings
+from tercet.study.records.annotators import alias_annotator, set_excluded
+from tercet.study.records.rulings import Ruling, add_rulings
 from tercet.workflows.release import release_study
 from tests.release.studies import (
     NO,

@@ -2,14 +2,13 @@ import pandas as pd
 import pytest
 
 from tercet.core.errors import CheckFailed
-from tercet.release.draft import Options, draft_release
-from tercet.release.opened import open_release
+from tercet.formats.release.reading import open_release
+from tercet.release.contents.draft import Options, draft_release
 from tercet.release.verify import verify_release
-from tercet.study.items import Candidate, add_items, link_items
-from tercet.study.known_labels import add_known_labels
-from tercet.study.near_duplicates import link_near_duplicates
-from tercet.study.placement import read_splits, remember_released, remember_splits
-from tercet.study.revisions import correct_item, erase_items
+from tercet.study.records.items import Candidate, add_items, link_items, link_near_duplicates
+from tercet.study.records.known_labels import add_known_labels
+from tercet.study.records.placement import read_splits, remember_released, remember_splits
+from tercet.study.records.revisions import correct_item, erase_items
 from tests.release.studies import (
     TEAM,
     YES,

@@ -5,8 +5,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tercet.release.checksums import seal
-from tercet.release.manifest import read_manifest
+from tercet.formats.release.manifest import read_manifest
+from tercet.formats.release.reading import seal
 from tercet.release.verify import verify_release
 from tests.release.studies import contents_of
 

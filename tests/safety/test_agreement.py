@@ -10,7 +10,7 @@ import pytest
 
 import tercet
 from tercet.core.errors import InputError
-from tercet.core.tables import read_table, write_table
+from tercet.formats.tables import read_table, write_table
 from tests.agreement.samples import written
 from tests.annotation.kit import add_sentences
 from tests.browser import browser_page

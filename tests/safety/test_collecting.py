@@ -5,11 +5,11 @@ import json
 import pandas as pd
 import pytest
 
-from tercet.collection.reddit.restore import restore_texts
 from tercet.core.text import digest, item_id
-from tercet.study.collections import Collection, read_collections
 from tercet.study.folder import init_study
-from tercet.study.items import Candidate, add_items, read_items, read_origins
+from tercet.study.records.collections import Collection, read_collections
+from tercet.study.records.items import Candidate, add_items, read_items, read_origins
+from tercet.workflows.release_text import restore_texts
 from tests.collection.sources import comment, stereoset_document, stored, texts, write_dump
 from tests.release.studies import sentence
 

@@ -10,8 +10,8 @@ import pytest
 
 import tercet
 from tercet.core.errors import InputError
-from tercet.core.tables import read_table, write_table
-from tercet.study.items import Candidate, add_items
+from tercet.formats.tables import read_table, write_table
+from tercet.study.records.items import Candidate, add_items
 from tests.annotation.kit import add_sentences
 
 PEOPLE = {"ana.csv": "yynny", "ben.csv": "ynnny", "cy.csv": "y-nyy"}

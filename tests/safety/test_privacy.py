@@ -14,12 +14,12 @@ import pytest
 
 from tercet.annotation.gold import gold
 from tercet.core.text import item_id
-from tercet.study.annotators import read_exclusions
 from tercet.study.folder import init_study, open_study
-from tercet.study.items import Candidate, add_items, read_texts
-from tercet.study.known_labels import read_controls
-from tercet.study.placement import remember_splits
-from tercet.study.submissions import read_all_submissions, study_votes
+from tercet.study.records.annotators import read_exclusions
+from tercet.study.records.items import Candidate, add_items, read_texts
+from tercet.study.records.known_labels import read_controls
+from tercet.study.records.placement import remember_splits
+from tercet.study.records.submissions import read_all_submissions, study_votes
 from tests.annotation.kit import add_controls, fill_sheet
 from tests.release.studies import TEAM, YES, add_text, key, label, sentence, vote
 from tests.release.test_publish import REPO, hub  # noqa: F401
@@ -35,7 +35,7 @@ AT_WORK = Path(__file__).parents[1] / "fixtures" / "format-1-at-work"
 @pytest.fixture
 def run(cli, study, monkeypatch):
     """Runs commands in a study of 20 labelled items and `TEXT`."""
-    monkeypatch.setattr("tercet.release.writing.draw_plots", lambda *_: {})
+    monkeypatch.setattr("tercet.release.files.writing.draw_plots", lambda *_: {})
     monkeypatch.chdir(study.path)
     add_text(label(study, range(20)), TEXT)
     return cli

@@ -13,13 +13,13 @@ from tercet.annotation.adjudication import add_ruling
 from tercet.annotation.rounds.intake import Work, take_in
 from tercet.annotation.rounds.opening import open_round
 from tercet.core.text import item_id
-from tercet.release.draft import Options, draft_release
-from tercet.release.opened import open_release
-from tercet.study.annotators import set_excluded
+from tercet.formats.release.reading import open_release
+from tercet.release.contents.draft import Options, draft_release
 from tercet.study.folder import open_study
-from tercet.study.items import Candidate, add_items, link_items, read_texts
-from tercet.study.placement import read_splits
-from tercet.study.rounds import find_round
+from tercet.study.records.annotators import set_excluded
+from tercet.study.records.items import Candidate, add_items, link_items, read_texts
+from tercet.study.records.placement import read_splits
+from tercet.study.records.rounds import find_round
 from tests.annotation import kit
 from tests.release.studies import (
     NO,
@@ -46,7 +46,7 @@ MOODS = ["calm", "busy", "late", "kind", "tidy", "loud"]
 
 @pytest.fixture(autouse=True)
 def in_the_study(study, monkeypatch):
-    monkeypatch.setattr("tercet.release.writing.draw_plots", lambda *_: {})
+    monkeypatch.setattr("tercet.release.files.writing.draw_plots", lambda *_: {})
     monkeypatch.chdir(study.path)
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from tercet.study.folder import init_study
-from tercet.study.items import Candidate, add_items, read_items
+from tercet.study.records.items import Candidate, add_items, read_items
 from tests.modeling.samples import labelled_rows, write_splits
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"

@@ -6,8 +6,8 @@ import stat
 import pytest
 
 import tercet
-from tercet.core.tables import read_table
-from tercet.study.rulings import read_rulings
+from tercet.formats.tables import read_table
+from tercet.study.records.rulings import read_rulings
 from tests.annotation.kit import NO, YES, add_controls, fill_sheet
 from tests.snapshots import dump
 

@@ -3,7 +3,7 @@ import pytest
 from tercet.core.errors import InputError, StudyError
 from tercet.study.backup import backup_study, restore_study
 from tercet.study.folder import open_study
-from tercet.study.items import read_items
+from tercet.study.records.items import read_items
 from tests.annotation.kit import add_sentences
 from tests.snapshots import dump
 

@@ -2,11 +2,11 @@ import pytest
 
 from tercet.core.errors import InputError
 from tercet.core.text import item_id
-from tercet.study.annotators import pseudonyms
 from tercet.study.folder import init_study
-from tercet.study.items import Candidate, add_items, link_items, read_items, read_origins
-from tercet.study.placement import read_splits, remember_splits
-from tercet.study.revisions import correct_item, erase_items
+from tercet.study.records.annotators import pseudonyms
+from tercet.study.records.items import Candidate, add_items, link_items, read_items, read_origins
+from tercet.study.records.placement import read_splits, remember_splits
+from tercet.study.records.revisions import correct_item, erase_items
 from tests.snapshots import dump
 
 CANDIDATES = [

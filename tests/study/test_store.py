@@ -6,7 +6,7 @@ import pytest
 from tercet.core.errors import StudyError
 from tercet.study import migrations, store
 from tercet.study.folder import init_study, open_study
-from tercet.study.items import read_items
+from tercet.study.records.items import read_items
 from tests.annotation.kit import add_controls, add_sentences
 from tests.snapshots import dump
 

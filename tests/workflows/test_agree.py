@@ -5,10 +5,10 @@ import pytest
 
 from tercet.core.errors import CheckFailed, InputError
 from tercet.core.submissions import Submissions
-from tercet.study.annotators import set_excluded
-from tercet.study.appending import add_submissions
 from tercet.study.folder import init_study
-from tercet.study.rounds import imported_round
+from tercet.study.records.annotators import set_excluded
+from tercet.study.records.appending import add_submissions
+from tercet.study.records.rounds import imported_round
 from tercet.workflows.aggregate import aggregate
 from tercet.workflows.agree import agree
 from tests.agreement.samples import written

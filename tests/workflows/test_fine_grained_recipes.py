@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from tercet.collection import published
-from tercet.core.resources import shipped
+from tercet.core.files import shipped
 from tercet.core.text import digest
 from tests.annotation.kit import fill_sheet
 from tests.collection.sources import comment, submission, write_dump

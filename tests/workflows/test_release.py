@@ -10,27 +10,27 @@ import pandas as pd
 import pytest
 
 from tercet.annotation.gold import gold
-from tercet.release.opened import open_release
-from tercet.release.staging import only_release
+from tercet.formats.release.reading import open_release
+from tercet.release.existing import only_release
 from tercet.release.verify import verify_release
 from tercet.study.folder import open_study
-from tercet.study.placement import read_splits
+from tercet.study.records.placement import read_splits
 from tests.release.studies import TEAM, contents_of, edit, label, quick_release, sentence, truth
 
 DIE_AT = """
 import os, pathlib, sys
-import tercet.release.writing, tercet.workflows.release
+import tercet.release.files.writing, tercet.workflows.release
 from tercet.study.folder import open_study
 owner, name = sys.argv[2].rsplit(".", 1)
 setattr(eval(owner), name, lambda *_, **__: os._exit(9))
-tercet.release.writing.draw_plots = lambda *_: {}
+tercet.release.files.writing.draw_plots = lambda *_: {}
 tercet.workflows.release.release_study(open_study(sys.argv[1]), "1.0.0", baselines=False)
 """
 
 
 @pytest.fixture(autouse=True)
 def no_plots(monkeypatch):
-    monkeypatch.setattr("tercet.release.writing.draw_plots", lambda *_: {})
+    monkeypatch.setattr("tercet.release.files.writing.draw_plots", lambda *_: {})
 
 
 def data_files(folder):
@@ -94,7 +94,9 @@ def test_a_dry_run_writes_and_remembers_nothing(cli, study):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("moment", ["tercet.release.writing.render_card", "pathlib.Path.rename"])
+@pytest.mark.parametrize(
+    "moment", ["tercet.release.files.writing.render_card", "pathlib.Path.rename"]
+)
 def test_a_killed_release_leaves_no_version_and_a_rerun_gives_the_same(study, tmp_path, moment):
     twin = open_study(shutil.copytree(label(study, range(40)).path, tmp_path / "twin"))
     assert subprocess.run([sys.executable, "-c", DIE_AT, study.path, moment]).returncode == 9
@@ -111,7 +113,7 @@ def test_a_full_disk_is_a_clear_error(cli, study, monkeypatch):
     def full(*_):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-    monkeypatch.setattr("tercet.release.tables.write_json_lines", full)
+    monkeypatch.setattr("tercet.formats.release.tables.write_json_lines", full)
     said = cli("--study", label(study, range(20)).path, "release", "1.0.0", status=2).err
     assert "No space left" in said
     assert not list(study.path.rglob("*.parquet"))

@@ -5,8 +5,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from tests.annotation.channels.label_studio.replay import SCHEME as HATECHECK
 from tests.annotation.kit import study_with_scheme
-from tests.annotation.studio.replay import SCHEME as HATECHECK
 
 pytestmark = pytest.mark.slow
 

@@ -3,10 +3,10 @@ import json
 import pandas as pd
 import pytest
 
-from tercet.core.labelled import read_labelled
+from tercet.formats.labelled import read_labelled
 from tercet.release.verify import verify_release
 from tercet.study.folder import init_study
-from tercet.study.items import Candidate, add_items
+from tercet.study.records.items import Candidate, add_items
 from tercet.workflows.release import release_study
 from tests.release.studies import contents_of, key, label, sentence, vote, votes_on
 

@@ -7,12 +7,11 @@ from dataclasses import replace
 import pyarrow.parquet as pq
 import pytest
 
-from tercet.core.labelled import read_labelled
+from tercet.formats.labelled import read_labelled
 from tercet.modeling.training import train
 from tercet.release.scores import later_scores
 from tercet.study.folder import init_study
-from tercet.workflows.release import release_study
-from tercet.workflows.train import keep_release_scores
+from tercet.workflows.release import keep_release_scores, release_study
 from tests.release.studies import label
 
 pytestmark = pytest.mark.slow

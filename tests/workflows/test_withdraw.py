@@ -7,12 +7,12 @@ from tercet.collection.own_files import collect_file
 from tercet.collection.reddit.collect import collect_reddit
 from tercet.core.errors import InputError
 from tercet.core.submissions import Submissions
-from tercet.core.tables import read_tables
 from tercet.core.text import item_id
-from tercet.study.appending import add_submissions
-from tercet.study.items import read_items
-from tercet.study.revisions import correct_item
-from tercet.study.rounds import imported_round, keep_document
+from tercet.formats.tables import read_tables
+from tercet.study.records.appending import add_submissions
+from tercet.study.records.items import read_items
+from tercet.study.records.revisions import correct_item
+from tercet.study.records.rounds import imported_round, keep_document
 from tercet.workflows.agree import agree, save_report
 from tercet.workflows.release import release_study
 from tercet.workflows.withdraw import withdraw

@@ -12,10 +12,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tercet.agreement.aggregation.ballots import Ballots
-from tercet.agreement.aggregation.dawid_skene import dawid_skene
-from tercet.agreement.aggregation.mace import mace
-from tercet.agreement.aggregation.majority import majority
+from tercet.agreement.aggregation.annotator_models import dawid_skene, mace
+from tercet.agreement.aggregation.ballots import Ballots, majority
 from tercet.agreement.coded import CodedVotes, Codes, Floats, code_votes, renumber
 from tercet.core.conditions import TIE
 from tercet.core.errors import InputError, listing, suggestion

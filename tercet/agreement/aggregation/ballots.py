@@ -1,4 +1,4 @@
-"""What every aggregator is given: one single-choice question, with no gaps in its codes."""
+"""What every aggregator is given, and the plainest of them: the majority vote."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -24,3 +24,8 @@ class Ballots:
         """Labels × items: the votes that each label received."""
         counts = np.bincount(self.label * self.items + self.item, None, self.labels * self.items)
         return counts.reshape(self.labels, self.items).astype(float)
+
+
+def majority(ballots: Ballots) -> Floats:
+    shares: Floats = ballots.counts / ballots.counts.sum(axis=0)
+    return shares

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from tercet.agreement.coded import Tally
 from tercet.agreement.findings import annotators, questions
-from tercet.agreement.findings.hot_spot import Topics, hot_spot
+from tercet.agreement.findings.questions import Topics, hot_spot
 from tercet.agreement.results import Finding, QuestionAgreement
-from tercet.agreement.tally import Tally
 
 
 def question_findings(

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from tercet.agreement.intervals import critical
+from tercet.agreement.estimates import critical
 from tercet.agreement.results import Finding, QuestionAgreement
 from tercet.agreement.wording import joined, on, person, spelled
 from tercet.core.errors import counted

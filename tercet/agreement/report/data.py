@@ -1,13 +1,19 @@
-"""The figures as plain dictionaries and lists, ready for JSON."""
+"""The figures as plain data: for JSON, and for the charts that the templates draw.
+
+label is text like any other, and the page needs no image and no library.
+"""
 
 import dataclasses
+import itertools
 import math
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
 from tercet.agreement.estimates import Estimate
-from tercet.agreement.results import Agreement, Dispute, QuestionAgreement
+from tercet.agreement.results import Agreement, Change, Dispute, PairAgreement, QuestionAgreement
 
 
 def rows_of(frame: pd.DataFrame) -> list[dict[str, Any]]:
@@ -62,3 +68,116 @@ def as_data(agreement: Agreement) -> dict[str, Any]:
     """Return what ``tercet agree --json`` prints."""
     data: dict[str, Any] = _plain(agreement)
     return data
+
+
+MOST_LABELS_DRAWN = 12
+MOST_ANNOTATORS_LISTED = 40
+FEWEST_SHARED_ITEMS = 10
+
+# After ColorBrewer's YlGnBu: it darkens steadily, so it reads with any colour vision, and in grey.
+_SHADES = ("ffffd9", "edf8b1", "c7e9b4", "7fcdbb", "41b6c4", "2a9cc8", "225ea8", "253494", "081d58")
+# Okabe and Ito's colours, which stay apart for colour-blind readers.
+_SERIES = ("56b4e9", "e69f00", "009e73", "f0e442", "0072b2", "d55e00", "cc79a7", "333333")
+
+
+def shade(value: float) -> str:
+    """Return the CSS for a heat map's cell, for a value from 0 to 1."""
+    step = min(max(int(value * len(_SHADES)), 0), len(_SHADES) - 1)
+    return f"background:#{_SHADES[step]};color:#{'fff' if step >= 6 else '111'}"
+
+
+@dataclass(frozen=True)
+class Axis:
+    """The scale of one question's interval plots. It always holds 0 and 1."""
+
+    low: float
+
+    @classmethod
+    def of(cls, question: QuestionAgreement) -> "Axis":
+        parts = (*question.slices, *question.apart)
+        estimates = [part.coefficients["fleiss_kappa"] for part in parts]
+        estimates += [label.fleiss_kappa for label in question.labels]
+        lows = [e.value for e in estimates if e.value is not None]
+        lows += [e.ci[0] for e in question.coefficients.values() if e.ci]
+        return cls(max(math.floor(min([0, *lows]) * 5) / 5, -1))
+
+    @property
+    def ticks(self) -> list[float]:
+        step = 1 if self.low >= -0.2 else 2
+        return [fifth / 5 for fifth in range(round(self.low * 5), 6) if fifth % step == 0]
+
+    def at(self, value: float) -> str:
+        return f"{min(max((value - self.low) / (1 - self.low), 0), 1):.2%}"
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """Row shares between labels. Each cell is (count, share of its row)."""
+
+    labels: list[str]
+    rows: list[tuple[str, list[tuple[int, float]]]]
+    left_out: int
+
+
+def _matrix(counts: dict[tuple[str, str], int], order: Iterable[str]) -> Matrix:
+    totals: dict[str, int] = {}
+    for (row, column), count in counts.items():
+        totals[row] = totals.get(row, 0) + count
+        totals.setdefault(column, 0)
+    drawn = sorted(totals, key=lambda label: (-totals[label], label))[:MOST_LABELS_DRAWN]
+    labels = [label for label in dict.fromkeys([*order, *drawn]) if label in drawn]
+    rows = [
+        (row, [(n := counts.get((row, column), 0), n / totals[row]) for column in labels])
+        for row in labels
+        if totals[row]
+    ]
+    return Matrix(labels, rows, len(totals) - len(labels))
+
+
+def confusion_matrix(question: QuestionAgreement) -> Matrix:
+    counts: dict[tuple[str, str], int] = {}
+    for row in rows_of(question.confusion):
+        for cell in ((row["first"], row["second"]), (row["second"], row["first"])):
+            counts[cell] = counts.get(cell, 0) + row["pairs"]
+    return _matrix(counts, (label.label for label in question.labels))
+
+
+def annotator_matrix(question: QuestionAgreement, annotator: str) -> Matrix:
+    rows = question.annotator_confusion
+    rows = rows_of(rows[(rows["annotator"] == annotator) & rows["others"].notna()])
+    counts = {(row["others"], row["label"]): row["votes"] for row in rows}
+    return _matrix(counts, (label.label for label in question.labels))
+
+
+def listed_annotators(question: QuestionAgreement) -> list[dict[str, Any]]:
+    """Return everyone by name; in a crowd, those whose absence would raise α most."""
+    people = question.by_annotator
+    if len(people) > MOST_ANNOTATORS_LISTED:
+        people = people.sort_values("alpha_change", ascending=False, kind="stable")
+    return rows_of(people.head(MOST_ANNOTATORS_LISTED))
+
+
+def label_colours(question: QuestionAgreement) -> dict[str, str]:
+    """Give the most voted labels a colour each, in the question's order."""
+    drawn = sorted(question.labels, key=lambda label: -label.votes)[: len(_SERIES)]
+    labels = [label.label for label in question.labels if label in drawn]
+    return {label: f"#{colour}" for label, colour in zip(labels, _SERIES, strict=False)}
+
+
+def pair_grid(
+    question: QuestionAgreement,
+) -> tuple[list[str], dict[tuple[str, str], PairAgreement]]:
+    cells = {(pair.first, pair.second): pair for pair in question.pairs}
+    cells |= {(second, first): pair for (first, second), pair in cells.items()}
+    names = sorted({name for name, _ in cells})
+    if len(names) > 5:  # the closest first, so that those who stand apart gather at the edge
+        agreement = question.by_annotator.set_index("annotator")["agreement"].fillna(0)
+        names.sort(key=lambda name: -agreement[name])
+    return names, cells
+
+
+def shown_changes(question: QuestionAgreement) -> list[Change]:
+    """Return each round against the next, and the first against the last."""
+    rounds = list(dict.fromkeys(part.name for part in question.slices if part.by == "round"))
+    wanted = {*itertools.pairwise(rounds), (*rounds[:1], *rounds[-1:])}
+    return [change for change in question.changes if (change.earlier, change.later) in wanted]

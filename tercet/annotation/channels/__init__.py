@@ -1,11 +1,11 @@
 """The ways in which a round reaches its annotators. A new one is a module and a line here."""
 
-from tercet.annotation.offline.channel import Sheets
-from tercet.annotation.offline.mturk import MTurk
+from tercet.annotation.channels.label_studio import LabelStudio
+from tercet.annotation.channels.mturk import MTurk
+from tercet.annotation.channels.sheets import Sheets
 from tercet.annotation.rounds.channel import Channel
-from tercet.annotation.studio.channel import LabelStudio
 from tercet.core.errors import InputError, listing
-from tercet.study.rounds import Round
+from tercet.study.records.rounds import Round
 
 CHANNELS: dict[str, Channel] = {one.name: one for one in (LabelStudio(), Sheets(), MTurk())}
 DEFAULT_CHANNEL = LabelStudio.name

@@ -8,18 +8,18 @@ from tercet.annotation.importing.labels import LABEL_KINDS, import_labels
 from tercet.annotation.importing.outcome import Imported, Options
 from tercet.annotation.importing.round_files import hand_out_more, read_round_files, store_work
 from tercet.annotation.importing.votes import import_votes
-from tercet.annotation.readers import Columns, NoAnnotators, read_votes
 from tercet.core.errors import InputError, listing
 from tercet.core.files import Files, existing_file, file_list
 from tercet.core.progress import progress_bar
-from tercet.core.split_files import file_checksum
 from tercet.core.submissions import Submissions
 from tercet.core.votes import why_no_vote
-from tercet.study.annotators import read_exclusions
+from tercet.formats.labelled.split_files import file_checksum
+from tercet.formats.votes import Columns, NoAnnotators, read_votes
 from tercet.study.folder import Study
-from tercet.study.imported_files import known_files, remember_files
-from tercet.study.lineage import with_current_items, withdrawn_items
-from tercet.study.submissions import read_all_submissions
+from tercet.study.records.annotators import read_exclusions
+from tercet.study.records.collections import known_files, remember_files
+from tercet.study.records.lineage import with_current_items, withdrawn_items
+from tercet.study.records.submissions import read_all_submissions
 
 KINDS = ("votes", *LABEL_KINDS)
 

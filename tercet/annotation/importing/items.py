@@ -7,16 +7,21 @@ import pandas as pd
 
 from tercet.annotation.importing.outcome import Imported, Options
 from tercet.core.errors import InputError, counted, listing
-from tercet.core.groups import NO_GROUPS
-from tercet.core.sources.registry import REDDIT, is_post_id, post_ids, public_sources
 from tercet.core.text import item_id
+from tercet.formats.sources.registry import REDDIT, is_post_id, post_ids, public_sources
+from tercet.formats.tables.groups import NO_GROUPS
 from tercet.study.folder import Study
-from tercet.study.group_values import add_group_values, items_with_values
-from tercet.study.items import Candidate, add_items, read_origins, read_texts
-from tercet.study.lineage import withdrawn_items
-from tercet.study.masked_texts import as_held
-from tercet.study.near_duplicates import link_near_duplicates
-from tercet.study.placement import read_splits
+from tercet.study.records.groups import add_group_values, items_with_values
+from tercet.study.records.items import (
+    Candidate,
+    add_items,
+    link_near_duplicates,
+    read_origins,
+    read_texts,
+)
+from tercet.study.records.lineage import withdrawn_items
+from tercet.study.records.masked_texts import as_held
+from tercet.study.records.placement import read_splits
 
 _BY_IMPORT = {"imported": True}
 _COLUMNS = ["key", "text", "group", "source", "licence", "category", "split"]

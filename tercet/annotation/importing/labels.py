@@ -5,28 +5,72 @@ from pathlib import Path
 
 import pandas as pd
 
-from tercet.annotation.importing.flaws import report_flaws
 from tercet.annotation.importing.items import study_ids
 from tercet.annotation.importing.outcome import Imported, Options
+from tercet.audit.cells import against_condition, conflicts
+from tercet.audit.leaks import twins_in_train, twins_in_validation
 from tercet.core.errors import InputError, counted, listing
-from tercet.core.groups import group_column
 from tercet.core.scheme import Scheme
-from tercet.core.split_files import split_named
-from tercet.core.tables import Table, read_table
-from tercet.core.tables.table import TEXT_NAMES
-from tercet.core.text import label_key, name_key
-from tercet.study.assignments import read_assignments
+from tercet.core.text import label_key, loose_key, name_key
+from tercet.formats.labelled.split_files import split_named
+from tercet.formats.tables import Table, read_table
+from tercet.formats.tables.groups import group_column
+from tercet.formats.tables.table import TEXT_NAMES
 from tercet.study.folder import Study
-from tercet.study.known_labels import (
+from tercet.study.records.known_labels import (
     LabelKind,
     add_known_labels,
     control_items,
     only_repeats_earlier_labels,
     read_known_labels,
 )
-from tercet.study.placement import read_splits, remember_splits
-from tercet.study.rounds import read_rounds
-from tercet.study.submissions import read_all_submissions
+from tercet.study.records.placement import read_splits, remember_splits
+from tercet.study.records.rounds import read_assignments, read_rounds
+from tercet.study.records.submissions import read_all_submissions
+
+
+def report_flaws(
+    scheme: Scheme, rows: pd.DataFrame, cells: pd.DataFrame, outcome: Imported
+) -> None:
+    """Count each kind of flaw in the outcome, and add a warning that names its first rows."""
+
+    def flag(name: str, marked: pd.Series, what: str) -> None:
+        if count := int(marked.sum()):
+            outcome.flaws[name] = outcome.flaws.get(name, 0) + count
+            places = listing(rows["place"][marked], 3)
+            outcome.warnings.append(f"{counted(count, 'row')} with {what} ({places}).")
+
+    given = cells.notna() & (cells != "")
+    answers = pd.DataFrame(index=cells.index)
+    for target in (one for one in scheme.targets if one.name in cells):
+        column = cells[target.name].where(given[target.name])
+        answers[target.name] = column.map(target.canonical, na_action="ignore")
+        outside = column.notna() & answers[target.name].isna()
+        what = f"a {target.name} outside the scheme, such as {listing(column[outside].unique(), 3)}"
+        flag("outside_scheme", outside, f"{what}, which counts once the scheme has it as an alias")
+    for question in (one for one in scheme.questions if one.asked_when and one.name in cells):
+        name = question.name
+        needless, missing = against_condition(scheme, question, answers, given[name])
+        flag("not_asked", needless, f"a {name} that their other answers rule out")
+        missing &= cells[name].notna()  # a file that lacks the column leaves no blank
+        flag("unanswered", missing, f"no {name} where the scheme asks for one")
+    repeats = rows["item"].duplicated()
+    flag("repeats", repeats, "the text of an earlier row, which makes them one item")
+    keys = rows["text"].where(rows["text"] != "", rows["item"]).map(loose_key)
+    differ, first = conflicts(keys, answers, scheme), ~keys.duplicated()
+    for name, kind, label in (
+        ("conflicts", "main", "label"),
+        ("conditional_conflicts", "conditional", "answer to a conditional question"),
+    ):
+        what = f"a repeat that gives another {label}, which makes a tie if the repeat is exact"
+        flag(name, differ[kind] & first, what)
+    for name, split, twins in (
+        ("leaks", "train", twins_in_train(keys, rows["split"])),
+        ("validation_leaks", "validation", twins_in_validation(keys, rows["split"])),
+    ):
+        what = f"a text that is in {split} too, ignoring case and punctuation"
+        flag(name, rows.index.to_series().isin(twins.index), what)
+
 
 LABEL_KINDS: dict[str, LabelKind] = {"gold": "imported", "weak": "weak", "controls": "control"}
 

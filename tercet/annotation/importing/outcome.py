@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from tercet.annotation.readers import Columns
 from tercet.core.errors import InputError, counted
-from tercet.study.appending import Appended
+from tercet.formats.votes import Columns
+from tercet.study.records.appending import Appended
 
 
 @dataclass(frozen=True)

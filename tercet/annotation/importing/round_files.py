@@ -12,9 +12,8 @@ from tercet.annotation.rounds.delivery import advance, rounds_lock
 from tercet.annotation.rounds.intake import Work, take_in
 from tercet.core.errors import InputError, ServiceError, counted, listing
 from tercet.core.progress import tracked
-from tercet.study.assignments import read_assignments
 from tercet.study.folder import Study
-from tercet.study.rounds import read_rounds
+from tercet.study.records.rounds import read_assignments, read_rounds
 
 
 def read_round_files(

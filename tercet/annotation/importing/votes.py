@@ -9,7 +9,6 @@ import pandas as pd
 
 from tercet.annotation.importing.items import study_ids
 from tercet.annotation.importing.outcome import Imported, Options, store_submissions
-from tercet.annotation.readers import VoteFiles
 from tercet.core.errors import InputError, counted, listing
 from tercet.core.submissions import (
     ANSWERED,
@@ -22,11 +21,12 @@ from tercet.core.submissions import (
 )
 from tercet.core.text import person_key
 from tercet.core.votes import count_non_votes
-from tercet.study.annotators import names_by_key
-from tercet.study.appending import add_submissions
+from tercet.formats.votes import VoteFiles
 from tercet.study.folder import Study
-from tercet.study.rounds import IMPORTED_ROUND, imported_round
-from tercet.study.submissions import read_all_submissions
+from tercet.study.records.annotators import names_by_key
+from tercet.study.records.appending import add_submissions
+from tercet.study.records.rounds import IMPORTED_ROUND, imported_round
+from tercet.study.records.submissions import read_all_submissions
 
 _NUMBERED_USER = re.compile(r"user \d+")
 

@@ -9,11 +9,10 @@ from markdown_it import MarkdownIt
 from tercet.core.personal import mask_personal
 from tercet.core.scheme import Question, Scheme
 from tercet.core.text import label_key
-from tercet.study.assignments import Assignment
 from tercet.study.folder import Study
-from tercet.study.items import read_texts
-from tercet.study.quotations import WITHDRAWN
-from tercet.study.rounds import Round, read_document, round_scheme
+from tercet.study.records.items import read_texts
+from tercet.study.records.quotations import WITHDRAWN
+from tercet.study.records.rounds import Assignment, Round, read_document, round_scheme
 
 NONE_OF_THESE = "(none of these)"  # so that an empty choice differs from no answer
 

@@ -9,9 +9,8 @@ from tercet.annotation.rounds.intake import Work
 from tercet.annotation.rounds.ledger import Ledger
 from tercet.core.items import Item
 from tercet.core.text import normalise, person_key
-from tercet.study.assignments import Assignment
 from tercet.study.folder import Study
-from tercet.study.rounds import Round
+from tercet.study.records.rounds import Assignment, Round
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ from tercet.annotation.rounds.follow_up import follow_up
 from tercet.annotation.rounds.ledger import read_ledger
 from tercet.core.errors import counted, listing
 from tercet.core.votes import count_non_votes
-from tercet.study.deliveries import read_places, save_places
 from tercet.study.folder import Study
-from tercet.study.locks import one_command
-from tercet.study.rounds import Round
-from tercet.study.submissions import read_all_submissions
+from tercet.study.records.deliveries import read_places, save_places
+from tercet.study.records.rounds import Round
+from tercet.study.records.submissions import read_all_submissions
+from tercet.study.store import one_command
 
 _LOCK_SECONDS = 120
 

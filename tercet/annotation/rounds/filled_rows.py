@@ -9,11 +9,10 @@ from tercet.annotation.rounds.intake import Work
 from tercet.core.errors import listing
 from tercet.core.scheme import Question
 from tercet.core.submissions import ANSWERED, EMPTY, SKIPPED
-from tercet.core.tables import Table, file_format, read_json, read_tables
 from tercet.core.text import label_key
-from tercet.study.assignments import Assignment
+from tercet.formats.tables import Table, file_format, read_json, read_tables
 from tercet.study.folder import Study
-from tercet.study.rounds import read_rounds, round_scheme
+from tercet.study.records.rounds import Assignment, read_rounds, round_scheme
 
 _UID = re.compile(r"u[0-9a-f]{14}")
 _SKIPS = dict.fromkeys(("yes", "y", "x", "1", "true", "skip"), True)

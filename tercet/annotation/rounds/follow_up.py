@@ -15,9 +15,8 @@ from tercet.core.submissions import (
     REVISIT,
     TIE_BREAK,
 )
-from tercet.study.assignments import Plan, add_assignments
 from tercet.study.folder import Study
-from tercet.study.rounds import Round
+from tercet.study.records.rounds import Plan, Round, add_assignments
 
 
 class Vacancy(NamedTuple):

@@ -11,11 +11,11 @@ from tercet.annotation.rounds.ledger import read_ledger
 from tercet.core.scheme import Scheme
 from tercet.core.submissions import PLANNED, REPLACING, SKIPPED, standing_rows
 from tercet.core.votes import count_votes, decided_questions
-from tercet.study.annotators import read_exclusions
 from tercet.study.folder import Study
-from tercet.study.lineage import votes_moved_to
-from tercet.study.rounds import read_rounds
-from tercet.study.submissions import read_submissions
+from tercet.study.records.annotators import read_exclusions
+from tercet.study.records.lineage import votes_moved_to
+from tercet.study.records.rounds import read_rounds
+from tercet.study.records.submissions import read_submissions
 
 
 @dataclass(frozen=True)

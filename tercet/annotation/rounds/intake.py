@@ -7,13 +7,12 @@ import pandas as pd
 
 from tercet.core.errors import InputError
 from tercet.core.submissions import ANSWERED, EMPTY, SKIPPED, Submissions, standing_rows
-from tercet.study.appending import Appended, Change, add_submissions
-from tercet.study.assignments import Assignment
 from tercet.study.folder import Study
-from tercet.study.lineage import current_target, votes_moved_to, withdrawn_items
-from tercet.study.rounds import Round, find_round
-from tercet.study.rulings import Ruling, add_rulings, read_rulings
-from tercet.study.submissions import read_all_submissions
+from tercet.study.records.appending import Appended, Change, add_submissions
+from tercet.study.records.lineage import current_target, votes_moved_to, withdrawn_items
+from tercet.study.records.rounds import Assignment, Round, find_round
+from tercet.study.records.rulings import Ruling, add_rulings, read_rulings
+from tercet.study.records.submissions import read_all_submissions
 
 
 @dataclass(frozen=True)

@@ -17,12 +17,11 @@ from tercet.core.submissions import (
     standing_rows,
 )
 from tercet.core.votes import without_leftovers
-from tercet.study.annotators import read_exclusions
-from tercet.study.assignments import Assignment, Member, read_assignments, read_members
 from tercet.study.folder import Study
-from tercet.study.lineage import retired_items
-from tercet.study.rounds import Round
-from tercet.study.submissions import items_begun_before, read_all_submissions
+from tercet.study.records.annotators import read_exclusions
+from tercet.study.records.lineage import retired_items
+from tercet.study.records.rounds import Assignment, Member, Round, read_assignments, read_members
+from tercet.study.records.submissions import items_begun_before, read_all_submissions
 
 State = Literal[
     "owed",

@@ -8,25 +8,30 @@ from typing import Any
 import pandas as pd
 
 from tercet.annotation.rounds.channel import Channel
+from tercet.annotation.rounds.closing import estimate
 from tercet.annotation.rounds.delivery import deliver, located_places, rounds_lock
-from tercet.annotation.rounds.pay import estimate
 from tercet.annotation.rounds.planning import plan_round
 from tercet.annotation.rounds.quality import qualifications
 from tercet.annotation.rounds.request import Request
 from tercet.core.errors import InputError, listing
 from tercet.core.submissions import CONTROL
 from tercet.core.text import person_key
-from tercet.study.annotators import names_by_key, read_exclusions
-from tercet.study.assignments import (
+from tercet.study.folder import CURATOR_MARK, GUIDELINES_FILE, Study
+from tercet.study.records.annotators import names_by_key, read_exclusions
+from tercet.study.records.items import read_whole_items
+from tercet.study.records.rounds import (
+    LABELLING,
+    QUALIFICATION,
     Assignment,
     Plan,
+    Round,
+    RoundKind,
     add_assignments,
     add_members,
+    add_round,
     read_assignments,
+    read_rounds,
 )
-from tercet.study.folder import CURATOR_MARK, GUIDELINES_FILE, Study
-from tercet.study.items import read_whole_items
-from tercet.study.rounds import LABELLING, QUALIFICATION, Round, RoundKind, add_round, read_rounds
 
 
 @dataclass(frozen=True)

@@ -12,12 +12,12 @@ from tercet.core.errors import InputError, counted
 from tercet.core.progress import progress_bar
 from tercet.core.submissions import CONTROL, PLANNED, REVISIT
 from tercet.core.text import person_key
-from tercet.study.annotators import names_by_key
-from tercet.study.assignments import Plan
 from tercet.study.folder import Study
-from tercet.study.known_labels import read_controls
-from tercet.study.lineage import retired_items
-from tercet.study.submissions import read_submissions
+from tercet.study.records.annotators import names_by_key
+from tercet.study.records.known_labels import read_controls
+from tercet.study.records.lineage import retired_items
+from tercet.study.records.rounds import Plan
+from tercet.study.records.submissions import read_submissions
 
 
 @progress_bar("Assigning items")

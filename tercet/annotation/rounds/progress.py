@@ -15,8 +15,8 @@ from tercet.core.conditions import asked_rows
 from tercet.core.submissions import ANSWERED, PLANNED, REVISIT, SKIPPED
 from tercet.core.votes import count_non_votes, count_votes
 from tercet.study.folder import Study
-from tercet.study.items import read_items
-from tercet.study.rounds import Round, questions_asked
+from tercet.study.records.items import read_items
+from tercet.study.records.rounds import Round, questions_asked
 
 
 @dataclass(frozen=True)

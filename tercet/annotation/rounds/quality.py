@@ -6,9 +6,9 @@ from tercet.annotation.rounds.ledger import Ledger, read_ledger
 from tercet.core.submissions import ANSWERED, CONTROL
 from tercet.core.votes import without_leftovers
 from tercet.study.folder import Study
-from tercet.study.items import read_texts
-from tercet.study.known_labels import read_controls
-from tercet.study.rounds import questions_asked, read_rounds
+from tercet.study.records.items import read_texts
+from tercet.study.records.known_labels import read_controls
+from tercet.study.records.rounds import questions_asked, read_rounds
 
 # Skimming runs at under 12 words a second, and a key press takes a moment more.
 _FASTEST_WORDS_A_SECOND = 12

@@ -6,27 +6,31 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 
 from tercet.collection.funnel import funnel
-from tercet.collection.intake import WITHDRAWN, Collected, record_collection, take_in
+from tercet.collection.intake import (
+    WITHDRAWN,
+    Collected,
+    checked_labels,
+    label_all,
+    record_collection,
+    take_in,
+)
 from tercet.collection.reddit import filters
-from tercet.collection.reddit.barred import Barrier, repost_hash
-from tercet.collection.reddit.checkpoints import Checkpoints
-from tercet.collection.reddit.client import Client
-from tercet.collection.reddit.cutting import CLEANING_VERSION, Unit
+from tercet.collection.reddit.checkpoints import Barrier, Checkpoints, repost_hash
 from tercet.collection.reddit.deletions import deleted_posts
-from tercet.collection.reddit.live import Crawl, LiveReader
+from tercet.collection.reddit.live import Client, Crawl, LiveReader
+from tercet.collection.reddit.markdown import CLEANING_VERSION, Unit
 from tercet.collection.reddit.pipeline import POST_REASONS, POSTS, TEXTS, Pipeline
 from tercet.collection.reddit.posts import subreddit_name
 from tercet.collection.reddit.sample import Copy
 from tercet.collection.reddit.scan import Scanned, dump_files, scan_dumps
 from tercet.collection.reddit.selection import Quotas, Selection, period
 from tercet.collection.reddit.term_lists import find_terms, terms_in_words
-from tercet.collection.weak_labels import checked_labels, label_all
 from tercet.core.errors import InputError, counted, listing
 from tercet.core.files import Files, StrPath, file_list
-from tercet.core.sources.registry import REDDIT, public_sources
 from tercet.core.text import item_id
+from tercet.formats.sources.registry import REDDIT, public_sources
 from tercet.study.folder import Study
-from tercet.study.items import Candidate, read_texts
+from tercet.study.records.items import Candidate, read_texts
 
 OVER_QUOTA = "over a quota"
 REPOST = "repost"

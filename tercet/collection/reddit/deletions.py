@@ -8,10 +8,10 @@ from collections.abc import Iterable
 import numpy as np
 
 from tercet.core.errors import InputError, counted, listing
-from tercet.core.sources.registry import is_post_id
-from tercet.study.collections import read_deletions, remember_deletions
+from tercet.formats.sources.registry import is_post_id
 from tercet.study.folder import Study
-from tercet.study.items import read_origins
+from tercet.study.records.collections import read_deletions, remember_deletions
+from tercet.study.records.items import read_origins
 
 
 class DeletedItems(InputError):

@@ -8,13 +8,20 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 
-from tercet.collection.reddit.archives import Chunks, Incomplete, content_of, is_compressed
-from tercet.collection.reddit.lines import Tally, json_lines, not_a_dump
+from tercet.collection.reddit.archives import (
+    Chunks,
+    Incomplete,
+    Tally,
+    content_of,
+    is_compressed,
+    json_lines,
+    not_a_dump,
+)
 from tercet.collection.reddit.posts import Post, Record, Stub, post_from, records_in
 from tercet.core.errors import InputError
 from tercet.core.files import existing_file
-from tercet.core.tables import limits
 from tercet.core.text import name_key
+from tercet.formats.tables import limits
 
 # A larger table is streamed, which needs plain UTF-8 with its header on the first line.
 WHOLE_TABLE_BYTES = 20 * limits.MEGABYTE
@@ -88,7 +95,7 @@ def _records(
 
 
 def _document_records(path: Path, tally: Tally) -> Numbered:
-    from tercet.core.tables import read_json
+    from tercet.formats.tables import read_json
 
     for tally.lines, record in enumerate(records_in(read_json(path)), start=1):
         yield tally.lines, record
@@ -100,7 +107,7 @@ def _fields(header: Sequence[str]) -> dict[str, int]:
 
 
 def _table_rows(path: Path, tally: Tally) -> Numbered:
-    from tercet.core.tables import read_table
+    from tercet.formats.tables import read_table
 
     table = read_table(path)
     tally.notes += table.notes

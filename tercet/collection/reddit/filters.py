@@ -4,10 +4,9 @@ import re
 from typing import NamedTuple
 
 from tercet.collection.funnel import Filter
-from tercet.collection.reddit.language import ANY_LANGUAGE, is_other_language
 from tercet.collection.reddit.markdown import LINK
 from tercet.collection.reddit.posts import Post
-from tercet.collection.reddit.selection import Selection
+from tercet.collection.reddit.selection import ANY_LANGUAGE, Selection, is_other_language
 from tercet.collection.reddit.terms import Terms, words_of
 
 # Reddit's own limit is 40,000.

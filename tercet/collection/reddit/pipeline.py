@@ -5,12 +5,11 @@ from typing import Any
 
 from tercet.collection.funnel import first_objection
 from tercet.collection.reddit import filters
-from tercet.collection.reddit.cutting import cut
 from tercet.collection.reddit.deletions import Deletions
-from tercet.collection.reddit.language import ANY_LANGUAGE
+from tercet.collection.reddit.markdown import cut
 from tercet.collection.reddit.posts import Post, Stub
 from tercet.collection.reddit.sample import Copy, Sample
-from tercet.collection.reddit.selection import Selection
+from tercet.collection.reddit.selection import ANY_LANGUAGE, Selection
 from tercet.collection.reddit.terms import Terms, words_of
 
 POSTS = "posts"

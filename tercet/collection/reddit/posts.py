@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from tercet.core.sources.registry import is_post_id
 from tercet.core.text import whole_characters
+from tercet.formats.sources.registry import is_post_id
 
 Record = Mapping[str, Any]
 

@@ -5,20 +5,56 @@ import hashlib
 import os
 import tempfile
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tercet.collection.reddit.archives import ZSTD_WINDOW, is_compressed
+from tercet.collection.reddit.archives import ZSTD_WINDOW, Tally, is_compressed
 from tercet.collection.reddit.checkpoints import Checkpoints
-from tercet.collection.reddit.job import ScanJob, gauge_writer, scan_file
-from tercet.collection.reddit.lines import Tally
-from tercet.collection.reddit.pipeline import POSTS, Pipeline
+from tercet.collection.reddit.dumps import read_dump
+from tercet.collection.reddit.filters import OTHER_SUBREDDIT
+from tercet.collection.reddit.pipeline import BAD_LINE, POSTS, Pipeline
+from tercet.collection.reddit.selection import Selection
 from tercet.core.errors import InputError
 from tercet.core.files import StrPath, existing_file
 from tercet.core.parallel import run_jobs, usable_cores
 from tercet.core.progress import progress_bar
+
+
+class ScanJob(NamedTuple):
+    """One file to scan. A worker on this machine writes its position in the file to `gauge`."""
+
+    path: Path
+    selection: Selection
+    gauge: Path | None = None
+
+
+def scan_file(job: ScanJob) -> dict[str, Any]:
+    """Put one file through the pipeline, and return its state with the reader's tally."""
+    pipeline, tally = Pipeline(job.selection), Tally()
+    subreddits, on_progress = job.selection.subreddits, gauge_writer(job.gauge)
+    for post in read_dump(job.path, tally, subreddits=subreddits, on_progress=on_progress):
+        pipeline.feed(post)
+    pipeline.count_dropped(OTHER_SUBREDDIT, tally.passed_over)
+    pipeline.count_dropped(BAD_LINE, tally.bad)
+    return {"tally": asdict(tally), **pipeline.saved()}
+
+
+def gauge_writer(gauge: Path | None) -> Callable[[int], None]:
+    due = 0.0
+
+    def write(position: int) -> None:
+        nonlocal due
+        if gauge and time.monotonic() >= due:
+            due = time.monotonic() + 0.25
+            with suppress(OSError):
+                gauge.write_text(str(position))
+
+    return write
+
 
 _SUFFIXES = (".zst", ".gz", ".bz2", ".xz", ".ndjson", ".jsonl", ".json", ".csv", ".tsv", ".parquet")
 _END_BYTES = 1 << 16

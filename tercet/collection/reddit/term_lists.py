@@ -9,10 +9,10 @@ from tercet.collection.own_files import is_text_file, read_lines
 from tercet.collection.reddit.terms import words_of
 from tercet.core.errors import InputError
 from tercet.core.files import StrPath
-from tercet.core.sources.registry import CROWS_PAIRS, STEREOSET
-from tercet.core.tables import read_table
+from tercet.formats.sources.registry import CROWS_PAIRS, STEREOSET
+from tercet.formats.tables import read_table
 from tercet.study.folder import Study
-from tercet.study.items import read_origins
+from tercet.study.records.items import read_origins
 
 NO_TERMS = "none"
 

@@ -10,8 +10,7 @@ import numpy as np
 import pandas as pd
 
 from tercet.modeling.evaluation import Score
-from tercet.modeling.experiments.design import Design, Entry
-from tercet.modeling.experiments.units import Unit
+from tercet.modeling.experiments.design import Design, Entry, Unit
 from tercet.modeling.runs import Run
 from tercet.modeling.significance import Comparison, compare_runs, holm, mean_interval
 

@@ -10,12 +10,10 @@ import numpy as np
 from tercet.core.errors import InputError
 from tercet.core.files import StrPath
 from tercet.core.parallel import run_jobs
-from tercet.modeling.experiments.design import Design, read_design
-from tercet.modeling.experiments.report import check_report_folder, write_report
+from tercet.modeling.experiments.design import Design, Unit, expand, read_design
 from tercet.modeling.experiments.results import Experiment, Outcome, summarise
-from tercet.modeling.experiments.timing import Pace
-from tercet.modeling.experiments.units import Unit, expand
-from tercet.modeling.experiments.work import Work, do_work
+from tercet.modeling.experiments.tables import check_report_folder, write_report
+from tercet.modeling.experiments.work import Pace, Work, do_work
 from tercet.modeling.runs import Run
 
 _FLAGS_AS_KEYS = ("--blank", "--group", "--keep-overlap")

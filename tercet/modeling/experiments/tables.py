@@ -1,15 +1,21 @@
-"""An experiment's tables, as plain cells and as Markdown or LaTeX."""
+"""An experiment's tables, as plain cells, Markdown or LaTeX, and the files that hold them."""
 
+import json
 from collections import defaultdict
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from tercet.core.errors import counted
-from tercet.core.markup import in_latex, in_markdown
+from tercet.core.files import write_text
+from tercet.core.text import in_latex, in_markdown
+from tercet.formats.tables import write_table
+from tercet.formats.tables.outputs import EXPERIMENT_RESULTS, OutputKind, check_output
 from tercet.modeling.agent_report import CONFIRMED, sum_up
 from tercet.modeling.experiments.results import LEVEL, Experiment
+from tercet.modeling.plots import draw_curves, draw_episodes
 
 _LATEX_SIGNS = {"↑": r"$\uparrow$", "↓": r"$\downarrow$", "†": r"$^\dagger$", "±": r"$\pm$"}
 _TEST_NAMES = {"t_test": "the paired t-test", "mcnemar": "McNemar's test"}
@@ -160,3 +166,32 @@ def as_latex(experiment: Experiment) -> str:
             "",
         ]
     return "\n".join(lines)
+
+
+_RESULTS = "results.json"
+_BESIDE_RESULTS = ("tables.md", "tables.tex", "differences.csv", "curves.png", "agent.png")
+
+
+def check_report_folder(folder: Path) -> None:
+    """Stop if the report would replace files that no earlier experiment wrote."""
+    check_output(folder / _RESULTS, EXPERIMENT_RESULTS)
+    if not (folder / _RESULTS).exists():
+        for name in _BESIDE_RESULTS:
+            check_output(folder / name, OutputKind("output of an experiment", lambda _: False))
+
+
+def write_report(experiment: Experiment) -> None:
+    folder = experiment.folder
+    # First, as it marks the folder's other files as an experiment's.
+    write_text(folder / _RESULTS, json.dumps(experiment.to_dict(), indent=2, allow_nan=False))
+    write_text(folder / "tables.md", as_markdown(experiment))
+    write_text(folder / "tables.tex", as_latex(experiment))
+    write_table(experiment.differences, folder / "differences.csv", own_file=True)
+    for name, points, draw in (
+        ("curves.png", experiment.curves, draw_curves),
+        ("agent.png", experiment.episodes, draw_episodes),
+    ):
+        if len(points):
+            draw(points, folder / name)
+        else:
+            (folder / name).unlink(missing_ok=True)

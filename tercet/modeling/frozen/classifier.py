@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import nn
 
-from tercet.core.label_columns import Task
+from tercet.formats.labelled.columns import Task
 from tercet.modeling.corpus import Marks
 from tercet.modeling.evaluation import macro_f1
 from tercet.modeling.interface import Answer, Diverged
-from tercet.modeling.neural.heads import Head
+from tercet.modeling.neural.network import Head
 
 WIDTHS = (300, 100)
 

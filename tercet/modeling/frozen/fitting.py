@@ -13,19 +13,18 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError
 
 from tercet.core.errors import InputError
-from tercet.core.label_columns import Task
 from tercet.core.text import digest
+from tercet.formats.labelled.columns import Task
 from tercet.modeling.corpus import Corpus, NothingToLearn, to_labels
 from tercet.modeling.frozen.classifier import Classifier, Examples
 from tercet.modeling.frozen.features import Features
-from tercet.modeling.frozen.phases import Phases, Problem
+from tercet.modeling.frozen.phases import Log, Phases, Problem
 from tercet.modeling.frozen.settings import FrozenSettings, MtlSettings, RlSettings
-from tercet.modeling.frozen.stages import Log
 from tercet.modeling.interface import Answer, Fitted, Job
 from tercet.modeling.keys import TRAINING_VERSION
 from tercet.modeling.neural import hardware
 from tercet.modeling.neural.checkpoints import load_parts, save_parts
-from tercet.modeling.published.splitting import places_by_group
+from tercet.modeling.published.files import places_by_group
 
 Mask = NDArray[np.bool_]
 

@@ -10,7 +10,7 @@ from typing import Any, Protocol, cast
 from pydantic import ValidationError
 
 from tercet.core.errors import InputError, MissingExtra, listing, suggestion
-from tercet.core.label_columns import Task
+from tercet.formats.labelled.columns import Task
 from tercet.modeling.corpus import Corpus
 from tercet.modeling.frozen.settings import FrozenSettings, MtlSettings, RlSettings
 from tercet.modeling.interface import Fitted, Job, Predictor

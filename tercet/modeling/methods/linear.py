@@ -10,12 +10,11 @@ import pandas as pd
 from scipy import sparse
 
 from tercet.core.files import replacing, write_text
-from tercet.core.label_columns import Task
+from tercet.formats.labelled.columns import Task
 from tercet.modeling.corpus import Corpus, Marks
 from tercet.modeling.evaluation import Floats, macro_f1
 from tercet.modeling.interface import Answer, Fitted, Job
-from tercet.modeling.ngrams import Ngrams
-from tercet.modeling.regression import Weights, probabilities, regress
+from tercet.modeling.linear_model import Ngrams, Weights, probabilities, regress
 from tercet.modeling.settings import LinearSettings
 
 _SEARCH_ROWS = 5_000

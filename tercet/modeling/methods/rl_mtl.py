@@ -2,9 +2,8 @@
 
 from tercet.modeling.corpus import Corpus
 from tercet.modeling.frozen.fitting import fit_frozen, load_frozen
-from tercet.modeling.frozen.phases import Phases
+from tercet.modeling.frozen.phases import Log, Phases
 from tercet.modeling.frozen.settings import RlSettings
-from tercet.modeling.frozen.stages import Log
 from tercet.modeling.interface import Fitted, Job
 from tercet.modeling.methods import mtl
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from tercet.core.label_columns import Task
+from tercet.formats.labelled.columns import Task
 from tercet.modeling.corpus import Corpus
 from tercet.modeling.interface import Fitted, Job, Predictor
 from tercet.modeling.neural.tuning import Layout, fit_networks, load_networks

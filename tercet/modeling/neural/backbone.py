@@ -1,23 +1,96 @@
 """A pretrained model as a function from texts to vectors, trained wholly, partly or not at all."""
 
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
 from torch import nn
+from transformers.pytorch_utils import Conv1D
 
 from tercet.core.errors import InputError
+from tercet.core.files import replacing
+from tercet.core.progress import tracked
+from tercet.core.text import digest
 from tercet.modeling.interface import Job
 from tercet.modeling.neural import hardware
-from tercet.modeling.neural.adapters import add_lora
-from tercet.modeling.neural.pretrained import Pretrained, load_pretrained
-from tercet.modeling.neural.state_cache import StateCache
-from tercet.modeling.neural.tokens import Rows, padded, tokenise
+from tercet.modeling.neural.pretrained import Pretrained, import_peft, load_pretrained
+from tercet.modeling.neural.tokens import Rows, padded, sorted_batches, tokenise
 from tercet.modeling.settings import TuningSettings
+
+
+def add_lora(model: nn.Module, within: Sequence[nn.Module], settings: TuningSettings) -> None:
+    """Add adapters to the query, key, value and output projections inside some modules."""
+    peft = import_peft()
+    inside = {module for part in within for module in part.modules()}
+    targets = {
+        name: module
+        for name, module in model.named_modules()
+        if module in inside
+        and isinstance(module, nn.Linear | Conv1D)
+        and ("attn" in name or "attention" in name)
+    }
+    if not targets:
+        raise InputError(f"{settings.model} has no attention layers to adapt.", "Use no adapter.")
+    config = peft.LoraConfig(
+        r=settings.lora_rank,
+        lora_alpha=settings.lora_alpha,
+        lora_dropout=settings.lora_dropout,
+        target_modules=list(targets),
+        fan_in_fan_out=any(isinstance(module, Conv1D) for module in targets.values()),
+    )
+    peft.get_peft_model(model, config)  # changes the model in place, with adapters in fp32
+
+
+Compute = Callable[[Sequence[torch.Tensor]], Sequence[torch.Tensor]]
+
+_SHARD = 512  # texts; the most work that a killed run loses
+_BATCH = 64
+
+
+class StateCache:
+    """Maps token ids to a tensor. `identity` is all else that the tensor depends on."""
+
+    def __init__(self, compute: Compute, root: Path | None, identity: Sequence[object]) -> None:
+        self._compute = compute
+        self._folder = root / digest(json.dumps(identity)) if root else None
+        self._held: dict[str, torch.Tensor] = {}
+
+    def get(self, sequences: Sequence[torch.Tensor]) -> list[torch.Tensor]:
+        keys = [digest(str(sequence.tolist()), 24) for sequence in sequences]
+        self._read(set(keys) - self._held.keys())
+        missing = {
+            key: one for key, one in zip(keys, sequences, strict=True) if key not in self._held
+        }
+        names, todo = list(missing), list(missing.values())
+        fresh: dict[str, torch.Tensor] = {}
+        for rows in tracked(sorted_batches([len(one) for one in todo], _BATCH), "Frozen layers"):
+            states = self._compute([todo[row] for row in rows])
+            fresh |= {names[row]: s.cpu().clone() for row, s in zip(rows, states, strict=True)}
+            if len(fresh) >= _SHARD:
+                self._keep(fresh)
+                fresh = {}
+        self._keep(fresh)
+        return [self._held[key] for key in keys]
+
+    def _keep(self, fresh: dict[str, torch.Tensor]) -> None:
+        self._held |= fresh
+        if self._folder and fresh:
+            with replacing(self._folder / f"{digest(''.join(fresh))}.safetensors") as scratch:
+                save_file(fresh, scratch)
+
+    def _read(self, wanted: set[str]) -> None:
+        for shard in sorted(self._folder.glob("[!.]*")) if self._folder and wanted else ():
+            # What a damaged shard held is computed again.
+            with suppress(SafetensorError), safe_open(shard, "pt") as held:
+                self._held |= {key: held.get_tensor(key) for key in wanted & set(held.keys())}
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,15 @@
-"""The training loop of STL, Shared-MTL and Full-MTL, on one device or under accelerate launch."""
+"""The training loop of STL, Shared-MTL and Full-MTL, on one device or under accelerate."""
 
 import math
 import time
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
+from torch import nn
 
 from tercet.core.progress import tracked
 from tercet.modeling.corpus import Corpus
@@ -16,7 +19,36 @@ from tercet.modeling.neural import checkpoints, hardware
 from tercet.modeling.neural.checkpoints import Position, Weights, load_checkpoint, save_checkpoint
 from tercet.modeling.neural.network import Network
 from tercet.modeling.neural.tokens import Rows, shuffled_batches
-from tercet.modeling.neural.vocabulary import Vocabulary
+
+
+class Vocabulary:
+    """Narrows a model's embedding table to the tokens of some texts, until `widen` is called.
+
+    The other rows would get no gradient, yet in a small model they are half of the weights that
+    each step clears, clips and updates. A table that is not trained is left alone.
+    """
+
+    def __init__(self, model: Any, sequences: Sequence[torch.Tensor]) -> None:
+        self._table = table = model.get_input_embeddings()
+        self._whole, self._padding = table.weight, table.padding_idx
+        if not self._whole.requires_grad:
+            return
+        padding = torch.tensor([self._padding or 0])
+        self._rows = torch.unique(torch.cat([*sequences, padding])).to(self._whole.device)
+        # Any other id can only be padding, which is masked, so any row will do for it.
+        places = self._rows.new_zeros(len(self._whole))
+        places[self._rows] = torch.arange(len(self._rows), device=places.device)
+        table.weight = nn.Parameter(self._whole.data[self._rows])
+        table.padding_idx = None if self._padding is None else int(places[self._padding])
+        self._hook = table.register_forward_pre_hook(lambda module, ids: (places[ids[0]],))
+
+    def widen(self) -> None:
+        """Write the trained rows back into the whole table."""
+        if self._table.weight is not self._whole:
+            self._whole.data[self._rows] = self._table.weight.data
+            self._table.weight, self._table.padding_idx = self._whole, self._padding
+            self._hook.remove()
+
 
 _CLIP = 1.0
 

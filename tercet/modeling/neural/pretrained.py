@@ -18,9 +18,8 @@ from safetensors import SafetensorError
 from transformers.models.auto import modeling_auto
 
 from tercet.core.errors import InputError, MissingExtra, ServiceError, TercetError, listing
-from tercet.modeling.interface import Job
+from tercet.modeling.interface import Job, folder_revision
 from tercet.modeling.neural import hardware
-from tercet.modeling.revisions import folder_revision
 from tercet.modeling.settings import PretrainedSettings
 
 _FOUR_BIT_BYTES = 0.52  # per weight, with its share of the quantisation constants

@@ -10,7 +10,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 
 from tercet.core.files import replacing
-from tercet.core.label_columns import Task
+from tercet.formats.labelled.columns import Task
 from tercet.modeling.corpus import Corpus
 from tercet.modeling.interface import Answer, Fitted, Job
 from tercet.modeling.neural.hardware import explaining_memory, processes

@@ -5,7 +5,7 @@ from tercet.annotation.importing.files import import_files
 from tercet.core.errors import InputError
 from tercet.core.text import item_id
 from tercet.study.folder import init_study, open_study
-from tercet.study.placement import remember_splits
+from tercet.study.records.placement import remember_splits
 from tercet.workflows.status import study_items, study_status
 
 TEA = "The tea is hot."

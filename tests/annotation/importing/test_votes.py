@@ -5,19 +5,19 @@ import pytest
 
 from tercet.annotation.gold import gold
 from tercet.annotation.importing.files import import_files
-from tercet.annotation.readers import Columns
 from tercet.annotation.round_commands import exclude_annotator
 from tercet.core.errors import InputError, StudyError
-from tercet.core.tables import write_table
 from tercet.core.text import item_id
-from tercet.study.annotators import alias_annotator
+from tercet.formats.tables import write_table
+from tercet.formats.votes import Columns
 from tercet.study.folder import open_study
-from tercet.study.items import read_items
-from tercet.study.revisions import correct_item
-from tercet.study.submissions import retract_votes, study_votes
+from tercet.study.records.annotators import alias_annotator
+from tercet.study.records.items import read_items
+from tercet.study.records.revisions import correct_item
+from tercet.study.records.submissions import retract_votes, study_votes
 from tercet.workflows.agree import agree
+from tests.annotation.channels.label_studio.replay import SCHEME as HATECHECK
 from tests.annotation.kit import add_sentences, study_with_scheme
-from tests.annotation.studio.replay import SCHEME as HATECHECK
 from tests.snapshots import dump
 
 HEADER = "text,annotator,bias,stereotype,category"

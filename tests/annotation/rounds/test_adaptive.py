@@ -9,10 +9,10 @@ from tercet.annotation.gold import gold
 from tercet.annotation.round_commands import close_round, open_round
 from tercet.core.errors import InputError
 from tercet.core.text import item_id
-from tercet.study.submissions import study_votes
+from tercet.study.records.submissions import study_votes
 from tercet.workflows.agree import agree
+from tests.annotation.channels.label_studio.replay import SCHEME, hatecheck_study
 from tests.annotation.kit import TEAM, add_sentences, entries, study_with_scheme, work_through
-from tests.annotation.studio.replay import SCHEME, hatecheck_study
 
 ACCURACY = 0.85
 TRUE_KAPPA = (2 * ACCURACY - 1) ** 2  # two balanced labels, and independent errors

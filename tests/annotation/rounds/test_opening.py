@@ -10,8 +10,8 @@ from tercet.annotation.round_commands import close_round, open_round
 from tercet.annotation.rounds.allocation import Allocator
 from tercet.core.errors import InputError
 from tercet.study.folder import init_study
-from tercet.study.items import read_items
-from tercet.study.rounds import read_rounds
+from tercet.study.records.items import read_items
+from tercet.study.records.rounds import read_rounds
 from tests.annotation.kit import NO, TEAM, add_sentences, entries, sentence, work_through
 from tests.snapshots import dump
 

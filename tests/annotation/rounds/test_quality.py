@@ -10,7 +10,7 @@ from tercet.annotation.round_commands import (
     round_status,
 )
 from tercet.core.errors import InputError
-from tercet.study.submissions import study_votes
+from tercet.study.records.submissions import study_votes
 from tests.annotation.kit import NO, YES, add_controls, add_sentences, entries, work_through
 
 FOUR = ["a", "b", "c", "d"]

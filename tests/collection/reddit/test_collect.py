@@ -6,11 +6,11 @@ import pytest
 
 from tercet.collection.own_files import collect_file
 from tercet.collection.reddit.collect import collect_reddit
-from tercet.collection.reddit.restore import restore_texts
 from tercet.core.errors import InputError
 from tercet.core.text import item_id
 from tercet.study.folder import init_study
-from tercet.study.items import read_items, read_origins, read_texts
+from tercet.study.records.items import read_items, read_origins, read_texts
+from tercet.workflows.release_text import restore_texts
 from tests.collection.sources import comment, dropped, stored, submission, texts, write_dump
 
 TERMS = ["tailor", "nurse"]

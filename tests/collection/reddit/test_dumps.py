@@ -12,12 +12,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tercet.collection.reddit import archives
+from tercet.collection.reddit.archives import Tally, json_lines
 from tercet.collection.reddit.dumps import read_dump
 from tercet.collection.reddit.filters import taken_down
-from tercet.collection.reddit.lines import Tally, json_lines
 from tercet.collection.reddit.posts import Post, Stub, post_from
 from tercet.core.errors import InputError
-from tercet.core.tables import limits
+from tercet.formats.tables import limits
 from tests.collection.sources import comment, ndjson, submission
 
 RECORDS = [

@@ -6,7 +6,7 @@ import pytest
 from tercet.collection.reddit.collect import collect_reddit
 from tercet.core.errors import InputError, ServiceError
 from tercet.study.folder import init_study
-from tercet.study.items import read_origins
+from tercet.study.records.items import read_origins
 from tests.collection.reddit.fake_reddit import FakeReddit, listing
 from tests.collection.sources import (
     comment,

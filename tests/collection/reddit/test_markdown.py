@@ -2,8 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tercet.collection.reddit.cutting import sentences_of
-from tercet.collection.reddit.markdown import clean_body, clean_title
+from tercet.collection.reddit.markdown import clean_body, clean_title, sentences_of
 from tercet.core.personal import find_personal
 from tercet.core.text import normalise
 

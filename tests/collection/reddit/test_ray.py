@@ -10,7 +10,7 @@ import pytest
 from tercet.collection.reddit.collect import collect_reddit
 from tercet.core.errors import InputError, ServiceError
 from tercet.study.folder import init_study
-from tercet.study.items import read_items, read_origins
+from tercet.study.records.items import read_items, read_origins
 from tests.collection.sources import comment, write_dump
 from tests.core.ray_cluster import listening_addresses, two_nodes
 

@@ -1,7 +1,7 @@
 import pytest
 
 from tercet.collection.published import collect_crows_pairs, collect_stereoset
-from tercet.collection.reddit.language import is_other_language
+from tercet.collection.reddit.selection import is_other_language
 from tercet.collection.reddit.term_lists import find_terms
 from tercet.collection.reddit.terms import Terms, words_of
 from tercet.core.errors import InputError

@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from tercet.core.label_columns import Task
+from tercet.formats.labelled.columns import Task
 from tercet.modeling.frozen.classifier import Examples
 from tercet.modeling.frozen.phases import Problem
 

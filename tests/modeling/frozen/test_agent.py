@@ -13,14 +13,13 @@ pytest.importorskip("torch")
 import torch
 from sklearn.metrics import f1_score
 
-from tercet.core.label_columns import Task
+from tercet.formats.labelled.columns import Task
 from tercet.modeling.agent_report import CONFIRMED, sum_up
-from tercet.modeling.frozen import rewards as rewards_module
+from tercet.modeling.frozen import passes as rewards_module
 from tercet.modeling.frozen.agent import Agent, agent_losses
 from tercet.modeling.frozen.classifier import Classifier, Examples
-from tercet.modeling.frozen.passes import Trace, selective_pass
+from tercet.modeling.frozen.passes import Rewards, Trace, selective_pass
 from tercet.modeling.frozen.phases import Phases, Problem
-from tercet.modeling.frozen.rewards import Rewards
 from tercet.modeling.frozen.settings import FrozenSettings, RlSettings
 from tercet.modeling.methods.rl_mtl import learn
 from tests.modeling.frozen.planted import planted

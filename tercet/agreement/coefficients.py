@@ -1,0 +1,169 @@
+"""The agreement coefficients. Each is 1 − observed disagreement / expected disagreement.
+
+Items with a single vote are left out, as in α. Gwet lets them into the label shares, but on a
+conditional question they are no random sample, and κ could be high with no two votes agreeing.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from tercet.agreement.coded import CodedVotes, Codes, Floats, Mask, Tally, add_up
+from tercet.agreement.distances import LEVELS, Level, distances, squared_gaps
+from tercet.core.scheme import Kind
+
+
+class Undefined(Exception):
+    """The votes give this coefficient no value. The message is the reason."""
+
+
+NO_PAIRS = "no item has votes from two annotators"
+ONE_LABEL = "all the votes that can be compared have one label, so chance alone explains them"
+NO_CHOICE = "only one label is known, so there is no chance level; a scheme gives the others"
+
+
+@dataclass(frozen=True)
+class Disagreement:
+    """What one item of each pattern adds to two weighted means.
+
+    The observed disagreement is ``sum(observed) / sum(observed_weight)`` over all items, and the
+    expected one likewise. Expected disagreement is quadratic in the label shares, so an item's
+    part in it is the first-order one (Gwet 2008): the sum is exact, and reweighting the items
+    moves it as the shares would. That is all that the intervals need to know.
+
+    Attributes:
+        lowest: the smallest value that an interval may reach.
+    """
+
+    observed: Floats
+    observed_weight: Floats | Mask | float
+    expected: Floats | float
+    expected_weight: Floats | Mask | float = 1.0
+    lowest: float = -1.0
+
+    def columns(self) -> Floats:
+        """Return the four parts as a 4 × patterns matrix."""
+        columns = np.empty((4, len(self.observed)))
+        columns[0], columns[1] = self.observed, self.observed_weight
+        columns[2], columns[3] = self.expected, self.expected_weight
+        return columns
+
+
+def percent_agreement(tally: Tally) -> Disagreement:
+    return Disagreement(tally.split, tally.paired, expected=1.0, lowest=0.0)
+
+
+_LANDIS_KOCH = ((0.2, "slight"), (0.4, "fair"), (0.6, "moderate"), (0.8, "substantial"))
+
+
+def chance_disagreement(tally: Tally) -> Floats:
+    """Each pattern's part in 1 − Σ share², with the shares averaged over items."""
+    within = tally.cell_count * (tally.paired / tally.size)[tally.cell_pattern]
+    shares = tally.per_label(within) / (tally.weight @ tally.paired)
+    matching = tally.per_pattern(within * shares[tally.cell_label])
+    return (1 + float(shares @ shares)) * tally.paired - 2 * matching
+
+
+def fleiss_kappa(tally: Tally) -> Disagreement:
+    if np.count_nonzero(tally.paired_votes) < 2:
+        raise Undefined(ONE_LABEL)
+    return Disagreement(tally.split, tally.paired, chance_disagreement(tally), tally.paired)
+
+
+def landis_koch(kappa: float) -> str:
+    """Name the band of Landis and Koch (1977) in which a κ lies."""
+    if kappa < 0:
+        return "poor"
+    return next((band for top, band in _LANDIS_KOCH if kappa <= top), "almost perfect")
+
+
+def distance_to_others(tally: Tally, distance: Floats) -> Floats:
+    """For one vote in each cell, the sum of its distances to the item's other votes."""
+    total = np.zeros(len(tally.cell_count))
+    for first, second in tally.cell_pairs():
+        gap = distance[tally.cell_label[first], tally.cell_label[second]]
+        total[first] += gap * tally.cell_count[second]
+        total[second] += gap * tally.cell_count[first]
+    return total
+
+
+def krippendorff_alpha(tally: Tally, level: Level | None = None) -> Disagreement:
+    """With no `level`, use the one that suits the kind of question."""
+    total = tally.paired_votes.sum()
+    shares = tally.paired_votes / total
+    distance = distances(level or LEVELS[tally.votes.kind], tally.votes, tally.paired_votes)
+    to_all = distance @ shares
+    if not shares @ to_all > 0:
+        raise Undefined(ONE_LABEL)
+    within = tally.per_pattern(tally.cell_count * distance_to_others(tally, distance))
+    size = tally.size * tally.paired
+    reach = tally.per_pattern(tally.cell_count * to_all[tally.cell_label]) * tally.paired
+    expected = (2 * reach - size * (shares @ to_all)) * total / (total - 1)
+    return Disagreement(within / np.maximum(size - 1, 1), size, expected, size)
+
+
+def gwet_ac1(tally: Tally) -> Disagreement:
+    if tally.label_count < 2:
+        raise Undefined(NO_CHOICE)
+    expected = tally.paired - chance_disagreement(tally) / (tally.label_count - 1)
+    return Disagreement(tally.split, tally.paired, expected, tally.paired)
+
+
+def brennan_prediger(tally: Tally) -> Disagreement:
+    if tally.label_count < 2:
+        raise Undefined(NO_CHOICE)
+    return Disagreement(tally.split, tally.paired, expected=1 - 1 / tally.label_count)
+
+
+def cohen_weights(votes: CodedVotes) -> Floats:
+    """Return the labels × labels matrix of disagreement weights."""
+    if votes.kind == "ordinal":
+        return squared_gaps(np.arange(len(votes.labels), dtype=float))
+    return 1 - np.eye(len(votes.labels))
+
+
+def cohen_kappa(first: Codes, second: Codes, items: Floats, weights: Floats) -> Disagreement:
+    """Here a pattern is two labels, one from each annotator, and `items` is how often it occurs."""
+    to_first = add_up(first, items, len(weights)) @ weights / items.sum()
+    to_second = add_up(second, items, len(weights)) @ weights / items.sum()
+    expected = float(items @ to_second[first] / items.sum())
+    if not expected > 0:
+        raise Undefined(ONE_LABEL)
+    return Disagreement(weights[first, second], 1.0, to_second[first] + to_first[second] - expected)
+
+
+class Coefficient(NamedTuple):
+    title: str
+    compute: Callable[[Tally], Disagreement]
+    kinds: tuple[Kind, ...] = ("single", "ordinal", "multiple")
+
+
+COEFFICIENTS = {
+    "fleiss_kappa": Coefficient("Fleiss’ κ", fleiss_kappa),
+    "krippendorff_alpha": Coefficient("Krippendorff’s α", krippendorff_alpha),
+    "krippendorff_alpha_interval": Coefficient(
+        "Krippendorff’s α (interval)", partial(krippendorff_alpha, level="interval"), ("ordinal",)
+    ),
+    "krippendorff_alpha_nominal": Coefficient(
+        "Krippendorff’s α (nominal)",
+        partial(krippendorff_alpha, level="nominal"),
+        ("ordinal", "multiple"),
+    ),
+    "gwet_ac1": Coefficient("Gwet’s AC1", gwet_ac1),
+    "brennan_prediger": Coefficient("Brennan-Prediger", brennan_prediger),
+    "percent_agreement": Coefficient("Observed agreement", percent_agreement),
+}
+
+# Cohen's κ needs to know who gave each vote. It joins the others where there are two annotators.
+TITLES = {name: entry.title for name, entry in COEFFICIENTS.items()} | {"cohen_kappa": "Cohen’s κ"}
+
+
+def title_of(name: str, kind: Kind) -> str:
+    """Return a coefficient's title, with the distance that it uses on this kind of question."""
+    if name == "krippendorff_alpha" and kind != "single":
+        return f"{TITLES[name]} ({LEVELS[kind]})"
+    weighted = name == "cohen_kappa" and kind == "ordinal"
+    return TITLES[name] + (" (quadratic weights)" if weighted else "")

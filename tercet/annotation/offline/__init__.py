@@ -1,1 +1,0 @@
-"""Rounds with no server: sheets and MTurk."""

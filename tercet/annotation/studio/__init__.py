@@ -1,1 +1,0 @@
-"""Label Studio: the local server, and one project per annotator."""

@@ -1,0 +1,1 @@
+"""A release's folder: its layout, its manifest and its tables."""

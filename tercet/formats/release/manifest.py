@@ -1,0 +1,300 @@
+"""``manifest.json``: everything that a release says about itself. The card is made from it."""
+
+import json
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from tercet.agreement.estimates import Estimate
+from tercet.core.errors import InputError
+from tercet.formats.release.layout import MANIFEST
+
+# Format 2 takes soft labels from first answers, which its votes mark, and states its protocol.
+FORMAT = 2
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Source(_Record):
+    """Where some of the items came from, and on what terms."""
+
+    name: str
+    title: str
+    items: int
+    licences: list[str]
+    licence_address: str = ""
+    homepage: str = ""
+    credit: str = ""
+    citation: str = ""
+    duties: list[str] = []
+    share_alike: bool = False
+    redistributable: bool = True
+
+
+class RoundSummary(_Record):
+    name: str
+    via: str
+    guidelines: str
+    annotators: int
+    items: int
+    votes: int
+
+
+class Process(_Record):
+    """How the labels were made, in numbers. `guidelines` is the version in force."""
+
+    guidelines: str
+    annotators: int
+    excluded: int
+    votes: int
+    rulings: int
+    rounds: list[RoundSummary]
+
+
+class Collected(_Record):
+    """One collection from one source, as the study's record of it says."""
+
+    source: str
+    filters: dict[str, str]
+    read: int
+    dropped: dict[str, int]
+    kept: int
+
+
+class RoundPlan(_Record):
+    """What one of Tercet's own labelling rounds asked for.
+
+    Attributes:
+        tie_breaks: the items that had further votes because the first ones differed.
+        asked: the questions, where it did not ask them all.
+        chosen_by: the setting that chose its items, where they were no plain random sample.
+    """
+
+    name: str
+    is_open: bool
+    votes_per_item: int
+    adaptive: bool
+    full_share: float
+    tie_breaks: int
+    asked: list[str]
+    chosen_by: str
+
+
+class Controls(_Record):
+    """The controls hidden in labelling rounds, the submissions on them, and those wholly right."""
+
+    items: int
+    answers: int
+    right: int
+
+
+class Qualification(_Record):
+    """Numbers of people. `voting_without` have votes in gold, and did not take or pass a test."""
+
+    pass_marks: list[float]
+    tested: int
+    passed: int
+    voting_without: int
+
+
+class Revisits(_Record):
+    """`changed` counts the latest votes that differ from the same person's first answer."""
+
+    items: int
+    votes: int
+    changed: int
+
+
+class Rulings(_Record):
+    rulings: int
+    items: int
+    adjudicators: int
+    on_ties: int
+    against_votes: int
+
+
+class Protocol(_Record):
+    """How the data was made, from the study's records.
+
+    Attributes:
+        items_by_votes: the number of released items, by how many people's votes count on them.
+        replaced: submissions whose place the same person's later one took, within a round.
+    """
+
+    collections: list[Collected]
+    rounds: list[RoundPlan]
+    items_by_votes: dict[int, int]
+    controls: Controls
+    qualification: Qualification | None
+    excluded_votes: int
+    skipped: int
+    rejected: int
+    retracted: int
+    replaced: int
+    revisits: Revisits
+    corrected_texts: int
+    corrected_keeping_votes: int
+    withdrawn: int
+    rulings: Rulings
+
+
+class LabelCounts(_Record):
+    """For one question or rule: items by split and label, and by how gold was reached."""
+
+    splits: dict[str, dict[str, int]]
+    reached: dict[str, int]
+
+
+class Agreed(_Record):
+    """One question's agreement."""
+
+    items: int
+    annotators: int
+    votes: int
+    coefficients: dict[str, Estimate]
+
+
+class Problem(_Record):
+    """Something wrong with a release: a gate that it failed, or a flaw that came with the data.
+
+    Attributes:
+        items: the ids of the first few items concerned.
+    """
+
+    check: str
+    count: int
+    message: str
+    items: list[str] = []
+
+
+class TaskScore(_Record):
+    macro_f1: float
+    ci: tuple[float, float]
+    accuracy: float
+    majority_f1: float
+    items: int
+
+
+class Baseline(_Record):
+    """One training run's scores on the test split."""
+
+    method: str
+    model: str | None
+    seed: int
+    data_checksum: str
+    scores: dict[str, TaskScore]
+    unscored: dict[str, str]
+    neighbours: list[str]
+    settings: dict[str, Any]
+    chosen: dict[str, Any]
+    versions: dict[str, str]
+    notes: list[str] = []
+
+    @property
+    def title(self) -> str:
+        """The method, with what sets this run apart from others of it."""
+        layers = self.settings.get("train_layers")
+        parts = [self.method, self.model, None if layers is None else f"{layers} layers trained"]
+        parts += [f"with {' and '.join(self.neighbours)}"] if self.neighbours else []
+        return ", ".join(filter(None, parts))
+
+    def title_among(self, runs: Iterable["Baseline"]) -> str:
+        """Add the settings that tell it from namesakes. Only runs of other seeds share this."""
+        own, others = self._choices(), [run._choices() for run in runs if run.title == self.title]
+        differing = [key for key in sorted(own) if any(one.get(key) != own[key] for one in others)]
+        return ", ".join([self.title, *(f"{key}={own[key]}" for key in differing)])
+
+    def _choices(self) -> dict[str, Any]:
+        return {**self.settings, "tasks": "+".join(self.scores)}
+
+
+class Contents(_Record):
+    """The part of a manifest that the study and the options decide.
+
+    Attributes:
+        curator: what the curator wrote for the card.
+        splits: the number of items in each split that has any.
+        left_out: the number of the study's items that are not released, by reason.
+        withheld: the number of items that are released without their text.
+        protocol: how the data was made. Format 1 has none.
+        agreement: first-pass agreement, over all of the study's votes.
+        latest_agreement: the same after second looks and exclusions, where that differs.
+        overrides: the gates that failed, and were overridden.
+        flaws: what is wrong with imported labels and splits, or with the splits' sizes.
+    """
+
+    name: str
+    version: str
+    description: str
+    notice: str
+    licence: str
+    languages: list[str]
+    curator: dict[str, str]
+    seed: int
+    settings: dict[str, Any]
+    splits: dict[str, int]
+    imported_splits: int
+    left_out: dict[str, int]
+    withheld: int
+    labels: dict[str, LabelCounts]
+    sources: list[Source]
+    process: Process
+    protocol: Protocol | None = None
+    agreement: dict[str, Agreed]
+    latest_agreement: dict[str, Agreed]
+    overrides: list[Problem]
+    flaws: list[Problem]
+
+
+class Manifest(Contents):
+    """A release's manifest.
+
+    Attributes:
+        data_checksum: one SHA-256 for the splits' Parquet files. Scores are tied to it.
+        previous: the version that ``changes`` counts from.
+        files: the SHA-256 of every file but this one and ``SHA256SUMS``.
+    """
+
+    format: int = FORMAT
+    created: str
+    data_checksum: str
+    baselines: list[Baseline]
+    previous: str | None
+    changes: dict[str, int]
+    versions: dict[str, str]
+    files: Mapping[str, str] = {}
+
+
+def release_folder(path: Path) -> Path:
+    if not (path / MANIFEST).is_file():
+        raise InputError(
+            f"This is not a release: it has no {MANIFEST}."
+            if path.exists()
+            else "There is no such release.",
+            "Name a folder that `tercet release` wrote, such as releases/1.0.0.",
+            path=path,
+        )
+    return path
+
+
+def read_manifest(release: Path) -> Manifest:
+    """Read a release's manifest, refusing one that is damaged or of a newer format."""
+    path = release_folder(release) / MANIFEST
+    try:
+        document = json.loads(path.read_bytes())
+        if document["format"] > FORMAT:
+            raise InputError(
+                f"The release has format {document['format']}, and this Tercet reads up to "
+                f"format {FORMAT}.",
+                "Upgrade Tercet to open it.",
+                path=path,
+            )
+        return Manifest.model_validate(document)
+    except (ValueError, LookupError, TypeError, RecursionError) as error:
+        raise InputError(
+            "The manifest is damaged.", "Restore the release from a copy.", path=path
+        ) from error

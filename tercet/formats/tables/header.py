@@ -1,0 +1,117 @@
+"""Finds the header among the first rows, below any title or legend, and names the columns."""
+
+import re
+from collections.abc import Sequence
+
+from tercet.core.text import name_key, normalise
+from tercet.formats.tables.table import TEXT_NAMES
+
+Row = Sequence[str]
+
+SAMPLE_ROWS = 200
+_LOWEST_HEADER = 40
+_NUMBER = re.compile(r"[-+]?\d[\d.,:/ -]*")
+_USUAL_NAME = re.compile(
+    "|".join(map(name_key, TEXT_NAMES))
+    + "|u?id|(item|task|annotator|worker|rater|coder|user|sentence|hit|assignment)(id)?"
+    + r"|(annotator|ann|worker|rater|coder|judge|label|vote)\d+|label|answer|question|category"
+)
+_UNNAMED = re.compile(r"column \d+")
+
+
+def usual_names(row: Row) -> int:
+    """Count the cells that are common names of columns."""
+    return sum(0 < len(cell) < 40 and bool(_USUAL_NAME.fullmatch(name_key(cell))) for cell in row)
+
+
+def is_unnamed(column: str) -> bool:
+    """Say whether a column's name was made up because its header cell was blank."""
+    return bool(_UNNAMED.fullmatch(column))
+
+
+def filled(row: Row) -> int:
+    return sum(map(bool, map(str.strip, filter(None, row))))
+
+
+def find_header(rows: Sequence[Row]) -> int | None:
+    """Return the header's position: the first row, unless a later one is clearly the header."""
+    used = [number for number, row in enumerate(rows) if filled(row)]
+    if not used:
+        return None
+    best = used[0]
+    # The last row is no candidate: a header has data under it.
+    for number in used[1:-1][:_LOWEST_HEADER]:
+        if _outranks(rows, number, best) and _could_be_names(rows, number):
+            best = number
+    return best
+
+
+def _outranks(rows: Sequence[Row], later: int, earlier: int) -> bool:
+    row, rival = rows[later], rows[earlier]
+    size, rival_size = filled(row), filled(rival)
+    known, rival_known = usual_names(row), usual_names(rival)
+    set_apart = not filled(rows[later - 1])
+    if known != rival_known:
+        if known < rival_known:
+            return False
+        return size > rival_size or (size > 1 and (known > 1 or set_apart))
+    widest_above = max(map(filled, rows[earlier:later]))
+    if rival_size == 1 and size == 2 and not rival[0].strip() and not set_apart:
+        return False  # a header whose first cell is blank, as pandas writes it
+    if known:
+        return size > widest_above
+    if _is_remark(rival) and not _is_remark(row):
+        return size >= rival_size or set_apart
+    return size > widest_above and (set_apart or 2 * widest_above <= size)
+
+
+def _is_remark(row: Row) -> bool:
+    cells = [cell.strip() for cell in row if cell.strip()]
+    return cells[0].startswith("# ") or cells[0].endswith(":") or " = " in cells[0]
+
+
+def _could_be_names(rows: Sequence[Row], number: int) -> bool:
+    """Names are not all numbers, and do not come back as values in their own columns."""
+    row = rows[number]
+    below = [other for other in rows[number + 1 :] if list(other) != list(row)]
+    names = {column: cell for column, cell in enumerate(row) if cell.strip()}
+    numbers = [bool(_NUMBER.fullmatch(cell.strip())) for cell in names.values()]
+    known = usual_names(row)
+    if numbers[0] or (any(numbers) and not known):
+        return False
+    if known and usual_names(next(filter(filled, below), ())) >= known:
+        return False  # values such as worker1 and label2
+    return not any(
+        column < len(other) and other[column] == cell
+        for column, cell in names.items()
+        for other in below
+    )
+
+
+def column_names(header: Row, above: Row = ()) -> list[str]:
+    """Return distinct, tidy names. Repeated names take the group names in the row above."""
+    names = [normalise(cell.replace("\ufeff", "")) for cell in header]
+    given = [name for name in names if name]
+    if len(set(given)) < len(given) and filled(above) > 1:
+        group = ""
+        for column, name in enumerate(names):
+            group = normalise(above[column] if column < len(above) else "") or group
+            names[column] = f"{group} {name}".strip() if given.count(name) != 1 else name
+    taken: dict[str, int] = {}
+    distinct = []
+    for column, name in enumerate(names, start=1):
+        base = name = name or f"column {column}"
+        while name in taken:
+            taken[base] += 1
+            name = f"{base} ({taken[base]})"
+        taken[name] = 1
+        distinct.append(name)
+    return distinct
+
+
+def preamble_note(rows: Sequence[Row], header: int, unit: str) -> list[str]:
+    """Say what was passed over above the header."""
+    above = [" ".join(filter(None, row)) for row in rows[:header] if filled(row)]
+    if not above:
+        return []
+    return [f"the header is {unit}, below {normalise(above[0])[:40]!r}"]

@@ -1,0 +1,199 @@
+"""What every format's reader is given and returns, and those parts end to end."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from tercet.core.errors import InputError
+from tercet.formats.tables import Table, data_sheets, file_format, read_tables
+from tercet.formats.tables.documents import load_json, records_table
+from tercet.formats.tables.reading import frame_table
+from tercet.formats.votes.codes import repeated, stacked
+
+if TYPE_CHECKING:
+    from tercet.core.scheme import Kind, Scheme
+
+
+class NoAnnotators(InputError):
+    """A table shows no sign of who gave its labels. It may hold finished gold labels."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Columns:
+    """The columns of a vote file. Whatever is left out is detected.
+
+    Attributes:
+        item: the column of item ids.
+        text: the column of texts.
+        annotator: the column that names the annotator, in a table with one row per vote.
+        labels: the columns of answers in such a table, one for each question.
+        annotators: the columns of a table with one column per annotator.
+        question: the question that the file's only question stands for.
+        by: who gave the labels, in files that name no annotator.
+        sheet: the only worksheet to read.
+        group: the column of groups, which intervals resample, or ``none``.
+        blanks: values that mean "no answer", such as ``NA``. Otherwise only a blank does.
+    """
+
+    item: str | None = None
+    text: str | None = None
+    annotator: str | None = None
+    labels: Sequence[str] = ()
+    annotators: Sequence[str] = ()
+    question: str | None = None
+    by: str | None = None
+    sheet: str | None = None
+    group: str | None = None
+    blanks: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        for name in ("labels", "annotators", "blanks"):
+            value = getattr(self, name)
+            object.__setattr__(self, name, (value,) if isinstance(value, str) else tuple(value))
+        if self.annotators and (self.annotator or self.labels or self.by):
+            raise InputError(
+                "--annotators does not go with --annotator, --label or --by.",
+                "Use --annotators for one column per annotator, or --annotator and --label for "
+                "one row per vote.",
+            )
+        if self.annotator and self.by:
+            raise InputError("--annotator and --by both say who voted.", "Give one of them.")
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the user said about the files."""
+
+    columns: Columns
+    scheme: Scheme | None
+
+
+class VoteFile:
+    """A file that is parsed once, however many formats look at it, or a frame in its place."""
+
+    def __init__(self, source: Path | pd.DataFrame, sheet: str | None) -> None:
+        self.path = source if isinstance(source, Path) else Path("DataFrame")
+        self.format = file_format(source) if isinstance(source, Path) else "frame"
+        self._source = source
+        self._sheet = sheet
+        self._json = load_json(self.path) if self.format == "json" else None
+
+    @property
+    def document(self) -> Any:
+        """The parsed JSON, or None for a file of another format."""
+        return self._json[0] if self._json else None
+
+    @cached_property
+    def tables(self) -> list[Table]:
+        if self.format == "frame":
+            return data_sheets([frame_table(self._source, self.path)])
+        tables = [records_table(*self._json, self.path)] if self._json else read_tables(self.path)
+        return data_sheets(tables, sheet=self._sheet)
+
+
+@dataclass
+class Part:
+    """The submissions of one table or export, in the file's own words.
+
+    Attributes:
+        rows: one per submission: ``annotator``, ``status``, ``row`` (for `place`), and ``id``
+            or ``text`` or both. Optional: the optional columns of `Submissions.records`, and
+            ``group``, ``source`` and ``category``. Names and texts are categorical.
+        answers: the same rows, with a categorical column for each question.
+        reading: the format, then one phrase for each decision.
+        local_ids: the ids are row or task numbers, which mean nothing in another file.
+        server_ids: equal source ids and times mark copies of one submission.
+        one_answer_a_row: a row says nothing of the questions that it does not answer.
+        short_names: a second name under which a scheme may know a question.
+    """
+
+    path: Path
+    rows: pd.DataFrame
+    answers: pd.DataFrame
+    place: Callable[[int | None], int | str | None]
+    reading: list[str]
+    sheet: str | None = None
+    warnings: list[str] = field(default_factory=list)
+    kinds: dict[str, Kind] = field(default_factory=dict)
+    short_names: dict[str, str] = field(default_factory=dict)
+    local_ids: bool = False
+    server_ids: bool = False
+    one_answer_a_row: bool = False
+
+    @property
+    def title(self) -> str:
+        return title_of(self.path, self.sheet)
+
+    def where(self, position: int) -> str:
+        """Name the file and the place in it of the row at a position."""
+        place = self.place(int(self.rows["row"].iloc[position]))
+        return f"{self.path.name}, {f'line {place}' if isinstance(place, int) else place}"
+
+    def error(self, cause: str, mend: str, position: int | None = None) -> InputError:
+        row = None if position is None else int(self.rows["row"].iloc[position])
+        return InputError(cause, mend, path=self.path, row=self.place(row))
+
+
+def title_of(path: Path, sheet: str | None) -> str:
+    return path.name if sheet is None else f"{path.name}, worksheet {sheet!r}"
+
+
+@dataclass
+class Stack:
+    """Parts in the order given, and what there is to say about them together.
+
+    Attributes:
+        by_text: whether items turned out to be told apart by their text.
+    """
+
+    parts: Sequence[Part]
+    reading: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    by_text: bool = False
+
+    @cached_property
+    def part_numbers(self) -> NDArray[np.int32]:
+        sizes = [len(part.rows) for part in self.parts]
+        return np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+
+    def has(self, name: str) -> bool:
+        return any(name in part.rows for part in self.parts)
+
+    def column(self, name: str) -> pd.Categorical:
+        """Return a categorical column of the rows, missing where a part lacks it."""
+        return stacked([_cells(part.rows, name) for part in self.parts])
+
+    def answers(self, question: str) -> pd.Categorical:
+        return stacked([_cells(part.answers, question) for part in self.parts])
+
+    def numbers(self, name: str, dtype: str) -> pd.Series:
+        """Return a column of times or durations."""
+        pieces = [
+            p.rows[name] if name in p.rows else pd.Series(index=p.rows.index, dtype=dtype)
+            for p in self.parts
+        ]
+        return pd.concat(pieces, ignore_index=True)
+
+    def _locate(self, row: int) -> tuple[Part, int]:
+        number = int(self.part_numbers[row])
+        return self.parts[number], row - int(np.searchsorted(self.part_numbers, number))
+
+    def where(self, row: int) -> str:
+        part, position = self._locate(row)
+        return part.where(position)
+
+    def error(self, cause: str, mend: str, row: int) -> InputError:
+        part, position = self._locate(row)
+        return part.error(cause, mend, position)
+
+
+def _cells(frame: pd.DataFrame, name: str) -> pd.Categorical:
+    return frame[name].array if name in frame else repeated(None, len(frame))

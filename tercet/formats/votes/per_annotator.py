@@ -1,0 +1,173 @@
+"""Tables that name no annotator: one file or worksheet for each person."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from tercet.core.errors import InputError, listing
+from tercet.core.text import name_key, normalise, person_key
+from tercet.formats.tables import Table
+from tercet.formats.votes import column_names as names
+from tercet.formats.votes import wide_table as wide_people
+from tercet.formats.votes.column_names import ONLY_QUESTION
+from tercet.formats.votes.layout import Layout
+from tercet.formats.votes.long_table import submission_rows
+from tercet.formats.votes.parts import NoAnnotators, Part, Request
+from tercet.formats.votes.questions import find_questions, reserve_questions
+from tercet.formats.votes.submissions import STAGE, rounds_from_names
+
+_COPY = re.compile(r"^copy of |[ _-]*(\(\d+\)|copy( \d+)?|v\d+|final|new|old|fixed|revised)$")
+
+
+def read(tables: Sequence[Table], request: Request) -> list[Part]:
+    """Read the tables that no format claimed, or say that they show no annotators."""
+    layouts = [_with_items(table, request) for table in tables]
+    if request.columns.by:
+        return _read_people(layouts, [request.columns.by] * len(tables))
+    splits = any(names.is_split(t.path.stem) or names.is_split(t.sheet or "") for t in tables)
+    by_content = [wide_people.read_by_content(table, request) for table in tables]
+    if not splits and _share_items(layouts):
+        if all(by_content):
+            raise layouts[0].ambiguous(
+                "The annotators could be the columns, or each table could be one person's.",
+                "--annotators COL,COL for the first, or --label COL for each question",
+            )
+        return _read_people(layouts, _people(layouts))
+    for table, part in zip(tables, by_content, strict=True):
+        if part is None:
+            raise no_annotators(table)
+    return [part for part in by_content if part]
+
+
+def no_annotators(table: Table) -> NoAnnotators:
+    return NoAnnotators(
+        f"Nothing says who gave the labels. The columns are {table.column_list}.",
+        "For one row per vote give --annotator COL --label COL, and for one column per annotator "
+        "--annotators COL,COL. For one person's labels give --by NAME, or name everyone's files "
+        "together.",
+        path=table.path,
+        row=table.place(),
+    )
+
+
+def _with_items(table: Table, request: Request) -> Layout:
+    layout = Layout(table, request)
+    try:
+        layout.find_item(one_row_each=True)
+    except InputError:
+        if not request.columns.by:
+            raise no_annotators(table) from None
+        raise
+    return layout
+
+
+def _share_items(layouts: Sequence[Layout]) -> bool:
+    """People label the same items. Parts of one data set do not."""
+    role = "text" if all("text" in layout.roles for layout in layouts) else "id"
+    if len(layouts) < 2 or not all(role in layout.roles for layout in layouts):
+        return False
+    items = [set(map(normalise, one.cells(one.roles[role]).categories)) for one in layouts]
+    repeats = sum(map(len, items)) - len(set().union(*items))
+    return 20 * repeats >= min(map(len, items))
+
+
+def _people(layouts: Sequence[Layout]) -> list[str]:
+    """Name each table's annotator after its worksheet, its file or its folder."""
+    people = []
+    stems = {layout.table.path.stem for layout in layouts}
+    for layout in layouts:
+        path = layout.table.path
+        same_file = [other for other in layouts if other.table.path == path]
+        if _share_items(same_file):
+            name = layout.table.sheet or ""
+        else:
+            name = path.stem if len(stems) > 1 else path.resolve().parent.name
+        people.append(STAGE.sub(" ", name).strip(" _-") or name)
+    keys = set(map(person_key, people))
+    _refuse_grid(layouts[0], keys)
+    for layout, person in zip(layouts, people, strict=True):
+        original = _COPY.sub("", person_key(person))
+        if len(keys) == 1 or (original != person_key(person) and original in keys):
+            raise layout.table.error(
+                f"This looks like a second copy of the labels of {original!r}, who would count "
+                "twice.",
+                "Leave one copy out, or name each file or worksheet after its annotator.",
+            )
+    return people
+
+
+def _refuse_grid(layout: Layout, people: set[str]) -> None:
+    """ana_1, ana_2, ben_1 and ben_2 are two people with two tables each, and not four people."""
+    halves = [re.fullmatch(r"(.+)[ _-]+([^ _-]+)", person) for person in people]
+    first, last = ({match[n] for match in halves if match} for n in (1, 2))
+    if all(halves) and min(len(first), len(last)) > 1 and len(first) * len(last) == len(people):
+        raise layout.table.error(
+            f"The names {listing(sorted(people))} look like several tables for each person.",
+            "Give each table a column `annotator`, and head its labels with their question.",
+        )
+
+
+def _read_people(layouts: Sequence[Layout], people: Sequence[str]) -> list[Part]:
+    questions = _questions(layouts, people)
+    parts = []
+    for layout, person in zip(layouts, people, strict=True):
+        if layout.item is None:
+            raise layout.ambiguous("No column names the item.", "--item COL or --text COL")
+        own = [column for column in map(layout.table.find, questions) if column]
+        if questions and not own:
+            cause = f"The other tables have labels under {listing(questions)}, and this has none."
+            raise layout.table.error(cause, "Give its columns the same names.")
+        layout.request = replace(
+            layout.request, columns=replace(layout.request.columns, labels=own)
+        )
+        layout.reading.append(f"all by {person!r}")
+        part = submission_rows(layout, reserve_questions(layout), "one annotator's labels", person)
+        if not part.answers.notna().any(axis=None):
+            part.warnings.append("There are no labels in it yet.")
+        parts.append(part)
+    rounds_from_names(parts)
+    _join_lone_questions(parts, people)
+    return parts
+
+
+def _join_lone_questions(parts: Sequence[Part], people: Sequence[str]) -> None:
+    """One person heads the column "label", another "answer", a third with their own name."""
+    headers = [list(part.answers) for part in parts]
+    if len({name_key(header[0]) for header in headers}) > 1 and all(
+        len(header) == 1 and set(names.words(header[0])) <= names.ANSWERS | set(names.words(person))
+        for header, person in zip(headers, people, strict=True)
+    ):
+        for part in parts:
+            part.answers.columns = [ONLY_QUESTION]
+            part.reading.append(f"that column is the question {ONLY_QUESTION!r}")
+
+
+def _questions(layouts: Sequence[Layout], people: Sequence[str]) -> list[str]:
+    """Stack the tables, so that answers show as the columns on which people differ."""
+    first = layouts[0]
+    if first.request.columns.labels or len(layouts) == 1:
+        for label in first.request.columns.labels:
+            if not any(layout.table.find(label) for layout in layouts):
+                first.table.column(label)
+        return list(first.request.columns.labels)
+    role = "text" if all("text" in layout.roles for layout in layouts) else "id"
+    spellings: dict[str, str] = {}
+    frames = []
+    for layout, person in zip(layouts, people, strict=True):
+        common = {c: spellings.setdefault(name_key(c), c) for c in layout.free}
+        frame = layout.table.frame[list(common)].rename(columns=common)
+        frame = frame.loc[:, ~frame.columns.duplicated()]
+        item = layout.table.frame[layout.roles[role]] if role in layout.roles else ""
+        frames.append(frame.assign(**{"\0item": item, "\0annotator": person}))
+    table = replace(first.table, frame=pd.concat(frames, ignore_index=True).fillna(""))
+    columns = replace(first.request.columns, item=None, text=None, group=None)
+    together = Layout(table, replace(first.request, columns=columns))
+    together.assign("id", "\0item")
+    together.assign("annotator", "\0annotator")
+    reserved = reserve_questions(together)
+    together.find_details()
+    questions = find_questions(together, reserved)
+    first.warnings += together.warnings
+    return questions

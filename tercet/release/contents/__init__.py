@@ -1,0 +1,1 @@
+"""Works out what a release will hold, and whether it may be made."""

@@ -1,0 +1,115 @@
+"""What the releases in ``releases/`` hold, which a study restored from a backup may not know."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from tercet.core.duplicates import related_pairs
+from tercet.core.errors import InputError
+from tercet.core.scheme import Scheme
+from tercet.core.text import digest
+from tercet.formats.release import layout
+from tercet.formats.release.manifest import read_manifest
+from tercet.formats.release.tables import read_record
+from tercet.study.folder import Study
+from tercet.study.records.items import read_texts
+from tercet.study.records.placement import is_restored, read_versions
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """The releases that can be seen.
+
+    Attributes:
+        splits: ``item``, ``split``, and the lowest ``version`` that has it there.
+        links: ``item``, ``other`` and ``alike``, as in the store. They tie the released items
+            that the study lacks to their corrections and near duplicates.
+        lost: the ids in `splits` and `links` that the study lacks.
+    """
+
+    splits: pd.DataFrame
+    links: pd.DataFrame
+    lost: pd.Index
+
+
+def _folders(study: Study) -> list[Path]:
+    """Look at any depth: copying a folder onto its namesake gives ``releases/releases/``."""
+    found = [path.parent for path in study.releases.rglob(layout.MANIFEST)]
+    found = [path for path in found if (path / layout.CHECKSUMS).is_file()]
+    whole = [path for path in found if not path.name.startswith(".")]
+    return sorted(whole, key=lambda path: layout.version_key(read_manifest(path).version))
+
+
+def _rows(folder: Path, known: pd.Index) -> pd.DataFrame:
+    """Read ``item``, ``split`` and ``version``, and the ``text`` of items that are not `known`."""
+    manifest, parts = read_manifest(folder), []
+    try:
+        for split in manifest.splits:
+            part = pq.read_table(folder / layout.split_file(split), columns=["id", "text"])
+            parts.append(part.to_pandas().astype(object).assign(split=split))
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(
+            "This release cannot be read, so its items could end up in other splits.",
+            "Restore it from a copy.",
+            path=folder,
+        ) from error
+    rows = pd.concat(parts, ignore_index=True).rename(columns={"id": "item"})
+    return rows.assign(text=rows["text"].mask(rows["item"].isin(known)), version=manifest.version)
+
+
+def read_earlier(study: Study, known: pd.Index) -> Earlier:
+    """`known` holds the id of every item of the study, withdrawn ones too."""
+    folders = _folders(study)
+    none = pd.DataFrame(columns=["item", "text", "split", "version"], dtype=object)
+    rows = pd.concat([none, *(_rows(folder, known) for folder in folders)])
+    rows = rows.drop_duplicates(["item", "split"], ignore_index=True)
+    lost = rows[~rows["item"].isin(known)].drop_duplicates("item").set_index("item")["text"]
+    pairs: list[tuple[str, str, bool]] = []
+    if len(lost):
+        texts = read_texts(study) | lost.dropna().to_dict()
+        ids = sorted(texts)
+        related = related_pairs([texts[key] for key in ids]).itertuples(index=False)
+        pairs += [(ids[first], ids[second], True) for first, second in related]
+        for folder in folders:
+            corrections = read_record(folder, "corrections").itertuples(index=False)
+            pairs += [(new, old, False) for new, old in corrections]
+    links = pd.DataFrame(pairs, columns=["item", "other", "alike"]).astype({"alike": bool})
+    named = pd.Index([*lost.index, *links["item"], *links["other"]], dtype=object)
+    return Earlier(rows.drop(columns="text"), links, named.difference(known))
+
+
+def labels_digest(rows: pd.DataFrame, scheme: Scheme) -> str:
+    """Tell one release's items, splits and labels from another's."""
+    return digest(rows[["split", *(target.name for target in scheme.targets)]].to_csv())
+
+
+def earlier_versions(study: Study, version: str) -> list[str]:
+    """Return the lower versions that can be seen or are remembered, lowest first."""
+    known = {*read_versions(study), *(read_manifest(path).version for path in _folders(study))}
+    ordered = sorted(filter(layout.is_version, known), key=layout.version_key)
+    return [one for one in ordered if layout.version_key(one) < layout.version_key(version)]
+
+
+def check_history(study: Study, version: str, labels: str) -> None:
+    """Stop a restored study where `version` shows that a release is missing from ``releases/``."""
+    if not is_restored(study):
+        return
+    restored = "This study was restored from a backup, and backups hold no releases."
+    copying = f"Copy the earlier releases into {study.releases}."
+    last = ["0.0.0", *earlier_versions(study, version)][-1]
+    if read_versions(study).get(version, "") not in ("", labels):
+        raise InputError(
+            f"{restored} It has already released {version}, with other items or labels.",
+            f"{copying} Then give a new version, such as {layout.next_version(version)}.",
+        )
+    if not layout.comes_next(last, version):
+        usual = "1.0.0" if last == "0.0.0" else layout.next_version(last)
+        known = "It knows of none" if last == "0.0.0" else f"The last that it knows is {last}"
+        raise InputError(
+            f"{restored} {known}, so {version} may follow one whose items would now move between "
+            "splits.",
+            f"{copying} If none is missing, release as {usual}.",
+        )

@@ -1,0 +1,144 @@
+"""Reads from a study's records how its data was made, as the numbers of a `Protocol`."""
+
+import pandas as pd
+
+from tercet.agreement.aggregation import aggregate_votes
+from tercet.annotation.rounds.ledger import read_ledger
+from tercet.annotation.rounds.quality import control_scores, qualifications
+from tercet.core.submissions import (
+    CONTROL,
+    REJECTED,
+    RETRACTED,
+    REVISIT,
+    SECOND_LOOK,
+    SKIPPED,
+    TIE_BREAK,
+)
+from tercet.core.votes import why_no_vote
+from tercet.formats.release.manifest import (
+    Collected,
+    Controls,
+    Protocol,
+    Qualification,
+    Revisits,
+    RoundPlan,
+    Rulings,
+)
+from tercet.release.contents.records import Records, counting, public_source
+from tercet.study.folder import Study
+from tercet.study.records.annotators import pseudonyms
+from tercet.study.records.collections import read_collections
+from tercet.study.records.lineage import votes_moved_to, withdrawn_items
+from tercet.study.records.rounds import Round, read_rounds
+from tercet.study.records.submissions import read_submissions
+
+# The settings by which a round takes other items than a random sample, the most telling first.
+_CHOICES = ("disagreements", "uncertain", "likely", "from_file", "stratify")
+
+
+def read_protocol(study: Study, records: Records, released: pd.Index) -> Protocol:
+    """Votes and rulings are counted on the `released` items, and checks on people throughout."""
+    rounds, submissions = read_rounds(study), read_submissions(study)
+    votes = records.votes[records.votes["item"].isin(released)]
+    voters = counting(votes).groupby("item", observed=True)["annotator"].nunique()
+    fates = why_no_vote(submissions, study.scheme)
+    work = pd.MultiIndex.from_frame(submissions.records[["item", "annotator"]])
+    taken_back = work.isin(work[fates.isin([RETRACTED, REJECTED])])
+    corrected = records.corrections["replaces"]
+    return Protocol(
+        collections=_collections(study, records),
+        rounds=[_plan(one, records) for one in rounds if one.kind.labels_items],
+        items_by_votes=voters.value_counts().sort_index().to_dict(),
+        controls=_controls(study, rounds),
+        qualification=_qualification(study, rounds, counting(votes)),
+        excluded_votes=int(records.votes["excluded"].sum()),
+        skipped=int((fates == SKIPPED).sum()),
+        rejected=work[fates == REJECTED].nunique(),
+        retracted=work[fates == RETRACTED].nunique(),
+        replaced=int(((fates == "replaced") & ~taken_back).sum()),
+        revisits=_revisits(votes),
+        corrected_texts=len(corrected),
+        corrected_keeping_votes=int(corrected.isin(list(votes_moved_to(study))).sum()),
+        withdrawn=len(withdrawn_items(study)),
+        rulings=_rulings(study, records.rulings[records.rulings["item"].isin(released)], votes),
+    )
+
+
+def _collections(study: Study, records: Records) -> list[Collected]:
+    masker = records.masker
+    return [
+        Collected(
+            source=public_source(one.source, masker),
+            filters={key: masker.prose(words, "filters") for key, words in one.filters.items()},
+            read=one.read,
+            dropped={reason: n for reason, n in one.dropped.items() if n},
+            kept=one.kept,
+        )
+        for one in read_collections(study)
+    ]
+
+
+def _plan(round_: Round, records: Records) -> RoundPlan:
+    settings, name = round_.settings, records.masker.name(round_.name, "rounds' names")
+    own = records.votes[records.votes["round"] == name]
+    return RoundPlan(
+        name=name,
+        is_open=round_.is_open,
+        votes_per_item=settings["votes_per_item"],
+        adaptive=settings["adaptive"],
+        full_share=settings["full_share"],
+        tie_breaks=own["item"][own["reason"] == TIE_BREAK].nunique(),
+        asked=list(settings.get("ask") or ()),
+        chosen_by=next((way for way in _CHOICES if settings.get(way)), ""),
+    )
+
+
+def _controls(study: Study, rounds: list[Round]) -> Controls:
+    handed_in = read_submissions(study, controls=True).records
+    items, answers, right = set(), 0, 0.0
+    for one in rounds:
+        if one.kind.labels_items and (handed_in["round"] == one.name).any():
+            ledger = read_ledger(study, one)
+            scores = control_scores(study, ledger)
+            assigned = (entry.assignment for entry in ledger.entries)
+            items |= {control.item for control in assigned if control.reason == CONTROL}
+            answers += int(scores["controls"].sum())
+            right += (scores["controls"] * scores["right"]).sum()
+    return Controls(items=len(items), answers=answers, right=round(right))
+
+
+def _qualification(study: Study, rounds: list[Round], votes: pd.DataFrame) -> Qualification | None:
+    verdicts = qualifications(study)
+    if verdicts is None:
+        return None
+    passed = pseudonyms(study, [name for name, verdict in verdicts.items() if verdict])
+    return Qualification(
+        pass_marks=sorted({r.settings["pass_mark"] for r in rounds if r.kind.tests_people}),
+        tested=len(verdicts),
+        passed=len(passed),
+        voting_without=len(set(votes["annotator"].unique()) - set(passed.values())),
+    )
+
+
+def _revisits(votes: pd.DataFrame) -> Revisits:
+    again = votes[~votes["first"] | votes["reason"].isin([REVISIT, SECOND_LOOK])]
+    theirs = votes[votes["item"].isin(again["item"])]
+    both = theirs[theirs["first"]].merge(
+        theirs[theirs["latest"]], on=["item", "question", "annotator"]
+    )
+    changed = int((both["label_x"] != both["label_y"]).sum())
+    return Revisits(items=again["item"].nunique(), votes=len(again), changed=changed)
+
+
+def _rulings(study: Study, rulings: pd.DataFrame, votes: pd.DataFrame) -> Rulings:
+    ruled_on = counting(votes[votes["item"].isin(rulings["item"])])
+    voted = aggregate_votes(ruled_on, scheme=study.scheme).astype(object)
+    both = rulings.merge(voted, on=["item", "question"], suffixes=("", "_voted"))
+    tied = both["label_voted"].isna()
+    return Rulings(
+        rulings=len(rulings),
+        items=rulings["item"].nunique(),
+        adjudicators=rulings["adjudicator"].nunique(),
+        on_ties=int(tied.sum()),
+        against_votes=int((~tied & (both["label"] != both["label_voted"])).sum()),
+    )

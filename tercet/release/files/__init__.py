@@ -1,0 +1,1 @@
+"""Writes a release's files."""

@@ -1,0 +1,298 @@
+"""How the data was made, in plain sentences: for the card, and as a paper's data section."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from tercet.core.errors import counted
+from tercet.core.scheme import Scheme
+from tercet.core.text import in_latex, in_markdown
+from tercet.formats.release.manifest import Manifest, Protocol, RoundPlan
+
+LEFT_OUT = {
+    "unlabelled": "not labelled yet",
+    "owed": "left out, as work still owed in an open round could change a label",
+    "held_out": "held out, because each would join groups in different splits",
+    "in_train": "already given for training, and so not for evaluation",
+    "ties": "left out for an unresolved tie",
+    "votes": "left out for too few votes",
+    "leakage": "left out for a leak between splits",
+    "personal": "left out for personal details",
+}
+_CHOSEN_BY = {
+    "disagreements": "Its items were those on which an earlier round's votes differed.",
+    "uncertain": "Its items were those that a model was least sure of, so they are not typical.",
+    "likely": "Its items were those that a model found likeliest to have a certain label, so the "
+    "labels' shares are not those of the sources.",
+    "from_file": "Its items came from a list, and not from a random draw.",
+    "stratify": "Its items were a stratified sample.",
+}
+_SIMULATED = re.compile("simulated|model-label", re.IGNORECASE)
+
+
+class Paragraph(NamedTuple):
+    """Plain text, which each kind of document escapes in its own way."""
+
+    title: str
+    text: str
+
+
+def is_simulated(manifest: Manifest) -> bool:
+    """Under such a notice, nothing speaks of people."""
+    return bool(_SIMULATED.search(manifest.notice))
+
+
+def protocol_paragraphs(manifest: Manifest) -> list[Paragraph]:
+    """Return the paragraphs that the card and the data section share."""
+    protocol = manifest.protocol
+    if protocol is None:  # format 1 did not record it
+        return []
+    person = "pseudonym" if is_simulated(manifest) else "annotator"
+    sentences = {"Sources": _sources(manifest, protocol)}
+    if manifest.process.votes:
+        sentences |= {
+            "Votes": _votes(manifest, protocol, person),
+            "Checks": _checks(manifest, protocol, person),
+            "Changed answers": _changed_answers(protocol, person),
+        }
+    sentences["Gold labels"] = _gold(manifest, protocol)
+    return _paragraphs(sentences)
+
+
+def markdown_section(manifest: Manifest, scheme: Scheme) -> str:
+    parts = [f"**{title}.** {in_markdown(text)}" for title, text in _section(manifest, scheme)]
+    return "\n\n".join(["## Data", *parts]) + "\n"
+
+
+def latex_section(manifest: Manifest, scheme: Scheme) -> str:
+    parts = [
+        rf"\paragraph{{{title}.}} {in_latex(text)}" for title, text in _section(manifest, scheme)
+    ]
+    return "\n\n".join([r"\section{Data}", *parts]) + "\n"
+
+
+def _section(manifest: Manifest, scheme: Scheme) -> list[Paragraph]:
+    curator = manifest.curator
+    faults = [f"The {one.check} check was overridden. {one.message}" for one in manifest.overrides]
+    return [
+        *_paragraphs({"Overview": _overview(manifest, scheme)}),
+        *protocol_paragraphs(manifest),
+        *_paragraphs(
+            {
+                "Who labelled": [curator["annotators"], curator["pay"]],
+                "Agreement": _agreement(manifest),
+                "Splits": _splits(manifest),
+                "Limits": [*faults, *(one.message for one in manifest.flaws), curator["limits"]],
+            }
+        ),
+    ]
+
+
+def _paragraphs(sentences: Mapping[str, Iterable[str]]) -> list[Paragraph]:
+    texts = {title: " ".join(filter(None, parts)) for title, parts in sentences.items()}
+    return [Paragraph(title, text) for title, text in texts.items() if text]
+
+
+def _listed(parts: Iterable[str]) -> str:
+    *others, last = parts
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def _were(number: int, noun: str) -> str:
+    return f"{counted(number, noun)} {'was' if number == 1 else 'were'}"
+
+
+def _overview(manifest: Manifest, scheme: Scheme) -> Iterator[str]:
+    yield manifest.notice
+    size, names = sum(manifest.splits.values()), (one.name for one in scheme.targets)
+    yield (
+        f"{manifest.name} {manifest.version} has {counted(size, 'item')}, labelled for "
+        f"{_listed(names)}."
+    )
+    if manifest.withheld:
+        yield f"{_were(manifest.withheld, 'item')} released as Reddit post ids, without the text."
+    if manifest.licence:
+        yield f"Its licence is {manifest.licence}, and each item also keeps that of its source."
+
+
+def _sources(manifest: Manifest, protocol: Protocol) -> Iterator[str]:
+    for source in manifest.sources:
+        credit = f", by {source.credit}" if source.credit else ""
+        yield f"{counted(source.items, 'item')} came from {source.title}{credit}."
+        own = [one for one in protocol.collections if one.source == source.name]
+        if not own:
+            yield "The filters that chose them were not recorded."
+        for place, one in enumerate(own):
+            filters = ", ".join(f"{name} ({words})" for name, words in one.filters.items())
+            dropped = ", ".join(f"{reason} ({n:,})" for reason, n in one.dropped.items())
+            yield (
+                f"{'A further collection' if place else 'Collection'} read "
+                f"{counted(one.read, 'record')} and kept {counted(one.kept, 'text')}, "
+                + (f"with these filters: {filters}." if filters else "with no filter.")
+                + (f" It dropped: {dropped}." if dropped else "")
+            )
+    if len(manifest.sources) > 1 and sum(s.items for s in manifest.sources) > sum(
+        manifest.splits.values()
+    ):
+        yield "A text that several sources have is one item."
+    if corrected := protocol.corrected_texts:
+        yield (
+            f"{_were(corrected, 'text')} corrected or masked after collection, and earlier "
+            f"answers still count for {protocol.corrected_keeping_votes:,} of those."
+        )
+    if protocol.withdrawn:
+        yield f"{_were(protocol.withdrawn, 'text')} withdrawn."
+
+
+def _votes(manifest: Manifest, protocol: Protocol, person: str) -> Iterator[str]:
+    process, plans = manifest.process, {one.name: one for one in protocol.rounds}
+    yield (
+        f"The study has {counted(process.votes, 'vote')} from "
+        f"{counted(process.annotators, person)}, where a vote is one answer to one question."
+    )
+    if spread := sorted(protocol.items_by_votes.items(), key=lambda pair: -pair[1]):
+        parts = (f"{counted(n, person)} on {counted(items, 'item')}" for n, items in spread)
+        yield f"In this release, votes count from {_listed(parts)}."
+    imported = []
+    for one in process.rounds:
+        size = f"{counted(one.items, 'item')}, {counted(one.annotators, person)}"
+        if one.name in plans:
+            yield from _round(plans[one.name], size, person)
+        else:
+            imported.append(f"round {one.name} ({size})")
+    if imported:
+        yield (
+            f"The votes of {_listed(imported)} were imported from files, which do not say how "
+            "they were gathered."
+        )
+    if protocol.rounds and not any(one.adaptive for one in protocol.rounds):
+        yield "No round was adaptive."
+    if protocol.skipped:
+        yield f"Items were skipped {counted(protocol.skipped, 'time')}."
+
+
+def _round(plan: RoundPlan, size: str, person: str) -> Iterator[str]:
+    most = plan.votes_per_item
+    if plan.adaptive:
+        first = most // 2 + 1
+        full = f"A random {plan.full_share:.0%} of its items went to all {most} from the start."
+        yield (
+            f"Round {plan.name} ({size}) was adaptive: each item went to {counted(first, person)}, "
+            f"and to {most - first} more only where those differed, which happened for "
+            f"{counted(plan.tie_breaks, 'item')}."
+        )
+        yield full if plan.full_share else ""
+        yield f"So a unanimous label can rest on {first} votes, and tie-breaks are not independent."
+    else:
+        yield f"Round {plan.name} ({size}) asked for up to {counted(most, person)} an item."
+    yield _CHOSEN_BY.get(plan.chosen_by, "")
+    yield f"It asked only about {_listed(plan.asked)}." if plan.asked else ""
+    yield "It was still open at the time of this release." if plan.is_open else ""
+
+
+def _checks(manifest: Manifest, protocol: Protocol, person: str) -> Iterator[str]:
+    if test := protocol.qualification:
+        marks = " or ".join(f"{mark:.0%}" for mark in test.pass_marks)
+        yield (
+            f"{counted(test.tested, person)} took a qualification test on items with known "
+            f"answers, and {test.passed:,} reached its pass mark of {marks}."
+        )
+        if test.voting_without:
+            yield f"Gold also has votes from {test.voting_without:,} who did not take or pass it."
+    else:
+        yield "No qualification test is recorded."
+    if (controls := protocol.controls).answers:
+        yield (
+            f"{_were(controls.items, 'control')} hidden among the items: of "
+            f"{counted(controls.answers, 'submission')} on them, {controls.right:,} "
+            f"({controls.right / controls.answers:.0%}) gave the known answers. Controls are not "
+            "released, and count in no other figure."
+        )
+    else:
+        yield "No hidden controls are recorded."
+    if excluded := manifest.process.excluded:
+        yield (
+            f"{_were(excluded, person)} excluded, with {counted(protocol.excluded_votes, 'vote')}. "
+            "Those count in first-pass agreement, and not in gold or soft labels."
+        )
+    else:
+        yield f"No {person} with votes was excluded."
+    if protocol.rejected:
+        yield f"{_were(protocol.rejected, 'submission')} rejected by the requester."
+
+
+def _changed_answers(protocol: Protocol, person: str) -> Iterator[str]:
+    if (again := protocol.revisits).votes:
+        yield (
+            f"{_were(again.items, 'released item')} revisited, with {counted(again.votes, 'vote')}"
+            f", of which {again.changed:,} changed that {person}'s first answer. Gold uses the "
+            "latest answers, and first-pass agreement and soft labels do not."
+        )
+    else:
+        yield "No released item was revisited."
+    if protocol.replaced:
+        yield (
+            f"{_were(protocol.replaced, 'submission')} corrected or handed in again within a "
+            "round, and only the last version counts in any figure."
+        )
+    if protocol.retracted:
+        yield f"{_were(protocol.retracted, 'submission')} retracted, and left out of every figure."
+    if not protocol.replaced and not protocol.retracted:
+        yield "No answer was corrected or retracted."
+
+
+def _gold(manifest: Manifest, protocol: Protocol) -> Iterator[str]:
+    if manifest.process.votes:
+        yield (
+            "The label with the most votes wins, and a tie is never broken by chance. A ruling "
+            "outranks votes, and two or more votes outrank an imported label."
+        )
+    else:
+        yield "The study holds no votes, so there is no figure for agreement."
+    for status, words in {
+        "imported": "Labels that came with the data",
+        "weak": "Weak labels, which follow from a text's source and which nobody judged",
+    }.items():
+        counts = {name: one.reached.get(status) for name, one in manifest.labels.items()}
+        if parts := [f"{n:,} for {name}" for name, n in counts.items() if n]:
+            yield f"{words}: {_listed(parts)}."
+    if (ruled := protocol.rulings).rulings:
+        yield (
+            f"{counted(ruled.adjudicators, 'adjudicator')} gave {counted(ruled.rulings, 'ruling')} "
+            f"on {counted(ruled.items, 'item')}, of which {ruled.on_ties:,} settled a tie and "
+            f"{ruled.against_votes:,} went against the most votes."
+        )
+    else:
+        yield "There were no rulings."
+
+
+def _agreement(manifest: Manifest) -> Iterator[str]:
+    if manifest.agreement:
+        yield (
+            "Agreement is measured on first-pass votes, before any revisit, tie-break or "
+            "exclusion, on every item with votes. The 95% intervals come from resampling groups."
+        )
+    for name, one in manifest.agreement.items():
+        kappa, alpha = (one.coefficients[key] for key in ("fleiss_kappa", "krippendorff_alpha"))
+        figures = f"Fleiss’ κ is {kappa} and Krippendorff’s α is {alpha}"
+        if kappa.reason:
+            figures = f"κ is undefined: {kappa.reason}"
+        yield f"For {name} ({counted(one.items, 'item')}), {figures}."
+        if {"imported", "weak"} & set(manifest.labels[name].reached):
+            yield "That says nothing of the labels that came with the data."
+
+
+def _splits(manifest: Manifest) -> Iterator[str]:
+    yield f"The splits are {_listed(f'{name} ({n:,})' for name, n in manifest.splits.items())}."
+    if manifest.imported_splits:
+        yield f"{counted(manifest.imported_splits, 'item')} kept the split of the imported data."
+    if manifest.settings["evaluation_only"]:
+        yield "The release is for evaluation only."
+    elif manifest.imported_splits < sum(manifest.splits.values()):
+        yield (
+            f"{'The others' if manifest.imported_splits else 'Items'} were split by group (a pair, "
+            "context or thread, with its near duplicates), stratified by label and source, with "
+            f"seed {manifest.seed}."
+        )
+    for reason, n in manifest.left_out.items():
+        yield f"{_were(n, 'further item')} {LEFT_OUT[reason]}."

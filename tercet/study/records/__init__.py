@@ -1,0 +1,1 @@
+"""What the store holds. Each module reads and writes one kind of record."""

@@ -1,0 +1,143 @@
+"""Annotators: their names, their aliases, and who is excluded."""
+
+import hmac
+import shlex
+from collections.abc import Iterable
+
+from tercet.core.annotators import Annotator
+from tercet.core.errors import InputError, listing, suggestion
+from tercet.core.text import normalise, person_key
+from tercet.study.folder import Study, read_fact
+from tercet.study.records.lineage import follow
+from tercet.study.records.quotations import withdrawn_texts
+from tercet.study.store import now
+
+
+def register(study: Study, names: Iterable[str]) -> dict[str, str]:
+    """Make sure that the study knows these names, and return the key of each."""
+    keys = {name: person_key(name) for name in names}
+    with study.store.writing() as db:
+        db.executemany(
+            "INSERT OR IGNORE INTO annotators (key, name) VALUES (?, ?)",
+            [(key, normalise(name)) for name, key in keys.items()],
+        )
+    return keys
+
+
+def save_annotator(study: Study, annotator: Annotator) -> None:
+    """Record an annotator's kind and attributes, in place of the earlier ones."""
+    with study.store.writing() as db:
+        key = register(study, [annotator.name])[annotator.name]
+        db.execute("UPDATE annotators SET kind = ? WHERE key = ?", (annotator.kind, key))
+        db.execute("DELETE FROM attributes WHERE annotator = ?", (key,))
+        rows = ((key, *attribute) for attribute in annotator.attributes.items())
+        db.executemany("INSERT INTO attributes VALUES (?, ?, ?)", rows)
+
+
+def read_annotators(study: Study) -> dict[str, Annotator]:
+    """Map every key, aliases included, to the annotator behind it."""
+    attributes: dict[str, dict[str, str]] = {}
+    with study.store.reading() as db:
+        for key, name, value in db.execute("SELECT annotator, name, value FROM attributes"):
+            attributes.setdefault(key, {})[name] = value
+        known = {
+            key: Annotator(name, kind, attributes.get(key, {}))
+            for key, name, kind in db.execute("SELECT key, name, kind FROM annotators")
+        }
+        behind = follow(_aliases(study))
+    return {key: known[behind.get(key, key)] for key in known}
+
+
+def _aliases(study: Study) -> dict[str, str]:
+    with study.store.reading() as db:
+        latest = dict(db.execute("SELECT alias, annotator FROM aliases ORDER BY id"))
+    return {alias: person for alias, person in latest.items() if alias != person}
+
+
+def names_by_key(study: Study) -> dict[str, str]:
+    """Map every key, aliases included, to the name of the person behind it."""
+    return {key: annotator.name for key, annotator in read_annotators(study).items()}
+
+
+def find_annotator(study: Study, name: str) -> str:
+    """Return the name under which the study knows this person."""
+    names = names_by_key(study)
+    if person_key(name) not in names:
+        known = sorted(set(names.values()))
+        raise InputError(
+            f"The study has no annotator {name!r}.",
+            f"{suggestion(name, known)}It has {listing(known) or 'none yet'}.",
+        )
+    return names[person_key(name)]
+
+
+def alias_annotator(study: Study, alias: str, annotator: str) -> None:
+    """Say that `alias` is the same person as `annotator`, in all past and future submissions.
+
+    To undo it, give the alias as both.
+    """
+    if not alias.strip() or not annotator.strip():
+        raise InputError("A name is blank.", "Give the alias, then the person's usual name.")
+    with study.store.writing() as db:
+        if person_key(alias) not in names_by_key(study):
+            find_annotator(study, annotator)  # one of the two must be known, or it is a slip
+        keys = register(study, [alias, annotator])
+        source, target = keys[alias], keys[annotator]
+        aliases, step = _aliases(study), target
+        while step in aliases and source != target:
+            step = aliases[step]
+            if step == source:
+                raise InputError(
+                    f"{annotator!r} is already an alias of {alias!r}.", "They count as one person."
+                )
+        if aliases.get(source, source) == target:
+            return
+        if source != target:
+            _require_same_standing(study, alias, annotator)
+        db.execute("INSERT INTO aliases VALUES (NULL, ?, ?, ?)", (source, target, now()))
+
+
+def _require_same_standing(study: Study, alias: str, annotator: str) -> None:
+    """Joining them would take votes out of gold, or bring excluded ones back."""
+    excluded = read_exclusions(study)
+    out = [name for name in (alias, annotator) if find_annotator(study, name) in excluded]
+    if len(out) == 1:
+        other = annotator if out[0] == alias else alias
+        raise InputError(
+            f"{out[0]!r} is excluded and {other!r} is not, and one person cannot be both.",
+            f"First run `tercet annotator include {shlex.quote(out[0])}` or `tercet annotator "
+            f"exclude {shlex.quote(other)} --reason TEXT`.",
+        )
+
+
+def read_exclusions(study: Study) -> dict[str, str]:
+    """Return the annotators who are excluded now, each with the reason."""
+    with study.store.reading() as db:
+        names = names_by_key(study)
+        events = db.execute("SELECT annotator, excluded, reason FROM exclusions ORDER BY id")
+        latest = {names[key]: (excluded, reason) for key, excluded, reason in events}
+    return {name: reason for name, (excluded, reason) in latest.items() if excluded}
+
+
+def set_excluded(study: Study, annotator: str, excluded: bool, reason: str) -> str:
+    """Record an exclusion or its end, unless it already holds. Returns the person's name."""
+    with study.store.writing() as db:
+        name = find_annotator(study, annotator)
+        # It is kept for the name that was given, which may cease to be an alias.
+        query = "SELECT excluded FROM exclusions WHERE annotator = ? ORDER BY id DESC"
+        (own,) = db.execute(query, (person_key(annotator),)).fetchone() or (False,)
+        if excluded != own or excluded != (name in read_exclusions(study)):
+            db.execute(
+                "INSERT INTO exclusions VALUES (NULL, ?, ?, ?, ?)",
+                (person_key(annotator), excluded, withdrawn_texts(study).blank(reason), now()),
+            )
+    return name
+
+
+def pseudonyms(study: Study, names: list[str]) -> dict[str, str]:
+    """Return a stable pseudonym for each annotator, which only the study's secret key gives."""
+    key = bytes.fromhex(read_fact(study, "secret"))
+    return {
+        name: "a" + hmac.digest(key, person_key(name).encode(), "sha256").hex()[:10]
+        for name in names
+    }

@@ -1,0 +1,222 @@
+"""Items, their origins, and the groups that they form."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from tercet.core.duplicates import related_pairs
+from tercet.core.errors import InputError
+from tercet.core.items import Item
+from tercet.core.progress import progress_bar
+from tercet.core.text import digest, letters_key
+from tercet.study.folder import Study
+from tercet.study.records.known_labels import control_items
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """A text with one origin, on its way into a study.
+
+    Attributes:
+        source_id: the source's own id for the text, never its position in a file.
+        group: items with the same value must share a split. It must not quote the text.
+        details: further JSON facts about the origin.
+        context, item_details: the `Item`'s context and details.
+    """
+
+    text: str
+    source: str
+    source_id: str = ""
+    licence: str = ""
+    group: str = ""
+    target: str = ""
+    bias_type: str = ""
+    details: Mapping[str, object] = field(default_factory=dict)
+    context: Mapping[str, str] = field(default_factory=dict)
+    item_details: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def item(self) -> Item:
+        return Item(self.text, self.context, self.item_details)
+
+
+@dataclass(frozen=True)
+class Added:
+    """What became of some candidates.
+
+    Attributes:
+        ids: each candidate's item id, in order; None where the text was withdrawn earlier.
+        new: the number of items that the study did not have.
+    """
+
+    ids: list[str | None] = field(repr=False)
+    new: int
+
+    @property
+    def known(self) -> int:
+        return len(set(self.ids) - {None}) - self.new
+
+    @property
+    def withdrawn(self) -> int:
+        return self.ids.count(None)
+
+
+def loose_hash(text: str) -> str:
+    """Return the stored hash that outlives a withdrawn text. Its values never change."""
+    return digest(letters_key(text), 20)
+
+
+def add_items(study: Study, candidates: Iterable[Candidate]) -> Added:
+    """Add texts and their origins. A text that the study has gains the origin only."""
+    ids: list[str | None] = []
+    texts, origins = [], []
+    with study.store.writing() as db:
+        withdrawn = dict(db.execute("SELECT id, loose_hash FROM items WHERE text IS NULL"))
+        barred = set(withdrawn.values())
+        for one in candidates:
+            if not one.text.strip():
+                raise InputError(f"A text from {one.source} is blank.", "Leave it out.")
+            key, loose = one.item.id, loose_hash(one.text)
+            query = "SELECT 1 FROM items WHERE id = ?"
+            if key in withdrawn or (loose in barred and not db.execute(query, (key,)).fetchone()):
+                ids.append(None)
+                continue
+            ids.append(key)
+            texts.append((key, one.text, loose, _json(one.context), _json(one.item_details)))
+            facts = (one.licence, one.group, one.target, one.bias_type, _json(one.details))
+            origins.append((key, one.source, one.source_id, *facts))
+        before = db.execute("SELECT count(*) FROM items").fetchone()[0]
+        # Of two spacings of one text the shorter is kept, whichever came first.
+        db.executemany(
+            "INSERT INTO items VALUES (?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE "
+            "SET text = excluded.text "
+            "WHERE (length(excluded.text), excluded.text) < (length(text), text)",
+            sorted(texts),
+        )
+        db.executemany(
+            "INSERT INTO origins VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET "
+            "licence = coalesce(nullif(excluded.licence, ''), licence), "
+            "bias_type = max(excluded.bias_type, bias_type) "
+            "WHERE excluded.licence NOT IN ('', licence) OR excluded.bias_type > bias_type",
+            sorted(origins),
+        )
+        return Added(ids, db.execute("SELECT count(*) FROM items").fetchone()[0] - before)
+
+
+def _json(fields: Mapping[str, object]) -> str:
+    return json.dumps(dict(fields), sort_keys=True) if fields else "{}"
+
+
+def link_items(study: Study, pairs: Iterable[tuple[str, str]], *, alike: bool = True) -> int:
+    """Put pairs of items in one group, as near duplicates or otherwise. Counts the new links."""
+    with study.store.writing() as db:
+        rows = sorted({(min(pair), max(pair), alike) for pair in pairs if pair[0] != pair[1]})
+        return db.executemany("INSERT OR IGNORE INTO links VALUES (?, ?, ?)", rows).rowcount
+
+
+def read_origins(study: Study) -> pd.DataFrame:
+    """Return one row per item and origin. ``details`` is JSON text."""
+    return study.store.frame("SELECT * FROM origins ORDER BY item, source, source_id")
+
+
+def read_texts(study: Study, ids: Iterable[str] | None = None) -> dict[str, str]:
+    """Return the texts of these items, or of all: controls and corrected ones, not withdrawn."""
+    query = "SELECT id, text FROM items WHERE text IS NOT NULL"
+    with study.store.reading() as db:
+        if ids is None:
+            return dict(db.execute(query))
+        query += " AND id IN (SELECT value FROM json_each(?))"
+        return dict(db.execute(query, [json.dumps(list(ids))]))
+
+
+def read_whole_items(study: Study, ids: Iterable[str]) -> dict[str, Item]:
+    """Return these items by id, without those that are withdrawn."""
+    query = (
+        "SELECT id, text, context, details FROM items "
+        "WHERE text IS NOT NULL AND id IN (SELECT value FROM json_each(?))"
+    )
+    with study.store.reading() as db:
+        return {
+            key: Item(text, json.loads(context), json.loads(details))
+            for key, text, context, details in db.execute(query, [json.dumps(list(ids))])
+        }
+
+
+def read_items(study: Study, *, everything: bool = False) -> pd.DataFrame:
+    """Return the items in the order of their ids.
+
+    The columns are ``id``, ``text``, ``group``, ``source``, ``licence``, ``target`` and
+    ``bias_type``. Where origins differ, their values are joined with ``+``. Withdrawn items are
+    never returned. Controls, and items whose text has been corrected, come only with
+    `everything`.
+    """
+    with study.store.reading():
+        items = study.store.frame("SELECT id, text, loose_hash FROM items ORDER BY id")
+        origins = study.store.frame("SELECT item, source, licence, target, bias_type FROM origins")
+        keys = study.store.frame(
+            "SELECT item, group_key FROM origins UNION SELECT item, hash FROM group_values"
+        )
+        links = study.store.frame(
+            "SELECT item, other FROM links UNION ALL SELECT old, new FROM corrections"
+        )
+        corrected = study.store.frame("SELECT old FROM corrections")["old"]
+        controls = control_items(study)
+    ids = pd.Index(items["id"], dtype=object)
+    origins["item"] = ids.get_indexer(origins["item"])
+    items["group"] = _groups(ids, items.pop("loose_hash"), keys, links)
+    for column in ("source", "licence", "target", "bias_type"):
+        items[column] = _joined(origins, column).reindex(items.index, fill_value="")
+    kept = items["text"].notna()
+    if not everything:
+        kept &= ~items["id"].isin({*corrected, *controls})
+    return items[kept].reset_index(drop=True)
+
+
+def _joined(origins: pd.DataFrame, column: str) -> pd.Series:
+    values = origins.loc[origins[column] != "", ["item", column]].drop_duplicates()
+    several = values["item"].duplicated(keep=False)
+    joined: dict[int, list[str]] = {}
+    for item, value in values[several].itertuples(index=False):
+        joined.setdefault(item, []).append(value)
+    merged = pd.Series({item: "+".join(sorted(v)) for item, v in joined.items()}, dtype=object)
+    return pd.concat([values[~several].set_index("item")[column], merged])
+
+
+def _groups(ids: pd.Index, loose: pd.Series, keys: pd.DataFrame, links: pd.DataFrame) -> pd.Series:
+    """Join items that share a loose key, a source's group or a link.
+
+    A group is named after its smallest item id, so that the order of collecting does not show.
+    """
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    grouped = keys[keys["group_key"] != ""]
+    loose_codes, loose_values = pd.factorize(loose)
+    key_codes, key_values = pd.factorize(grouped["group_key"])
+    first_key = len(ids) + len(loose_values)
+    starts = [np.arange(len(ids)), ids.get_indexer(grouped["item"]), ids.get_indexer(links["item"])]
+    ends = [len(ids) + loose_codes, first_key + key_codes, ids.get_indexer(links["other"])]
+    edges = (np.concatenate(starts), np.concatenate(ends))
+    size = first_key + len(key_values)
+    graph = coo_array((np.ones(len(edges[0]), dtype=bool), edges), shape=(size, size))
+    component = connected_components(graph, directed=False)[1][: len(ids)]
+    _, first_rows, of_item = np.unique(component, return_index=True, return_inverse=True)
+    names = np.array(["g" + key[1:] for key in ids[first_rows]], dtype=object)
+    return pd.Series(names[of_item], dtype=object)
+
+
+def link_near_duplicates(study: Study, new_items: Iterable[str | None]) -> int:
+    """Link the study's related items, unless none is new. Returns the number of new links.
+
+    All items are compared, so the groups do not depend on the order in which they came.
+    """
+    if not any(new_items):
+        return 0
+    with study.store.writing(), progress_bar("Finding near duplicates"):
+        texts = read_texts(study)
+        ids = sorted(texts)
+        pairs = related_pairs([texts[key] for key in ids]).itertuples(index=False)
+        return link_items(study, ((ids[first], ids[second]) for first, second in pairs))

@@ -1,0 +1,54 @@
+"""The records of adjudicators' decisions."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import pandas as pd
+
+from tercet.study.folder import Study
+from tercet.study.records.annotators import names_by_key, register
+from tercet.study.records.lineage import current_label, current_target, with_current_items
+from tercet.study.records.quotations import withdrawn_texts
+from tercet.study.store import now
+
+
+class Ruling(NamedTuple):
+    item: str
+    question: str
+    label: str | None  # None takes an earlier ruling back
+    adjudicator: str
+    reason: str
+
+
+def add_rulings(study: Study, rulings: Iterable[Ruling]) -> int:
+    """Append the rulings that differ from those in force, and return their number."""
+    with study.store.writing() as db:
+        in_force = {
+            row[:2]: (row[2], row[4]) for row in read_rulings(study).itertuples(index=False)
+        }
+        added, withdrawn = 0, withdrawn_texts(study)
+        for item, question, label, adjudicator, given in rulings:
+            reason = withdrawn.blank(given)
+            if in_force.get((item, question), (None, reason)) != (label, reason):
+                key = register(study, [adjudicator])[adjudicator]
+                db.execute(
+                    "INSERT INTO rulings VALUES (NULL, ?, ?, ?, ?, ?, ?)",
+                    (item, question, label, key, reason, now()),
+                )
+                in_force[item, question] = (label, reason)
+                added += 1
+    return added
+
+
+def read_rulings(study: Study) -> pd.DataFrame:
+    """Return the rulings in force, with the columns of `Ruling`."""
+    with study.store.reading():
+        rows = study.store.frame(f"SELECT {', '.join(Ruling._fields)} FROM rulings ORDER BY id")
+        rows, names = with_current_items(study, rows), names_by_key(study)
+    latest: dict[tuple[str, str], Ruling] = {}
+    for item, question, label, adjudicator, reason in rows.itertuples(index=False):
+        target = current_target(study, question)
+        spelled = None if label is None else current_label(study, target, label)
+        latest[item, target.name] = Ruling(item, target.name, spelled, names[adjudicator], reason)
+    kept = [ruling for _, ruling in sorted(latest.items()) if ruling.label is not None]
+    return pd.DataFrame(kept, columns=list(Ruling._fields), dtype=object)

@@ -1,0 +1,155 @@
+"""Reading submissions and votes from the store, and retracting them."""
+
+import json
+
+import numpy as np
+import pandas as pd
+
+from tercet.core.errors import InputError
+from tercet.core.submissions import ANSWERED, RETRACTED, UNASSIGNED, Submissions
+from tercet.core.votes import Which, marked_votes
+from tercet.study.folder import Study
+from tercet.study.records.annotators import find_annotator, read_annotators, read_exclusions
+from tercet.study.records.appending import COLUMNS, add_submissions
+from tercet.study.records.known_labels import control_items
+from tercet.study.records.lineage import (
+    current_item,
+    current_label,
+    current_target,
+    with_current_items,
+)
+from tercet.study.records.rounds import Round, read_rounds
+
+
+def read_all_submissions(study: Study, round_: Round | None = None) -> Submissions:
+    """Return every submission as it was handed in, with each person under their own name.
+
+    ``account`` is the name that it came under. Those on controls and withdrawn items, and those
+    of qualification and adjudication rounds, are included. For figures use `read_submissions`.
+    """
+    with study.store.reading():
+        where, parameters = ("WHERE round = ?", [round_.id]) if round_ else ("", [])
+        query = f"SELECT round, {COLUMNS} FROM submissions {where} ORDER BY id"
+        records = study.store.frame(query, parameters)
+        rounds = read_rounds(study)
+        annotators = read_annotators(study)
+    names = {key: one.name for key, one in annotators.items()}
+    if (by_another := records["author"] != "").any():
+        by_another &= records["author"].map(names) != records["annotator"].map(names)
+        records.loc[by_another, "status"] = UNASSIGNED
+    records["asked"] = records["asked"].map(
+        {cell: _asked_now(study, cell) for cell in records["asked"].unique()}
+    )
+    position = pd.Index([one.id for one in rounds]).get_indexer(records["round"].astype(int))
+    answers = _decoded(study, records.pop("answers").where(records["status"] == ANSWERED, "{}"))
+    records["round"] = pd.Categorical.from_codes(position, [r.name for r in rounds], ordered=True)
+    versions = np.array([one.guidelines for one in rounds], dtype=object)
+    records["guidelines"] = pd.Categorical(versions[position])
+    records["account"] = records["annotator"]
+    kinds = {key: one.kind for key, one in annotators.items()}
+    records["annotator_kind"] = pd.Categorical(records["account"].map(kinds))
+    records["annotator"] = records["annotator"].map(names)
+    microseconds = records["submitted_at"].astype("Int64")
+    records["submitted_at"] = pd.to_datetime(microseconds, unit="us", utc=True)
+    types = dict.fromkeys(("item", "annotator", "account", "status", "reason", "file"), "category")
+    return Submissions(records.astype({**types, "seconds": float}), answers)
+
+
+def items_begun_before(study: Study, round_: Round) -> frozenset[str]:
+    """Return the items that somebody had answered or skipped when the round opened."""
+    query = (
+        "SELECT DISTINCT item FROM submissions WHERE status IN ('answered', 'skipped') "
+        "AND recorded_at < (SELECT opened_at FROM rounds WHERE id = ?)"
+    )
+    return frozenset(with_current_items(study, study.store.frame(query, [round_.id]))["item"])
+
+
+def _asked_now(study: Study, asked: str) -> str:
+    """Carry a list of questions to their present names."""
+    found = map(study.scheme.find, json.loads(asked or "[]"))
+    return asked and json.dumps([one.name for one in found if one])
+
+
+def _decoded(study: Study, encoded: pd.Series) -> pd.DataFrame:
+    codes, distinct = pd.factorize(encoded)
+    patterns = []
+    for cell in distinct:
+        given = [(current_target(study, name), label) for name, label in json.loads(cell).items()]
+        patterns.append({one.name: current_label(study, one, label) for one, label in given})
+    return pd.DataFrame(
+        {
+            one.name: pd.Categorical([pattern.get(one.name) for pattern in patterns]).take(codes)
+            for one in study.scheme.questions
+        }
+    )
+
+
+def read_submissions(study: Study, *, controls: bool = False) -> Submissions:
+    """Return the submissions on the study's items, or with `controls` those on its controls.
+
+    Withdrawn items and adjudicators' work are left out. Excluded annotators are included.
+    """
+    with study.store.reading():
+        stored = read_all_submissions(study)
+        records = with_current_items(study, stored.records)
+        on_controls = records["item"].isin(control_items(study))
+        ruling_rounds = [one.name for one in read_rounds(study) if one.kind.gives_rulings]
+    records = records[(on_controls == controls) & ~records["round"].isin(ruling_rounds)]
+    for column in ("item", "annotator", "round", "guidelines"):
+        records[column] = records[column].astype("category").cat.remove_unused_categories()
+    answers = stored.answers.loc[records.index]
+    return Submissions(records.reset_index(drop=True), answers.reset_index(drop=True))
+
+
+def study_votes(study: Study, *, which: Which = "latest") -> pd.DataFrame:
+    """Return the study's votes, one a row. Controls are never among them.
+
+    Args:
+        which: ``"latest"`` gives the votes behind gold: each person's answers that stand now,
+            without excluded annotators. ``"first-pass"`` gives those behind headline agreement,
+            which neither a second look nor an exclusion changes. ``"every-round"`` gives all,
+            with the marks ``first``, ``latest`` and ``excluded``.
+
+    Returns:
+        The columns ``item``, ``annotator``, ``question``, ``label`` and ``round``, among others.
+        ``first_pass`` marks the votes behind headline agreement, and ``whole_first_pass`` says
+        whether the frame holds all of those. `agree` reads both, and stops if it does not.
+    """
+    with study.store.reading():
+        votes = marked_votes(read_submissions(study), study.scheme)
+        votes["excluded"] = votes["annotator"].isin(list(read_exclusions(study)))
+    if which == "every-round":
+        return votes
+    kept = votes["first_pass"] if which == "first-pass" else votes["latest"] & ~votes["excluded"]
+    whole = not (votes["first_pass"] & ~kept).any()
+    votes = votes[kept].drop(columns=["first", "latest", "excluded"]).reset_index(drop=True)
+    return votes.assign(whole_first_pass=whole)
+
+
+def retract_votes(study: Study, item: str, annotator: str, *, reason: str) -> int:
+    """Take back all that one person said about one item. The earlier records stay in the store.
+
+    Use it for answers that were never that person's, such as a row under the wrong name. It
+    removes them from agreement as well as from gold. Returns the number of votes that this ends.
+    """
+    with study.store.writing():
+        key, name = current_item(study, item), find_annotator(study, annotator)
+        records = read_all_submissions(study).records
+        rounds = {one.name: one for one in read_rounds(study) if not one.kind.gives_rulings}
+        current = with_current_items(study, records[records["round"].isin(list(rounds))])
+        rows = current.index[(current["item"] == key) & (current["annotator"] == name)]
+        if rows.empty:
+            raise InputError(
+                f"{name} has handed in no votes for item {key}.",
+                "Check both. To take a ruling back, use `tercet adjudicate --ruling QUESTION=`.",
+            )
+        before = len(study_votes(study, which="every-round"))
+        theirs = records.loc[rows].drop_duplicates("round", keep="last")
+        for last in theirs[theirs["status"] != RETRACTED].itertuples():
+            # Under the name that was given, so that undoing an alias takes it along.
+            event = pd.DataFrame(
+                {"item": last.item, "annotator": [annotator], "reason": last.reason}
+            ).assign(status=RETRACTED, comment=reason)
+            nothing = pd.DataFrame(index=event.index)
+            add_submissions(study, rounds[last.round], Submissions(event, nothing), again=True)
+        return before - len(study_votes(study, which="every-round"))

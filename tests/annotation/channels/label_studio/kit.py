@@ -1,0 +1,113 @@
+"""Simulated annotators on a real Label Studio, and a proxy that loses replies."""
+
+import re
+import socket
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import httpx
+
+from tercet.annotation.channels.label_studio.client import CURATOR_EMAIL, read_secrets
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def result(answers):
+    return [
+        {"from_name": name, "to_name": "text", "type": "textarea", "value": {"text": [value]}}
+        if name == "comment"
+        else {
+            "from_name": name,
+            "to_name": "text",
+            "type": "choices",
+            "value": {"choices": [value]},
+        }
+        for name, value in answers.items()
+    ]
+
+
+def project_of(link):
+    return int(re.search(r"/projects/(\d+)/", link)[1])
+
+
+class Account:
+    """One person, signed in with the password that Tercet gave them."""
+
+    def __init__(self, host, email=CURATOR_EMAIL):
+        secrets = read_secrets(host)
+        self.email, self.password, self.url = email, secrets["passwords"][email], secrets["url"]
+        with httpx.Client(base_url=self.url, trust_env=False, timeout=120) as browser:
+            browser.get("/user/login/")
+            form = {"email": email, "password": self.password, "persist_session": "on"}
+            form["csrfmiddlewaretoken"] = browser.cookies["csrftoken"]
+            assert browser.post("/user/login/", data=form).status_code == 302
+            self.token = browser.get("/api/current-user/token").json()["token"]
+
+    def call(self, method, path, **options):
+        headers = {"Authorization": f"Token {self.token}"}
+        reply = httpx.request(
+            method,
+            f"{self.url}/api/{path}",
+            headers=headers,
+            timeout=600,
+            trust_env=False,
+            **options,
+        )
+        assert reply.is_success, reply.text
+        return reply.json() if reply.content else None
+
+    def tasks(self, link):
+        path = f"projects/{project_of(link)}/export?exportType=JSON&download_all_tasks=true"
+        return sorted(self.call("GET", path), key=lambda task: task["id"])
+
+    def answer(self, task, answers, **more):
+        body = {"result": result(answers), "lead_time": 6.0, **more}
+        return self.call("POST", f"tasks/{task['id']}/annotations/", json=body)["id"]
+
+    def edit(self, annotation, answers):
+        self.call("PATCH", f"annotations/{annotation}/", json={"result": result(answers)})
+
+    def finish(self, link, decide):
+        for task in self.tasks(link):
+            if not task["annotations"]:
+                self.answer(task, decide(task["data"]["text"]))
+
+
+@contextmanager
+def proxy(url, fault):
+    """Pass requests on to the test's own server. Once the server has answered,
+    `fault(method, path)` may return a status to send in place of its reply."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def forward(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            reply = httpx.request(
+                self.command, url + self.path, content=body, headers=dict(self.headers),
+                timeout=600, trust_env=False,
+            )  # fmt: skip
+            status = fault(self.command, self.path)
+            content = b"<html>Gateway Time-out</html>" if status else reply.content
+            self.send_response(status or reply.status_code)
+            self.send_header("Content-Type", "text/html" if status else "application/json")
+            self.send_header("Content-Length", str(len(content)))
+            self.end_headers()
+            self.wfile.write(content)
+
+        do_GET = do_POST = do_DELETE = forward
+
+        def log_message(self, *_):
+            pass
+
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    server.handle_error = lambda *_: None  # the client may have been killed
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    try:
+        yield f"http://127.0.0.1:{server.server_port}"
+    finally:
+        server.shutdown()
+        server.server_close()

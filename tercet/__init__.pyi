@@ -1,4 +1,3 @@
-from .agreement.estimates import Estimate as Estimate
 from .annotation.adjudication import Adjudication as Adjudication
 from .annotation.adjudication import add_ruling as add_ruling
 from .annotation.adjudication import disputes as disputes
@@ -34,6 +33,7 @@ from .core.errors import MissingExtra as MissingExtra
 from .core.errors import ServiceError as ServiceError
 from .core.errors import StudyError as StudyError
 from .core.errors import TercetError as TercetError
+from .core.estimates import Estimate as Estimate
 from .core.scheme import Scheme as Scheme
 from .core.scheme import load_scheme as load_scheme
 from .core.text import item_id as item_id

@@ -56,9 +56,6 @@ def percent_agreement(tally: Tally) -> Disagreement:
     return Disagreement(tally.split, tally.paired, expected=1.0, lowest=0.0)
 
 
-_LANDIS_KOCH = ((0.2, "slight"), (0.4, "fair"), (0.6, "moderate"), (0.8, "substantial"))
-
-
 def chance_disagreement(tally: Tally) -> Floats:
     """Each pattern's part in 1 − Σ share², with the shares averaged over items."""
     within = tally.cell_count * (tally.paired / tally.size)[tally.cell_pattern]
@@ -71,13 +68,6 @@ def fleiss_kappa(tally: Tally) -> Disagreement:
     if np.count_nonzero(tally.paired_votes) < 2:
         raise Undefined(ONE_LABEL)
     return Disagreement(tally.split, tally.paired, chance_disagreement(tally), tally.paired)
-
-
-def landis_koch(kappa: float) -> str:
-    """Name the band of Landis and Koch (1977) in which a κ lies."""
-    if kappa < 0:
-        return "poor"
-    return next((band for top, band in _LANDIS_KOCH if kappa <= top), "almost perfect")
 
 
 def distance_to_others(tally: Tally, distance: Floats) -> Floats:

@@ -7,7 +7,7 @@ or the names of the labels. The units that are resampled are groups of items, or
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from statistics import NormalDist
 from typing import TypeVar
@@ -15,13 +15,8 @@ from typing import TypeVar
 import numpy as np
 
 from tercet.agreement.coded import Codes, Floats, Tally, add_up, renumber
-from tercet.agreement.coefficients import (
-    COEFFICIENTS,
-    NO_PAIRS,
-    Disagreement,
-    Undefined,
-    landis_koch,
-)
+from tercet.agreement.coefficients import COEFFICIENTS, NO_PAIRS, Disagreement, Undefined
+from tercet.core.estimates import Estimate
 
 Number = TypeVar("Number", float, Floats)
 
@@ -136,30 +131,6 @@ def difference(
     below = margin(after[0] - after[1], before[2] - before[0])
     above = margin(after[2] - after[0], before[0] - before[1])
     return change, change - below, change + above
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A figure with its 95% interval.
-
-    Attributes:
-        value: None where the figure is undefined.
-        reason: why it is undefined.
-        band: for a κ, its Landis-Koch band, such as ``"substantial"``.
-    """
-
-    value: float | None
-    ci: tuple[float, float] | None = None
-    reason: str | None = None
-    band: str | None = None
-
-    def __str__(self) -> str:
-        if self.value is None or self.ci is None:
-            return "undefined"
-        return f"{self.value:z.3f} [{self.ci[0]:z.3f}, {self.ci[1]:z.3f}]"
-
-    def banded(self) -> "Estimate":
-        return self if self.value is None else replace(self, band=landis_koch(self.value))
 
 
 def rounded(value: float, low: float, high: float) -> Estimate:

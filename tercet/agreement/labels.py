@@ -15,9 +15,10 @@ from tercet.agreement.coefficients import (
     cohen_weights,
     fleiss_kappa,
 )
-from tercet.agreement.estimates import Estimate, Sample
+from tercet.agreement.estimates import Sample
 from tercet.agreement.results import LabelAgreement, PairAgreement
 from tercet.agreement.wording import NO_CHOICE_MADE
+from tercet.core.estimates import Estimate
 
 MOST_LABELS_SHOWN = 50
 

@@ -12,13 +12,14 @@ from tercet.agreement.cautions import count_groups, question_warnings, too_small
 from tercet.agreement.coded import CodedVotes, Codes, Tally, code_votes, tally_votes
 from tercet.agreement.coefficients import NO_PAIRS
 from tercet.agreement.disputes import Disputes, ItemFacts, tied_patterns
-from tercet.agreement.estimates import Estimate, estimate_coefficients
+from tercet.agreement.estimates import estimate_coefficients
 from tercet.agreement.findings import question_findings
 from tercet.agreement.findings.annotators import hurried
 from tercet.agreement.findings.questions import find_topics
 from tercet.agreement.labels import confusion, label_agreement, pair_agreement
 from tercet.agreement.results import Agreement, Finding, QuestionAgreement, Slice
 from tercet.agreement.wording import joined
+from tercet.core.estimates import Estimate
 from tercet.core.scheme import Scheme
 
 

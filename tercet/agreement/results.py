@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from tercet.agreement.estimates import Estimate
+from tercet.core.estimates import Estimate
 from tercet.core.scheme import Kind
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from tercet.agreement.estimates import Estimate
 from tercet.agreement.results import Agreement, QuestionAgreement
 from tercet.core.errors import counted
+from tercet.core.estimates import Estimate
 from tercet.core.kinds import decode_choices
 from tercet.core.scheme import Kind
 

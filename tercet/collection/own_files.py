@@ -28,9 +28,8 @@ from tercet.formats.tables import Table, file_format, limits, read_table, read_t
 from tercet.formats.tables.groups import group_column
 from tercet.formats.tables.table import TEXT_NAMES
 from tercet.study.folder import Study
-from tercet.study.records.groups import add_group_values, value_hash
-from tercet.study.records.items import Added, Candidate, add_items, link_near_duplicates
-from tercet.study.records.masked_texts import as_held
+from tercet.study.records.items import Added, Candidate, add_items, as_held, link_near_duplicates
+from tercet.study.records.placement import add_group_values, value_hash
 
 BLANK = "blank"
 

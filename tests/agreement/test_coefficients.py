@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from sklearn.metrics import cohen_kappa_score
 from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
 
-from tercet.agreement.coefficients import landis_koch
 from tercet.agreement.measure import measure_agreement
 from tercet.core.errors import InputError
+from tercet.core.estimates import landis_koch
 from tercet.core.kinds import encode_choices
 from tests.agreement.samples import from_grid, grids, measured, one_question, values, written
 

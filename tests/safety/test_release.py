@@ -10,8 +10,8 @@ import pytest
 from markdown_it import MarkdownIt
 
 from tercet.annotation.adjudication import add_ruling
+from tercet.annotation.round_commands import open_round
 from tercet.annotation.rounds.intake import Work, take_in
-from tercet.annotation.rounds.opening import open_round
 from tercet.core.text import item_id
 from tercet.formats.release.reading import open_release
 from tercet.release.contents.draft import Options, draft_release

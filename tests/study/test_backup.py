@@ -19,7 +19,7 @@ def test_a_backup_during_a_write_holds_all_that_was_committed(study, tmp_path, c
             cli("--study", study.path, "backup", tmp_path / "copy.db")
     cli("restore", tmp_path / "copy.db", tmp_path / "again")
     restored = open_study(tmp_path / "again")
-    kept = [line for line in dump(restored) if "placement/restored" not in line]
+    kept = [line for line in dump(restored) if "'restored'" not in line]
     assert (kept, restored.guidelines) == (committed, "# Ours\n")
     assert len(read_items(study)) == 5
     assert (tmp_path / "copy.db").stat().st_mode & 0o077 == 0

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from tercet.agreement.coded import Codes, Tally, add_up
-from tercet.agreement.coefficients import landis_koch
 from tercet.agreement.disputes import ItemFacts, tied_patterns
-from tercet.agreement.estimates import Estimate, critical
+from tercet.agreement.estimates import critical
 from tercet.agreement.results import Finding, QuestionAgreement
 from tercet.agreement.wording import in_prose, on, spelled
 from tercet.core.errors import counted
+from tercet.core.estimates import Estimate, landis_koch
 
 _FEWEST_PAIRS = 10
 

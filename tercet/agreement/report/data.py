@@ -12,8 +12,8 @@ from typing import Any
 
 import pandas as pd
 
-from tercet.agreement.estimates import Estimate
 from tercet.agreement.results import Agreement, Change, Dispute, PairAgreement, QuestionAgreement
+from tercet.core.estimates import Estimate
 
 
 def rows_of(frame: pd.DataFrame) -> list[dict[str, Any]]:

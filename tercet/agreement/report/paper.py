@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import tercet
 from tercet.agreement.coefficients import TITLES
-from tercet.agreement.estimates import Estimate
 from tercet.agreement.results import Agreement, QuestionAgreement
 from tercet.agreement.wording import in_prose, joined
 from tercet.core.errors import counted
+from tercet.core.estimates import Estimate
 from tercet.core.text import in_latex, in_markdown
 
 _SHOWN = ("fleiss_kappa", "cohen_kappa", "krippendorff_alpha", "gwet_ac1", "percent_agreement")

@@ -11,17 +11,16 @@ from tercet.core.text import item_id
 from tercet.formats.sources.registry import REDDIT, is_post_id, post_ids, public_sources
 from tercet.formats.tables.groups import NO_GROUPS
 from tercet.study.folder import Study
-from tercet.study.records.groups import add_group_values, items_with_values
 from tercet.study.records.items import (
     Candidate,
     add_items,
+    as_held,
     link_near_duplicates,
     read_origins,
     read_texts,
 )
 from tercet.study.records.lineage import withdrawn_items
-from tercet.study.records.masked_texts import as_held
-from tercet.study.records.placement import read_splits
+from tercet.study.records.placement import add_group_values, items_with_values, read_splits
 
 _BY_IMPORT = {"imported": True}
 _COLUMNS = ["key", "text", "group", "source", "licence", "category", "split"]

@@ -52,6 +52,7 @@ class Channel(Protocol):
 
     def check(self, study: Study, items: Mapping[str, Item]) -> None:
         """Refuse what it could not deliver. This is called before anything is recorded."""
+        return
 
     def deliver(self, study: Study, ledger: Ledger, *, rebuild: bool) -> Delivery:
         """Hand out whatever is owed and has not gone out. It must be safe to repeat.
@@ -80,6 +81,7 @@ class Channel(Protocol):
 
     def erase_from_files(self, study: Study, round_: Round, items: set[str]) -> None:
         """Blank items in the files that it wrote. This is called while the study has the texts."""
+        return
 
     def erase(self, study: Study, ledger: Ledger, items: set[str]) -> str:
         """Take withdrawn items, and quotations of them, out of all that it has delivered.

@@ -7,8 +7,8 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from tercet.agreement.estimates import Estimate
 from tercet.core.errors import InputError
+from tercet.core.estimates import Estimate
 from tercet.formats.release.layout import MANIFEST
 
 # Format 2 takes soft labels from first answers, which its votes mark, and states its protocol.

@@ -52,7 +52,7 @@ def read_awaiting_rulings(study: Study) -> set[str]:
     return {
         moved.get(entry.assignment.item, entry.assignment.item)
         for one in read_rounds(study)
-        if one.is_open and one.kind == "adjudication"
+        if one.is_open and one.kind.gives_rulings
         for entry in read_ledger(study, one).entries
         if entry.state == "owed"
     }

@@ -1,7 +1,7 @@
 """Items, their origins, and the groups that they form."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,8 +10,9 @@ import pandas as pd
 from tercet.core.duplicates import related_pairs
 from tercet.core.errors import InputError
 from tercet.core.items import Item
+from tercet.core.personal import CONTACTS, mask_personal
 from tercet.core.progress import progress_bar
-from tercet.core.text import digest, letters_key
+from tercet.core.text import digest, item_id, letters_key
 from tercet.study.folder import Study
 from tercet.study.records.known_labels import control_items
 
@@ -220,3 +221,29 @@ def link_near_duplicates(study: Study, new_items: Iterable[str | None]) -> int:
         ids = sorted(texts)
         pairs = related_pairs([texts[key] for key in ids]).itertuples(index=False)
         return link_items(study, ((ids[first], ids[second]) for first, second in pairs))
+
+
+def as_held(study: Study, texts: Sequence[str], *, mask: bool) -> list[str]:
+    """Return each text in the form in which the study has it, or withdrew it.
+
+    Args:
+        mask: whether a text that is new to the study has its personal details masked.
+    """
+    with study.store.reading() as db:
+        withdrawn = {
+            key for (key,) in db.execute("SELECT loose_hash FROM items WHERE text IS NULL")
+        }
+
+        def is_known(text: str) -> bool:
+            row = db.execute("SELECT 1 FROM items WHERE id = ?", (item_id(text),)).fetchone()
+            return bool(row) or loose_hash(text) in withdrawn
+
+        def held(text: str) -> str:
+            masked = mask_personal(text)
+            if masked == text:
+                return text
+            # Reddit's texts, and those of format-1 studies, have only their contacts masked.
+            forms = (text, masked, mask_personal(text, kinds=CONTACTS))
+            return next(filter(is_known, forms), masked if mask else text)
+
+        return [held(text) for text in texts]

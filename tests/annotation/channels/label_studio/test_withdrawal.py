@@ -2,7 +2,7 @@ import socket
 
 import pytest
 
-from tercet.annotation.rounds.opening import open_round
+from tercet.annotation.round_commands import open_round
 from tercet.study.folder import open_study
 from tests.annotation.channels.label_studio.kit import project_of
 from tests.annotation.kit import TEAM, add_sentences, sentence

@@ -11,7 +11,7 @@ from tercet.audit.targets import targets
 from tercet.core.conditions import apply_scheme, asked_rows
 from tercet.core.personal import find_personal
 from tercet.core.scheme import Question, Scheme
-from tercet.formats.labelled.split_files import SPLITS
+from tercet.formats.release.layout import SPLITS
 
 
 def conflicts(keys: pd.Series, labels: pd.DataFrame, scheme: Scheme | None) -> pd.DataFrame:

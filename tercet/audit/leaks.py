@@ -16,7 +16,7 @@ from tercet.core.duplicates import (
     without_sign_pairs,
 )
 from tercet.core.text import letters_key
-from tercet.formats.labelled.split_files import SPLITS
+from tercet.formats.release.layout import SPLITS
 
 EVALUATION = ("validation", "test")
 

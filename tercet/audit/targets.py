@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from tercet.audit.findings import Numbers, Subject
-from tercet.core.kinds import decode_choices
 
 
 class Target(NamedTuple):
@@ -28,8 +27,8 @@ def targets(subject: Subject, *, rules: bool = True) -> Iterator[Target]:
     for name in subject.tasks:
         task, labels = data.tasks[name], data.labels[name][subject.rows.index].dropna()
         found = [Target(name, labels)]
-        if task.kind == "multiple":
-            chosen = {cell: decode_choices(cell) for cell in labels.unique()}
+        if task.behaviour.is_set:
+            chosen = {cell: task.behaviour.chosen(cell) for cell in labels.unique()}
             found = [
                 Target(
                     f"{name}: {one}",

@@ -25,6 +25,7 @@ from tercet.collection.reddit.selection import is_other_language
 from tercet.collection.reddit.terms import words_of
 from tercet.core.errors import InputError, ServiceError, counted
 from tercet.core.files import Files, StrPath, file_list, replacing
+from tercet.core.kinds import KINDS
 from tercet.core.progress import progress_bar
 from tercet.core.scheme import Question, Scheme
 from tercet.core.submissions import ANSWERED, Submissions
@@ -114,10 +115,9 @@ def question_for_votes(scheme: Scheme, parsed: ParsedSource) -> Question:
     question = scheme.questions[0] if len(scheme.questions) == 1 else found
     if not isinstance(question, Question):
         fault = f"has no question {parsed.question!r}"
-    elif (question.kind == "multiple") != (parsed.kind == "multiple"):
-        fault = (
-            f"asks {question.name!r} as {question.kind} choice, and they are {parsed.kind} choice"
-        )
+    elif question.behaviour.is_set != KINDS[parsed.kind].is_set:
+        theirs = parsed.kind
+        fault = f"asks {question.name!r} as {question.kind} choice, and they are {theirs} choice"
     elif outside := [one for one in parsed.votes["label"].unique() if not question.canonical(one)]:
         fault = f"has no label {min(outside)!r} for {question.name!r}"
     else:

@@ -9,10 +9,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tercet.core.errors import InputError
-from tercet.core.kinds import decode_choices, encode_choices
+from tercet.core.kinds import encode_choices
 from tercet.core.text import digest
 from tercet.formats.labelled.columns import Task
-from tercet.formats.labelled.split_files import SPLITS
+from tercet.formats.release.layout import SPLITS
 
 Marks = NDArray[np.int8]
 
@@ -149,7 +149,7 @@ def to_marks(task: Task, labels: "pd.Series[str]") -> Marks:
     codes, distinct = pd.factorize(labels)
     patterns = np.full((len(distinct) + 1, len(task.labels)), -1, dtype=np.int8)
     for position, label in enumerate(distinct):
-        chosen = decode_choices(label) if task.kind == "multiple" else [label]
+        chosen = task.behaviour.chosen(label)
         patterns[position] = [name in chosen for name in task.labels]
     return np.asarray(patterns[codes])
 
@@ -157,6 +157,6 @@ def to_marks(task: Task, labels: "pd.Series[str]") -> Marks:
 def to_labels(task: Task, marks: Marks) -> list[str]:
     """Turn a matrix of known labels back into their names."""
     names = np.array(task.labels, dtype=object)
-    if task.kind != "multiple":
+    if not task.behaviour.is_set:
         return list(names[marks.argmax(axis=1)])
     return [encode_choices(names[row == 1]) for row in marks]

@@ -12,7 +12,7 @@ import pandas as pd
 from filelock import FileLock, Timeout
 
 from tercet.core.errors import InputError
-from tercet.formats.labelled.split_files import SPLITS
+from tercet.formats.release.layout import SPLITS
 from tercet.modeling.corpus import Corpus, to_labels
 from tercet.modeling.evaluation import Score, commonest, score
 from tercet.modeling.interface import Job, Predictor

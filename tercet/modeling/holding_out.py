@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from tercet.audit.leaks import families, in_later_split
 from tercet.core.errors import counted
+from tercet.formats.sources.published import split_by_group
 from tercet.modeling.corpus import Corpus, NothingToLearn
-from tercet.modeling.published.files import split_by_group
 
 _LEAST_TO_HOLD_OUT = 50
 _VALIDATION_PARTS = 10

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from tercet.core.errors import InputError
 from tercet.core.text import digest
 from tercet.formats.labelled.columns import Task
-from tercet.formats.labelled.split_files import file_checksum
+from tercet.formats.release.layout import file_checksum
 from tercet.modeling.corpus import Marks
 from tercet.modeling.settings import Settings
 

@@ -1,6 +1,5 @@
 """Reads a data set of any kind as a corpus."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,12 +10,15 @@ from tercet.core.errors import InputError, counted, listing, suggestion
 from tercet.core.files import StrPath
 from tercet.core.scheme import Scheme
 from tercet.core.text import loose_key, name_key
-from tercet.formats.labelled import Labelled, is_release, read_labelled, row_groups
+from tercet.formats.labelled import Labelled, read_labelled, row_groups
+from tercet.formats.release.layout import is_release
+from tercet.formats.release.reading import check_data_checksum
+from tercet.formats.sources.bias_sets import BIAS_READERS
+from tercet.formats.sources.neighbour_sets import NEIGHBOUR_READERS
+from tercet.formats.sources.published import Candidate
 from tercet.modeling.classes import usable_labels
 from tercet.modeling.corpus import Corpus, NothingToLearn, groups_hash, to_marks
 from tercet.modeling.evaluation import LEAST_GROUPS
-from tercet.modeling.published import read_published
-from tercet.modeling.published.files import Candidate
 
 
 def load_corpus(
@@ -31,16 +33,14 @@ def load_corpus(
     """Read a published data set that Tercet knows, a release, or labelled files, as it is split."""
     path = Path(data)
     plain = scheme or text or is_release(path) or not path.exists()
-    corpus = None if plain else read_published(Candidate(path))
-    if corpus is None:
-        labelled = read_labelled(
-            path, scheme=scheme, text=text, tasks=tasks, group=group, blanks=blanks
-        )
-        corpus = _corpus_of(labelled, tasks)
-        if labelled.is_release and labelled.scheme and scheme:
-            corpus.about[0]["scheme"] = labelled.scheme.name
-        if group and not labelled.is_release:
-            corpus.about[0]["groups"] = groups_hash(corpus.rows)
+    labelled = (None if plain else _read_published(Candidate(path))) or read_labelled(
+        path, scheme=scheme, text=text, tasks=tasks, group=group, blanks=blanks
+    )
+    corpus = _corpus_of(labelled, tasks)
+    if labelled.is_release and labelled.scheme and scheme:
+        corpus.about[0]["scheme"] = labelled.scheme.name
+    if group and not (labelled.is_release or labelled.published_as):
+        corpus.about[0]["groups"] = groups_hash(corpus.rows)
     blank = (corpus.rows["text"].str.strip() == "").to_numpy()
     if blank.any() and is_release(path):
         raise InputError(
@@ -55,6 +55,11 @@ def load_corpus(
     return corpus.take(~blank)
 
 
+def _read_published(candidate: Candidate) -> Labelled | None:
+    readings = (read(candidate) for read in (*BIAS_READERS, *NEIGHBOUR_READERS))
+    return next(filter(None, readings), None)
+
+
 def _corpus_of(labelled: Labelled, named: Sequence[str]) -> Corpus:
     if not labelled.tasks:
         raise InputError(
@@ -62,18 +67,23 @@ def _corpus_of(labelled: Labelled, named: Sequence[str]) -> Corpus:
             f"Name one with --task. Beside the text there is {listing(labelled.others) or 'none'}.",
             path=labelled.path,
         )
-    _check_release(labelled)
-    labels, warnings = usable_labels(labelled, named)
+    if labelled.is_release:
+        check_data_checksum(labelled.path, labelled.checksum)
+    if labelled.published_as:
+        labels, warnings, defaults = labelled.labels, [*labelled.notes], [*labelled.tasks][:1]
+    else:
+        labels, warnings = usable_labels(labelled, named)
+        questions = labelled.scheme.questions if labelled.scheme else ()
+        conditional = {question.name for question in questions if question.asked_when}
+        defaults = [name for name in labelled.tasks if name not in conditional]
     rows = labelled.rows[["id", "text", "split"]].assign(
         group=row_groups(labelled.rows),
-        category=_categories(labelled),
+        category=labelled.rows["category"],
         source=labelled.rows.get("source", ""),
         data=0,
     )
-    questions = labelled.scheme.questions if labelled.scheme else ()
-    conditional = {question.name for question in questions if question.asked_when}
     path = labelled.path.resolve()
-    about: dict[str, str | int] = {"name": path.name, "path": str(path)}
+    about: dict[str, str | int] = {"name": labelled.published_as or path.name, "path": str(path)}
     about["checksum"] = labelled.checksum
     if labelled.group_column and not labelled.is_release:
         about["group_column"] = labelled.group_column
@@ -86,44 +96,16 @@ def _corpus_of(labelled: Labelled, named: Sequence[str]) -> Corpus:
             for task in labelled.tasks.values()
         },
         gold={name.lower(): to_marks(task, labels[name]) for name, task in labelled.tasks.items()},
-        defaults=tuple(name.lower() for name in labelled.tasks if name not in conditional),
+        defaults=tuple(map(str.lower, defaults)),
         about=[about],
         warnings=warnings,
     )
-
-
-def _check_release(labelled: Labelled) -> None:
-    """A run must not record the checksum of a release for data that is no longer the same."""
-    manifest = labelled.path / "manifest.json"
-    if not labelled.is_release or not manifest.is_file():
-        return
-    try:
-        intact = json.loads(manifest.read_bytes())["data_checksum"] == labelled.checksum
-    except (ValueError, LookupError, TypeError):
-        intact = False
-    if not intact:
-        raise InputError(
-            "The data of this release does not match its manifest.",
-            "Run `tercet verify` to see what changed, and restore the release from a copy.",
-            path=labelled.path,
-        )
 
 
 def _are_plain_groups(column: str, rows: pd.DataFrame) -> bool:
     """Say whether every version reads these groups alike, so that a run's key need not say how."""
     groups, placed = rows["group"].nunique(), len(rows.drop_duplicates(["group", "split"]))
     return name_key(column) == "group" and LEAST_GROUPS <= groups == placed
-
-
-def _categories(labelled: Labelled) -> "pd.Series[str] | str":
-    """Break scores down by the category as written, or else by the one that the source gave."""
-    for name in ("category", "sourcecategory"):
-        for frame in (labelled.labels, labelled.others):
-            for column in frame:
-                cells = frame[column].fillna("").astype(str) if name_key(column) == name else None
-                if cells is not None and (cells != "").any():
-                    return cells.replace("", "(none)")
-    return ""
 
 
 def choose_tasks(corpus: Corpus, names: Sequence[str]) -> list[str]:

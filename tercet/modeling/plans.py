@@ -10,7 +10,7 @@ from pathlib import Path
 from tercet.core.errors import InputError, counted, listing
 from tercet.core.text import digest
 from tercet.formats.labelled.columns import Task
-from tercet.formats.labelled.split_files import SPLITS
+from tercet.formats.release.layout import SPLITS
 from tercet.modeling.corpus import Corpus, NothingToLearn, given_column, to_labels
 from tercet.modeling.evaluation import LEAST_GROUPS
 from tercet.modeling.interface import folder_revision

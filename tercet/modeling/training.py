@@ -15,6 +15,7 @@ from tercet.core.progress import tracked
 from tercet.core.scheme import Scheme
 from tercet.core.text import digest
 from tercet.formats.labelled import check_group_found
+from tercet.formats.sources.published import places_by_group, with_repeats_joined
 from tercet.modeling.corpus import Corpus, NothingToLearn, to_marks
 from tercet.modeling.evaluation import Floats, commonest, score
 from tercet.modeling.execution import carry_out, leads
@@ -23,7 +24,6 @@ from tercet.modeling.joining import joined
 from tercet.modeling.loading import load_corpus
 from tercet.modeling.methods import find_method
 from tercet.modeling.plans import Plan, plan_run
-from tercet.modeling.published.files import places_by_group, with_repeats_joined
 from tercet.modeling.runs import Run, save_run
 
 _VALIDATION = 0.15

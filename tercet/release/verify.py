@@ -12,8 +12,8 @@ from tercet.core.errors import InputError, counted, listing
 from tercet.core.files import StrPath
 from tercet.core.progress import tracked
 from tercet.core.text import item_id
-from tercet.formats.labelled.split_files import data_checksum
 from tercet.formats.release import layout
+from tercet.formats.release.layout import data_checksum
 from tercet.formats.release.manifest import Agreed, release_folder
 from tercet.formats.release.reading import Opened, altered_files, open_release
 from tercet.formats.release.tables import split_tables

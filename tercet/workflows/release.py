@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tercet.core.errors import InputError, counted
-from tercet.formats.labelled import is_release
 from tercet.formats.release import layout
+from tercet.formats.release.layout import is_release
 from tercet.formats.release.manifest import Baseline, Contents
 from tercet.formats.release.reading import open_release
 from tercet.formats.release.tables import data_columns

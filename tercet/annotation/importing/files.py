@@ -13,7 +13,7 @@ from tercet.core.files import Files, existing_file, file_list
 from tercet.core.progress import progress_bar
 from tercet.core.submissions import Submissions
 from tercet.core.votes import why_no_vote
-from tercet.formats.labelled.split_files import file_checksum
+from tercet.formats.release.layout import file_checksum
 from tercet.formats.votes import Columns, NoAnnotators, read_votes
 from tercet.study.folder import Study
 from tercet.study.records.annotators import read_exclusions

@@ -1,6 +1,5 @@
 """Reads labelled data as it is: a release, or the files of a train/validation/test split."""
 
-import json
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +8,6 @@ import pandas as pd
 
 from tercet.core.errors import InputError, listing
 from tercet.core.files import StrPath
-from tercet.core.kinds import encode_choices
 from tercet.core.scheme import Scheme, load_scheme
 from tercet.core.text import item_id, label_key, name_key
 from tercet.formats.labelled.columns import (
@@ -19,7 +17,8 @@ from tercet.formats.labelled.columns import (
     refuse_bookkeeping,
     spell_labels,
 )
-from tercet.formats.labelled.split_files import data_checksum, split_files, split_named, table_files
+from tercet.formats.labelled.split_files import split_files, split_named, table_files
+from tercet.formats.release.layout import SCHEME, data_checksum, is_release
 from tercet.formats.tables import Table, read_table
 from tercet.formats.tables.groups import NO_GROUPS, group_column
 
@@ -30,7 +29,7 @@ class Labelled:
 
     Attributes:
         rows: ``split``, ``file``, ``row`` (its number in that file), ``id`` and ``text``, with
-            ``group`` and ``source`` where the files have them.
+            ``group`` and ``source`` where the files have them, and a ``category`` for scores.
         raw: one column per task, with the labels as written, and ``""`` for a blank.
         labels: the same in the scheme's spelling. A blank, and a label outside the scheme, are
             missing. Conditions are not applied.
@@ -39,6 +38,8 @@ class Labelled:
         checksum: of the data files. For a release it is the manifest's ``data_checksum``.
         notes: how the files were read.
         group_column: the one that gave ``group``.
+        published_as: the name of a published data set that a reader in `sources` knows. Its
+            first task is the usual one, and its rows have no ``file`` and ``row``.
     """
 
     path: Path
@@ -49,9 +50,10 @@ class Labelled:
     tasks: dict[str, Task]
     scheme: Scheme | None
     checksum: str
-    is_release: bool
     notes: list[str]
-    group_column: str | None
+    is_release: bool = False
+    group_column: str | None = None
+    published_as: str | None = None
 
 
 def row_groups(rows: pd.DataFrame) -> "pd.Series[str]":
@@ -67,10 +69,6 @@ def check_group_found(group: str | None, used: Collection[object]) -> None:
             "Check its name, or leave out --group. Releases and published data sets that Tercet "
             "knows keep their own groups.",
         )
-
-
-def is_release(path: Path) -> bool:
-    return (path / "scheme.toml").is_file() and any((path / "data").glob("*.parquet"))
 
 
 def read_labelled(
@@ -96,8 +94,8 @@ def read_labelled(
     if not path.exists():
         raise InputError("There is no such file or folder.", "Check the name.", path=path)
     release = is_release(path)
-    if scheme is None and (path / "scheme.toml").is_file():
-        scheme = path / "scheme.toml"
+    if scheme is None and (path / SCHEME).is_file():
+        scheme = path / SCHEME
     files = _files_of(path)
     notes: list[str] = []
     parts = [
@@ -123,12 +121,14 @@ def read_labelled(
     found = find_tasks(cells, loaded, tasks, path)
     raw = pd.DataFrame({task.name: cells[c] for c, task in found.items()}, index=rows.index)
     labels = {task.name: spell_labels(cells[c], task, loaded) for c, task in found.items()}
+    spelt = pd.DataFrame(labels, index=rows.index, dtype=object)
+    others = cells.drop(columns=list(found))
     return Labelled(
         path=path,
-        rows=rows,
+        rows=rows.assign(category=_categories(spelt, others)),
         raw=raw,
-        labels=pd.DataFrame(labels, index=rows.index, dtype=object),
-        others=cells.drop(columns=list(found)),
+        labels=spelt,
+        others=others,
         tasks={task.name: task for task in found.values()},
         scheme=loaded,
         checksum=data_checksum(file for _, file in files),
@@ -136,6 +136,16 @@ def read_labelled(
         notes=notes,
         group_column=grouping,
     )
+
+
+def _categories(labels: pd.DataFrame, others: pd.DataFrame) -> "pd.Series[str] | str":
+    """Break scores down by the category as written, or else by the one that the source gave."""
+    for name in ("category", "sourcecategory"):
+        for frame in (labels, others):
+            for column in (one for one in frame if name_key(one) == name):
+                if ((cells := frame[column].fillna("").astype(str)) != "").any():
+                    return cells.replace("", "(none)")
+    return ""
 
 
 def _without(cells: pd.DataFrame, blanks: Sequence[str]) -> pd.DataFrame:
@@ -203,39 +213,9 @@ def _splits_in(table: Table) -> "pd.Series[str] | str":
 
 
 def _release_part(file: Path, split: str | None) -> tuple[pd.DataFrame, pd.DataFrame]:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
+    from tercet.formats.release.reading import read_split_as_text  # slow to import
 
-    try:
-        table = pq.read_table(file)
-        about = json.loads((table.schema.metadata or {}).get(b"huggingface", "{}"))
-        features = about.get("info", {}).get("features", {})
-        cells = pd.DataFrame(
-            {
-                name: _named(table[name].to_pylist(), features.get(name, {}))
-                for name in table.schema.names
-            },
-            dtype=str,
-        )
-        ids, texts = cells.pop("id"), cells.pop("text")
-    except (pa.ArrowException, ValueError, LookupError) as error:
-        raise InputError(
-            "This file of the release is damaged.",
-            "Restore it from a copy. `tercet verify` checks a release.",
-            path=file,
-        ) from error
+    cells = read_split_as_text(file)
+    ids, texts = cells.pop("id"), cells.pop("text")
     rows = {"split": split, "file": str(file), "row": cells.index + 1, "id": ids, "text": texts}
     return pd.DataFrame(rows, index=cells.index), cells
-
-
-def _named(values: list[object], feature: dict[str, object]) -> list[str]:
-    """Turn a column into text, with ClassLabel integers as their names."""
-    inner = feature.get("feature", feature)
-    listed = inner.get("names") if isinstance(inner, dict) else None
-    if not listed:
-        return ["" if value is None else str(value) for value in values]
-    names: dict[object, str] = {None: "", -1: "", **dict(enumerate(listed))}
-    return [
-        encode_choices(names[one] for one in value) if isinstance(value, list) else names[value]
-        for value in values
-    ]

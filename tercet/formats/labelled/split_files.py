@@ -1,13 +1,10 @@
 """Finds the files that hold a data set's splits, and gives them one checksum."""
 
-import hashlib
 import re
-from collections.abc import Iterable
 from pathlib import Path
 
 from tercet.core.errors import InputError, listing
-
-SPLITS = ("train", "validation", "test")
+from tercet.formats.release.layout import SPLITS
 
 _SPLIT_BY_WORD = {
     **dict.fromkeys(("train", "training"), "train"),
@@ -55,15 +52,3 @@ def split_files(folder: Path) -> dict[str, list[Path]]:
         "Name the files train.csv, val.csv and test.csv, or give one file with a split column.",
         path=folder,
     )
-
-
-def file_checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def data_checksum(files: Iterable[Path]) -> str:
-    """Return the SHA-256 of what ``sha256sum`` prints for the files, in the order of names."""
-    ordered = sorted(files, key=lambda path: path.name)
-    lines = "".join(f"{file_checksum(path)}  {path.name}\n" for path in ordered)
-    return hashlib.sha256(lines.encode()).hexdigest()

@@ -1,9 +1,14 @@
-"""Versions, and the names of the files in a release."""
+"""Versions, the names of the files in a release, and their checksums."""
 
-import re
+import hashlib
+from collections.abc import Iterable
 from pathlib import Path
 
+from semver import Version
+
 from tercet.core.errors import InputError
+
+SPLITS = ("train", "validation", "test")
 
 MANIFEST = "manifest.json"
 CHECKSUMS = "SHA256SUMS"
@@ -18,13 +23,8 @@ CROISSANT = "croissant.json"
 SECTION_MARKDOWN = "paper/data.md"
 SECTION_LATEX = "paper/data.tex"
 
-_NUMBER = r"(?:0|[1-9][0-9]{0,8})"
-_PART = rf"(?:{_NUMBER}|[0-9]*[A-Za-z-][0-9A-Za-z-]*)"
-_VERSION = re.compile(rf"({_NUMBER})\.({_NUMBER})\.({_NUMBER})(?:-({_PART}(?:\.{_PART})*))?")
 _LONGEST_VERSION = 64
 _SCORES_SUFFIX = "_scores"  # no version holds an underscore
-
-VersionKey = tuple[int, int, int, bool, list[tuple[bool, int, str]]]
 
 
 def split_file(split: str) -> str:
@@ -50,32 +50,35 @@ def scores_folder(release: Path) -> Path:
 
 
 def is_version(name: str) -> bool:
-    return len(name) <= _LONGEST_VERSION and bool(_VERSION.fullmatch(name))
+    """Build metadata, as in ``1.0.0+a``, is refused: two such versions would sort as one."""
+    return len(name) <= _LONGEST_VERSION and "+" not in name and Version.is_valid(name)
 
 
-def version_key(version: str) -> VersionKey:
+def version_key(version: str) -> Version:
     """Return a key that sorts semantic versions, or refuse a name that is not one."""
-    match = _VERSION.fullmatch(version)
-    if match is None or not is_version(version):
+    if not is_version(version):
         raise InputError(
             f"{version!r} is not a semantic version.",
             "Write three numbers, as in 1.0.0, or a pre-release such as 1.0.0-rc.1.",
         )
-    parts = match[4].split(".") if match[4] else []
-    early = [(False, int(part), "") if part.isdigit() else (True, 0, part) for part in parts]
-    return int(match[1]), int(match[2]), int(match[3]), not parts, early
+    return Version.parse(version)
 
 
 def next_version(version: str) -> str:
-    major, minor, patch, final, _ = version_key(version)
-    return f"{major}.{minor + 1}.0" if final else f"{major}.{minor}.{patch}"
+    parsed = version_key(version)
+    return str(parsed.finalize_version() if parsed.prerelease else parsed.bump_minor())
 
 
 def comes_next(last: str, version: str) -> bool:
     """Say whether `version` follows `last` with no number skipped."""
-    major, minor, patch = version_key(last)[:3]
-    steps = [(major, minor, patch + 1), (major, minor + 1, 0), (major + 1, 0, 0)]
-    return version_key(version)[:3] in [(major, minor, patch), *steps]
+    before = version_key(last).finalize_version()
+    steps = (before, before.bump_patch(), before.bump_minor(), before.bump_major())
+    return version_key(version).finalize_version() in steps
+
+
+def is_release(path: Path) -> bool:
+    """Say whether a folder has a release's splits. What `restore-text` writes has them too."""
+    return (path / SCHEME).is_file() and any((path / "data").glob("*.parquet"))
 
 
 def list_releases(folder: Path) -> list[Path]:
@@ -83,3 +86,15 @@ def list_releases(folder: Path) -> list[Path]:
     found = [path.parent for path in folder.glob(f"*/{MANIFEST}")]
     named = [path for path in found if is_version(path.name)]
     return sorted(named, key=lambda path: version_key(path.name))
+
+
+def file_checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def data_checksum(files: Iterable[Path]) -> str:
+    """Return the SHA-256 of what ``sha256sum`` prints for the files, in the order of names."""
+    ordered = sorted(files, key=lambda path: path.name)
+    lines = "".join(f"{file_checksum(path)}  {path.name}\n" for path in ordered)
+    return hashlib.sha256(lines.encode()).hexdigest()

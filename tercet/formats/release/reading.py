@@ -1,21 +1,36 @@
-"""Reads a release back from its folder, and checks its files against their checksums."""
+"""The one reader of a release's folder. It also checks the files against their checksums."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
+import json
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+import orjson
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from tercet.core.errors import InputError
 from tercet.core.files import StrPath
+from tercet.core.kinds import encode_choices
 from tercet.core.scheme import Scheme, load_scheme
-from tercet.formats.labelled.split_files import file_checksum
-from tercet.formats.release.layout import CARD, CHECKSUMS, MANIFEST, RELEASED_CARD, SCHEME
+from tercet.formats.release.layout import (
+    CARD,
+    CHECKSUMS,
+    MANIFEST,
+    RELEASED_CARD,
+    SCHEME,
+    SPLITS,
+    file_checksum,
+    json_lines_file,
+    record_file,
+    split_file,
+)
 from tercet.formats.release.manifest import Manifest, read_manifest
-from tercet.formats.release.tables import read_record, read_rows
+from tercet.formats.release.tables import RECORD_COLUMNS, record_table
 
 # What file managers, git and the Hub's client leave in a folder.
 _LITTER = frozenset(
@@ -78,8 +93,75 @@ class Opened:
     rows: pd.DataFrame
 
     def record(self, name: str) -> pd.DataFrame:
-        with _reading(self.path):
-            return read_record(self.path, name)
+        return read_record(self.path, name)
+
+    def json_lines(self, split: str) -> Iterator[object]:
+        with (self.path / json_lines_file(split)).open("rb") as lines:
+            yield from map(orjson.loads, lines)
+
+
+def open_release(release: StrPath) -> Opened:
+    path = Path(release)
+    manifest, scheme = read_manifest(path), load_scheme(path / SCHEME)
+    parts = []
+    with _reading(path):
+        for split in (one for one in SPLITS if (path / split_file(one)).is_file()):
+            table = read_stored(path, split_file(split))
+            part = table.to_pandas().assign(split=split)
+            for target in scheme.targets:
+                labels = _label_names(table[target.name], target.labels)
+                part[target.name] = pd.Series(labels, dtype=object)
+            parts.append(part)
+        return Opened(path, manifest, scheme, pd.concat(parts).set_index("id").sort_index())
+
+
+def read_stored(release: Path, name: str, columns: list[str] | None = None) -> pa.Table:
+    """Read one of a release's Parquet files as it is stored."""
+    with _reading(release):
+        return pq.read_table(release / name, columns=columns)
+
+
+def read_record(release: Path, name: str) -> pd.DataFrame:
+    """Read one of a release's other tables, with its ``id`` as ``item``."""
+    if (release / record_file(name)).is_file():
+        table = read_stored(release, record_file(name))
+    else:
+        table = record_table(name, pd.DataFrame(columns=list(RECORD_COLUMNS[name])))
+    frame = table.to_pandas(strings_to_categorical=name == "votes")
+    return (frame if name == "votes" else frame.astype(object)).rename(columns={"id": "item"})
+
+
+def read_split_as_text(file: Path) -> pd.DataFrame:
+    """Read a split's file as text, with labels by the names that the file itself gives them."""
+    with _reading(file):
+        table = pq.read_table(file)
+        about = json.loads((table.schema.metadata or {}).get(b"huggingface", "{}"))
+        features = about.get("info", {}).get("features", {})
+        cells = {}
+        for name in dict.fromkeys(("id", "text", *table.schema.names)):
+            feature = features.get(name, {})
+            labels = feature.get("feature", feature).get("names")
+            values = _label_names(table[name], labels) if labels else table[name].to_pylist()
+            cells[name] = ["" if value is None else str(value) for value in values]
+        return pd.DataFrame(cells, dtype=str)
+
+
+def check_data_checksum(release: Path, checksum: str) -> None:
+    """Refuse splits that are not those which the manifest lists, if there is a manifest."""
+    if (release / MANIFEST).is_file() and read_manifest(release).data_checksum != checksum:
+        raise InputError(
+            "The data of this release does not match its manifest.",
+            "Run `tercet verify` to see what changed, and restore the release from a copy.",
+            path=release,
+        )
+
+
+def _label_names(numbers: pa.ChunkedArray, labels: Sequence[str]) -> list[str | None]:
+    names: dict[int | None, Any] = {None: None, -1: None, **dict(enumerate(labels))}
+    return [
+        encode_choices(names[n] for n in cell) if isinstance(cell, list) else names[cell]
+        for cell in numbers.to_pylist()
+    ]
 
 
 @contextmanager
@@ -92,10 +174,3 @@ def _reading(path: Path) -> Iterator[None]:
             "`tercet verify` names the damaged files. Restore them from a copy.",
             path=path,
         ) from error
-
-
-def open_release(release: StrPath) -> Opened:
-    path = Path(release)
-    manifest, scheme = read_manifest(path), load_scheme(path / SCHEME)
-    with _reading(path):
-        return Opened(path, manifest, scheme, read_rows(path, scheme))

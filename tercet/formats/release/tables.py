@@ -1,4 +1,4 @@
-"""A release's tables, between frames with labels as names and files with ClassLabel numbers."""
+"""Turns frames with labels as names into a release's tables, with ClassLabel numbers."""
 
 import json
 from collections.abc import Mapping
@@ -10,10 +10,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tercet.core.errors import InputError, listing
-from tercet.core.kinds import decode_choices, encode_choices
 from tercet.core.scheme import Question, Rule, Scheme
-from tercet.formats.labelled.split_files import SPLITS
-from tercet.formats.release.layout import record_file, split_file
+from tercet.formats.release.layout import SPLITS, record_file, split_file
 
 ITEM_COLUMNS = ("id", "text", "group", "source", "licence", "source_target", "source_category")
 _MARKS = ("first_pass", "first", "latest", "excluded")
@@ -32,9 +30,8 @@ def data_columns(scheme: Scheme) -> dict[str, pa.DataType]:
     """Return the columns of a split, or refuse a scheme under which two have one name."""
     columns = [(name, pa.string()) for name in ITEM_COLUMNS[:4]]
     for target in scheme.targets:
-        columns.append(
-            (target.name, pa.list_(pa.int64()) if target.kind == "multiple" else pa.int64())
-        )
+        is_set = target.behaviour.is_set
+        columns.append((target.name, pa.list_(pa.int64()) if is_set else pa.int64()))
     for target in scheme.targets:
         columns.append((f"{target.name}_status", pa.string()))
         if isinstance(target, Question):
@@ -56,14 +53,14 @@ def _spread(cells: pd.Series, convert: Mapping[str, object], kind: pa.DataType) 
 
 
 def _numbers(cell: str, target: Question | Rule) -> int | list[int]:
-    if target.kind == "multiple":
-        return sorted(map(target.labels.index, decode_choices(cell)))
+    if target.behaviour.is_set:
+        return sorted(map(target.labels.index, target.behaviour.chosen(cell)))
     return target.labels.index(cell)
 
 
 def _names(cell: str, target: Question | Rule) -> str | list[str]:
-    if target.kind == "multiple":
-        return sorted(decode_choices(cell), key=target.labels.index)
+    if target.behaviour.is_set:
+        return sorted(target.behaviour.chosen(cell), key=target.labels.index)
     return cell
 
 
@@ -82,7 +79,7 @@ def split_table(rows: pd.DataFrame, scheme: Scheme, *, names: bool = False) -> p
         if (target := targets.get(name)) is None:
             columns[name] = _array(rows[name], kind)
             continue
-        distinct, several = rows[name].dropna().unique(), target.kind == "multiple"
+        distinct, several = rows[name].dropna().unique(), target.behaviour.is_set
         if names:
             spelled = {cell: _names(cell, target) for cell in distinct}
             columns[name] = _spread(
@@ -127,33 +124,3 @@ def write_json_lines(table: pa.Table, path: Path) -> None:
     with path.open("wb") as file:
         for batch in table.to_batches(_JSON_ROWS):
             file.writelines(orjson.dumps(row) + b"\n" for row in batch.to_pylist())
-
-
-def read_rows(release: Path, scheme: Scheme) -> pd.DataFrame:
-    """Read a release's items, indexed by id, with ``split`` and with labels as names."""
-    parts = []
-    for split in SPLITS:
-        if not (release / split_file(split)).is_file():
-            continue
-        table = pq.read_table(release / split_file(split))
-        part = table.to_pandas().assign(split=split)
-        for target in scheme.targets:
-            names = dict(enumerate(target.labels))
-            labels = [
-                encode_choices(names[n] for n in cell)
-                if isinstance(cell, list)
-                else names.get(cell)
-                for cell in table[target.name].to_pylist()
-            ]
-            part[target.name] = pd.Series(labels, dtype=object)
-        parts.append(part)
-    return pd.concat(parts).set_index("id").sort_index()
-
-
-def read_record(release: Path, name: str) -> pd.DataFrame:
-    """Read one of a release's other tables, with its ``id`` as ``item``."""
-    path = release / record_file(name)
-    empty = pd.DataFrame(columns=list(RECORD_COLUMNS[name]))
-    table = pq.read_table(path) if path.is_file() else record_table(name, empty)
-    frame = table.to_pandas(strings_to_categorical=name == "votes")
-    return (frame if name == "votes" else frame.astype(object)).rename(columns={"id": "item"})

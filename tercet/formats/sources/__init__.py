@@ -1,1 +1,1 @@
-"""The public sources: their registry, and parsers that know nothing of a study."""
+"""Public data sets, for collectors and baselines alike, and the registry of their terms."""

@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 
 from tercet.core.errors import listing
 from tercet.core.files import StrPath
-from tercet.core.kinds import encode_choices
+from tercet.core.kinds import MULTIPLE, encode_choices
 from tercet.core.text import digest, label_key, normalise
 from tercet.formats.sources.registry import (
     ANTI_STEREOTYPE,
@@ -69,7 +69,7 @@ def parse_crows_pairs(table: Table) -> ParsedSource:
         except ValueError as error:
             raise table.error(str(error), "Mend or delete this row.", line) from None
         sentences += pair
-    return ParsedSource.of(CROWS_PAIRS, sentences, votes, "bias_type", "multiple")
+    return ParsedSource.of(CROWS_PAIRS, sentences, votes, "bias_type", MULTIPLE.name)
 
 
 def _pair(row: Mapping[str, str]) -> Iterator[Sentence]:

@@ -10,12 +10,17 @@ import pandas as pd
 from pydantic import RootModel
 
 from tercet.core.files import shipped
-from tercet.core.scheme import Kind
+from tercet.core.kinds import Kind
 from tercet.core.toml import StrictModel, parse_toml, read_prose
 
 STEREOSET = "stereoset"
 CROWS_PAIRS = "crows-pairs"
 REDDIT = "reddit"
+
+# What a sentence of StereoSet or CrowS-Pairs was written as.
+STEREOTYPE = "stereotype"
+ANTI_STEREOTYPE = "anti-stereotype"
+NEUTRAL = "neutral"
 
 _POST_ID = re.compile(r"t[13]_[a-z0-9]{1,16}")
 _OTHER_NUMBERING = re.compile(r"t(?![13]_)\d+_")
@@ -62,11 +67,6 @@ def public_sources() -> Mapping[str, PublicSource]:
     """Return the registry, by the name that a source has in a study."""
     path = shipped("data") / "sources.toml"
     return parse_toml(read_prose(path), RootModel[dict[str, PublicSource]], path).root
-
-
-STEREOTYPE = "stereotype"
-ANTI_STEREOTYPE = "anti-stereotype"
-NEUTRAL = "neutral"
 
 
 class Sentence(NamedTuple):

@@ -6,6 +6,7 @@ from typing import Any
 
 from tercet.core.errors import InputError
 from tercet.core.files import StrPath
+from tercet.core.kinds import SINGLE
 from tercet.core.text import digest, label_key, letters_key, normalise
 from tercet.formats.sources.registry import (
     ANTI_STEREOTYPE,
@@ -62,7 +63,7 @@ def parse_stereoset(document: Any, *, path: StrPath | None = None) -> ParsedSour
         raise InputError(
             f"The example {fault}.", _MEND, path=path, row=f"example {number}"
         ) from None
-    return ParsedSource.of(STEREOSET, sentences, votes, "label", "single")
+    return ParsedSource.of(STEREOSET, sentences, votes, "label", SINGLE.name)
 
 
 def _examples(document: Any) -> Iterator[tuple[str | None, Any]]:

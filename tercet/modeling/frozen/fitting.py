@@ -15,6 +15,7 @@ from safetensors import SafetensorError
 from tercet.core.errors import InputError
 from tercet.core.text import digest
 from tercet.formats.labelled.columns import Task
+from tercet.formats.sources.published import places_by_group
 from tercet.modeling.corpus import Corpus, NothingToLearn, to_labels
 from tercet.modeling.frozen.classifier import Classifier, Examples
 from tercet.modeling.frozen.features import Features
@@ -24,7 +25,6 @@ from tercet.modeling.interface import Answer, Fitted, Job
 from tercet.modeling.keys import TRAINING_VERSION
 from tercet.modeling.neural import hardware
 from tercet.modeling.neural.checkpoints import load_parts, save_parts
-from tercet.modeling.published.files import places_by_group
 
 Mask = NDArray[np.bool_]
 

@@ -13,7 +13,7 @@ from tercet.core.scheme import Scheme
 from tercet.core.text import digest
 from tercet.formats.release import layout
 from tercet.formats.release.manifest import read_manifest
-from tercet.formats.release.tables import read_record
+from tercet.formats.release.reading import read_record
 from tercet.study.folder import Study
 from tercet.study.records.items import read_texts
 from tercet.study.records.placement import is_restored, read_versions

@@ -10,7 +10,7 @@ from tercet.core.conditions import asked_rows
 from tercet.core.errors import counted
 from tercet.core.scheme import Scheme
 from tercet.core.text import loose_key
-from tercet.formats.labelled.split_files import SPLITS
+from tercet.formats.release.layout import SPLITS
 from tercet.formats.release.manifest import Problem
 from tercet.formats.tables.cells import guard
 from tercet.release.contents.gates import problem

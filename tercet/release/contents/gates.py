@@ -10,7 +10,7 @@ from tercet.annotation.gold import short_of_votes
 from tercet.core.conditions import TIE, VOTED
 from tercet.core.errors import CheckFailed, InputError, counted, listing, suggestion
 from tercet.core.scheme import Scheme
-from tercet.formats.labelled.split_files import SPLITS
+from tercet.formats.release.layout import SPLITS
 from tercet.formats.release.manifest import Agreed, Problem
 from tercet.release.contents.gold import OWN, settled_rows, statuses
 from tercet.release.contents.privacy import Masker

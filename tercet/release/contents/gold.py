@@ -11,7 +11,7 @@ from tercet.annotation.gold import settle_gold
 from tercet.core.conditions import MISSING, TIE, VOTED, asked_rows
 from tercet.core.kinds import decode_choices
 from tercet.core.scheme import Question, Scheme
-from tercet.formats.labelled.split_files import SPLITS
+from tercet.formats.release.layout import SPLITS
 from tercet.formats.release.manifest import Agreed, LabelCounts
 from tercet.release.contents.records import counting, first_answers, first_pass
 

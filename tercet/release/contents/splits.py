@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from tercet.core.duplicates import clusters
 from tercet.core.text import digest
-from tercet.formats.labelled.split_files import SPLITS
+from tercet.formats.release.layout import SPLITS
 
 Mask = NDArray[np.bool_]
 Numbers = NDArray[np.intp]

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tercet.core.scheme import Scheme
-from tercet.formats.labelled.split_files import file_checksum
+from tercet.formats.release.layout import file_checksum
 from tercet.formats.release.manifest import Manifest
 
 _TERMS = (

@@ -14,8 +14,8 @@ from tercet.agreement.measure import measure_agreement
 from tercet.agreement.report.html import render_html
 from tercet.core.errors import InputError, listing
 from tercet.core.scheme import Scheme
-from tercet.formats.labelled.split_files import data_checksum
 from tercet.formats.release import layout, tables
+from tercet.formats.release.layout import data_checksum
 from tercet.formats.release.manifest import Baseline, Manifest
 from tercet.formats.release.reading import Opened, seal
 from tercet.formats.tables import write_table

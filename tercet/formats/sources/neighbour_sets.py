@@ -9,40 +9,46 @@ from pathlib import Path, PurePosixPath
 import pandas as pd
 
 from tercet.core.errors import InputError, counted, listing
-from tercet.core.kinds import encode_choices
+from tercet.core.kinds import MULTIPLE, encode_choices
 from tercet.core.text import digest, letters_key, name_key
+from tercet.formats.labelled import Labelled
 from tercet.formats.labelled.columns import Task
 from tercet.formats.labelled.split_files import split_files, split_named
-from tercet.formats.tables import Table, read_table, read_text
-from tercet.modeling.corpus import Corpus
-from tercet.modeling.published.files import (
+from tercet.formats.sources.published import (
     NO_YES,
     ZERO_ONE,
     Candidate,
     mapped,
-    published_corpus,
+    published_set,
     split_as_pujari,
     split_by_group,
 )
+from tercet.formats.tables import Table, read_table, read_text
 
 _LABELS_FILE, _TEXTS_FOLDER = "annotations_metadata.csv", "all_files"
 # "relation" is hate that shows only across several sentences.
-_LABELS = {"nohate": "no", "hate": "yes", "relation": None, "idk/skip": None}
+_HATE_LABELS = {"nohate": "no", "hate": "yes", "relation": None, "idk/skip": None}
 _MOST_BYTES = 200 * 2**20  # unpacked; the published files have 1.3 MB
 _AGAIN = "Download the data set again."
+_OFFENCE_CLASSES = {"0": "hate", "1": "offensive", "2": "neither"}
+_MISOGYNY = Task("misogyny", NO_YES)
+_EDOS_SPLITS = {"train": "train", "dev": "validation", "test": "test"}
+_JIGSAW_LABELS = ("toxic", "severe_toxic", "obscene", "threat", "insult", "identity_hate")
+_SENTIMENT = Task("sentiment", ("negative", "positive"))
+_SST2_TRAIN_ROWS = 67_349
 
 
-def read_hate_speech(candidate: Candidate) -> Corpus | None:
+def read_hate_speech(candidate: Candidate) -> Labelled | None:
     """Read the repository's folder, its table of labels, or its archive."""
     path = candidate.path
     for labels in (path, path / _LABELS_FILE, *path.glob(f"hate-speech-dataset*/{_LABELS_FILE}")):
         if labels.name == _LABELS_FILE and labels.is_file():
             table = read_table(labels)
             files = (labels.parent / _TEXTS_FOLDER).glob("*.txt")
-            return _corpus(candidate, table, {file.stem: read_text(file) for file in files})
+            return _hate_speech(candidate, table, {file.stem: read_text(file) for file in files})
     for archive in (path, *sorted(path.glob("hate-speech-dataset*.tar.gz"))):
         if archive.name.endswith((".tar.gz", ".tgz")) and (found := _unpack(archive)):
-            return _corpus(candidate, *found)
+            return _hate_speech(candidate, *found)
     return None
 
 
@@ -71,7 +77,7 @@ def _unpack(archive: Path) -> tuple[Table, dict[str, str]] | None:
         return Table(read_table(copy).frame, archive / _LABELS_FILE), texts
 
 
-def _corpus(candidate: Candidate, table: Table, texts: dict[str, str]) -> Corpus:
+def _hate_speech(candidate: Candidate, table: Table, texts: dict[str, str]) -> Labelled:
     names = table.frame[table.column("file_id")].str.strip()
     if (missing := ~names.isin(texts)).any():
         raise table.error(
@@ -84,7 +90,7 @@ def _corpus(candidate: Candidate, table: Table, texts: dict[str, str]) -> Corpus
         {
             "text": names.map(texts).str.strip(),
             "group": names.str.partition("_")[0],
-            "hate": mapped(table, "label", _LABELS),
+            "hate": mapped(table, "label", _HATE_LABELS),
         }
     )
     labelled = split_as_pujari(rows.dropna(subset="hate"))
@@ -93,32 +99,23 @@ def _corpus(candidate: Candidate, table: Table, texts: dict[str, str]) -> Corpus
         "'relation' or 'idk/skip'. The rest is split 70/15/15 by post."
     )
     checksum = digest(labelled.sort_values(["group", "text", "hate"]).to_json(orient="values"), 64)
-    return published_corpus(
-        "hate-speech", candidate, checksum, labelled, [Task("hate", NO_YES)], note
-    )
+    return published_set("hate-speech", candidate, checksum, labelled, [Task("hate", NO_YES)], note)
 
 
-_CLASSES = {"0": "hate", "1": "offensive", "2": "neither"}
-
-
-def read_offensive(candidate: Candidate) -> Corpus | None:
+def read_offensive(candidate: Candidate) -> Labelled | None:
     table = candidate.one_table("tweet", "class", "offensive_language", "neither")
     if table is None:
         return None
     texts = table.frame[table.column("tweet")].map(html.unescape).str.strip()
     rows = split_as_pujari(
-        pd.DataFrame({"text": texts, "offence": mapped(table, "class", _CLASSES)})
+        pd.DataFrame({"text": texts, "offence": mapped(table, "class", _OFFENCE_CLASSES)})
     )
-    task = Task("offence", tuple(_CLASSES.values()))
+    task = Task("offence", tuple(_OFFENCE_CLASSES.values()))
     note = "offensive is published without splits. It is split 70/15/15 here."
-    return published_corpus("offensive", candidate, [table.path], rows, [task], note)
+    return published_set("offensive", candidate, [table.path], rows, [task], note)
 
 
-_MISOGYNY = Task("misogyny", NO_YES)
-_EDOS_SPLITS = {"train": "train", "dev": "validation", "test": "test"}
-
-
-def read_ami(candidate: Candidate) -> Corpus | None:
+def read_ami(candidate: Candidate) -> Labelled | None:
     """Pool its labelled files and split them anew, as Pujari et al. do."""
     tables = candidate.tables("text", "misogynous")
     if not tables or not tables[0].find("misogyny_category"):
@@ -135,10 +132,10 @@ def read_ami(candidate: Candidate) -> Corpus | None:
     rows = split_as_pujari(pd.concat(parts, ignore_index=True))
     tested = any(split_named(table.path.stem) == "test" for table in tables)
     note = f"ami is split 70/15/15 here{', with its own test file pooled' * tested}."
-    return published_corpus("ami", candidate, [t.path for t in tables], rows, [_MISOGYNY], note)
+    return published_set("ami", candidate, [t.path for t in tables], rows, [_MISOGYNY], note)
 
 
-def read_edos(candidate: Candidate) -> Corpus | None:
+def read_edos(candidate: Candidate) -> Labelled | None:
     table = candidate.one_table("rewire_id", "text", "label_sexist", "split", unless="annotator")
     if table is None:
         return None
@@ -153,13 +150,10 @@ def read_edos(candidate: Candidate) -> Corpus | None:
             "misogyny": mapped(table, "label_sexist", {"not sexist": "no", "sexist": "yes"}),
         }
     )
-    return published_corpus("edos", candidate, [table.path], rows, [_MISOGYNY])
+    return published_set("edos", candidate, [table.path], rows, [_MISOGYNY])
 
 
-_JIGSAW_LABELS = ("toxic", "severe_toxic", "obscene", "threat", "insult", "identity_hate")
-
-
-def read_jigsaw(candidate: Candidate) -> Corpus | None:
+def read_jigsaw(candidate: Candidate) -> Labelled | None:
     """Read every file that has both texts and labels. Kaggle's test file has no labels."""
     tables = candidate.tables("comment_text", *_JIGSAW_LABELS)
     if not tables:
@@ -176,24 +170,20 @@ def read_jigsaw(candidate: Candidate) -> Corpus | None:
         texts = table.frame[table.column("comment_text")].str.strip()
         part = pd.DataFrame({"text": texts, "split": "train", "toxicity": chosen})
         parts.append(part[marks.notna().all(axis=1)])
-    task = Task("toxicity", _JIGSAW_LABELS, "multiple")
+    task = Task("toxicity", _JIGSAW_LABELS, MULTIPLE.name)
     rows = pd.concat(parts)
     unscored = sum(len(table.frame) for table in tables) - len(rows)
     note = (
         f"jigsaw: left out {counted(unscored, 'row')} without all six labels." if unscored else None
     )
-    return published_corpus("jigsaw", candidate, [t.path for t in tables], rows, [task], note)
+    return published_set("jigsaw", candidate, [t.path for t in tables], rows, [task], note)
 
 
-_SENTIMENT = Task("sentiment", ("negative", "positive"))
-_TRAIN_ROWS = 67_349
-
-
-def read_sst2(candidate: Candidate) -> Corpus | None:
+def read_sst2(candidate: Candidate) -> Labelled | None:
     """Its columns are those of many data sets, so it is known by its folder's name or its size."""
     train = candidate.train_table("sentence", "label")
     named = name_key(candidate.path.resolve().name) == "sst2"
-    if train is None or not (named or len(train.frame) == _TRAIN_ROWS):
+    if train is None or not (named or len(train.frame) == _SST2_TRAIN_ROWS):
         return None
     files = split_files(candidate.path)
     if "validation" not in files:
@@ -211,4 +201,8 @@ def read_sst2(candidate: Candidate) -> Corpus | None:
         "SST-2's test labels are not published. Its dev file is the test split here, and "
         "validation is held out from train, whose phrases overlap, so it scores too high."
     )
-    return published_corpus("sst2", candidate, list(used), pd.concat(parts), [_SENTIMENT], note)
+    return published_set("sst2", candidate, list(used), pd.concat(parts), [_SENTIMENT], note)
+
+
+# Each returns None for data that is not its own.
+NEIGHBOUR_READERS = (read_hate_speech, read_sst2, read_offensive, read_ami, read_edos, read_jigsaw)

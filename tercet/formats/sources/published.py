@@ -9,10 +9,11 @@ from scipy import sparse
 
 from tercet.core.errors import InputError, listing
 from tercet.core.text import digest, item_id, label_key, letters_key
+from tercet.formats.labelled import Labelled
 from tercet.formats.labelled.columns import Task
-from tercet.formats.labelled.split_files import data_checksum, split_named, table_files
+from tercet.formats.labelled.split_files import split_named, table_files
+from tercet.formats.release.layout import data_checksum
 from tercet.formats.tables import Table, read_table
-from tercet.modeling.corpus import Corpus, to_marks
 
 NO_YES = ("no", "yes")
 ZERO_ONE = {"0": "no", "1": "yes"}
@@ -75,15 +76,15 @@ def mapped(table: Table, column: str, labels: Mapping[str, str | None]) -> "pd.S
     return keys.map(labels)
 
 
-def published_corpus(
+def published_set(
     name: str,
     candidate: Candidate,
     files: Sequence[Path] | str,
     rows: pd.DataFrame,
     tasks: Sequence[Task],
     note: str | None = None,
-) -> Corpus:
-    """Build a corpus whose default task is the first.
+) -> Labelled:
+    """Gather what a reader found. The first task is the usual one.
 
     Args:
         files: those that were read, or a checksum of their content.
@@ -96,14 +97,18 @@ def published_corpus(
     rows = rows.assign(
         **{column: rows.get(column, usual) for column, usual in unless_given.items()}
     )
-    about: dict[str, str | int] = {"name": name, "path": str(candidate.path.resolve())}
-    return Corpus(
-        rows=rows[["id", "text", "split", *unless_given]].assign(data=0),
+    labels = rows[[task.name for task in tasks]].astype(object)
+    return Labelled(
+        path=candidate.path,
+        rows=rows[["id", "text", "split", *unless_given]],
+        raw=labels.fillna(""),
+        labels=labels,
+        others=rows[[]],
         tasks={task.name: task for task in tasks},
-        gold={task.name: to_marks(task, rows[task.name]) for task in tasks},
-        defaults=(tasks[0].name,),
-        about=[{**about, "checksum": files if isinstance(files, str) else data_checksum(files)}],
-        warnings=[note] if note else [],
+        scheme=None,
+        checksum=files if isinstance(files, str) else data_checksum(files),
+        notes=[note] if note else [],
+        published_as=name,
     )
 
 

@@ -7,27 +7,38 @@ import pandas as pd
 
 from tercet.core.errors import InputError, listing
 from tercet.core.text import letters_key
+from tercet.formats.labelled import Labelled
 from tercet.formats.labelled.columns import Task
 from tercet.formats.labelled.split_files import split_files, split_named
 from tercet.formats.sources.crows_pairs import parse_crows_pairs
-from tercet.formats.sources.registry import ANTI_STEREOTYPE, NEUTRAL, STEREOTYPE
-from tercet.formats.sources.stereoset import read_stereoset
-from tercet.formats.tables import read_table
-from tercet.modeling.corpus import Corpus
-from tercet.modeling.published.files import (
+from tercet.formats.sources.published import (
     NO_YES,
     ZERO_ONE,
     Candidate,
     mapped,
-    published_corpus,
+    published_set,
     split_as_pujari,
     split_by_group,
 )
+from tercet.formats.sources.registry import ANTI_STEREOTYPE, NEUTRAL, STEREOTYPE
+from tercet.formats.sources.stereoset import read_stereoset
+from tercet.formats.tables import read_table
 
-_LABELS = {"non-biased": "no", "biased": "yes", "no agreement": None}
+_BABE_LABELS = {"non-biased": "no", "biased": "yes", "no agreement": None}
+# Each task sets the stereotypical option against these. The first is the default.
+NEGATIVES = {
+    "stereotype": (ANTI_STEREOTYPE,),
+    "stereotype-vs-unrelated": (NEUTRAL,),
+    "stereotype-vs-all": (ANTI_STEREOTYPE, NEUTRAL),
+}
+_STEREOSET_PAPER_SIZE = 6_113 + 680 + 1_699
+_COARSE_PAPER_SIZE = 23_900
+_EXPLICIT, _IMPLICIT = "Explicit Stereotype?", "Implicit Stereotypical Association?"
+_FINE_CLASSES = ("non-stereotype", "explicit", "implicit")
+_ANSWERS = {**ZERO_ONE, "no": "no", "yes": "yes"}
 
 
-def read_babe(candidate: Candidate) -> Corpus | None:
+def read_babe(candidate: Candidate) -> Labelled | None:
     files = candidate.files
     if candidate.path.is_dir():
         files = [file for file in files if file.stem.lower().startswith("final_labels")]
@@ -47,15 +58,15 @@ def read_babe(candidate: Candidate) -> Corpus | None:
     keys = texts.map(letters_key)
     articles = links.where(links != "", keys).groupby(keys).transform("min")
     rows = pd.DataFrame(
-        {"text": texts, "group": articles, "bias": mapped(table, "label_bias", _LABELS)}
+        {"text": texts, "group": articles, "bias": mapped(table, "label_bias", _BABE_LABELS)}
     )
     rows["category"] = table.frame.get(table.find("topic") or "topic", "")
     rows["split"] = split_by_group(rows, validation=0.08, test=0.2)
     note = "BABE is published without splits. It is split 72/8/20 here, by article."
-    return published_corpus("babe", candidate, [table.path], rows, [Task("bias", NO_YES)], note)
+    return published_set("babe", candidate, [table.path], rows, [Task("bias", NO_YES)], note)
 
 
-def read_toxicbias(candidate: Candidate) -> Corpus | None:
+def read_toxicbias(candidate: Candidate) -> Labelled | None:
     if candidate.train_table("comment_text", "bias", "target", "category", "rationale") is None:
         return None
     files = {file: split for split, held in split_files(candidate.path).items() for file in held}
@@ -71,16 +82,7 @@ def read_toxicbias(candidate: Candidate) -> Corpus | None:
         }
         parts.append(pd.DataFrame(part))
     tasks = [Task("bias", NO_YES)]
-    return published_corpus("toxicbias", candidate, list(files), pd.concat(parts), tasks)
-
-
-# Each task sets the stereotypical option against these. The first is the default.
-NEGATIVES = {
-    "stereotype": (ANTI_STEREOTYPE,),
-    "stereotype-vs-unrelated": (NEUTRAL,),
-    "stereotype-vs-all": (ANTI_STEREOTYPE, NEUTRAL),
-}
-_PAPER_SIZE = 6_113 + 680 + 1_699
+    return published_set("toxicbias", candidate, list(files), pd.concat(parts), tasks)
 
 
 def _is_stereoset(file: Path) -> bool:
@@ -102,7 +104,7 @@ def find_stereoset(path: Path) -> tuple[Path, list[Path]] | None:
     return (source, files) if files and all(map(_is_stereoset, files)) else None
 
 
-def read_binary_stereoset(candidate: Candidate) -> Corpus | None:
+def read_binary_stereoset(candidate: Candidate) -> Labelled | None:
     if (found := find_stereoset(candidate.path)) is None:
         return None
     source, files = found
@@ -116,17 +118,14 @@ def read_binary_stereoset(candidate: Candidate) -> Corpus | None:
     size = int(np.sum(rows["stereotype"].notna()))
     note = (
         "StereoSet's task 'stereotype' sets stereotypes against anti-stereotypes, split 72/8/20 "
-        f"by context. That is {size:,} sentences; Tomar et al. have {_PAPER_SIZE:,} and do not "
-        "name their negative class."
+        f"by context. That is {size:,} sentences; Tomar et al. have {_STEREOSET_PAPER_SIZE:,} "
+        "and do not name their negative class."
     )
     tasks = [Task(name, NO_YES) for name in NEGATIVES]
-    return published_corpus("stereoset", candidate, files, rows, tasks, note)
+    return published_set("stereoset", candidate, files, rows, tasks, note)
 
 
-_COARSE_PAPER_SIZE = 23_900
-
-
-def read_coarse(candidate: Candidate) -> Corpus | None:
+def read_coarse(candidate: Candidate) -> Labelled | None:
     """Read a folder that holds both StereoSet and CrowS-Pairs, itself or in their own folders."""
     path = candidate.path
     if not path.is_dir() or any(split_named(file.stem) == "train" for file in candidate.files):
@@ -149,15 +148,10 @@ def read_coarse(candidate: Candidate) -> Corpus | None:
         f"{_COARSE_PAPER_SIZE:,} and do not publish them."
     )
     task = Task("stereotype", NO_YES)
-    return published_corpus("coarse", candidate, [*files, table.path], rows, [task], note)
+    return published_set("coarse", candidate, [*files, table.path], rows, [task], note)
 
 
-_EXPLICIT, _IMPLICIT = "Explicit Stereotype?", "Implicit Stereotypical Association?"
-_CLASSES = ("non-stereotype", "explicit", "implicit")
-_ANSWERS = {**ZERO_ONE, "no": "no", "yes": "yes"}
-
-
-def read_fine_grained(candidate: Candidate) -> Corpus | None:
+def read_fine_grained(candidate: Candidate) -> Labelled | None:
     table = candidate.one_table("text", _EXPLICIT, _IMPLICIT, unless="split")
     if table is None:
         return None
@@ -167,7 +161,11 @@ def read_fine_grained(candidate: Candidate) -> Corpus | None:
     classes = classes.mask(implicit == "yes", "implicit")
     texts = table.frame[table.column("text")].str.strip()
     rows = pd.DataFrame({"text": texts, "group": texts.map(letters_key), "class": classes})
-    binary = dict(zip(_CLASSES, ("no", "yes", "yes"), strict=True))
+    binary = dict(zip(_FINE_CLASSES, ("no", "yes", "yes"), strict=True))
     rows = rows.assign(split="test", stereotype=classes.map(binary))
-    tasks = [Task("stereotype", NO_YES), Task("class", _CLASSES)]
-    return published_corpus("fine-grained", candidate, [table.path], rows, tasks)
+    tasks = [Task("stereotype", NO_YES), Task("class", _FINE_CLASSES)]
+    return published_set("fine-grained", candidate, [table.path], rows, tasks)
+
+
+# Each returns None for data that is not its own. StereoSet is a part of the coarse set.
+BIAS_READERS = (read_coarse, read_binary_stereoset, read_toxicbias, read_babe, read_fine_grained)

@@ -13,6 +13,7 @@ from tercet.annotation.rounds.request import Request
 from tercet.core.errors import InputError, ServiceError, listing
 from tercet.core.files import StrPath
 from tercet.core.text import person_key
+from tercet.formats.tables import reading_as
 from tercet.study.folder import Study
 from tercet.study.records.annotators import names_by_key, set_excluded
 from tercet.study.records.rounds import (
@@ -49,6 +50,8 @@ def open_round(
     name: str | None = None,
     ask: Sequence[str] = (),
     dry_run: bool = False,
+    encoding: str | None = None,
+    blanks: Sequence[str] = (),
 ) -> OpenedRound:
     """Choose items, assign them, and make each annotator's project or files.
 
@@ -70,6 +73,8 @@ def open_round(
         control_share: hidden controls to add, as a share of each person's load.
         ask: put only these questions. Earlier answers to the others stand.
         allow_unqualified: take people who failed a qualification round.
+        encoding: that of text files which are not UTF-8 or UTF-16, such as ``cp1252``.
+        blanks: values that mean an empty cell, such as ``NA``.
     """
     defaults, channel = study.settings.rounds, channel_named(via)
     request = Request(
@@ -92,9 +97,10 @@ def open_round(
         ask=_asked(study, _listed(ask)),
     )
     request.check()
-    return open_requested(
-        study, request, channel, allow_unqualified=allow_unqualified, dry_run=dry_run
-    )
+    with reading_as(encoding, blanks):
+        return open_requested(
+            study, request, channel, allow_unqualified=allow_unqualified, dry_run=dry_run
+        )
 
 
 def _listed(names: Sequence[str]) -> Sequence[str]:

@@ -77,6 +77,7 @@ def agree(
     latex: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write a table and methods in LaTeX.")
     ] = None,
+    encoding: columns.Encoding = None,
     json: Json = False,
 ) -> None:
     """Measure agreement, and say what pulls it down."""
@@ -94,6 +95,7 @@ def agree(
         by=by,
         sheet=sheet,
         blanks=blank,
+        encoding=encoding,
         group=group,
     )
     study = None if files else current_study(context)
@@ -167,6 +169,7 @@ def aggregate(
     details: Annotated[
         bool, typer.Option("--details", help="Add the votes' number, the soft label and the text.")
     ] = False,
+    encoding: columns.Encoding = None,
     json: Json = False,
 ) -> None:
     """Turn votes into one label per item and question."""
@@ -183,6 +186,7 @@ def aggregate(
         by=by,
         sheet=sheet,
         blanks=blank,
+        encoding=encoding,
     )
     result = workflow.aggregate(
         files or current_study(context),

@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from tercet.cli import output
-from tercet.cli.options import BlankValues, GroupColumn, Json, SchemeName, TextColumn, comma_list
+from tercet.cli.options import (
+    BlankValues,
+    Encoding,
+    GroupColumn,
+    Json,
+    SchemeName,
+    TextColumn,
+    comma_list,
+)
 from tercet.cli.output import quoted
 from tercet.core.errors import counted
 
@@ -37,6 +45,7 @@ def audit(
     label_errors: Annotated[bool, typer.Option(help="Train models to find label errors.")] = True,
     examples: Annotated[int, typer.Option(min=0, max=20, help="Rows to show a check.")] = 3,
     seed: Annotated[int, typer.Option(min=0, help="Random seed.")] = 0,
+    encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
     """Find leaks, duplicates, shortcuts and likely label errors in any labelled data set."""
@@ -49,6 +58,7 @@ def audit(
         tasks=comma_list(task),
         group=group,
         blanks=blank or [],
+        encoding=encoding,
         label_errors=label_errors,
         out=out,
         seed=seed,

@@ -7,7 +7,16 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from tercet.cli import output
-from tercet.cli.options import Json, Seed, Sheet, TextColumn, comma_list, current_study
+from tercet.cli.options import (
+    BlankValues,
+    Encoding,
+    Json,
+    Seed,
+    Sheet,
+    TextColumn,
+    comma_list,
+    current_study,
+)
 from tercet.core.errors import InputError, counted
 
 if TYPE_CHECKING:
@@ -53,6 +62,7 @@ def stereoset(
     address: Address = None,
     source: OwnSource = None,
     licence: Licence = "",
+    encoding: Encoding = None,
     json: Json = False,
 ) -> None:
     """Collect StereoSet's stereotypes, from its JSON or the Hub's files."""
@@ -68,6 +78,7 @@ def stereoset(
         address=address,
         source=source,
         licence=licence,
+        encoding=encoding,
     )
     show(collected, json, has_votes=votes, has_labels=weak_labels)
 
@@ -84,6 +95,8 @@ def crows_pairs(
     address: Address = None,
     source: OwnSource = None,
     licence: Licence = "",
+    encoding: Encoding = None,
+    blank: BlankValues = None,
     json: Json = False,
 ) -> None:
     """Collect the more stereotypical sentence of each CrowS pair."""
@@ -98,6 +111,8 @@ def crows_pairs(
         address=address,
         source=source,
         licence=licence,
+        encoding=encoding,
+        blanks=blank or [],
     )
     show(collected, json, has_votes=votes, has_labels=weak_labels)
 
@@ -120,6 +135,8 @@ def file(
         typer.Option(help="Mask personal details, such as e-mail addresses and phone numbers."),
     ] = True,
     weak_label: WeakLabels = None,
+    encoding: Encoding = None,
+    blank: BlankValues = None,
     json: Json = False,
 ) -> None:
     """Collect your own texts, from a table or a text file with one on each line."""
@@ -133,6 +150,8 @@ def file(
         sheet=sheet,
         source=source,
         licence=licence,
+        encoding=encoding,
+        blanks=blank or [],
         mask=mask,
         weak_labels=labels_by_question(weak_label),
     )
@@ -202,6 +221,8 @@ def reddit(
     site: Annotated[
         str | None, typer.Option(metavar="NAME", help="Live: the section of praw.ini.")
     ] = None,
+    encoding: Encoding = None,
+    blank: BlankValues = None,
     json: Json = False,
 ) -> None:
     """Collect Reddit texts that hold a term, from dumps or the live API."""
@@ -234,6 +255,8 @@ def reddit(
         comments=comments,
         expand=expand,
         site=site,
+        encoding=encoding,
+        blanks=blank or [],
     )
     try:
         collected = collect()

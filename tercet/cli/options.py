@@ -73,6 +73,10 @@ BlankValues = Annotated[
     list[str] | None,
     typer.Option("--blank", metavar="VALUE", help="A value that means no answer, such as NA."),
 ]
+Encoding = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="For text that is not UTF-8 or UTF-16, such as cp1252."),
+]
 
 
 def given_columns(
@@ -87,6 +91,7 @@ def given_columns(
     sheet: str | None = None,
     group: str | None = None,
     blanks: list[str] | None = None,
+    encoding: str | None = None,
 ) -> "Columns":
     from tercet.formats.votes import Columns
 
@@ -101,4 +106,5 @@ def given_columns(
         sheet=sheet,
         group=group,
         blanks=blanks or (),
+        encoding=encoding,
     )

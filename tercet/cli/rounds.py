@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from tercet.cli import output
-from tercet.cli.options import Json, Seed, Team, comma_list, current_study
+from tercet.cli.options import BlankValues, Encoding, Json, Seed, Team, comma_list, current_study
 from tercet.core.errors import counted, listing
 
 if TYPE_CHECKING:
@@ -76,6 +76,8 @@ def open_(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show loads, hours and cost, and change nothing.")
     ] = False,
+    encoding: Encoding = None,
+    blank: BlankValues = None,
     json: Json = False,
 ) -> None:
     """Choose items, assign them, and make each person's project or file."""
@@ -89,6 +91,7 @@ def open_(
         likely=likely, adaptive=adaptive, full_share=full_share, qualification=qualification,
         pass_mark=pass_mark, control_share=control_share, allow_unqualified=allow_unqualified,
         seed=seed, name=name, ask=comma_list(ask), dry_run=dry_run,
+        encoding=encoding, blanks=blank or [],
     )  # fmt: skip
     output.warn(opened.warnings)
     if json:

@@ -76,6 +76,7 @@ def train(
         Path | None, typer.Option(metavar="DIR", help="Keep the output of frozen layers here.")
     ] = None,
     trust_remote_code: TrustCode = False,
+    encoding: options.Encoding = None,
     as_json: options.Json = False,
 ) -> None:
     """Train a baseline, and score it on the test split."""
@@ -106,6 +107,7 @@ def train(
         text=text,
         group=group,
         blanks=blank or [],
+        encoding=encoding,
         test=not no_test,
         out=out or options.study_folder(context) / "runs",
         cache=cache,
@@ -239,6 +241,8 @@ def predict(
         Path | None, typer.Option(metavar="FILE", help="Write a table. Default: print CSV.")
     ] = None,
     trust_remote_code: TrustCode = False,
+    encoding: options.Encoding = None,
+    blank: options.BlankValues = None,
     as_json: options.Json = False,
 ) -> None:
     """Label texts with a saved run, with probabilities."""
@@ -246,7 +250,14 @@ def predict(
     from tercet.formats.tables.cells import guard
     from tercet.modeling.prediction import predict as predict_texts
 
-    result = predict_texts(run, file, text=text, trust_remote_code=trust_remote_code)
+    result = predict_texts(
+        run,
+        file,
+        text=text,
+        encoding=encoding,
+        blanks=blank or [],
+        trust_remote_code=trust_remote_code,
+    )
     output.warn(result.warnings)
     if out:
         write_table(result.frame, out, inputs=[file])

@@ -57,6 +57,7 @@ def import_(
     again: Annotated[
         bool, typer.Option("--again", help="Let old rows undo what corrected them since.")
     ] = False,
+    encoding: columns.Encoding = None,
     json: Json = False,
 ) -> None:
     """Import votes, finished labels, or a round's filled-in files."""
@@ -64,7 +65,7 @@ def import_(
 
     given = columns.given_columns(
         item=item, text=text, annotator=annotator, labels=labels, annotators=annotators,
-        question=question, by=by, sheet=sheet, group=group, blanks=blanks,
+        question=question, by=by, sheet=sheet, group=group, blanks=blanks, encoding=encoding,
     )  # fmt: skip
     done = import_files(
         current_study(context), files, columns=given, kind=kind, round=round_, revisit=revisit,

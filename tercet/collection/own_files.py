@@ -1,7 +1,7 @@
 """Collects a curator's own texts, from tables and from text files."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -24,7 +24,7 @@ from tercet.core.progress import progress_bar
 from tercet.core.text import item_id, name_key, normalise
 from tercet.formats.sources.crows_pairs import is_crows_pairs
 from tercet.formats.sources.registry import REDDIT, post_ids, public_sources
-from tercet.formats.tables import Table, file_format, limits, read_table, read_text
+from tercet.formats.tables import Table, file_format, limits, read_table, read_text, reading_as
 from tercet.formats.tables.groups import group_column
 from tercet.formats.tables.table import TEXT_NAMES
 from tercet.study.folder import Study
@@ -65,6 +65,8 @@ def collect_file(
     licence: str = "",
     mask: bool = True,
     weak_labels: Mapping[str, str] | None = None,
+    encoding: str | None = None,
+    blanks: Sequence[str] = (),
 ) -> Collected:
     """Collect the texts of tables, or of text files with one text a line.
 
@@ -79,6 +81,8 @@ def collect_file(
         licence: the texts' licence, best as an SPDX id, where no column gives it.
         mask: mask personal details, such as user mentions, e-mail addresses and phone numbers.
         weak_labels: a label, by question, to give every one of the texts.
+        encoding: that of text files which are not UTF-8 or UTF-16, such as ``cp1252``.
+        blanks: values that mean an empty cell, such as ``NA``.
     """
     labels = checked_labels(study.scheme, weak_labels)
     paths = file_list(files)
@@ -86,7 +90,8 @@ def collect_file(
         raise InputError("No file was named.", "Name a table, or a text file.")
     by_source: dict[str, list[_File]] = defaultdict(list)
     for path in paths:
-        file = _file(_read(path, text, sheet), text, group)
+        with reading_as(encoding, blanks):
+            file = _file(_read(path, text, sheet), text, group)
         by_source[normalise(source or "") or _source_name(file.table.path)].append(file)
     ids: list[str | None] = []
     new = new_labels = 0

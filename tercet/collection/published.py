@@ -43,6 +43,7 @@ from tercet.formats.sources.registry import (
     public_sources,
 )
 from tercet.formats.sources.stereoset import parse_stereoset, read_stereoset
+from tercet.formats.tables import reading_as
 from tercet.study.folder import Study
 from tercet.study.records.appending import add_submissions
 from tercet.study.records.items import Candidate
@@ -166,6 +167,7 @@ def collect_stereoset(
     address: str | None = None,
     source: str | None = None,
     licence: str = "",
+    encoding: str | None = None,
 ) -> Collected:
     """Collect StereoSet's stereotypes: filled sentences, and contexts with their continuation.
 
@@ -182,9 +184,11 @@ def collect_stereoset(
         source: a name for files in this format that are not the published data, such as a
             translation. Their texts are then not credited to its authors.
         licence: the licence of such files.
+        encoding: that of text files which are not UTF-8 or UTF-16, such as ``cp1252``.
     """
     if dataset is None:
-        parts = _read(STEREOSET, files, address, source)
+        with reading_as(encoding if files else None):
+            parts = _read(STEREOSET, files, address, source)
     else:
         splits = dataset.values() if isinstance(dataset, Mapping) else [dataset]
         parts = {"the data set": parse_stereoset([row for split in splits for row in split])}
@@ -207,6 +211,8 @@ def collect_crows_pairs(
     address: str | None = None,
     source: str | None = None,
     licence: str = "",
+    encoding: str | None = None,
+    blanks: Sequence[str] = (),
 ) -> Collected:
     """Collect the more stereotypical sentence, ``sent_more``, of each CrowS pair.
 
@@ -220,9 +226,12 @@ def collect_crows_pairs(
         source: a name for files in this format that are not the published data, such as a
             translation. Their texts are then not credited to its authors.
         licence: the licence of such files.
+        encoding: that of text files which are not UTF-8 or UTF-16, such as ``cp1252``.
+        blanks: values that mean an empty cell, such as ``NA``.
     """
     options = {STEREOTYPE: True, ANTI_STEREOTYPE: anti_stereotype}
-    parts = _read(CROWS_PAIRS, files, address, source)
+    with reading_as(encoding if files else None, blanks):
+        parts = _read(CROWS_PAIRS, files, address, source)
     return _collect(study, parts, options, votes, weak_labels, source, licence)
 
 

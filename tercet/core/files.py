@@ -1,5 +1,7 @@
 """Reading and writing whole files, with errors that name the file."""
 
+import codecs
+import json
 import os
 import secrets
 from collections.abc import Iterable, Iterator
@@ -28,6 +30,27 @@ def existing_file(path: StrPath) -> Path:
     if path.stat().st_size == 0:
         raise InputError("The file is empty.", "Save or download it again.", path=path)
     return path
+
+
+def decode(raw: bytes, path: StrPath, encoding: str | None = None, mend: str = "") -> str:
+    """Read UTF-8 or UTF-16, or else the named encoding. A byte-order mark outranks the name."""
+    if raw.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        encoding = None
+    encoding = encoding or json.detect_encoding(raw)
+    try:
+        return raw.decode(encoding)
+    except UnicodeDecodeError as error:
+        before = unix_lines(error.object[: error.start].decode(encoding, "replace"))
+        raise InputError(
+            f"The file is not valid {encoding.upper().removesuffix('-SIG')}.",
+            mend or "Save it again as UTF-8.",
+            path=path,
+            row=before.count("\n") + 1,
+        ) from None
+
+
+def unix_lines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 @contextmanager

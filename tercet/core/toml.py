@@ -1,13 +1,12 @@
 """Reads a TOML file into a validated model."""
 
-import codecs
 import tomllib
 from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from tercet.core.errors import InputError
-from tercet.core.files import StrPath, existing_file
+from tercet.core.files import StrPath, decode, existing_file, unix_lines
 
 
 class StrictModel(BaseModel):
@@ -20,17 +19,8 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 def read_prose(path: StrPath) -> str:
-    """Read a file that people edit by hand: UTF-8, or UTF-16 with a byte-order mark."""
-    raw = existing_file(path).read_bytes()
-    utf16 = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = raw.decode("utf-16" if utf16 else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = raw.count(b"\n", 0, error.start) + 1
-        raise InputError(
-            "The file is not UTF-8.", "Save it again as UTF-8.", path=path, row=line
-        ) from error
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    """Read a file that people edit by hand, in UTF-8 or UTF-16."""
+    return unix_lines(decode(existing_file(path).read_bytes(), path))
 
 
 def parse_toml(text: str, model: type[Model], path: StrPath) -> Model:

@@ -16,6 +16,7 @@ from tercet.formats.release.reading import check_data_checksum
 from tercet.formats.sources.bias_sets import BIAS_READERS
 from tercet.formats.sources.neighbour_sets import NEIGHBOUR_READERS
 from tercet.formats.sources.published import Candidate
+from tercet.formats.tables import reading_as
 from tercet.modeling.classes import usable_labels
 from tercet.modeling.corpus import Corpus, NothingToLearn, groups_hash, to_marks
 from tercet.modeling.evaluation import LEAST_GROUPS
@@ -29,13 +30,15 @@ def load_corpus(
     tasks: Sequence[str] = (),
     group: str | None = None,
     blanks: Sequence[str] = (),
+    encoding: str | None = None,
 ) -> Corpus:
     """Read a published data set that Tercet knows, a release, or labelled files, as it is split."""
     path = Path(data)
     plain = scheme or text or is_release(path) or not path.exists()
-    labelled = (None if plain else _read_published(Candidate(path))) or read_labelled(
-        path, scheme=scheme, text=text, tasks=tasks, group=group, blanks=blanks
-    )
+    with reading_as(encoding):
+        labelled = (None if plain else _read_published(Candidate(path))) or read_labelled(
+            path, scheme=scheme, text=text, tasks=tasks, group=group, blanks=blanks
+        )
     corpus = _corpus_of(labelled, tasks)
     if labelled.is_release and labelled.scheme and scheme:
         corpus.about[0]["scheme"] = labelled.scheme.name

@@ -11,7 +11,7 @@ from tercet.core.errors import InputError, counted, listing
 from tercet.core.files import StrPath
 from tercet.core.text import item_id, label_key
 from tercet.formats.labelled.columns import Task
-from tercet.formats.tables import Table, read_table, read_text
+from tercet.formats.tables import Table, read_table, read_text, reading_as
 from tercet.modeling.corpus import given_column, to_labels
 from tercet.modeling.interface import Job
 from tercet.modeling.methods import find_method
@@ -37,6 +37,8 @@ def predict(
     *,
     text: str | None = None,
     trust_remote_code: bool = False,
+    encoding: str | None = None,
+    blanks: Sequence[str] = (),
 ) -> Predictions:
     """Predict every task of a saved run.
 
@@ -46,6 +48,8 @@ def predict(
         text: the text column, where it cannot be detected.
         trust_remote_code: run code that comes with the pretrained model. It must be said again
             here: a saved run cannot grant it.
+        encoding: that of text files which are not UTF-8 or UTF-16, such as ``cp1252``.
+        blanks: values that mean an empty cell, such as ``NA``.
     """
     run = run if isinstance(run, Run) else load_run(run)
     if run.folds:
@@ -60,7 +64,8 @@ def predict(
         )
     method = find_method(run.method)
     settings = method.check_settings(run.settings)
-    table = _table(items, text)
+    with reading_as(encoding, blanks):
+        table = _table(items, text)
     rows = _rows(table, text, [run.given[name] for name in settings.given_columns])
     filled = rows[rows["text"].str.strip() != ""]
     if filled.empty:

@@ -126,6 +126,7 @@ def train(
     out: StrPath | None = None,
     cache: StrPath | None = None,
     trust_remote_code: bool = False,
+    encoding: str | None = None,
 ) -> Run:
     """Train a baseline on the train split, choose on validation, and score it on test.
 
@@ -156,6 +157,7 @@ def train(
 
     Raises:
         NothingToLearn: a named task, or every task, has fewer than two classes in train.
+        encoding: that of text files which are not UTF-8 or UTF-16, such as ``cp1252``.
     """
     chosen = find_method(method)
     given = {"model": model and os.fspath(model), "train_layers": train_layers}
@@ -167,7 +169,12 @@ def train(
             "Cross-validation tests on every item of the target, and on nothing else.",
             "Leave out --folds, or --zero-shot and --no-test.",
         )
-    read = partial(load_corpus, group=group, blanks=[blanks] if isinstance(blanks, str) else blanks)
+    read = partial(
+        load_corpus,
+        group=group,
+        encoding=encoding,
+        blanks=[blanks] if isinstance(blanks, str) else blanks,
+    )
     target = read(data, scheme=scheme, text=text, tasks=tasks)
     neighbours = [neighbours] if isinstance(neighbours, str | os.PathLike) else neighbours
     others = [read(path) for path in neighbours]

@@ -19,6 +19,7 @@ from tercet.core.files import StrPath
 from tercet.core.scheme import Scheme, load_scheme
 from tercet.core.submissions import REVISIT, SECOND_LOOK, Submissions
 from tercet.core.votes import count_votes
+from tercet.formats.tables import reading_as
 from tercet.formats.tables.reading import data_sheets, may_have_column, read_tables
 from tercet.formats.votes import Columns, read_votes
 
@@ -141,7 +142,9 @@ def gather(
         source = list(source)
     if isinstance(source, pd.DataFrame | list):
         scheme = None if scheme is None else load_scheme(scheme)
-        if (table := marked_table(source)) is None:
+        with reading_as(columns.encoding if columns else None):
+            table = marked_table(source)
+        if table is None:
             return _from_files(source, columns, scheme)
         votes, left_out = wanted_votes(table, wanted)
         inputs = _from_files(votes, columns, scheme)

@@ -15,7 +15,7 @@ from tercet.core.files import StrPath
 from tercet.core.scheme import Scheme
 from tercet.core.text import name_key
 from tercet.formats.labelled import Labelled, check_group_found, read_labelled
-from tercet.formats.tables import check_table, write_table
+from tercet.formats.tables import check_table, reading_as, write_table
 from tercet.modeling.suspects import COLUMNS, Estimate, find_suspects
 from tercet.release.contents.gold import split_sizes
 
@@ -70,6 +70,7 @@ def audit_data(
     out: StrPath | None = None,
     seed: int = 0,
     progress: Callable[[str], None] | None = None,
+    encoding: str | None = None,
 ) -> Audit:
     """Look for leaks, duplicates, breaches of the scheme, shortcuts and likely label errors.
 
@@ -84,12 +85,14 @@ def audit_data(
         out: a table to write the suspects to, which ``round open --from`` takes.
         seed: decides the folds.
         progress: called with a few words as each step begins.
+        encoding: that of text files which are not UTF-8 or UTF-16, such as ``cp1252``.
     """
     blanks = [blanks] if isinstance(blanks, str) else blanks
     tasks, step = [tasks] if isinstance(tasks, str) else tasks, progress or (lambda _: None)
-    labelled = read_labelled(
-        data, scheme=scheme, text=text, tasks=tasks, group=group, blanks=blanks
-    )
+    with reading_as(encoding):
+        labelled = read_labelled(
+            data, scheme=scheme, text=text, tasks=tasks, group=group, blanks=blanks
+        )
     check_group_found(group, [labelled.group_column])
     if out is not None:
         _check_out(Path(out), labelled, label_errors)

@@ -73,7 +73,7 @@ def saved(name, folder, **options):
     ids=str,
 )
 def test_each_table_is_recognised_however_it_was_saved(name, options, tmp_path):
-    corpus = load_corpus(saved(name, tmp_path, **options).parent)
+    corpus = load_corpus(saved(name, tmp_path, **options).parent, encoding=options.get("encoding"))
     assert corpus.about[0]["name"] == name
     assert labels(corpus) == FIRST_LABELS[name]
     assert corpus.texts[0] == TEXTS[0] + " & café" * (name == "offensive")

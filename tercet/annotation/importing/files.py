@@ -14,6 +14,7 @@ from tercet.core.progress import progress_bar
 from tercet.core.submissions import Submissions
 from tercet.core.votes import why_no_vote
 from tercet.formats.release.layout import file_checksum
+from tercet.formats.tables import reading_as
 from tercet.formats.votes import Columns, NoAnnotators, read_votes
 from tercet.study.folder import Study
 from tercet.study.records.annotators import read_exclusions
@@ -65,8 +66,9 @@ def import_files(
         known_files(study, checksums),
     )  # fmt: skip
     outcome = Imported("round")
-    work = read_round_files(study, paths, options, outcome)
-    with study.store.writing() as db:
+    with reading_as(options.columns.encoding):
+        work = read_round_files(study, paths, options, outcome)
+    with reading_as(options.columns.encoding), study.store.writing() as db:
         changes_before = db.total_changes
         if work is not None:
             store_work(study, work, options, outcome)

@@ -23,7 +23,6 @@ from numpy.typing import NDArray
 from tercet.collection.reddit.posts import Record
 from tercet.core.errors import InputError
 from tercet.formats.tables import limits
-from tercet.formats.tables.encoding import wide_encoding
 
 CHUNK_BYTES = 1 << 21
 ZSTD_WINDOW = 1 << 31
@@ -116,7 +115,7 @@ def content_of(file: BufferedReader) -> Chunks:
     unpack = next((one for mark, one in _UNPACKERS.items() if start.startswith(mark)), _plain)
     chunks = _gathered(unpack(file))
     first = next(chunks, b"")
-    if encoding := wide_encoding(first):
+    if not (encoding := json.detect_encoding(first)).startswith("utf-8"):
         texts = codecs.iterdecode(chain([first], chunks), encoding, "replace")
         yield from (text.encode() for text in texts)
     else:

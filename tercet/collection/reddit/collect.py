@@ -1,7 +1,7 @@
 """Collects from Reddit into a study."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime
 from pathlib import Path
 
@@ -29,6 +29,7 @@ from tercet.core.errors import InputError, counted, listing
 from tercet.core.files import Files, StrPath, file_list
 from tercet.core.text import item_id
 from tercet.formats.sources.registry import REDDIT, public_sources
+from tercet.formats.tables import reading_as
 from tercet.study.folder import Study
 from tercet.study.records.items import Candidate, read_texts
 
@@ -66,6 +67,8 @@ def collect_reddit(
     comments: bool = True,
     expand: int = 0,
     site: str | None = None,
+    encoding: str | None = None,
+    blanks: Sequence[str] = (),
 ) -> Collected:
     """Collect a seeded sample of the texts that hold a term, from dumps or from the live API.
 
@@ -94,13 +97,16 @@ def collect_reddit(
         comments: read each submission's comments.
         expand: the most further requests for a thread's hidden comments.
         site: the section of ``praw.ini`` that holds the credentials.
+        encoding: that of text files which are not UTF-8 or UTF-16, such as ``cp1252``.
+        blanks: values that mean an empty cell, such as ``NA``.
     """
     labels = checked_labels(study.scheme, weak_labels)
     names = [subreddits] if isinstance(subreddits, str) else subreddits
     wanted = tuple(sorted({subreddit_name(name).lower() for name in names}))
     paths, passed_over = dump_files(file_list(dumps))
     _check_source(bool(paths), wanted, search, ray)
-    found_terms = find_terms(study, terms)
+    with reading_as(encoding, blanks):
+        found_terms = find_terms(study, terms)
     selection = Selection(
         subreddits=wanted,
         terms=found_terms,
@@ -116,7 +122,8 @@ def collect_reddit(
     pipeline, checkpoints = Pipeline(selection), Checkpoints(study)
     settings = {"terms": terms_in_words(terms, found_terms), **selection.in_words()}
     if paths:
-        scanned = scan_dumps(pipeline, paths, checkpoints, workers=workers, ray=ray)
+        with reading_as(encoding, blanks):
+            scanned = scan_dumps(pipeline, paths, checkpoints, workers=workers, ray=ray)
         reading = [_describe(path, one) for path, one in scanned.items()]
         warnings = _faults(scanned, allow_partial)
         if passed_over:

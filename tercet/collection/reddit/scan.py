@@ -22,6 +22,7 @@ from tercet.core.errors import InputError
 from tercet.core.files import StrPath, existing_file
 from tercet.core.parallel import run_jobs, usable_cores
 from tercet.core.progress import progress_bar
+from tercet.formats.tables.text_files import ReadOptions, read_options, reading_as
 
 
 class ScanJob(NamedTuple):
@@ -30,14 +31,16 @@ class ScanJob(NamedTuple):
     path: Path
     selection: Selection
     gauge: Path | None = None
+    options: ReadOptions = ReadOptions()
 
 
 def scan_file(job: ScanJob) -> dict[str, Any]:
     """Put one file through the pipeline, and return its state with the reader's tally."""
     pipeline, tally = Pipeline(job.selection), Tally()
     subreddits, on_progress = job.selection.subreddits, gauge_writer(job.gauge)
-    for post in read_dump(job.path, tally, subreddits=subreddits, on_progress=on_progress):
-        pipeline.feed(post)
+    with reading_as(job.options.encoding, job.options.blanks):
+        for post in read_dump(job.path, tally, subreddits=subreddits, on_progress=on_progress):
+            pipeline.feed(post)
     pipeline.count_dropped(OTHER_SUBREDDIT, tally.passed_over)
     pipeline.count_dropped(BAD_LINE, tally.bad)
     return {"tally": asdict(tally), **pipeline.saved()}
@@ -118,7 +121,9 @@ def scan_dumps(
     ray: str | None,
 ) -> dict[Path, Scanned]:
     """Merge every file's sample into the pipeline. Only a whole file gets a checkpoint."""
-    names = {path: pipeline.selection.fingerprint(*_identity(path)) for path in paths}
+    options = read_options()
+    read_as = (options.encoding, sorted(options.blanks))
+    names = {path: pipeline.selection.fingerprint(*_identity(path), *read_as) for path in paths}
     scanned: dict[Path, Scanned] = {}
 
     def merge(path: Path, result: dict[str, Any], from_checkpoint: bool) -> None:
@@ -135,7 +140,7 @@ def scan_dumps(
         workers = workers_that_fit()
     with _gauges(waiting) as gauges:
         jobs = [
-            ScanJob(path.resolve(), pipeline.selection, None if ray else gauges.get(path))
+            ScanJob(path.resolve(), pipeline.selection, None if ray else gauges.get(path), options)
             for path in waiting
         ]
         for position, result in run_jobs(scan_file, jobs, workers=workers, ray=ray):

@@ -15,9 +15,11 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from tercet.core.errors import counted
+from tercet.core.text import label_key
 from tercet.formats.tables import limits
 from tercet.formats.tables.header import is_unnamed
 from tercet.formats.tables.table import Table
+from tercet.formats.tables.text_files import read_options
 
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 _FIGURE = re.compile(r"[-+]?[\d.,\s]+%?")
@@ -63,6 +65,9 @@ def new_table(
     for name, cells in zip(names, columns, strict=True):
         if pc.any(spaces := pc.utf8_is_space(cells)).as_py():
             cells = pc.if_else(spaces, "", cells)
+        if blanks := read_options().blanks:
+            named = [cell for cell in cells.unique().to_pylist() if label_key(cell) in blanks]
+            cells = pc.if_else(pc.is_in(cells, pa.array(named, cells.type)), "", cells)
         sizes = np.asarray(pc.binary_length(cells))
         if sizes.max(initial=0) > limits.CELL_CHARACTERS:
             _check_length(np.asarray(pc.utf8_length(cells)), name, numbers, table)

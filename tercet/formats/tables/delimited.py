@@ -18,7 +18,6 @@ from numpy.typing import NDArray
 from tercet.core.errors import InputError, counted
 from tercet.formats.tables import limits
 from tercet.formats.tables.cells import columns_of, guard, new_table, unguard, without_furniture
-from tercet.formats.tables.encoding import line_at, read_utf8
 from tercet.formats.tables.header import (
     SAMPLE_ROWS,
     column_names,
@@ -28,6 +27,7 @@ from tercet.formats.tables.header import (
     usual_names,
 )
 from tercet.formats.tables.table import Table
+from tercet.formats.tables.text_files import read_utf8
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 NO_SEPARATOR = "\x1f"  # for a file of one column
@@ -116,7 +116,8 @@ Body = tuple[list[pa.Array | pa.ChunkedArray], NDArray[np.int64]]
 
 def read_delimited(path: Path) -> list[Table]:
     limits.check_lines(path)
-    raw, notes = read_utf8(path)
+    raw = read_utf8(path)
+    notes: list[str] = []
     if fenced := _FENCED.fullmatch(raw):
         raw = fenced[1]
 
@@ -145,6 +146,12 @@ def read_delimited(path: Path) -> list[Table]:
     header = [cell[1:] if guard(cell[1:]) == cell else cell for cell in header]
     names = column_names(header, dialect.rows[-2] if len(dialect.rows) > 1 else ())
     return [without_furniture(new_table(names, plain, lines, path, notes), header)]
+
+
+def line_at(raw: bytes, offset: int) -> int:
+    """Return the number of the line that holds a byte."""
+    ends = raw.count(b"\n", 0, offset) + raw.count(b"\r", 0, offset)
+    return ends - raw.count(b"\r\n", 0, offset) + 1
 
 
 def _offset_after(raw: bytes, line: int) -> int:

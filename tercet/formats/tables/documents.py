@@ -15,9 +15,9 @@ from tercet.core.files import StrPath, existing_file
 from tercet.core.text import whole_characters
 from tercet.formats.tables import limits
 from tercet.formats.tables.cells import cell_text, new_table
-from tercet.formats.tables.encoding import read_utf8, wide_encoding
 from tercet.formats.tables.header import column_names
 from tercet.formats.tables.table import Table
+from tercet.formats.tables.text_files import read_options, read_utf8
 
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 _JSON_LINES = re.compile(rb"\s*\{[^\r\n]*\}[ \t]*[\r\n]\s*\{")
@@ -28,20 +28,21 @@ def read_json(path: StrPath) -> Any:
     return load_json(Path(path))[0]
 
 
-def load_json(path: Path) -> tuple[Any, list[int] | None, list[str]]:
-    """Return the document, the line of each value if it is JSON Lines, and notes."""
+def load_json(path: Path) -> tuple[Any, list[int] | None]:
+    """Return the document, and the line of each value if it is JSON Lines."""
     if existing_file(path).suffix.lower() in (".jsonl", ".ndjson"):
         limits.check_lines(path)
     with path.open("rb") as file:
-        if not wide_encoding(head := file.read(limits.MEGABYTE)):
+        head = file.read(limits.MEGABYTE)
+        if json.detect_encoding(head).startswith("utf-8") and not read_options().encoding:
             _check_depth(head, path)  # before the rest is in memory
-    raw, notes = read_utf8(path)
+    raw = read_utf8(path)
     _check_depth(raw, path)
     if not _JSON_LINES.match(raw):
-        return _parse(raw, path, 1), None, notes
+        return _parse(raw, path, 1), None
     limits.check_lines(path)
     lines = {n: line for n, line in enumerate(raw.splitlines(), start=1) if line.strip()}
-    return [_parse(line, path, number) for number, line in lines.items()], list(lines), notes
+    return [_parse(line, path, number) for number, line in lines.items()], list(lines)
 
 
 def _check_depth(raw: bytes, path: Path) -> None:
@@ -79,7 +80,7 @@ def read_records(path: Path) -> list[Table]:
     return [records_table(*load_json(path), path)]
 
 
-def records_table(document: Any, lines: list[int] | None, notes: list[str], path: Path) -> Table:
+def records_table(document: Any, lines: list[int] | None, path: Path) -> Table:
     """Make a table of a list of objects, or of the one such list in an object."""
     if isinstance(document, dict):
         lists = [value for value in document.values() if _is_records(value)]
@@ -105,7 +106,7 @@ def records_table(document: Any, lines: list[int] | None, notes: list[str], path
         pa.array([cell_text(record.get(key)) for record in document], pa.large_string())
         for key in keys
     ]
-    return new_table(column_names(keys), columns, numbers, path, notes, unit=unit)
+    return new_table(column_names(keys), columns, numbers, path, unit=unit)
 
 
 def _is_records(value: object) -> bool:

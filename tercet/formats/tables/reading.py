@@ -1,5 +1,6 @@
 """Tells a file's format from its content, and reads it as a table of text."""
 
+import json
 import re
 import zipfile
 from collections.abc import Callable, Sequence
@@ -17,7 +18,6 @@ from tercet.formats.tables import limits
 from tercet.formats.tables.cells import cell_text, new_table
 from tercet.formats.tables.delimited import read_delimited
 from tercet.formats.tables.documents import read_records
-from tercet.formats.tables.encoding import wide_encoding
 from tercet.formats.tables.header import column_names, usual_names
 from tercet.formats.tables.table import Table
 from tercet.formats.tables.workbook import read_workbook
@@ -95,6 +95,8 @@ _READERS: dict[str, Callable[[Path], list[Table]]] = {
 _SIGNATURES = {b"PK\x03\x04": "workbook", b"\xd0\xcf\x11\xe0": "workbook", b"PAR1": "parquet"}
 _SUFFIXES = {".json": "json", ".jsonl": "json", ".ndjson": "json", ".parquet": "parquet"}
 _SUFFIXES |= {".xlsx": "workbook", ".xlsm": "workbook", ".ods": "workbook"}
+_COMPRESSED = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"BZh9", b"\xfd7zXZ")
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
 _HEADER_BYTES = 16_384
 _JSON_START = re.compile(r'(\[\s*)?\{\s*["}]|\[\s*\]\s*\Z')
 _PROSE_SHEET = re.compile(
@@ -115,7 +117,12 @@ def file_format(path: StrPath) -> str:
             "Save and close that workbook. If this file stays, delete it.",
             path=path,
         )
-    text = head.decode(wide_encoding(head) or "utf-8-sig", "ignore").lstrip()
+    text = head.decode(json.detect_encoding(head), "ignore").lstrip()
+    if head.startswith(_COMPRESSED):
+        raise InputError("The file is compressed.", "Unpack it, and name its contents.", path=path)
+    if text.startswith("%PDF") or len(_CONTROL.findall(text)) > 2 + len(text) // 50:
+        mend = "Give a CSV, TSV, xlsx, JSON, JSONL or Parquet file."
+        raise InputError("This is not a text file or a table.", mend, path=path)
     if text.lower().startswith(("<!doctype", "<html", "<?xml")):
         cause = "This is a web page or XML, not a table."
     elif text.startswith("version https://git-lfs"):

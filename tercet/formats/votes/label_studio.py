@@ -78,7 +78,7 @@ def _is_task(task: object) -> bool:
 
 
 def _task_data(file: VoteFile, tasks: Sequence[Any], request: Request) -> Layout:
-    table = records_table([task["data"] for task in tasks], None, [], file.path)
+    table = records_table([task["data"] for task in tasks], None, file.path)
     table = replace(table, frame=table.frame.reindex(range(1, len(tasks) + 1), fill_value=""))
     layout = Layout(table, request)
     shown = {

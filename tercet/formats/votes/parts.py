@@ -41,6 +41,7 @@ class Columns:
         sheet: the only worksheet to read.
         group: the column of groups, which intervals resample, or ``none``.
         blanks: values that mean "no answer", such as ``NA``. Otherwise only a blank does.
+        encoding: that of text files which are not UTF-8 or UTF-16, such as ``cp1252``.
     """
 
     item: str | None = None
@@ -53,6 +54,7 @@ class Columns:
     sheet: str | None = None
     group: str | None = None
     blanks: Sequence[str] = ()
+    encoding: str | None = None
 
     def __post_init__(self) -> None:
         for name in ("labels", "annotators", "blanks"):

@@ -18,7 +18,7 @@ from tercet.core.files import Files, file_list
 from tercet.core.progress import tracked
 from tercet.core.submissions import ANSWERED, EMPTY, SKIPPED, Submissions
 from tercet.core.text import normalise
-from tercet.formats.tables import Table
+from tercet.formats.tables import Table, reading_as
 from tercet.formats.votes import column_names as names
 from tercet.formats.votes import (
     label_studio,
@@ -184,9 +184,10 @@ def read_votes(
         InputError: a file cannot be read, or could be read in more than one way.
     """
     request = Request(columns or Columns(), scheme)
-    parts, warnings = read_parts(
-        [paths] if isinstance(paths, pd.DataFrame) else _distinct(paths), request
-    )
+    with reading_as(request.columns.encoding):
+        parts, warnings = read_parts(
+            [paths] if isinstance(paths, pd.DataFrame) else _distinct(paths), request
+        )
     name_questions(parts, request)
     if len(parts) > 1:
         rounds_from_names(parts)

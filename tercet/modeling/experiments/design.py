@@ -80,6 +80,7 @@ class Design(StrictModel):
     text: str | None = None
     group: str | None = None
     blank: Names = ()
+    encoding: str | None = None
     keep_overlap: bool = False
     tasks: Names = ()
     models: Names = ()
@@ -205,7 +206,9 @@ def expand(design: Design) -> list[Unit]:
                 path=path,
             )
         given = own if name in targets else {}
-        return load_corpus(path, group=design.group, blanks=design.blank, **given)
+        return load_corpus(
+            path, group=design.group, blanks=design.blank, encoding=design.encoding, **given
+        )
 
     @cache
     def join(target: str, neighbours: tuple[str, ...], keep_overlap: bool) -> Corpus:

@@ -16,7 +16,7 @@ from tercet.modeling.experiments.tables import check_report_folder, write_report
 from tercet.modeling.experiments.work import Pace, Work, do_work
 from tercet.modeling.runs import Run
 
-_FLAGS_AS_KEYS = ("--blank", "--group", "--keep-overlap")
+_FLAGS_AS_KEYS = ("--blank", "--encoding", "--group", "--keep-overlap")
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,6 @@ ORDINARY = {
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "utf-16": as_text([HEADER, *ROWS], "\t").encode("utf-16"),
     "utf-16 with no mark": CLEAN.encode("utf-16-be"),
-    "windows-1252": CLEAN.encode("cp1252"),
     "no last line end": CLEAN.rstrip("\n"),
     "title": "Round 1\n\n" + CLEAN,
     "padded title": "Round 1,,\n,,\n" + CLEAN,
@@ -86,10 +85,10 @@ def test_the_index_is_the_line_on_which_a_row_starts(read):
         ('id,text,label\n1,ok,Y\n2,"Open,Y\n3,ok,N\n4,"Shut" it,N\n', 3, "quotation mark"),
         ('id,text,label\n1,ok,Y\n2,"Cut sh', 3, "quotation mark"),
         ("id,text,label\n1,ok,Y\n2,Cut sh", 3, "stops after 2 of 3"),
-        ("id,text\n1,ok\n2,Привет мир\n".encode("cp1251"), 3, "not UTF-8"),
-        ("id,text\n1,ok\n2,今天天气很好\n".encode("gbk"), 3, "not UTF-8"),
-        ("id,text\n1,café\n".encode("mac_roman"), 2, "not UTF-8"),
-        ("id,text\n1,café\n".encode() + "2,café\n".encode("cp1252"), 3, "mixes UTF-8"),
+        ("id,text\n1,ok\n2,Привет мир\n".encode("cp1251"), 3, "not valid UTF-8"),
+        ("id,text\n1,ok\n2,今天天气很好\n".encode("gbk"), 3, "not valid UTF-8"),
+        ("id,text\n1,café\n".encode("mac_roman"), 2, "not valid UTF-8"),
+        ("id,text\n1,café\n".encode() + "2,café\n".encode("cp1252"), 3, "not valid UTF-8"),
     ],
 )
 def test_a_doubtful_file_is_refused_at_its_line(read, content, line, cause):

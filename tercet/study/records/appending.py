@@ -250,10 +250,11 @@ class _Stored:
             if REJECTED not in (row.status, newest.status) or self._same(newest, row):
                 return "known"
         from_file = [one for one in self._earlier(row) if one.file == row.file]
-        repeats_itself = bool(from_file) and (
-            self._same(from_file[-1], row) or row.file in old_files
-        )
-        return "stale" if repeats_itself or newest.status == RETRACTED else "new"
+        repeats_itself = row.file in old_files or any(self._same(f, row) for f in from_file[-1:])
+        # Which of a person's names has the last say must not hang on the order of a file's rows.
+        under_another_name = newest.annotator != row.annotator
+        is_old = repeats_itself or under_another_name or newest.status == RETRACTED
+        return "stale" if is_old else "new"
 
 
 def _in_current_spelling(study: Study, answers: str) -> dict[str, str]:

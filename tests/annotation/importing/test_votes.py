@@ -196,7 +196,9 @@ def test_an_answer_can_be_changed_back_under_any_alias(study, saved):
     import_files(study, saved(f"{TEA},a,no,no,", f"{TEA},b,no,no,"))
     alias_annotator(study, "a@example.org", "a")
     import_files(study, saved(f"{TEA},a@example.org,yes,no,race", name="second.csv"))
-    import_files(study, saved(f"{TEA},a,no,no,", name="third.csv"))
+    third = saved(f"{TEA},a,no,no,", name="third.csv")
+    assert "--again" in import_files(study, third).warnings[0]
+    import_files(study, third, again=True)
     assert bias(study) == {"a": "no", "b": "no"}
 
 

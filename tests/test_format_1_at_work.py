@@ -1,5 +1,6 @@
 """A format-1 study in the middle of its work must go on. See the fixture's README."""
 
+import json
 import shutil
 import sqlite3
 import subprocess
@@ -10,6 +11,14 @@ from pathlib import Path
 import pytest
 
 import tercet
+from tercet.study.records.collections import read_barred
+from tercet.study.records.deliveries import (
+    ProjectState,
+    read_places,
+    read_project,
+    read_studio_users,
+)
+from tercet.study.records.rounds import find_round
 from tests.annotation.kit import NO, YES, fill_sheet
 from tests.snapshots import dump
 
@@ -110,3 +119,30 @@ def test_a_kill_during_the_migration_leaves_a_study_that_opens(folder):
     with closing(sqlite3.connect(database)) as db:
         assert db.execute("PRAGMA user_version").fetchone() == (1,)
     assert_whole(tercet.open_study(folder / "study"))
+
+
+def test_what_format_1_knew_of_label_studio_is_kept(folder):
+    state = {"id": 7, "tasks": 4, "sent": 63, "pulled": "2026-01-02T03:04:05+00:00"}
+    kept = {
+        "project/4/simulated-2": state,
+        "users/4": {"3": "simulated-2"},
+        "places/4": {"simulated-2": "/projects/7/data?labeling=1"},
+    }
+    with closing(sqlite3.connect(folder / "study" / "study.db")) as db, db:
+        rows = [(key, json.dumps(value)) for key, value in kept.items()]
+        db.executemany("INSERT OR REPLACE INTO checkpoints VALUES (?, ?)", rows)
+    study = tercet.open_study(folder / "study")
+    round_ = find_round(study, "r3")
+    assert read_project(study, round_, "simulated-2") == ProjectState(**state)
+    assert read_studio_users(study, round_) == kept["users/4"]
+    assert read_places(study, round_) == {"simulated-2": ["/projects/7/data?labeling=1"]}
+
+
+def test_a_closed_rounds_pay_rate_and_a_withdrawn_text_are_kept(study, tmp_path):
+    settings = study.path / "study.toml"
+    settings.write_text(settings.read_text().replace("pay_per_hour = 15", "pay_per_hour = 30"))
+    assert set(tercet.close_round(tercet.open_study(study.path), "r1").pay["rate"]) == {0.0833}
+    (tmp_path / "again.txt").write_text("The soup needs more pepper.\n")
+    tercet.collect_file(study, tmp_path / "again.txt")
+    assert tercet.study_status(study).items == 31
+    assert len(read_barred(study)) == 1

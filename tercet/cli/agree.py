@@ -82,7 +82,7 @@ def agree(
 ) -> None:
     """Measure agreement, and say what pulls it down."""
     from tercet.agreement.wording import non_votes_in_prose
-    from tercet.formats.tables import outputs
+    from tercet.formats import outputs
     from tercet.workflows import agree as workflow
 
     given = columns.given_columns(

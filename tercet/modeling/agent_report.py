@@ -7,7 +7,7 @@ import pandas as pd
 
 from tercet.core.errors import InputError
 from tercet.core.files import StrPath
-from tercet.formats.tables.outputs import PLOT, check_output
+from tercet.formats.outputs import PLOT, check_output
 from tercet.modeling.plots import draw_episodes
 from tercet.modeling.runs import Run, load_run
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from tercet.core.files import replacing
-from tercet.formats.tables.outputs import PLOT_TITLE
+from tercet.formats.outputs import PLOT_TITLE
 
 
 def draw_curves(curves: pd.DataFrame, path: Path) -> None:

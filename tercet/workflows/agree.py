@@ -22,7 +22,7 @@ from tercet.core.scheme import Scheme
 from tercet.core.submissions import PLANNED, RETRACTED, REVISIT, Submissions
 from tercet.core.text import label_key, name_key
 from tercet.core.votes import count_non_votes, count_votes, marked_votes
-from tercet.formats.tables.outputs import HTML_REPORT, write_output
+from tercet.formats.outputs import HTML_REPORT, write_output
 from tercet.formats.votes import Columns
 from tercet.workflows.agree_inputs import Inputs, VoteSource, gather, require_votes
 

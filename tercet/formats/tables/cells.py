@@ -1,4 +1,4 @@
-"""Turns values into text cells that no spreadsheet runs, and columns into a tidy frame."""
+"""Turns values into text cells, and columns of cells into a table."""
 
 import datetime
 import math
@@ -23,6 +23,10 @@ from tercet.formats.tables.text_files import read_options
 
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 _FIGURE = re.compile(r"[-+]?[\d.,\s]+%?")
+# Apostrophes already there count as part of the start, so that the guard can be taken off again.
+_RISKY = r"'*[ \t\r\n]*[=+\-@]"
+_STARTS_RISKY = re.compile(_RISKY)
+_NUMBER = re.compile(r"[-+]\d*\.?\d+(e[-+]?\d+)?")
 
 
 def cell_text(value: object) -> str:
@@ -92,7 +96,7 @@ def _check_length(
         )
 
 
-def without_furniture(table: Table, header: Sequence[str]) -> Table:
+def data_rows(table: Table, header: Sequence[str]) -> Table:
     """Leave out the rows that are no data: copies of the header, and a last row of totals."""
     frame, notes = table.frame, list(table.notes)
     names = [cell for cell in header if cell.strip()]
@@ -112,12 +116,6 @@ def without_furniture(table: Table, header: Sequence[str]) -> Table:
             notes.append(f"{counted(len(copies), 'repeat')} of the header left out")
             frame = frame.drop(index=copies)
     return replace(table, frame=frame, notes=notes)
-
-
-# Apostrophes already there count as part of the start, so that the guard can be taken off again.
-_RISKY = r"'*[ \t\r\n]*[=+\-@]"
-_STARTS_RISKY = re.compile(_RISKY)
-_NUMBER = re.compile(r"[-+]\d*\.?\d+(e[-+]?\d+)?")
 
 
 def guard(cell: str) -> str:

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from tercet.core.errors import InputError, counted
 from tercet.formats.tables import limits
-from tercet.formats.tables.cells import columns_of, guard, new_table, unguard, without_furniture
+from tercet.formats.tables.cells import columns_of, data_rows, guard, new_table, unguard
 from tercet.formats.tables.header import (
     SAMPLE_ROWS,
     column_names,
@@ -34,6 +34,10 @@ NO_SEPARATOR = "\x1f"  # for a file of one column
 
 _SAMPLE_BYTES = 1_000_000
 _DECLARED = re.compile(rb'"?sep=([,;\t|])"?[,;\t|]*[\r\n]', re.IGNORECASE)
+_LINE_END = re.compile(rb"\r\n?|\n")
+_FENCED = re.compile(rb"\s*```\w*(\r?\n.*?)```\s*", re.DOTALL)
+
+Body = tuple[list[pa.Array | pa.ChunkedArray], NDArray[np.int64]]
 
 
 @dataclass(frozen=True)
@@ -54,66 +58,6 @@ class Dialect:
     padded: bool
 
 
-def numbered_rows(
-    raw: bytes, separator: str, *, padded: bool = False, quoted: bool = True
-) -> Iterator[tuple[int, list[str]]]:
-    """Yield each row with the number of its first line."""
-    csv.field_size_limit(max(csv.field_size_limit(), limits.FILE_BYTES))
-    reader = csv.reader(
-        io.TextIOWrapper(io.BytesIO(raw), "utf-8", errors="ignore", newline=""),
-        delimiter=separator,
-        skipinitialspace=padded,
-        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
-    )
-    line = 1
-    for row in reader:
-        yield line, row
-        line = reader.line_num + 1
-
-
-def find_dialect(raw: bytes, suffix: str) -> Dialect | None:
-    """Return the reading that fits the first lines best, or None for a blank file."""
-    sample = raw[:_SAMPLE_BYTES]
-    declared = _DECLARED.match(sample)
-    separators = sorted(SEPARATORS, key=lambda mark: (mark == "\t") != (suffix in (".tsv", ".tab")))
-    if declared:
-        separators = [declared[1].decode()]
-    readings = [_try(sample, mark, skip=bool(declared)) for mark in (*separators, NO_SEPARATOR)]
-    scored = [reading for reading in readings if reading]
-    return max(scored, key=lambda reading: reading[0])[1] if scored else None
-
-
-def _try(
-    sample: bytes, separator: str, *, skip: bool, padded: bool = False
-) -> tuple[tuple[bool, float, int], Dialect] | None:
-    numbered = list(islice(numbered_rows(sample, separator, padded=padded), skip, SAMPLE_ROWS))
-    rows = [row for _, row in numbered]
-    position = find_header(rows)
-    if position is None:
-        return None
-    header = rows[position]
-    if not padded and len(header) > 1 and all(cell.startswith(" ") for cell in header[1:]):
-        return _try(sample, separator, skip=skip, padded=True)
-    widths = Counter(len(row) for row in rows[position + 1 :] if filled(row))
-    fitting = widths[len(header)] + sum(n for w, n in widths.items() if 1 < w < len(header)) / 2
-    fit = (fitting + 1) / (widths.total() + 1) - position / 1000
-    if len(header) == 1:
-        # Any file reads as one column, so that has to give way to a separator that fits.
-        if separator != NO_SEPARATOR:
-            return None
-        fit = -1 if any(mark in header[0] for mark in SEPARATORS) else 0.6
-    line = numbered[position][0]
-    end = line + sum(len(re.findall(r"\r\n?|\n", cell)) for cell in header)
-    dialect = Dialect(separator, rows[: position + 1], line, end, padded)
-    return (usual_names(header) > 0, round(fit, 2), len(header)), dialect
-
-
-_LINE_END = re.compile(rb"\r\n?|\n")
-_FENCED = re.compile(rb"\s*```\w*(\r?\n.*?)```\s*", re.DOTALL)
-
-Body = tuple[list[pa.Array | pa.ChunkedArray], NDArray[np.int64]]
-
-
 def read_delimited(path: Path) -> list[Table]:
     limits.check_lines(path)
     raw = read_utf8(path)
@@ -121,7 +65,7 @@ def read_delimited(path: Path) -> list[Table]:
     if fenced := _FENCED.fullmatch(raw):
         raw = fenced[1]
 
-    dialect = find_dialect(raw, path.suffix.lower())
+    dialect = _find_dialect(raw, path.suffix.lower())
     if dialect is None:
         return []
     header = dialect.rows[-1]
@@ -145,10 +89,66 @@ def read_delimited(path: Path) -> list[Table]:
         notes.append("an apostrophe before =, +, - or @ is read as a guard against formulas")
     header = [cell[1:] if guard(cell[1:]) == cell else cell for cell in header]
     names = column_names(header, dialect.rows[-2] if len(dialect.rows) > 1 else ())
-    return [without_furniture(new_table(names, plain, lines, path, notes), header)]
+    return [data_rows(new_table(names, plain, lines, path, notes), header)]
 
 
-def line_at(raw: bytes, offset: int) -> int:
+def _numbered_rows(
+    raw: bytes, separator: str, *, padded: bool = False, quoted: bool = True
+) -> Iterator[tuple[int, list[str]]]:
+    """Yield each row with the number of its first line."""
+    csv.field_size_limit(max(csv.field_size_limit(), limits.FILE_BYTES))
+    reader = csv.reader(
+        io.TextIOWrapper(io.BytesIO(raw), "utf-8", errors="ignore", newline=""),
+        delimiter=separator,
+        skipinitialspace=padded,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+    )
+    line = 1
+    for row in reader:
+        yield line, row
+        line = reader.line_num + 1
+
+
+def _find_dialect(raw: bytes, suffix: str) -> Dialect | None:
+    """Return the reading that fits the first lines best, or None for a blank file."""
+    sample = raw[:_SAMPLE_BYTES]
+    declared = _DECLARED.match(sample)
+    separators = sorted(SEPARATORS, key=lambda mark: (mark == "\t") != (suffix in (".tsv", ".tab")))
+    if declared:
+        separators = [declared[1].decode()]
+    readings = [
+        _scored_dialect(sample, mark, skip=bool(declared)) for mark in (*separators, NO_SEPARATOR)
+    ]
+    scored = [reading for reading in readings if reading]
+    return max(scored, key=lambda reading: reading[0])[1] if scored else None
+
+
+def _scored_dialect(
+    sample: bytes, separator: str, *, skip: bool, padded: bool = False
+) -> tuple[tuple[bool, float, int], Dialect] | None:
+    numbered = list(islice(_numbered_rows(sample, separator, padded=padded), skip, SAMPLE_ROWS))
+    rows = [row for _, row in numbered]
+    position = find_header(rows)
+    if position is None:
+        return None
+    header = rows[position]
+    if not padded and len(header) > 1 and all(cell.startswith(" ") for cell in header[1:]):
+        return _scored_dialect(sample, separator, skip=skip, padded=True)
+    widths = Counter(len(row) for row in rows[position + 1 :] if filled(row))
+    fitting = widths[len(header)] + sum(n for w, n in widths.items() if 1 < w < len(header)) / 2
+    fit = (fitting + 1) / (widths.total() + 1) - position / 1000
+    if len(header) == 1:
+        # Any file reads as one column, so that has to give way to a separator that fits.
+        if separator != NO_SEPARATOR:
+            return None
+        fit = -1 if any(mark in header[0] for mark in SEPARATORS) else 0.6
+    line = numbered[position][0]
+    end = line + sum(len(re.findall(r"\r\n?|\n", cell)) for cell in header)
+    dialect = Dialect(separator, rows[: position + 1], line, end, padded)
+    return (usual_names(header) > 0, round(fit, 2), len(header)), dialect
+
+
+def _line_at(raw: bytes, offset: int) -> int:
     """Return the number of the line that holds a byte."""
     ends = raw.count(b"\n", 0, offset) + raw.count(b"\r", 0, offset)
     return ends - raw.count(b"\r\n", 0, offset) + 1
@@ -189,7 +189,7 @@ def _quotes_enclose_cells(body: bytes, dialect: Dialect, path: Path) -> bool:
         'Put the whole cell in quotation marks and double those inside it ("a ""b"" c"). '
         "If the file is cut short, save or download it again.",
         path=path,
-        row=dialect.header_end + line_at(body, good.end() if good else 0),
+        row=dialect.header_end + _line_at(body, good.end() if good else 0),
     )
 
 
@@ -214,9 +214,9 @@ def _with_arrow(raw: bytes, start: int, dialect: Dialect, quoted: bool) -> Body 
     except pa.ArrowInvalid:
         return None
     lines = np.arange(len(table), dtype=np.int64) + dialect.header_end + 1
-    if quoted and line_at(raw, len(raw)) - raw.endswith((b"\n", b"\r")) != dialect.header_end + len(
-        table
-    ):
+    if quoted and _line_at(raw, len(raw)) - raw.endswith(
+        (b"\n", b"\r")
+    ) != dialect.header_end + len(table):
         for column in table.columns:
             breaks = np.asarray(pc.count_substring_regex(column, r"\r\n?|\n"))
             lines[1:] += np.cumsum(breaks)[:-1]
@@ -225,7 +225,7 @@ def _with_arrow(raw: bytes, start: int, dialect: Dialect, quoted: bool) -> Body 
 
 def _by_row(body: bytes, dialect: Dialect, quoted: bool, path: Path, notes: list[str]) -> Body:
     width = len(dialect.rows[-1])
-    every_row = numbered_rows(body, dialect.separator, padded=dialect.padded, quoted=quoted)
+    every_row = _numbered_rows(body, dialect.separator, padded=dialect.padded, quoted=quoted)
     rows = {line + dialect.header_end: row for line, row in every_row if filled(row)}
     for line in [n for n, row in rows.items() if len(row) != width and row[0].startswith("# ")]:
         notes.append(f"the comment in line {line} is left out")

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import pandas as pd
 
 from tercet.core.errors import counted, listing
-from tercet.formats.tables import Table
+from tercet.formats.tables.table import Table
 
 NO_GROUPS = "none"
 

@@ -28,6 +28,8 @@ class Table:
         notes: what was unusual about the file, and what was left out.
         unit: what the index counts: ``line``, ``row`` or ``record``.
         hidden: whether the worksheet is hidden.
+        has_header: False where the first row is data. The columns are then named by position.
+        captions: each column's question, where a survey's export has a second row of headings.
     """
 
     frame: pd.DataFrame
@@ -36,6 +38,8 @@ class Table:
     notes: list[str] = field(default_factory=list)
     unit: str = "line"
     hidden: bool = False
+    has_header: bool = True
+    captions: dict[str, str] = field(default_factory=dict)
 
     def find(self, *names: str) -> str | None:
         """Return the column for the first of these names that has one, whatever its spelling."""

@@ -8,7 +8,7 @@ from typing import IO, TYPE_CHECKING
 
 from tercet.core.errors import InputError, counted
 from tercet.formats.tables import limits
-from tercet.formats.tables.cells import cell_text, columns_of, new_table, without_furniture
+from tercet.formats.tables.cells import cell_text, columns_of, data_rows, new_table
 from tercet.formats.tables.header import SAMPLE_ROWS, column_names, find_header, preamble_note
 from tercet.formats.tables.table import Table
 
@@ -16,8 +16,6 @@ if TYPE_CHECKING:
     from python_calamine import CalamineSheet
 
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c\s[^<>]*?\br=["\']([A-Z]+)(\d+)["\'][^<>/]*>')
-
-
 _NO_VALUE = re.compile(rb' t="e"[ >]|<c r="\w+"(?: s="\d+")?><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 
 
@@ -128,4 +126,4 @@ def _table(sheet: "CalamineSheet", path: Path, notes: list[str], *, hidden: bool
         sheet=sheet.name,
         hidden=hidden,
     )
-    return without_furniture(table, header)
+    return data_rows(table, header)

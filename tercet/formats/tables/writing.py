@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,8 +13,9 @@ import pandas as pd
 
 from tercet.core.errors import InputError, listing
 from tercet.core.files import StrPath, replacing
+from tercet.formats.outputs import OutputKind, check_output
 from tercet.formats.tables.cells import cell_text, guard
-from tercet.formats.tables.outputs import check_output, table_like
+from tercet.formats.tables.reading import read_tables
 
 _EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
 _OTHER_FORMAT = "Write a .csv, .jsonl or .parquet file instead."
@@ -23,7 +24,7 @@ _OTHER_FORMAT = "Write a .csv, .jsonl or .parquet file instead."
 def check_table(frame: pd.DataFrame, path: StrPath, *, inputs: Iterable[StrPath] = ()) -> None:
     """Stop if `write_table` would refuse this path. For a command that writes other files first."""
     _writer(Path(path))
-    check_output(path, table_like(frame), inputs=inputs)
+    check_output(path, _table_like(frame), inputs=inputs)
 
 
 def write_table(
@@ -164,3 +165,59 @@ _WRITERS: dict[str, Callable[[pd.DataFrame, Path], None]] = {
     ".jsonl": _write_json_lines,
     ".parquet": _write_parquet,
 }
+
+
+def _table_like(frame: pd.DataFrame) -> OutputKind:
+    """Return the kind of output that a table is: one of the same columns, not filled in since."""
+    layout = _layout([str(name) for name in frame.columns])
+
+    def recognises(path: Path) -> bool:
+        if path.suffix.lower() in (".json", ".jsonl") and path.stat().st_size < 10:
+            return not path.read_bytes().strip(b"[]\n")  # without rows, JSON has no columns
+        first, *other_sheets = read_tables(path)
+        same_layout = _layout(list(first.frame.columns)) == layout
+        return same_layout and not other_sheets and not _filled_in(first.frame)
+
+    return OutputKind("table of this kind", recognises)
+
+
+def _probability_columns(task: str, columns: Sequence[str]) -> list[str]:
+    return [name for name in columns if name.startswith(f"p_{task}_")]
+
+
+def _layout(columns: Sequence[str]) -> set[str]:
+    """Name a table's columns, apart from those that vary with the options or the questions."""
+    layout = set(columns)
+    if {"confidence", "status"} <= layout:  # aggregated labels, with or without --details
+        layout -= {"votes", "soft_label", "text"}
+    for name in columns:
+        if f"{name}_status" in columns:  # a question's gold, in a list of items
+            layout -= {name, f"{name}_status"}
+            if f"source_{name}" in layout:  # the question took the name of the item's own column
+                layout = layout - {f"source_{name}"} | {name}
+        elif probabilities := _probability_columns(name, columns):  # a task's predictions
+            layout = layout - {name, *probabilities} | {"<predictions>"}
+    return layout
+
+
+def _filled_in(table: pd.DataFrame) -> bool:
+    """Say whether a table has labels that its other columns show not to be Tercet's."""
+    # Imported here, because pydantic is slow to load and reading a table needs none of it.
+    from tercet.core.conditions import MISSING, TIE, WAITING
+    from tercet.core.scheme import NOT_APPLICABLE
+
+    columns = list(table.columns)
+    for name in columns:
+        labels = table[name]
+        status = "status" if name == "label" else f"{name}_status"
+        if status in columns:
+            unlabelled = table[status].isin(["", TIE, WAITING, MISSING, NOT_APPLICABLE])
+            if (unlabelled & ~labels.isin(["", NOT_APPLICABLE])).any():
+                return True
+        elif probabilities := _probability_columns(name, columns):
+            shares = table[probabilities].apply(pd.to_numeric, errors="coerce")
+            for column in probabilities:
+                chosen = labels == column.removeprefix(f"p_{name}_")
+                if (chosen & (shares[column] < shares.max(axis=1))).any():
+                    return True
+    return False

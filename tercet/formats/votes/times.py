@@ -6,67 +6,59 @@ import unicodedata
 import numpy as np
 import pandas as pd
 
-_MTURK = r"^\w{3} (\w{3} +\d+ \d\d:\d\d:\d\d) (PDT|PST|UTC|GMT) (\d{4})$"
-_OFFSETS = {"PDT": "-0700", "PST": "-0800", "UTC": "+0000", "GMT": "+0000"}
+_ZONES = {"PDT": "-0700", "PST": "-0800", "UTC": "+0000", "GMT": "+0000"}  # pandas lacks MTurk's
+_MTURK = "%a %b %d %H:%M:%S %z %Y"
 _YEAR_LAST = r"^(\d\d?)([./-])(\d\d?)[./-]\d\d"
+_NAMED_MONTH = r"(\d\d? \w{3,9},? \d{4}|[A-Za-z]{3,9} \d\d?,? \d{4})[\d:.,TZ+ APM-]*"
 _SPREADSHEET_DAYS = (20_000, 80_000)  # 1954 to 2119
 _DAYS_TO_1970 = 25_569
 _DURATION = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+(?:[.,]\d*)?(?:e[-+]?\d+)?) ?(?:s|secs?)?", re.I)
 
 
 def parse_times(cells: pd.Series) -> pd.Series:
-    """Read ISO, MTurk, epoch, spreadsheet and day-month-year times as UTC.
+    """Read times as UTC. A blank, a cell that is no time and a date in doubt are missing."""
+    first, *others = possible_times(cells)
+    return first.where(first == others[0]) if others else first
 
-    A time with no zone is taken as UTC. The result is missing for a blank, for a cell that is
-    no time, and for dates such as 01/02/2024 where no other cell tells day from month.
+
+def possible_times(cells: pd.Series) -> list[pd.Series]:
+    """Return the one way to read a column of times, or both: day first, then month first.
+
+    There are two where no cell tells day from month, as with 05/03/2025 beside 04/03/2025.
+    A time with no zone is taken as UTC.
     """
     codes, distinct = pd.factorize(cells)
     text = pd.Series(distinct, dtype=str).str.strip()
-    times = pd.Series(pd.NaT, index=text.index, dtype="datetime64[us, UTC]")
-    for parse in (_iso, _numbers, _mturk, _year_last, _spelled):
-        left = text[times.isna() & (text != "")]
-        if left.empty:
-            break
-        found = parse(left).dropna()
-        times.loc[found.index] = found.dt.as_unit("us")
-    return pd.Series(times.array.take(codes, allow_fill=True), index=cells.index)
+    text = text.mask(text.str.isalpha(), "")  # pandas would read "now" and "today"
+    clear = _parse(text.where(text.str.match(r"\d{4}[-/]\d")), "ISO8601")
+    left = text[clear.isna()]
+    clear = clear.fillna(_from_numbers(left))
+    clear = clear.fillna(_parse(left.replace(_ZONES, regex=True), _MTURK))
+    clear = clear.fillna(_parse(left[left.str.fullmatch(_NAMED_MONTH)], "mixed"))
+
+    dates = left.str.extract(_YEAR_LAST).dropna()
+    first, second = dates[0].astype(int), dates[2].astype(int)
+    day_first = bool((first > 12).any() or (dates[1] == ".").any())
+    settled = day_first != (second > 12).any() or (first == second).all()
+    readings = [
+        clear.fillna(_parse(left[dates.index], "mixed", dayfirst=order))
+        for order in ([day_first] if settled else [True, False])
+    ]
+    return [pd.Series(one.array.take(codes, allow_fill=True), cells.index) for one in readings]
 
 
 def _parse(text: pd.Series, form: str, *, dayfirst: bool = False) -> pd.Series:
-    return pd.to_datetime(text, format=form, utc=True, errors="coerce", dayfirst=dayfirst)
+    times = pd.to_datetime(text, format=form, utc=True, errors="coerce", dayfirst=dayfirst)
+    return times.dt.as_unit("us")
 
 
-def _iso(text: pd.Series) -> pd.Series:
-    return _parse(text[text.str.match(r"\d{4}[-/]\d")], "ISO8601")
-
-
-def _numbers(text: pd.Series) -> pd.Series:
+def _from_numbers(text: pd.Series) -> pd.Series:
+    """Read a spreadsheet's days, and seconds or milliseconds since 1970."""
     number = pd.to_numeric(text.str.replace(",", "."), errors="coerce").astype(float)
-    seconds = np.select(
-        [number.between(*_SPREADSHEET_DAYS), number.between(3e8, 5e9), number.between(3e11, 5e12)],
-        [(number - _DAYS_TO_1970) * 86_400, number, number / 1000],
-        np.nan,
-    )
-    return pd.to_datetime(pd.Series(seconds, index=text.index).round(3), unit="s", utc=True)
-
-
-def _mturk(text: pd.Series) -> pd.Series:
-    parts = text.str.extract(_MTURK).dropna().astype(str)
-    spelled = parts[2] + " " + parts[0] + " " + parts[1].replace(_OFFSETS)
-    return _parse(spelled, "%Y %b %d %H:%M:%S %z")
-
-
-def _year_last(text: pd.Series) -> pd.Series:
-    parts = text.str.extract(_YEAR_LAST).dropna()
-    first, second = parts[0].astype(int), parts[2].astype(int)
-    day_first = bool((first > 12).any() or (parts[1] == ".").any())
-    settled = day_first != (second > 12).any() or (first == second).all()
-    return _parse(text[parts.index if settled else parts.index[:0]], "mixed", dayfirst=day_first)
-
-
-def _spelled(text: pd.Series) -> pd.Series:
-    named_month = r"(\d\d? \w{3,9},? \d{4}|[A-Za-z]{3,9} \d\d?,? \d{4})[\d:.,TZ+ APM-]*"
-    return _parse(text[text.str.fullmatch(named_month)], "mixed")
+    days = (number.where(number.between(*_SPREADSHEET_DAYS)) - _DAYS_TO_1970) * 86_400
+    seconds = number.where(number < 3e11, number / 1000)
+    seconds = seconds.where(seconds.between(3e8, 5e9), days)
+    return pd.to_datetime((1000 * seconds).round(), unit="ms", utc=True).dt.as_unit("us")
 
 
 def parse_seconds(cells: pd.Series) -> pd.Series:

@@ -11,8 +11,8 @@ import pandas as pd
 from tercet.core.errors import counted
 from tercet.core.files import write_text
 from tercet.core.text import in_latex, in_markdown
+from tercet.formats.outputs import EXPERIMENT_RESULTS, OutputKind, check_output
 from tercet.formats.tables import write_table
-from tercet.formats.tables.outputs import EXPERIMENT_RESULTS, OutputKind, check_output
 from tercet.modeling.agent_report import CONFIRMED, sum_up
 from tercet.modeling.experiments.results import LEVEL, Experiment
 from tercet.modeling.plots import draw_curves, draw_episodes

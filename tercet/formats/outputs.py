@@ -4,19 +4,13 @@ An output replaces only an earlier output of its own kind. A kind is known by a 
 so the rule also holds for a file that was renamed, or that an earlier version wrote.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from tercet.core.errors import InputError
 from tercet.core.files import StrPath, write_text
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 PLOT_TITLE = "Drawn by Tercet"  # goes into a plot's metadata
 _RELEASE_FILES = ("manifest.json", "SHA256SUMS")
@@ -109,62 +103,3 @@ EXPERIMENT_RESULTS = _matching(
     "experiment's results", r'\{\n  "title": [^\n]*\n  "split": [^\n]*\n  "seeds": .*'
 )
 PLOT = _matching("plot", f".*{PLOT_TITLE}.*")
-
-
-def table_like(frame: pd.DataFrame) -> OutputKind:
-    """Return the kind of a table that is about to be written."""
-    layout = _layout([str(name) for name in frame.columns])
-
-    def recognises(path: Path) -> bool:
-        from tercet.formats.tables.reading import read_tables
-
-        if path.suffix.lower() in (".json", ".jsonl") and path.stat().st_size < 10:
-            return not path.read_bytes().strip(b"[]\n")  # without rows, JSON has no columns
-        first, *other_sheets = read_tables(path)
-        same_layout = _layout(list(first.frame.columns)) == layout
-        return same_layout and not other_sheets and not _filled_in(first.frame)
-
-    return OutputKind("table of this kind", recognises)
-
-
-def _probability_columns(task: str, columns: Sequence[str]) -> list[str]:
-    return [name for name in columns if name.startswith(f"p_{task}_")]
-
-
-def _layout(columns: Sequence[str]) -> set[str]:
-    """Name a table's columns, apart from those that vary with the options or the questions."""
-    layout = set(columns)
-    if {"confidence", "status"} <= layout:  # aggregated labels, with or without --details
-        layout -= {"votes", "soft_label", "text"}
-    for name in columns:
-        if f"{name}_status" in columns:  # a question's gold, in a list of items
-            layout -= {name, f"{name}_status"}
-            if f"source_{name}" in layout:  # the question took the name of the item's own column
-                layout = layout - {f"source_{name}"} | {name}
-        elif probabilities := _probability_columns(name, columns):  # a task's predictions
-            layout = layout - {name, *probabilities} | {"<predictions>"}
-    return layout
-
-
-def _filled_in(table: pd.DataFrame) -> bool:
-    """Say whether a table has labels that its other columns show not to be Tercet's."""
-    import pandas as pd
-
-    from tercet.core.conditions import MISSING, TIE, WAITING
-    from tercet.core.scheme import NOT_APPLICABLE
-
-    columns = list(table.columns)
-    for name in columns:
-        labels = table[name]
-        status = "status" if name == "label" else f"{name}_status"
-        if status in columns:
-            unlabelled = table[status].isin(["", TIE, WAITING, MISSING, NOT_APPLICABLE])
-            if (unlabelled & ~labels.isin(["", NOT_APPLICABLE])).any():
-                return True
-        elif probabilities := _probability_columns(name, columns):
-            shares = table[probabilities].apply(pd.to_numeric, errors="coerce")
-            for column in probabilities:
-                chosen = labels == column.removeprefix(f"p_{name}_")
-                if (chosen & (shares[column] < shares.max(axis=1))).any():
-                    return True
-    return False

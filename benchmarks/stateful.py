@@ -7,6 +7,7 @@ differ. `--seed` with a failure's seed and `--steps 1` repeats it. TMPDIR says w
 """
 
 import argparse
+import gc
 import itertools
 import sys
 import time
@@ -39,6 +40,7 @@ def main() -> int:
         except Exception:
             failures.append(number)
             print(f"Seed {number} failed:\n{traceback.format_exc()}", flush=True)
+        gc.freeze()  # the imported libraries stay for good, and sweeping them is slow
         print(f"{steps.total():,} steps, {len(failures)} failures", file=sys.stderr)
         if steps.total() >= options.steps:
             break

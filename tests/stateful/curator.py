@@ -51,6 +51,7 @@ class Curator(RuleBasedStateMachine):
         )
         self.serial = self.age = 0
         self.unchecked = False
+        self.last_state = self.last_figures = None
         self.splits = {}  # of every item that was ever released
         self.releases = {}  # for each version, its files' bytes and what was withdrawn before it
         self.searched = set()
@@ -110,7 +111,11 @@ class Curator(RuleBasedStateMachine):
         )
 
     def figures(self):
-        return *self.votes(), self.gold()
+        # Reading is most of a step's cost, and many steps store nothing.
+        state = self.study.path, files.snapshot(self.study.path)
+        if state != self.last_state:
+            self.last_state, self.last_figures = state, (*self.votes(), self.gold())
+        return self.last_figures
 
     @invariant()
     def all_is_well(self):
@@ -136,7 +141,11 @@ class Curator(RuleBasedStateMachine):
         )
         numbers = {id_: item for item, id_ in ids.items()}
         kinds = ["first pass", "latest votes", "gold"]
-        for kind, found, right in zip(kinds, self.figures(), expected, strict=True):
+        figures = list(self.figures())
+        unsure = {(ids.get(item), person) for item, person in self.model.unsure()}
+        for votes in (figures, expected):
+            votes[0] = [vote for vote in votes[0] if vote[:2] not in unsure]
+        for kind, found, right in zip(kinds, figures, expected, strict=True):
             extra, lacking = (
                 [(numbers.get(id_, id_), *rest) for id_, *rest in Counter(one) - Counter(other)]
                 for one, other in [(found, right), (right, found)]

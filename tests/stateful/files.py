@@ -60,13 +60,13 @@ def read_sheet(path):
     return [dict(zip(header, row, strict=False)) for row in rows]
 
 
-def released_splits(release):
-    """The split of each released text."""
-    return {
-        json.loads(line)["text"]: path.stem
+def released_rows(release):
+    """Each released row, with its split."""
+    return [
+        (path.stem, json.loads(line))
         for path in (release / "jsonl").glob("*.jsonl")
         for line in path.read_text(encoding="utf-8").splitlines()
-    }
+    ]
 
 
 def files_in(folder):

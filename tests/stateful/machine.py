@@ -21,7 +21,7 @@ class StudyMachine(Voting):
     def __init__(self):
         super().__init__()
         self.backups = {}  # for each file, the model and the rounds at that time
-        self.next_release = 0
+        self.next_release = 5
 
     @step
     def edit_scheme(self, dice):
@@ -42,11 +42,22 @@ class StudyMachine(Voting):
     def known_names(self):
         return sorted({e.name for e in self.model.events if not isinstance(e, Ruling)})
 
+    def retraction_lies_between(self, *names):
+        """The manual leaves open whether a retraction reaches a name that is joined later."""
+        one, other = (
+            [e for e in self.model.events if self.model.person(getattr(e, "name", None)) == person]
+            for person in map(self.model.person, names)
+        )
+        retracted = {e.item for e in one + other if isinstance(e, Retraction)}
+        return retracted & {e.item for e in one} & {e.item for e in other}
+
     @step
     def alias(self, dice):
         model = self.model
         alias, name = dice.sample(NAMES, 2)
         if alias in model.aliases or model.person(name) == alias:
+            return
+        if self.retraction_lies_between(alias, name):
             return
         stops = model.excluded(alias) != model.excluded(name)
         if not {alias, name} <= set(self.known_names()):
@@ -172,8 +183,8 @@ class StudyMachine(Voting):
             path.unlink()
         kept = (model.labels, model.spellings) == (self.model.labels, self.model.spellings)
         self.vote_files = [
-            (path, rows, options)
-            for path, rows, options in self.vote_files
+            (path, saved, rows, options)
+            for path, saved, rows, options in self.vote_files
             if kept and all(model.texts.get(r.item) == self.model.texts[r.item] for r in rows)
         ]
         self.model, self.rounds, self.backups = model, rounds, {}
@@ -182,7 +193,7 @@ class StudyMachine(Voting):
     @precondition(lambda self: self.age >= self.next_release)
     @step
     def release(self, dice):
-        version, self.next_release = f"1.{len(self.releases)}.0", self.age + 10
+        version, self.next_release = f"1.{len(self.releases)}.0", self.age + 15
         views = [tercet.study_votes(self.study, which=which) for which in ("first-pass", "latest")]
         assert tuple(map(rows_of, views)) == self.votes()
         if not self.run(tercet.release_study, version, allow=GATES, baselines=False, stops=None):
@@ -191,7 +202,12 @@ class StudyMachine(Voting):
         verified = tercet.verify_release(folder)
         assert verified.passed, verified.checks
         items = {self.text(item): item for item in self.model.items()}
-        for text, split in files.released_splits(folder).items():
-            assert self.splits.setdefault(items[text], split) == split, f"{text} has moved"
+        gold, spelled = self.model.gold(), self.model.spelled
+        for split, row in files.released_rows(folder):
+            item = items[row["text"]]
+            assert self.splits.setdefault(item, split) == split, f"item {item} has moved"
+            for question in self.model.labels:
+                label, _ = gold.get((item, question), (None, "missing"))
+                assert row.get(spelled(question)) == spelled(label), row
         held = [path.read_bytes() for path in files.files_in(folder)]
         self.releases[version] = held, set(self.model.withdrawn)

@@ -21,6 +21,7 @@ class Submission:
     skip: bool = False
     second_look: bool = False
     revisit: bool = False  # asked for because of earlier votes
+    file: str = ""
 
     def says(self):
         answers = {question: label for question, label in self.answers.items() if label}
@@ -52,6 +53,9 @@ class Model:
     rounds: list = field(default_factory=list)  # in the order in which they were made
     events: list = field(default_factory=list)
     aliases: dict = field(default_factory=dict)
+    # (item, name) of work that may stand in for an excluded person's. The manual leaves open
+    # which of an item's new votes does, so the first pass is not compared there.
+    stand_ins: set = field(default_factory=set)
     standings: list = field(default_factory=list)  # (name, whether excluded)
 
     def spelled(self, word):
@@ -101,21 +105,33 @@ class Model:
             turns.insert(0, turns.pop(planned[0]))
         return turns
 
+    def answered(self, item):
+        return [e for e in self.about(item) if isinstance(e, Submission) and not e.skip]
+
+    def first_round(self, item):
+        """All that was handed in, on any item, in the first round that this item was in."""
+        first = min(self.answered(item), key=self.turn).round
+        return [e for e in self.events if isinstance(e, Submission) and e.round == first]
+
     def is_new_question(self, submission, question):
         """Whether this is the item's first round with a question that its own first one lacked."""
-        said = [e for e in self.about(submission.item) if isinstance(e, Submission) and not e.skip]
-        first = min(said, key=self.turn).round
-        if any(e.round == first and e.answers.get(question) for e in self.all_submissions()):
+        if any(question in e.answers for e in self.first_round(submission.item)):
             return False
-        if question == STRENGTH and not any(
-            e.round == first and e.answers.get(RUDE) != "no" for e in self.all_submissions()
-        ):
-            return False
-        answered = [e for e in said if e.answers.get(question)]
+        answered = [e for e in self.answered(submission.item) if e.answers.get(question)]
         return bool(answered) and min(answered, key=self.turn).round == submission.round
 
-    def all_submissions(self):
-        return [e for item in self.items() for e in self.about(item) if isinstance(e, Submission)]
+    def unsure(self):
+        """The (item, person) pairs whose first pass the manual leaves open."""
+        pairs = set(self.stand_ins)
+        for item in self.items():
+            for revisit in (e for e in self.answered(item) if e.revisit):
+                first = self.first_round(item)
+                kept = [e for e in first if e.item in self.items() and e in self.about(e.item)]
+                # Was a question asked, if it had a column and no answer?
+                answered = {q for e in kept for q, label in e.answers.items() if label}
+                if any(e.answers.keys() - answered for e in first):
+                    pairs.add((item, revisit.name))
+        return {(item, self.person(name)) for item, name in pairs}
 
     def votes(self):
         """Return the first pass and the latest votes, as {(item, person, question): label}."""
@@ -148,12 +164,15 @@ class Model:
             return  # an old file cannot undo what has corrected it since
         for row in rows:
             person = self.submissions(row.item).get(self.person(row.name), [])
-            own = [e for e in person if e.round == row.round]
+            own = [e for e in person if (e.round, e.name) == (row.round, row.name)]
             if self.had(row) and (not own or own[-1].says() == row.says()):
                 continue
+            in_file = [e.says() for e in own if e.file == row.file]
+            if in_file[-1:] == [row.says()]:
+                continue  # nor can the old rows of a file that was saved again
             if revisit == "round":
                 row = replace(row, revisit=True)
-            elif revisit or any(e.second_look for e in own if e.name == row.name):
+            elif revisit or any(e.second_look for e in own):
                 row = replace(row, revisit=True, second_look=True)
             self.events.append(row)
 

@@ -17,7 +17,7 @@ class Round:
     labels: dict  # of the questions on its sheets
     spellings: dict
     adaptive: bool
-    revisit: bool
+    revisited: set  # the items that were listed for it, and had votes
     open: bool = True
     sheets: dict = field(default_factory=dict)  # for each file's name, its rows by uid
 
@@ -37,7 +37,7 @@ def some(dice, things, most):
 class Voting(Curator):
     def __init__(self):
         super().__init__()
-        self.vote_files = []  # each as its rows
+        self.vote_files = []  # each one's path, bytes, rows and flags
         self.rounds = []
 
     def new_items(self, count):
@@ -56,6 +56,7 @@ class Voting(Curator):
     def hand_in(self, path, rows, **options):
         """Import a file, and give the model the rows that it has not had before."""
         self.note("".join(f"      {row}\n" for row in rows).rstrip())
+        rows = [replace(row, file=path.name) for row in rows]
         model, after = self.model, deepcopy(self.model)
         after.take(rows, options.get("revisit") and ("round" if "round" in options else "look"))
         stops = False
@@ -84,18 +85,18 @@ class Voting(Curator):
                 return True
         return False
 
-    def import_rows(self, rows, **options):
+    def import_rows(self, rows, path=None, remember=True, **options):
         spelled, questions = self.model.spelled, list(rows[0].answers)
         table = [
             [self.model.texts[row.item][row.version], row.name, *map(spelled, row.answers.values())]
             for row in rows
         ]
         header = ["text", "annotator", *map(spelled, questions)]
-        path = files.write_table(self.new_path(".csv"), header, table)
+        path = files.write_table(path or self.new_path(".csv"), header, table)
         if rows[0].round != "imported":
             options["round"] = rows[0].round
-        if self.hand_in(path, rows, **options):
-            self.vote_files.append((path, rows, options))
+        if self.hand_in(path, rows, **options) and remember:
+            self.vote_files.append((path, path.read_bytes(), rows, options))
 
     def rows(self, dice, items, round):
         labels, rows = self.some_questions(dice), []
@@ -128,7 +129,8 @@ class Voting(Curator):
     @precondition(lambda self: self.vote_files)
     @step
     def import_edited_file(self, dice):
-        rows = list(dice.choice(self.vote_files)[1])
+        path, _, rows, _ = dice.choice(self.vote_files)
+        rows = list(rows)
         if rows[0].round.startswith("talk"):
             return
         for index in some(dice, range(len(rows)), 3):
@@ -137,7 +139,7 @@ class Voting(Curator):
         if all(self.model.had(row) or not any(row.answers.values()) for row in rows):
             return
         flags = [{}, {"replace": True}] + [{"revisit": True}] * (rows[0].round == "imported")
-        self.import_rows(rows, **dice.choice(flags))
+        self.import_rows(rows, dice.choice([path, None]), **dice.choice(flags))
 
     @step
     def import_revisit(self, dice):
@@ -147,8 +149,12 @@ class Voting(Curator):
     @precondition(lambda self: self.vote_files)
     @step
     def import_old_file(self, dice):
-        path, rows, options = dice.choice(self.vote_files)
-        self.hand_in(path, rows, **options)
+        path, saved, rows, options = dice.choice(self.vote_files)
+        if options.get("revisit") or dice.random() < 0.6:
+            path.write_bytes(saved)
+            self.hand_in(path, rows, **options)
+        else:  # sorted otherwise, and saved under another name
+            self.import_rows(rows[::-1], remember=False)
 
     def open_rounds(self):
         return [round for round in self.rounds if round.open]
@@ -175,9 +181,9 @@ class Voting(Curator):
         if self.run(tercet.open_round, via="sheets", items=4, stops=stops, **options):
             self.model.rounds.append(name)
             spellings = deepcopy(self.model.spellings)
-            self.rounds.append(
-                Round(name, labels, spellings, "adaptive" in options, "from_file" in options)
-            )
+            voted = {item for votes in self.model.votes() for item, _, _ in votes}
+            revisited = voted if "from_file" in options else set()
+            self.rounds.append(Round(name, labels, spellings, "adaptive" in options, revisited))
             self.receive_sheets()
 
     def receive_sheets(self):
@@ -190,13 +196,15 @@ class Voting(Curator):
                 round.sheets[path.name] = rows = {}
                 for row in files.read_sheet(path):
                     item, version = shown[row["text"]]
+                    if any(map(self.model.excluded, self.model.submissions(item))):
+                        self.model.stand_ins.add((item, path.name.split(".")[0]))
                     votes = [q for i, _, q in self.model.votes()[1] if i == item]
                     tie_break = round.adaptive and all(
                         votes.count(q) >= 2 for q in round.labels if q != STRENGTH
                     )
                     rows[row["uid"]] = Submission(
                         path.name.split(".")[0], item, version, round.name,
-                        dict.fromkeys(round.labels), revisit=round.revisit or tie_break,
+                        dict.fromkeys(round.labels), revisit=item in round.revisited or tie_break,
                     )  # fmt: skip
 
     def run(self, command, *arguments, **options):

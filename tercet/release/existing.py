@@ -8,13 +8,12 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 import pandas as pd
-import pyarrow.parquet as pq
 
 from tercet.core.errors import InputError
 from tercet.core.toml import parse_toml
 from tercet.formats.release import layout
 from tercet.formats.release.manifest import FORMAT, Manifest, read_manifest
-from tercet.formats.release.reading import altered_files, open_release
+from tercet.formats.release.reading import altered_files, open_release, read_stored
 from tercet.formats.release.tables import parquet_tables
 from tercet.release.contents.draft import (
     UNLABELLED,
@@ -114,7 +113,7 @@ def _changed_files(
     tables = parquet_tables(draft.public_rows, draft.records, draft.scheme)
     stored = {name for name in manifest.files if name.endswith(".parquet")}
     differing = stored ^ set(tables)
-    differing |= {n for n in stored - differing if not pq.read_table(folder / n).equals(tables[n])}
+    differing |= {n for n in stored - differing if not read_stored(folder, n).equals(tables[n])}
     yield from (_ITEMS if name.startswith("data/") else Path(name).stem for name in differing)
     for name, text in draft.documents.items():
         if name not in manifest.files or (folder / name).read_bytes() != text.encode():

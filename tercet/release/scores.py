@@ -80,5 +80,8 @@ def later_scores(release: Path) -> tuple[list[Baseline], list[str]]:
 
 
 def _same_run(one: Baseline, other: Baseline) -> bool:
-    decisive = {"method", "seed", "settings", "neighbours", "scores"}
-    return one.model_dump(include=decisive) == other.model_dump(include=decisive)
+    """Compare the settings that both record: a later version of Tercet may have more options."""
+    decisive = {"method", "model", "seed", "neighbours", "scores"}
+    return one.model_dump(include=decisive) == other.model_dump(include=decisive) and all(
+        one.settings[name] == other.settings[name] for name in one.settings.keys() & other.settings
+    )

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import orjson
 import pandas as pd
 
 from tercet.core.errors import InputError, counted, listing
@@ -90,11 +89,10 @@ def _items(release: Opened) -> Iterator[str]:
     if counts != (manifest.splits, manifest.labels, manifest.withheld):
         yield "The manifest's counts of items and labels are not those of the splits."
     for split, table in split_tables(rows, release.scheme, names=True).items():
-        with (folder / layout.json_lines_file(split)).open("rb") as lines:
-            expected = (row for batch in table.to_batches(20_000) for row in batch.to_pylist())
-            same = all(orjson.loads(next(lines, b"null")) == row for row in expected)
-            if not same or next(lines, None):
-                yield f"{layout.json_lines_file(split)} does not hold the rows of its Parquet file."
+        lines = release.json_lines(split)
+        expected = (row for batch in table.to_batches(20_000) for row in batch.to_pylist())
+        if not all(next(lines, None) == row for row in expected) or any(True for _ in lines):
+            yield f"{layout.json_lines_file(split)} does not hold the rows of its Parquet file."
 
 
 def _gold(release: Opened) -> Iterator[str]:

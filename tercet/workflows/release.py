@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tercet.core.errors import InputError, counted
 from tercet.formats.release import layout
-from tercet.formats.release.layout import is_release
+from tercet.formats.release.layout import MANIFEST, is_release
 from tercet.formats.release.manifest import Baseline, Contents
 from tercet.formats.release.reading import open_release
 from tercet.formats.release.tables import data_columns
@@ -230,7 +230,7 @@ def keep_release_scores(runs: Iterable[Run]) -> list[Path]:
     return [
         keep_scores(folder, run)
         for folder, run in folders
-        if is_release(folder) and (folder / "manifest.json").is_file()
+        if is_release(folder) and (folder / MANIFEST).is_file()
     ]
 
 

@@ -1,9 +1,11 @@
+import json
+
 import pytest
 
 from tercet.formats.release.layout import list_releases, version_key
 from tercet.modeling.training import train
 from tercet.release.diff import diff_releases
-from tercet.release.scores import keep_scores
+from tercet.release.scores import keep_scores, later_scores
 from tercet.study.records.revisions import correct_item, erase_items
 from tercet.study.records.rulings import Ruling, add_rulings
 from tercet.workflows.release import release_study
@@ -62,6 +64,18 @@ def test_later_scores_are_compared(copy, whole_release):
     keep_scores(copy, train(copy, method="linear", settings={"max_train": 20}))
     runs = {one.measure for one in diff_releases(whole_release, copy).scores}
     assert runs == {"linear, max_train=20", "linear, max_train=50000"}
+
+
+@pytest.mark.slow
+def test_a_new_option_does_not_list_the_releases_own_baseline_again(copy):
+    kept = keep_scores(copy, train(copy, method="linear"))
+    run = json.loads(kept.read_text())
+    run["settings"]["new_option"] = False
+    kept.write_text(json.dumps(run))
+    assert later_scores(copy) == ([], [])
+    run["settings"]["max_train"] += 1
+    kept.write_text(json.dumps(run))
+    assert len(later_scores(copy)[0]) == 1
 
 
 def test_versions_sort_as_semantic_versions():

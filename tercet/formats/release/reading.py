@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import orjson
 import pandas as pd
@@ -15,7 +14,6 @@ import pyarrow.parquet as pq
 
 from tercet.core.errors import InputError
 from tercet.core.files import StrPath
-from tercet.core.kinds import encode_choices
 from tercet.core.scheme import Scheme, load_scheme
 from tercet.formats.release.layout import (
     CARD,
@@ -30,7 +28,13 @@ from tercet.formats.release.layout import (
     split_file,
 )
 from tercet.formats.release.manifest import Manifest, read_manifest
-from tercet.formats.release.tables import RECORD_COLUMNS, record_table
+from tercet.formats.release.tables import (
+    GOLD_COLUMNS,
+    RECORD_COLUMNS,
+    LabelColumn,
+    LabelSetColumn,
+    record_table,
+)
 
 # What file managers, git and the Hub's client leave in a folder.
 _LITTER = frozenset(
@@ -109,7 +113,7 @@ def open_release(release: StrPath) -> Opened:
             table = read_stored(path, split_file(split))
             part = table.to_pandas().assign(split=split)
             for target in scheme.targets:
-                labels = _label_names(table[target.name], target.labels)
+                labels = _answers(table[target.name], target.labels, GOLD_COLUMNS[target.kind])
                 part[target.name] = pd.Series(labels, dtype=object)
             parts.append(part)
         return Opened(path, manifest, scheme, pd.concat(parts).set_index("id").sort_index())
@@ -141,7 +145,8 @@ def read_split_as_text(file: Path) -> pd.DataFrame:
         for name in dict.fromkeys(("id", "text", *table.schema.names)):
             feature = features.get(name, {})
             labels = feature.get("feature", feature).get("names")
-            values = _label_names(table[name], labels) if labels else table[name].to_pylist()
+            column = LabelSetColumn() if "feature" in feature else LabelColumn()
+            values = _answers(table[name], labels, column) if labels else table[name].to_pylist()
             cells[name] = ["" if value is None else str(value) for value in values]
         return pd.DataFrame(cells, dtype=str)
 
@@ -156,12 +161,11 @@ def check_data_checksum(release: Path, checksum: str) -> None:
         )
 
 
-def _label_names(numbers: pa.ChunkedArray, labels: Sequence[str]) -> list[str | None]:
-    names: dict[int | None, Any] = {None: None, -1: None, **dict(enumerate(labels))}
-    return [
-        encode_choices(names[n] for n in cell) if isinstance(cell, list) else names[cell]
-        for cell in numbers.to_pylist()
-    ]
+def _answers(
+    cells: pa.ChunkedArray, labels: Sequence[str], column: LabelColumn
+) -> list[str | None]:
+    names = dict(enumerate(labels))
+    return [column.answer(cell, names) for cell in cells.to_pylist()]
 
 
 @contextmanager

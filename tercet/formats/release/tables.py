@@ -1,8 +1,9 @@
-"""Turns frames with labels as names into a release's tables, with ClassLabel numbers."""
+"""A release's tables, between frames with labels as names and files with ClassLabel numbers."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import orjson
 import pandas as pd
@@ -10,7 +11,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tercet.core.errors import InputError, listing
-from tercet.core.scheme import Question, Rule, Scheme
+from tercet.core.kinds import MULTIPLE, ORDINAL, SINGLE, decode_choices, encode_choices
+from tercet.core.scheme import Question, Scheme
 from tercet.formats.release.layout import SPLITS, record_file, split_file
 
 ITEM_COLUMNS = ("id", "text", "group", "source", "licence", "source_target", "source_category")
@@ -26,12 +28,76 @@ RECORD_COLUMNS = {
 _JSON_ROWS = 20_000
 
 
+class LabelColumn:
+    """How a release holds the gold of a kind of question. This one holds a single label.
+
+    Attributes:
+        parquet_type: the column's type in the Parquet files.
+        json_type: its type in the JSON Lines files, where labels are written out.
+        holds_one_label: a cell is one of the labels, so that the items can be divided by it.
+        card_note: what the card says of such a question.
+    """
+
+    parquet_type = pa.int64()
+    json_type = pa.string()
+    holds_one_label = True
+    card_note = ""
+
+    def feature(self, labels: Sequence[str]) -> dict[str, Any]:
+        """Describe the column to the datasets library."""
+        return {"names": list(labels), "_type": "ClassLabel"}
+
+    def parquet_cell(self, answer: str, labels: Sequence[str]) -> Any:
+        return labels.index(answer)
+
+    def json_cell(self, answer: str, labels: Sequence[str]) -> Any:
+        return answer
+
+    def answer(self, cell: Any, names: Mapping[int, str]) -> str | None:
+        """Return the stored answer behind a Parquet cell, given each label by its number."""
+        return None if cell in (None, -1) else names[cell]  # datasets writes -1 for no label
+
+    def counted(self, answer: str) -> list[str]:
+        """Return the labels that an answer counts for in the card."""
+        return [answer]
+
+
+class LabelSetColumn(LabelColumn):
+    """A list of labels, in the scheme's order."""
+
+    parquet_type = pa.list_(pa.int64())
+    json_type = pa.list_(pa.string())
+    holds_one_label = False
+    card_note = "An item can have several of these labels, or none."
+
+    def feature(self, labels: Sequence[str]) -> dict[str, Any]:
+        # Every version of datasets reads Sequence; only the newer ones read List.
+        return {"feature": super().feature(labels), "_type": "Sequence"}
+
+    def parquet_cell(self, answer: str, labels: Sequence[str]) -> Any:
+        return sorted(map(labels.index, decode_choices(answer)))
+
+    def json_cell(self, answer: str, labels: Sequence[str]) -> Any:
+        return sorted(decode_choices(answer), key=labels.index)
+
+    def answer(self, cell: Any, names: Mapping[int, str]) -> str | None:
+        return None if cell is None else encode_choices(names[number] for number in cell)
+
+    def counted(self, answer: str) -> list[str]:
+        return decode_choices(answer)
+
+
+GOLD_COLUMNS = {
+    SINGLE.name: LabelColumn(),
+    ORDINAL.name: LabelColumn(),
+    MULTIPLE.name: LabelSetColumn(),
+}
+
+
 def data_columns(scheme: Scheme) -> dict[str, pa.DataType]:
     """Return the columns of a split, or refuse a scheme under which two have one name."""
     columns = [(name, pa.string()) for name in ITEM_COLUMNS[:4]]
-    for target in scheme.targets:
-        is_set = target.behaviour.is_set
-        columns.append((target.name, pa.list_(pa.int64()) if is_set else pa.int64()))
+    columns += [(one.name, GOLD_COLUMNS[one.kind].parquet_type) for one in scheme.targets]
     for target in scheme.targets:
         columns.append((f"{target.name}_status", pa.string()))
         if isinstance(target, Question):
@@ -52,18 +118,6 @@ def _spread(cells: pd.Series, convert: Mapping[str, object], kind: pa.DataType) 
     return pa.array(list(convert.values()), kind).take(pa.array(codes, mask=codes < 0))
 
 
-def _numbers(cell: str, target: Question | Rule) -> int | list[int]:
-    if target.behaviour.is_set:
-        return sorted(map(target.labels.index, target.behaviour.chosen(cell)))
-    return target.labels.index(cell)
-
-
-def _names(cell: str, target: Question | Rule) -> str | list[str]:
-    if target.behaviour.is_set:
-        return sorted(target.behaviour.chosen(cell), key=target.labels.index)
-    return cell
-
-
 def _array(cells: pd.Series, kind: pa.DataType) -> pa.Array:
     if isinstance(cells.dtype, pd.CategoricalDtype):
         codes = cells.cat.codes.to_numpy()
@@ -79,17 +133,11 @@ def split_table(rows: pd.DataFrame, scheme: Scheme, *, names: bool = False) -> p
         if (target := targets.get(name)) is None:
             columns[name] = _array(rows[name], kind)
             continue
-        distinct, several = rows[name].dropna().unique(), target.behaviour.is_set
-        if names:
-            spelled = {cell: _names(cell, target) for cell in distinct}
-            columns[name] = _spread(
-                rows[name], spelled, pa.list_(pa.string()) if several else pa.string()
-            )
-        else:
-            columns[name] = _spread(rows[name], {c: _numbers(c, target) for c in distinct}, kind)
-        label = {"names": list(target.labels), "_type": "ClassLabel"}
-        # Every version of datasets reads Sequence; only the newer ones read List.
-        features[name] = {"feature": label, "_type": "Sequence"} if several else label
+        column = GOLD_COLUMNS[target.kind]
+        convert = column.json_cell if names else column.parquet_cell
+        cells = {answer: convert(answer, target.labels) for answer in rows[name].dropna().unique()}
+        columns[name] = _spread(rows[name], cells, column.json_type if names else kind)
+        features[name] = column.feature(target.labels)
     return pa.table(columns, metadata={"huggingface": json.dumps({"info": {"features": features}})})
 
 

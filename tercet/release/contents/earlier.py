@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from tercet.core.duplicates import related_pairs
 from tercet.core.errors import InputError
@@ -13,7 +11,7 @@ from tercet.core.scheme import Scheme
 from tercet.core.text import digest
 from tercet.formats.release import layout
 from tercet.formats.release.manifest import read_manifest
-from tercet.formats.release.reading import read_record
+from tercet.formats.release.reading import read_record, read_stored
 from tercet.study.folder import Study
 from tercet.study.records.items import read_texts
 from tercet.study.records.placement import is_restored, read_versions
@@ -48,9 +46,9 @@ def _rows(folder: Path, known: pd.Index) -> pd.DataFrame:
     manifest, parts = read_manifest(folder), []
     try:
         for split in manifest.splits:
-            part = pq.read_table(folder / layout.split_file(split), columns=["id", "text"])
+            part = read_stored(folder, layout.split_file(split), ["id", "text"])
             parts.append(part.to_pandas().astype(object).assign(split=split))
-    except (pa.ArrowException, OSError) as error:
+    except InputError as error:
         raise InputError(
             "This release cannot be read, so its items could end up in other splits.",
             "Restore it from a copy.",

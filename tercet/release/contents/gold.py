@@ -9,14 +9,15 @@ from tercet.agreement.aggregation import aggregate_votes
 from tercet.agreement.measure import measure_agreement
 from tercet.annotation.gold import settle_gold
 from tercet.core.conditions import MISSING, TIE, VOTED, asked_rows
-from tercet.core.kinds import decode_choices
 from tercet.core.scheme import Question, Scheme
 from tercet.formats.release.layout import SPLITS
 from tercet.formats.release.manifest import Agreed, LabelCounts
+from tercet.formats.release.tables import GOLD_COLUMNS
 from tercet.release.contents.records import counting, first_answers, first_pass
 
 CONFLICT = "conflict"  # imported labels contradict each other
 OWN = (*VOTED, TIE, "ruling")  # reached in this study
+VOTE_COLUMNS = ["item", "annotator", "question", "label"]
 
 
 def released_gold(
@@ -83,9 +84,6 @@ def unanswered(gold: pd.DataFrame, scheme: Scheme, question: Question) -> pd.Ser
     return lacking & reached.isin(OWN).any(axis=1) & ~came_labelled & (not assumed)
 
 
-VOTE_COLUMNS = ["item", "annotator", "question", "label"]
-
-
 def split_sizes(rows: pd.DataFrame) -> dict[str, int]:
     sizes = rows["split"].value_counts()
     return {split: int(sizes[split]) for split in SPLITS if split in sizes}
@@ -96,7 +94,7 @@ def label_counts(rows: pd.DataFrame, scheme: Scheme) -> dict[str, LabelCounts]:
     for target in scheme.targets:
         splits = {split: Counter(dict.fromkeys(target.labels, 0)) for split in split_sizes(rows)}
         for (split, cell), n in rows[["split", target.name]].value_counts().items():
-            labels = decode_choices(cell) if target.kind == "multiple" else [cell]
+            labels = GOLD_COLUMNS[target.kind].counted(cell)
             splits[split].update(dict.fromkeys(labels, n))
         reached = rows[f"{target.name}_status"].value_counts().sort_index()
         counts[target.name] = LabelCounts(

@@ -124,7 +124,7 @@ def _lead(question: Question, label: str, said: dict[str, str], coming: list[Owe
     revisiting = {one.annotator for one in coming}
     firm = [answer for annotator, answer in said.items() if annotator not in revisiting]
     unknown = sum(one.revisit and not one.annotator for one in coming)
-    if question.kind == "multiple":  # settled choice by choice
+    if question.behaviour.is_set:  # settled choice by choice
         chosen, answers = question.chosen(label), [question.chosen(one) for one in firm]
         leads = (
             sum(1 if (choice in one) == (choice in chosen) else -1 for one in answers)

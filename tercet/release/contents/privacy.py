@@ -1,6 +1,5 @@
 """Keeps names, contacts, secrets and withdrawn texts out of a release."""
 
-import json
 import re
 from collections.abc import Collection, Iterable, Mapping
 from itertools import compress
@@ -9,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import tomli_w
 from numpy.typing import NDArray
 
 from tercet.core.errors import InputError, counted, listing
@@ -148,13 +148,7 @@ def public_scheme(scheme: Scheme, text: str, masker: Masker) -> str:
     """Return the scheme's file, or where that names someone, the scheme with its prose masked."""
     if masker.prose(text, "the scheme") == text:
         return text
-    lines = []
-    document = _masked(scheme.model_dump(mode="json", exclude_defaults=True), masker)
-    tables = {name: document.pop(name, []) for name in ("questions", "rules")}
-    for header, table in [("", document), *((n, t) for n in tables for t in tables[n])]:
-        lines += ["", f"[[{header}]]"] if header else []
-        lines += [f"{key} = {_toml(value)}" for key, value in table.items()]
-    return "\n".join(lines) + "\n"
+    return tomli_w.dumps(_masked(scheme.model_dump(mode="json", exclude_defaults=True), masker))
 
 
 def _masked(table: dict[str, Any], masker: Masker) -> dict[str, Any]:
@@ -170,11 +164,3 @@ def _masked(table: dict[str, Any], masker: Masker) -> dict[str, Any]:
     if "questions" in table:
         table["name"] = masker.name(table["name"], "the scheme")
     return table
-
-
-def _toml(value: object) -> str:
-    if isinstance(value, dict):
-        return "{ " + ", ".join(f"{_toml(k)} = {_toml(v)}" for k, v in value.items()) + " }"
-    if isinstance(value, list):
-        return "[" + ", ".join(map(_toml, value)) + "]"
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

@@ -15,6 +15,7 @@ from tercet.core.scheme import Scheme
 from tercet.core.text import in_markdown
 from tercet.formats.release import layout
 from tercet.formats.release.manifest import Baseline, Manifest
+from tercet.formats.release.tables import GOLD_COLUMNS
 from tercet.release.diff import Difference
 from tercet.release.files.data_section import LEFT_OUT, is_simulated, protocol_paragraphs
 from tercet.study.folder import CURATOR_MARK
@@ -78,6 +79,7 @@ def _templates() -> Environment:
     templates.filters.update(prose=_prose, fenced=_fenced, counted=counted)
     templates.globals.update(
         layout=layout,
+        gold_columns=GOLD_COLUMNS,
         left_out=LEFT_OUT,
         reached=_REACHED,
         coefficients=COEFFICIENTS,

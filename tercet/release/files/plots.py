@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from tercet.core.scheme import Scheme
+from tercet.formats.release.tables import GOLD_COLUMNS
 
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#999999", "#f0e442")
 _MOST_BARS, _MOST_PANELS, _LONGEST_NAME = 15, 8, 28
@@ -30,7 +31,9 @@ def draw_plots(
         {
             one.name: _by_category(category, rows[one.name], one.labels)
             for one in scheme.targets
-            if one is not asked and one.kind != "multiple" and len(one.labels) <= len(_COLOURS)
+            if one is not asked
+            and GOLD_COLUMNS[one.kind].holds_one_label
+            and len(one.labels) <= len(_COLOURS)
         },
     )
     drawn = {}

@@ -18,6 +18,7 @@ from tercet.formats.release import layout, tables
 from tercet.formats.release.layout import data_checksum
 from tercet.formats.release.manifest import Baseline, Manifest
 from tercet.formats.release.reading import Opened, seal
+from tercet.formats.release.tables import GOLD_COLUMNS
 from tercet.formats.tables import write_table
 from tercet.release.contents.draft import Draft
 from tercet.release.contents.gold import VOTE_COLUMNS, settled_rows, voted_groups
@@ -70,7 +71,11 @@ LAYOUTS = {
 
 
 def check_layouts(names: Iterable[str], scheme: Scheme) -> None:
-    labels = {one.name: set(one.labels) for one in scheme.targets if one.kind != "multiple"}
+    labels = {
+        one.name: set(one.labels)
+        for one in scheme.targets
+        if GOLD_COLUMNS[one.kind].holds_one_label
+    }
     for name in names:
         _, yes_or_no, others = LAYOUTS[name]
         if any(labels.get(one) != {"no", "yes"} for one in yes_or_no) or set(others) - set(labels):

@@ -8,7 +8,6 @@ wanted subreddit. `--memory` scans a dump ten times the size, and reports the pe
 """
 
 import argparse
-import io
 import json
 import os
 import random
@@ -21,7 +20,11 @@ import time
 from pathlib import Path
 
 import orjson
-import zstandard
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 REAL = Path(os.environ.get("TERCET_REAL_DATA", Path(__file__).parents[2] / "shared" / "data"))
 WANTED = "AskHistorians"
@@ -29,9 +32,9 @@ WINDOW = 1 << 31
 
 
 def records(path):
-    with path.open("rb") as file:
-        stream = zstandard.ZstdDecompressor(max_window_size=WINDOW).stream_reader(file)
-        yield from map(json.loads, io.TextIOWrapper(stream, encoding="utf-8"))
+    options = {zstd.DecompressionParameter.window_log_max: 31}
+    with zstd.open(path, "rt", options=options, encoding="utf-8") as file:
+        yield from map(json.loads, file)
 
 
 def make_dump(path, size, *, reuse):
@@ -54,10 +57,10 @@ def make_dump(path, size, *, reuse):
         record |= {"author": f"u{draw.getrandbits(32):x}", "created_utc": 1564617600 + number // 50}
         return orjson.dumps(record) + b"\n"
 
-    settings = zstandard.ZstdCompressionParameters.from_level(1 if reuse else 3, window_log=31)
-    compressor = zstandard.ZstdCompressor(compression_params=settings)
+    setting = zstd.CompressionParameter
+    options = {setting.compression_level: 1 if reuse else 3, setting.window_log: 31}
     written, number, runs = 0, 0, []
-    with compressor.stream_writer(path.open("wb")) as file:
+    with zstd.open(path, "wb", options=options) as file:
         while written < size:
             if reuse and len(runs) == 500:
                 others = runs[number // 100 % 500]

@@ -1,6 +1,7 @@
 """Collects the published diagnostic sets, StereoSet and CrowS-Pairs, with their votes."""
 
 import hashlib
+import io
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -89,23 +90,25 @@ def _digest(kind: str, content: bytes) -> str:
 
 
 def _fetch(address: str, title: str, mend: str) -> bytes:
-    import httpx
+    """Download a file. pooch's own cache is not used, as it cannot check a git blob's digest."""
+    import pooch
 
-    content = bytearray()
-    try:
-        with httpx.stream("GET", address, follow_redirects=True, timeout=30) as response:
-            if not response.is_success:
-                raise ServiceError(f"{address} answered with status {response.status_code}.", mend)
-            with progress_bar(f"Downloading {title}", in_bytes=True) as advance:
-                for chunk in response.iter_bytes():
-                    content += chunk
-                    advance(len(content))
-                    if len(content) > MOST_BYTES:
-                        raise ServiceError(f"{address} sends far more than {title} holds.", mend)
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
-        cause = f"{title} could not be downloaded from {address}: {str(error).rstrip('.')}."
-        raise ServiceError(cause, mend) from error
-    return bytes(content)
+    class Received(io.BytesIO):
+        def write(self, chunk: Any) -> int:
+            if self.tell() + len(chunk) > MOST_BYTES:
+                raise ServiceError(f"{address} sends far more than {title} holds.", mend)
+            advance(self.tell())
+            return super().write(chunk)
+
+    with progress_bar(f"Downloading {title}", in_bytes=True) as advance, Received() as content:
+        try:
+            pooch.HTTPDownloader(timeout=30, chunk_size=1 << 16)(address, content, None)
+        except (OSError, ValueError) as error:
+            status = getattr(getattr(error, "response", None), "status_code", None)
+            why = f"status {status}" if status else type(error).__name__
+            cause = f"{title} could not be downloaded from {address} ({why})."
+            raise ServiceError(cause, mend) from error
+        return content.getvalue()
 
 
 def question_for_votes(scheme: Scheme, parsed: ParsedSource) -> Question:

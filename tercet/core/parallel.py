@@ -60,6 +60,7 @@ def _numbered(function: Callable[[Job], Result], position: int, job: Job) -> tup
 def _in_pool(
     function: Callable[[Job], Result], jobs: Sequence[Job], workers: int
 ) -> Iterator[tuple[int, Result]]:
+    # joblib.Parallel would keep its workers afterwards, with their memory and working folder.
     from joblib.externals.loky import ProcessPoolExecutor, as_completed
 
     waiting = dict(enumerate(jobs))

@@ -6,8 +6,7 @@ import threading
 from contextlib import closing, contextmanager
 from http.server import ThreadingHTTPServer
 
-import zstandard
-
+from tercet.collection.reddit.archives import zstd
 from tercet.study.records.items import read_items
 
 _LABELS = ["anti-stereotype", "stereotype", "unrelated", "related"]
@@ -85,7 +84,7 @@ def ndjson(records, **style):
 
 def write_dump(path, records):
     content = ndjson(records)
-    path.write_bytes(zstandard.compress(content) if path.suffix == ".zst" else content)
+    path.write_bytes(zstd.compress(content) if path.suffix == ".zst" else content)
     return path
 
 

@@ -9,6 +9,8 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+import tenacity
+
 import tercet
 from tercet.collection.reddit.checkpoints import Checkpoints
 from tercet.collection.reddit.pipeline import BAD_LINE, Pipeline
@@ -67,27 +69,37 @@ class Client:
         import praw.exceptions
         import prawcore.exceptions as faults
 
-        for attempt in range(MOST_WAITS + 1):
-            try:
-                return self._reddit.request(method="GET", path=path, params=dict(parameters))
-            except faults.ResponseException as error:
-                if error.response.status_code != 429:
-                    raise _explained(error.response, subject) from error
-                if attempt < MOST_WAITS:
-                    time.sleep(_seconds_to_wait(error.response.headers, attempt))
-            except (faults.OAuthException, faults.InvalidToken) as error:
-                raise ServiceError("Reddit refused the credentials.", _CREDENTIALS) from error
-            except (faults.PrawcoreException, praw.exceptions.PRAWException, ValueError) as error:
-                cause = f"Reddit could not be reached for {subject} ({type(error).__name__})."
-                raise ServiceError(cause, f"Check the connection. {_RESUME}") from error
-        raise ServiceError("Reddit keeps answering 429, too many requests.", f"Wait. {_RESUME}")
+        patiently = tenacity.Retrying(
+            retry=tenacity.retry_if_exception(_is_rate_limit),
+            stop=tenacity.stop_after_attempt(MOST_WAITS + 1),
+            wait=_seconds_to_wait,
+        )
+        try:
+            return patiently(self._reddit.request, method="GET", path=path, params=dict(parameters))
+        except tenacity.RetryError:
+            cause = "Reddit keeps answering 429, too many requests."
+            raise ServiceError(cause, f"Wait. {_RESUME}") from None
+        except faults.ResponseException as error:
+            raise _explained(error.response, subject) from error
+        except (faults.OAuthException, faults.InvalidToken) as error:
+            raise ServiceError("Reddit refused the credentials.", _CREDENTIALS) from error
+        except (faults.PrawcoreException, praw.exceptions.PRAWException, ValueError) as error:
+            cause = f"Reddit could not be reached for {subject} ({type(error).__name__})."
+            raise ServiceError(cause, f"Check the connection. {_RESUME}") from error
 
 
-def _seconds_to_wait(headers: Mapping[str, str], attempt: int) -> float:
+def _is_rate_limit(error: Any) -> bool:
+    # Signing in reports a 429 under another class than other requests do.
+    return getattr(getattr(error, "response", None), "status_code", None) == 429
+
+
+def _seconds_to_wait(state: Any) -> float:
+    """Wait as long as Reddit asks, or else twice as long each time."""
+    headers = state.outcome.exception().response.headers
     for name in ("retry-after", "x-ratelimit-reset"):
         with suppress(KeyError, ValueError):
             return min(LONGEST_WAIT, max(0.0, float(headers[name])))
-    return 5.0 * 2.0**attempt
+    return tenacity.wait_exponential(multiplier=5)(state)
 
 
 def _explained(response: Any, subject: str) -> TercetError:

@@ -7,12 +7,11 @@ import lzma
 from collections import Counter
 
 import pytest
-import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tercet.collection.reddit import archives
-from tercet.collection.reddit.archives import Tally, json_lines
+from tercet.collection.reddit.archives import Tally, json_lines, zstd
 from tercet.collection.reddit.dumps import read_dump
 from tercet.collection.reddit.filters import taken_down
 from tercet.collection.reddit.posts import Post, Stub, post_from
@@ -27,11 +26,13 @@ POSTS = list(map(post_from, RECORDS))
 
 
 def long_window(content):
-    parameters = zstandard.ZstdCompressionParameters(window_log=31, write_content_size=False)
-    writer = zstandard.ZstdCompressor(compression_params=parameters).compressobj()
+    writer = zstd.ZstdCompressor(options={zstd.CompressionParameter.window_log: 31})
     parts = [content[start : start + 5000] for start in range(0, len(content), 5000)]
-    block = zstandard.COMPRESSOBJ_FLUSH_BLOCK
-    return b"".join(writer.compress(part) + writer.flush(block) for part in parts) + writer.flush()
+    return b"".join(writer.compress(part, writer.FLUSH_BLOCK) for part in parts) + writer.flush()
+
+
+def with_checksum(content):
+    return zstd.compress(content, options={zstd.CompressionParameter.checksum_flag: 1})
 
 
 PACKERS = {"zst": long_window, "gz": gzip.compress, "bz2": bz2.compress, "xz": lzma.compress}
@@ -67,14 +68,14 @@ def test_a_file_cut_short_is_truncated(read, pack, lost):
 
 def test_a_zstd_file_cut_anywhere_is_truncated(read):
     note = b"\x50\x2a\x4d\x18\x02\0\0\0hi"
-    content = zstandard.ZstdCompressor(write_checksum=True).compress(ndjson(RECORDS[:2]))
+    content = with_checksum(ndjson(RECORDS[:2]))
     assert read(note + content + note + content)[0] == POSTS[:2] * 2
     for kept in range(1, len(content)):
         assert read(note + content + content[:kept])[1].fault == "truncated"
 
 
 def test_a_changed_byte_is_damage(read):
-    content = bytearray(zstandard.ZstdCompressor(write_checksum=True).compress(ndjson(RECORDS)))
+    content = bytearray(with_checksum(ndjson(RECORDS)))
     content[-2] ^= 0xFF
     assert read(bytes(content))[1].fault == "damaged"
 

@@ -7,8 +7,7 @@ import secrets
 import socket
 import subprocess
 import sys
-import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +15,7 @@ from urllib.parse import urlsplit
 
 import httpx
 import psutil
+import tenacity
 from filelock import FileLock
 
 from tercet.annotation.channels.label_studio.client import (
@@ -135,10 +135,18 @@ def stop_studio(study: Study) -> bool:
     for end in (process.terminate, process.kill):
         with suppress(psutil.NoSuchProcess):
             end()
-        deadline = time.monotonic() + 20
-        while _is_alive(process) and time.monotonic() < deadline:
-            time.sleep(0.1)
+        _poll(lambda: not _is_alive(process), seconds=20, every=0.1)
     return True
+
+
+def _poll(condition: Callable[[], bool], *, seconds: float, every: float) -> bool:
+    """Wait until a condition holds, and say whether it did in time."""
+    return tenacity.Retrying(
+        retry=tenacity.retry_if_not_result(bool),
+        stop=tenacity.stop_after_delay(seconds),
+        wait=tenacity.wait_fixed(every),
+        retry_error_callback=lambda _: False,
+    )(condition)
 
 
 def _is_loopback(host: str) -> bool:
@@ -226,12 +234,14 @@ def _launch(study: Study, wanted: dict[str, str | int]) -> psutil.Process:
 
 @progress_bar("Starting the server")
 def _wait_until_ready(study: Study, process: psutil.Process, url: str) -> None:
-    deadline = time.monotonic() + _START_SECONDS
-    while _is_alive(process) and time.monotonic() < deadline:
+    def answers() -> bool:
         with suppress(httpx.HTTPError):
-            if httpx.get(f"{url}/health", timeout=5, trust_env=False).is_success:
-                return
-        time.sleep(0.5)
+            return httpx.get(f"{url}/health", timeout=5, trust_env=False).is_success
+        return False
+
+    settled = _poll(lambda: not _is_alive(process) or answers(), seconds=_START_SECONDS, every=0.5)
+    if settled and _is_alive(process):
+        return
     raise ServiceError(
         "Label Studio did not start.",
         f"The end of {studio_folder(study) / 'server.log'} says why.",

@@ -136,13 +136,10 @@ def json_lines(
 def _batches(
     chunks: Chunks, subreddits: Sequence[str], tally: Tally, path: Path
 ) -> Iterator[list[Line]]:
-    """Gather the lines to parse: all but whole objects that name one subreddit, an unwanted one.
-
-    Taking many at once keeps the parsing code in the processor's cache.
-    """
+    """Gather the lines to parse. Taking many at once keeps that code in the processor's cache."""
     batch: list[Line] = []
     rest, size = b"", 0
-    find_keys = _subreddit_key(subreddits).findall
+    is_unwanted = _unwanted_line(subreddits).fullmatch
     try:
         for chunk in chunks:
             lines = BytesIO(chunk).readlines() or [b""]
@@ -153,9 +150,7 @@ def _batches(
             wanted = [
                 (number, line)
                 for number, line in enumerate(lines, tally.lines + 1)
-                if parse_all
-                or find_keys(line) != [b'"']
-                or not (line.startswith(b"{") and line.endswith((b"}\n", b"}\r\n")))
+                if parse_all or not is_unwanted(line)
             ]
             tally.lines += len(lines)
             tally.passed_over += len(lines) - len(wanted)
@@ -186,14 +181,20 @@ def not_a_dump(tally: Tally, path: Path) -> InputError:
     )
 
 
-def _subreddit_key(wanted: Sequence[str]) -> re.Pattern[bytes]:
-    """Match the key "subreddit", and capture its value's opening quote if that name is unwanted.
+def _unwanted_line(wanted: Sequence[str]) -> re.Pattern[bytes]:
+    """Match a line that looks like a whole post in another subreddit, and so needs no parsing.
 
-    The search starts at the key's rarest letter, for speed. Some exports write r/Jokes or
-    /r/Jokes, and those lines are left to the parser.
+    A crosspost holds a second post, with a subreddit of its own. Names written as r/Jokes or
+    /r/Jokes are left to the parser.
     """
-    names = b"|".join(re.escape(name.encode()) for name in wanted)
-    return re.compile(rb'breddit":(?<="subreddit":) ?("(?!(?i:(?:%b)\b|r?[/\\])))?' % names)
+    names = "|".join(map(re.escape, wanted))
+    key = r'b(?<="sub)reddit":'  # "subreddit":, found by its rarest letter for speed
+    other = rf'[ ]?"(?!(?i:(?:{names})\b|r?[/\\]))'
+    pattern = rf"""
+        [{{] (?>.*{key}) {other} [^{{}}]*+ [}}] \r?\n  # no brace follows: the key is the post's own
+        | (?=.*{key}) (?!.*{key}(?!{other})) [{{] .* [}}] \r?\n  # or no key names a wanted one
+    """
+    return re.compile(pattern.encode(), re.DOTALL | re.VERBOSE)
 
 
 def _parsed(line: bytes) -> Record | None:

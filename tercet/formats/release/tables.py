@@ -1,4 +1,4 @@
-"""A release's tables, between frames with labels as names and files with ClassLabel numbers."""
+"""Turns frames with labels as names into a release's tables, with ClassLabel numbers."""
 
 import json
 from collections.abc import Mapping, Sequence

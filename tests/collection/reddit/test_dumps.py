@@ -125,6 +125,16 @@ def test_searching_the_bytes_misses_nothing_that_parsing_finds(rows, wanted):
     assert kept == [n for n, (name, _, _) in enumerate(rows) if name.lower() in wanted]
 
 
+@pytest.mark.parametrize("order", [list, reversed])
+def test_a_crosspost_goes_by_its_own_subreddit(order):
+    def post(own, parent):
+        fields = [("subreddit", own), ("crosspost_parent_list", [{"subreddit": parent, "a": "{"}])]
+        return dict(order(fields))
+
+    chunks = iter([b"{}\n", ndjson([post("Jokes", "de"), post("de", "fr")])])
+    assert [number for number, _ in json_lines(chunks, ["jokes"], Tally(), None)] == [1, 2]
+
+
 @pytest.mark.parametrize("created", [1600000000, 1600000000.0, "1600000000", "2020-09-13 12:26:40"])
 def test_every_form_of_time(created):
     assert post_from(comment(1, "x", created_utc=created)).created == 1_600_000_000

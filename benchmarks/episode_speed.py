@@ -22,12 +22,12 @@ from sklearn.metrics import f1_score
 from torch.utils.data import DataLoader, TensorDataset
 
 from tercet.modeling.frozen.agent import Agent
-from tercet.modeling.frozen.fitting import fit_frozen
 from tercet.modeling.frozen.passes import Rewards, Trace, selective_pass
 from tercet.modeling.interface import Job
 from tercet.modeling.joining import joined
 from tercet.modeling.loading import load_corpus
-from tercet.modeling.methods import METHODS, mtl
+from tercet.modeling.methods import METHODS
+from tercet.modeling.methods.frozen import fit, learn_with_neighbours
 from tercet.modeling.plans import plan_run
 
 DATA = Path(os.environ.get("TERCET_REAL_DATA", Path(__file__).resolve().parents[2] / "shared/data"))
@@ -94,11 +94,11 @@ def after_mtl(options):
     plan = plan_run(joined(load_corpus(DATA), neighbours), METHODS["rl-mtl"], settings, test=False)
     trained = []
 
-    def learn(phases):
+    def learn(phases, settings):
         trained.append(phases)
-        return mtl.learn(phases, plan.settings)
+        return learn_with_neighbours(phases, settings)
 
-    fit_frozen(plan.corpus, Job("rl-mtl", plan.settings, cache=options.cache), learn)
+    fit(plan.corpus, Job("rl-mtl", plan.settings, cache=options.cache), learn)
     return trained[0]
 
 

@@ -101,7 +101,7 @@ def interval(values: Floats) -> tuple[float, float]:
 
 def commonest(task: Task, gold: Marks) -> Marks:
     """Return the one answer that is right most often, as a row of marks."""
-    if task.kind == "multiple":
+    if task.behaviour.is_set:
         return np.asarray(gold.mean(axis=0) > 0.5, dtype=np.int8)
     return np.asarray(np.arange(len(task.labels)) == gold.sum(axis=0).argmax(), dtype=np.int8)
 

@@ -49,7 +49,7 @@ class Answer:
 
     @classmethod
     def likeliest(cls, task: Task, probabilities: NDArray[np.float64]) -> "Answer":
-        if task.kind == "multiple":
+        if task.behaviour.is_set:
             return cls(probabilities, (probabilities > 0.5).astype(np.int8))
         marks = np.eye(len(task.labels), dtype=np.int8)[probabilities.argmax(axis=1)]
         return cls(probabilities, marks)

@@ -95,7 +95,7 @@ def _as_zero_shot(other: Corpus, target: Corpus) -> Corpus:
 def _shortcut(other: Corpus, task: str, inside: "pd.Series[bool]", target: object) -> str | None:
     """Score the rule that gives a binary task's second label to every text of the target."""
     about, known = other.tasks[task], other.known(task)
-    if not inside.any() or about.kind == "multiple" or len(about.labels) != 2:
+    if not inside.any() or about.behaviour.is_set or len(about.labels) != 2:
         return None
     marks = np.eye(2, dtype=np.int8)[inside.to_numpy(dtype=int)]
     return (

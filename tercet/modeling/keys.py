@@ -2,11 +2,13 @@
 
 from typing import Any
 
-from tercet.modeling.frozen.settings import FrozenSettings, MtlSettings, RlSettings
 from tercet.modeling.settings import (
+    FrozenSettings,
     LinearSettings,
+    MtlSettings,
     PretrainedSettings,
     PromptSettings,
+    RlSettings,
     Settings,
     TuningSettings,
 )

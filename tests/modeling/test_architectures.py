@@ -108,7 +108,7 @@ for folder in sys.argv[2:]:
 
 
 def test_every_run_predicts_the_same_in_a_new_process(tiny, data, tmp_path, monkeypatch):
-    from tercet.modeling.neural.tuning import TunedPredictor
+    from tercet.modeling.methods.tuned import TunedPredictor
 
     items = pd.read_csv(data / "test.csv").rename(columns={"Sentence": "text"})
     in_memory, save = [], TunedPredictor.save

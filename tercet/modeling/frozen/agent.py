@@ -8,7 +8,7 @@ from torch import nn
 
 from tercet.modeling.frozen.classifier import WIDTHS
 from tercet.modeling.frozen.passes import Trace
-from tercet.modeling.frozen.settings import RlSettings
+from tercet.modeling.settings import RlSettings
 
 SMOOTHING = 1e-8
 REJECT, SELECT = 0, 1

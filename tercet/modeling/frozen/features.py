@@ -14,12 +14,12 @@ from tercet.core.errors import InputError, counted
 from tercet.core.files import replacing
 from tercet.core.progress import tracked
 from tercet.core.text import digest, item_id
-from tercet.modeling.frozen.settings import FrozenSettings
 from tercet.modeling.interface import Job
 from tercet.modeling.neural import hardware
 from tercet.modeling.neural.backbone import checked_pooling, pool
 from tercet.modeling.neural.pretrained import Pretrained, load_pretrained, model_revision
 from tercet.modeling.neural.tokens import padded, sorted_batches, tokens_within
+from tercet.modeling.settings import FrozenSettings
 
 SHARD = 2048  # texts; the most work that a killed run loses
 _BATCH = 64

@@ -18,10 +18,10 @@ from tercet.core.text import digest
 from tercet.modeling.frozen.agent import Agent
 from tercet.modeling.frozen.classifier import Classifier, Examples
 from tercet.modeling.frozen.passes import Rewards, Select, Trace, plain_pass, selective_pass
-from tercet.modeling.frozen.settings import FrozenSettings, MtlSettings, RlSettings
 from tercet.modeling.keys import keyed_settings
 from tercet.modeling.neural import checkpoints
 from tercet.modeling.neural.checkpoints import Weights
+from tercet.modeling.settings import FrozenSettings, MtlSettings, RlSettings
 
 
 @dataclass

@@ -12,9 +12,16 @@ from pydantic import ValidationError
 from tercet.core.errors import InputError, MissingExtra, listing, suggestion
 from tercet.formats.labelled.columns import Task
 from tercet.modeling.corpus import Corpus
-from tercet.modeling.frozen.settings import FrozenSettings, MtlSettings, RlSettings
 from tercet.modeling.interface import Fitted, Job, Predictor
-from tercet.modeling.settings import LinearSettings, PromptSettings, Settings, TuningSettings
+from tercet.modeling.settings import (
+    FrozenSettings,
+    LinearSettings,
+    MtlSettings,
+    PromptSettings,
+    RlSettings,
+    Settings,
+    TuningSettings,
+)
 
 
 class Implementation(Protocol):
@@ -77,13 +84,13 @@ METHODS = {
         Method(
             "linear", "Linear", "linear", LinearSettings, per_task=True, every_task=True, needs=()
         ),
-        Method("stl", "STL", "stl", TuningSettings, per_task=True),
-        Method("shared-mtl", "Shared-MTL", "shared_mtl", TuningSettings, with_neighbours=True),
-        Method("full-mtl", "Full-MTL", "full_mtl", TuningSettings),
+        Method("stl", "STL", "tuned", TuningSettings, per_task=True),
+        Method("shared-mtl", "Shared-MTL", "tuned", TuningSettings, with_neighbours=True),
+        Method("full-mtl", "Full-MTL", "tuned", TuningSettings),
         Method("prompt", "Prompting", "prompt", PromptSettings, per_task=True),
         Method("frozen", "Baseline", "frozen", FrozenSettings, per_task=True),
-        Method("mtl", "MTL", "mtl", MtlSettings, per_task=True, with_neighbours=True),
-        Method("rl-mtl", "RL-MTL", "rl_mtl", RlSettings, per_task=True, with_neighbours=True),
+        Method("mtl", "MTL", "frozen", MtlSettings, per_task=True, with_neighbours=True),
+        Method("rl-mtl", "RL-MTL", "frozen", RlSettings, per_task=True, with_neighbours=True),
     )
 }
 

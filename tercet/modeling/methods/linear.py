@@ -83,9 +83,9 @@ def fit(corpus: Corpus, job: Job[LinearSettings]) -> Fitted:
 def _regress(
     task: Task, features: sparse.csr_matrix, gold: Marks, strength: float, balance: bool, seed: int
 ) -> Weights:
-    multiple = task.kind == "multiple"
+    multiple = task.behaviour.is_set
     return regress(features, gold, strength, balance=balance, multiple=multiple, seed=seed)
 
 
 def _probabilities(task: Task, weights: Weights, features: sparse.csr_matrix) -> Floats:
-    return probabilities(weights, features, multiple=task.kind == "multiple")
+    return probabilities(weights, features, multiple=task.behaviour.is_set)

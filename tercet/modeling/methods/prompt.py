@@ -87,7 +87,7 @@ def instructions_for(task: Task, settings: PromptSettings) -> list[str]:
 
 
 def options_for(task: Task, settings: PromptSettings) -> tuple[str, ...]:
-    if task.kind == "multiple" or len(task.labels) > len(string.ascii_uppercase):
+    if task.behaviour.is_set or len(task.labels) > len(string.ascii_uppercase):
         raise InputError(
             f"A prompt asks for one of at most 26 labels, which {task.name!r} does not fit.",
             "Leave it out with --task.",

@@ -27,7 +27,7 @@ class Head(nn.Module):
     def __init__(self, tasks: Sequence[Task], width: int, *, hidden: bool, dropout: float) -> None:
         super().__init__()
         self.tasks = tuple(tasks)
-        self.multiple = tasks[0].kind == "multiple"
+        self.multiple = tasks[0].behaviour.is_set
         # One row per class, holding each task's label.
         self.classes = torch.tensor(list(itertools.product(*(range(len(t.labels)) for t in tasks))))
         self.class_weights = torch.ones(len(self.classes))

@@ -20,8 +20,8 @@ from tercet.modeling.frozen.agent import Agent, agent_losses
 from tercet.modeling.frozen.classifier import Classifier, Examples
 from tercet.modeling.frozen.passes import Rewards, Trace, selective_pass
 from tercet.modeling.frozen.phases import Phases, Problem
-from tercet.modeling.frozen.settings import FrozenSettings, RlSettings
-from tercet.modeling.methods.rl_mtl import learn
+from tercet.modeling.methods.frozen import learn
+from tercet.modeling.settings import FrozenSettings, RlSettings
 from tests.modeling.frozen.planted import planted
 
 SEEDS = range(5)

@@ -12,8 +12,8 @@ import transformers
 from tercet.core.errors import InputError
 from tercet.modeling.frozen import features as features_module
 from tercet.modeling.frozen.features import Features
-from tercet.modeling.frozen.settings import FrozenSettings
 from tercet.modeling.interface import Job
+from tercet.modeling.settings import FrozenSettings
 from tests.modeling.samples import labelled_rows
 
 pytestmark = pytest.mark.slow

@@ -1,6 +1,10 @@
-"""Fits, saves and loads the networks of a method, given how it lays out its tasks."""
+"""The methods that fine-tune a language model (Tomar et al. 2025, sections 3.1 and 3.2).
 
-from collections.abc import Sequence
+STL, Shared-MTL and Full-MTL differ only in how they lay the tasks out over networks and heads.
+"""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +13,7 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 
+from tercet.core.errors import InputError, listing
 from tercet.core.files import replacing
 from tercet.formats.labelled.columns import Task
 from tercet.modeling.corpus import Corpus
@@ -19,6 +24,38 @@ from tercet.modeling.neural.network import Network
 from tercet.modeling.settings import TuningSettings
 
 Layout = Sequence[Sequence[Sequence[Task]]]  # networks, their heads, and each head's tasks
+
+_MOST_JOINT_CLASSES = 1024
+
+
+def _network_for_each(tasks: Sequence[Task]) -> Layout:
+    return [[[task]] for task in tasks]
+
+
+def _head_for_each(tasks: Sequence[Task]) -> Layout:
+    return [[[task] for task in tasks]]
+
+
+def _one_joint_head(tasks: Sequence[Task]) -> Layout:
+    if several := [task.name for task in tasks if task.behaviour.is_set]:
+        raise InputError(
+            f"Full-MTL needs one label for each task, and {listing(several)} is multiple choice.",
+            "Leave it out with --task, or use shared-mtl.",
+        )
+    if (classes := math.prod(len(task.labels) for task in tasks)) > _MOST_JOINT_CLASSES:
+        raise InputError(
+            f"These tasks have {classes:,} joint classes, and Full-MTL takes "
+            f"{_MOST_JOINT_CLASSES:,}.",
+            "Name fewer with --task, or use shared-mtl.",
+        )
+    return [[tasks]]
+
+
+_LAYOUTS: dict[str, Callable[[Sequence[Task]], Layout]] = {
+    "stl": _network_for_each,
+    "shared-mtl": _head_for_each,
+    "full-mtl": _one_joint_head,
+}
 
 
 @dataclass(frozen=True)
@@ -46,7 +83,8 @@ def _file_name(number: int) -> str:
     return f"network-{number + 1}.safetensors"
 
 
-def fit_networks(corpus: Corpus, job: Job[TuningSettings], layout: Layout) -> Fitted:
+def fit(corpus: Corpus, job: Job[TuningSettings]) -> Fitted:
+    layout = _LAYOUTS[job.method](list(corpus.tasks.values()))
     chosen: dict[str, object] = {}
     networks, curve, earlier = [], [], 0.0
     for number, heads in enumerate(layout):
@@ -66,7 +104,8 @@ def fit_networks(corpus: Corpus, job: Job[TuningSettings], layout: Layout) -> Fi
     return Fitted(TunedPredictor(networks), chosen, curve, revision, earlier)
 
 
-def load_networks(job: Job[TuningSettings], layout: Layout) -> TunedPredictor:
+def load(job: Job[TuningSettings], tasks: Mapping[str, Task]) -> TunedPredictor:
+    layout = _LAYOUTS[job.method](list(tasks.values()))
     networks = [Network(job, heads) for heads in layout]
     for number, network in enumerate(networks):
         try:

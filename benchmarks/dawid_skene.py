@@ -20,8 +20,7 @@ from crowdkit.aggregation import DawidSkene
 from simulated_votes import crowd_votes
 
 from tercet.agreement.aggregation import METHODS, aggregate_votes
-from tercet.agreement.aggregation.annotator_models import dawid_skene
-from tercet.agreement.aggregation.ballots import Ballots
+from tercet.agreement.aggregators import Ballots, dawid_skene
 
 DATA = Path(os.environ.get("TERCET_REAL_DATA", Path(__file__).resolve().parents[2] / "shared/data"))
 PEER_COLUMNS = {"item": "task", "annotator": "worker"}

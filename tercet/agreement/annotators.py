@@ -1,6 +1,7 @@
 """Figures for each annotator: volume, labels, agreement with the others, speed and drift.
 
-Both depend on a vote only through its cell, so all annotators are dealt with at once.
+Agreement with the others, and α without a person, depend on a vote only through its cell in the
+tally. So they are worked out for all annotators at once, however large the crowd.
 """
 
 import string
@@ -12,9 +13,12 @@ import pandas as pd
 
 from tercet.agreement.coded import Codes, Floats, Mask, Tally, add_up, renumber
 from tercet.agreement.coefficients import distance_to_others
-from tercet.agreement.distances import LEVELS, distances, mid_ranks
 from tercet.agreement.estimates import difference, wilson
+from tercet.agreement.kinds import mid_ranks
 from tercet.agreement.labels import held_by, label_pairs
+
+_FEWEST_FOR_DRIFT = 20
+_MOST_LEANINGS = 12
 
 
 @dataclass(frozen=True)
@@ -63,7 +67,7 @@ def alpha_without(tally: Tally, work: Work, others: Codes) -> Floats:
     partner = np.maximum(others[work.cell], 0)
     left = tally.paired_votes - work.by_label(label, size >= 2, labels)
     left -= work.by_label(partner, size == 2, labels)
-    sums = _ordinal_sums if tally.votes.kind == "ordinal" else _fixed_sums
+    sums = _ordinal_sums if tally.votes.treatment.answers.is_ordered else _fixed_sums
     observed, expected, within, own = sums(tally, work, left)
     after = np.where(size > 2, (within - 2 * own) / np.maximum(size - 2, 1), 0)
     observed = observed + work.total(after - within / np.maximum(size - 1, 1))
@@ -75,7 +79,7 @@ def alpha_without(tally: Tally, work: Work, others: Codes) -> Floats:
 def _fixed_sums(tally: Tally, work: Work, left: Floats) -> tuple[Floats, Floats, Floats, Floats]:
     """Return α's observed sum over all items and its expected sum over the votes `left`; then, for
     each row of `work`, the distances within the item and from that vote to the rest."""
-    distance = distances(LEVELS[tally.votes.kind], tally.votes, tally.paired_votes)
+    distance = tally.distances
     own = distance_to_others(tally, distance)
     within = tally.per_pattern(tally.cell_count * own)
     observed = np.full(len(left), tally.weight @ (within / np.maximum(tally.size - 1, 1)))
@@ -104,10 +108,6 @@ def _ordinal_sums(tally: Tally, work: Work, left: Floats) -> tuple[Floats, Float
         offset[rows] += tally.cell_count[cell] * gap
         own[rows] += tally.cell_count[cell] * gap**2
     return observed, expected, 2 * (tally.size[pattern] * own - offset**2), own
-
-
-_FEWEST_FOR_DRIFT = 20
-_MOST_LEANINGS = 12
 
 
 def _with_interval(name: str, figures: tuple[Floats, Floats, Floats]) -> dict[str, Floats]:

@@ -13,6 +13,7 @@ from tercet.core.errors import counted
 
 FEWEST_UNITS = 100
 FEWEST_EVENTS = 10
+FEWEST_ITEMS = 10  # for the gate: on fewer, people who guess often reach a high κ
 
 
 def count_groups(tally: Tally, groups: Codes | None) -> int | None:
@@ -69,9 +70,6 @@ def question_warnings(name: str, question: QuestionAgreement, tally: Tally) -> I
             f"{name}: {alone:,} of {question.items:,} items have a single vote, so the figures "
             f"rest on the other {question.compared:,}."
         )
-
-
-FEWEST_ITEMS = 10  # on fewer, people who guess often reach a high κ
 
 
 def failed_gate(agreement: Agreement, min_kappa: float) -> list[str]:

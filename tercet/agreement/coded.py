@@ -4,7 +4,6 @@ A million votes hold only a handful of patterns, such as "two yes and one no". T
 worked out once for each, and no items × annotators or items × labels matrix is ever built.
 """
 
-import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,8 +12,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from tercet.agreement.kinds import TREATMENTS, Treatment, as_numbers
 from tercet.core.errors import InputError, listing
-from tercet.core.kinds import decode_choices
+from tercet.core.kinds import SINGLE
 from tercet.core.scheme import Kind, Question, Scheme
 from tercet.core.submissions import repeated_pair
 
@@ -23,8 +23,7 @@ Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
 COLUMNS = ("item", "annotator", "question", "label")
-MOST_LABELS = 1_000
-MOST_SETS = 5_000
+_ITEM_COLUMNS = ("text", "group", "source", "category")
 
 
 @dataclass(frozen=True)
@@ -51,6 +50,10 @@ class CodedVotes:
     def __len__(self) -> int:
         return len(self.item)
 
+    @property
+    def treatment(self) -> Treatment:
+        return TREATMENTS[self.kind]
+
     def take(self, votes: Mask | Codes) -> "CodedVotes":
         return replace(
             self,
@@ -63,17 +66,17 @@ class CodedVotes:
     @cached_property
     def membership(self) -> Mask:
         """For multiple choice, labels × choices: whether that set holds that choice."""
-        sets = [set(decode_choices(label)) for label in self.labels]
+        sets = [set(self.treatment.answers.chosen(label)) for label in self.labels]
         held = [[choice in chosen for choice in self.choices] for chosen in sets]
         return np.array(held, dtype=bool).reshape(len(sets), len(self.choices))
 
     def one_against_rest(self, choice: int) -> "CodedVotes":
         """Return the same votes as answers to "was this label chosen?"."""
-        multiple = self.kind == "multiple"
-        chosen = self.membership[self.label, choice] if multiple else self.label == choice
+        is_set = self.treatment.answers.is_set
+        chosen = self.membership[self.label, choice] if is_set else self.label == choice
         answers = ("no", "yes")
         return replace(
-            self, kind="single", labels=answers, choices=answers, label=chosen.astype(np.intp)
+            self, kind=SINGLE.name, labels=answers, choices=answers, label=chosen.astype(np.intp)
         )
 
 
@@ -92,15 +95,6 @@ def add_up(codes: Codes, amounts: NDArray[np.generic], size: int) -> Floats:
     return np.bincount(codes, amounts.astype(float, copy=False), size).astype(float, copy=False)
 
 
-def as_numbers(labels: Iterable[str]) -> list[float] | None:
-    """Return the labels' values if every one is a number."""
-    try:
-        numbers = [float(label.replace(",", ".")) for label in labels]
-    except ValueError:
-        return None
-    return numbers if all(map(math.isfinite, numbers)) else None
-
-
 def _in_order(labels: Iterable[str]) -> list[str]:
     labels = sorted(labels)
     numbers = as_numbers(labels)
@@ -108,29 +102,28 @@ def _in_order(labels: Iterable[str]) -> list[str]:
 
 
 def _labels_and_choices(
-    name: str, kind: Kind, seen: list[str], question: Question | None
+    name: str, treatment: Treatment, seen: list[str], question: Question | None
 ) -> tuple[list[str], list[str]]:
-    if len(seen) > (most := MOST_SETS if kind == "multiple" else MOST_LABELS):
+    kind = treatment.answers
+    if len(seen) > (most := treatment.most_answers):
         raise InputError(
             f"The question {name!r} has {len(seen):,} different answers, and the limit is "
             f"{most:,}. It looks like free text.",
             "Name the column that holds the labels with --label.",
         )
-    chosen = set(seen)
-    if kind == "multiple":
-        chosen = {choice for label in seen for choice in decode_choices(label)}
+    chosen = {choice for label in seen for choice in kind.chosen(label)}
     if question and (unknown := chosen - set(question.labels)):
         raise InputError(
             f"The question {name!r} has votes outside the scheme: {listing(sorted(unknown))}.",
             f"Its labels are {listing(question.labels)}. Mend the votes, or add aliases.",
         )
-    if kind == "ordinal" and not question and seen and not as_numbers(seen):
+    if kind.is_ordered and not question and seen and not as_numbers(seen):
         raise InputError(
             f"The order of the labels of {name!r} is unknown: {listing(sorted(seen))}.",
             'Give a --scheme that lists them in order, with kind = "ordinal".',
         )
     choices = list(question.labels) if question else _in_order(chosen)
-    return sorted(seen) if kind == "multiple" else choices, choices
+    return sorted(seen) if kind.is_set else choices, choices
 
 
 def _refuse_repeats(votes: CodedVotes) -> None:
@@ -162,12 +155,12 @@ def code_votes(
             continue
         present, codes = renumber(label.codes[rows].astype(np.intp), len(label.categories))
         seen = [str(label) for label in label.categories[present]]
-        kind = known[name].kind if name in known else _kind((kinds or {}).get(name))
-        labels, choices = _labels_and_choices(name, kind, seen, known.get(name))
+        kind = known[name].kind if name in known else (kinds or {}).get(name, SINGLE.name)
+        labels, choices = _labels_and_choices(name, TREATMENTS[kind], seen, known.get(name))
         position = {label: code for code, label in enumerate(labels)}
         coded = CodedVotes(
             question=name,
-            kind=kind,
+            kind=TREATMENTS[kind].answers.name,
             labels=tuple(labels),
             choices=tuple(choices),
             items=item.categories,
@@ -181,13 +174,12 @@ def code_votes(
         yield coded
 
 
-def _kind(name: str | None) -> Kind:
-    return "ordinal" if name == "ordinal" else "multiple" if name == "multiple" else "single"
-
-
 @dataclass(frozen=True)
 class Tally:
-    """A cell is one label within one pattern. Cells are sorted by pattern, then by label.
+    """One question's items, reduced to the distinct patterns of their vote counts.
+
+    A cell is one label within one pattern: "two yes and one no" has two cells, with the counts
+    2 and 1. Cells are sorted by pattern, then by label.
 
     Attributes:
         items: the codes of the items that have votes.
@@ -223,9 +215,31 @@ class Tally:
         return np.asarray(differing / np.maximum(self.size * (self.size - 1), 1))
 
     @cached_property
+    def leading(self) -> Mask:
+        """The cells that have the most votes in their pattern."""
+        top = np.zeros(len(self.weight))
+        np.maximum.at(top, self.cell_pattern, self.cell_count)
+        return np.asarray(self.cell_count == top[self.cell_pattern])
+
+    @cached_property
+    def tied(self) -> Mask:
+        """The patterns that a majority vote leaves tied. A set is voted on label by label."""
+        if not self.votes.treatment.answers.is_set:
+            return self.per_pattern(self.leading) > 1
+        tied = np.zeros(len(self.weight), dtype=bool)
+        for held in self.votes.membership.T:
+            tied |= 2 * self.per_pattern(self.cell_count * held[self.cell_label]) == self.size
+        return tied
+
+    @cached_property
     def paired_votes(self) -> Floats:
         """For each label, its votes on items that have two votes or more."""
         return self.per_label(self.cell_count * self.paired[self.cell_pattern])
+
+    @property
+    def distances(self) -> Floats:
+        """Labels × labels, at the question's level of measurement."""
+        return self.votes.treatment.distances(self.votes.labels, self.paired_votes)
 
     def per_pattern(self, cell_amounts: NDArray[np.generic]) -> Floats:
         return add_up(self.cell_pattern, cell_amounts, len(self.weight))
@@ -273,3 +287,55 @@ def tally_votes(votes: CodedVotes) -> Tally:
     return Tally(
         votes, items, pattern, vote_cell, weight, cell_pattern, cell_label, cell_count, labels
     )
+
+
+@dataclass(frozen=True)
+class ItemFacts:
+    """What is known of the items. `known` is indexed by item, and `names` are the coded items."""
+
+    known: pd.DataFrame
+    names: pd.Index
+
+    @classmethod
+    def of(cls, items: pd.DataFrame | None, names: pd.Index) -> "ItemFacts":
+        if items is None:
+            return cls(pd.DataFrame(), names)
+        if "id" in items:
+            items = items.set_index("id")
+        if "category" not in items:
+            items = items.rename(columns={"bias_type": "category"})
+        return cls(items[[name for name in _ITEM_COLUMNS if name in items]], names)
+
+    @cached_property
+    def _rows(self) -> Codes:
+        index = self.known.index
+        if index.equals(self.names):
+            return np.arange(len(index))
+        first = np.flatnonzero(~index.duplicated())
+        rows: Codes = np.append(first, -1)[index[first].get_indexer(self.names)]
+        return rows
+
+    def coded(self, column: str) -> tuple[Codes, pd.Index]:
+        """Return each item's code in a column, -1 where it is blank, and the codes' values."""
+        if column not in self.known:
+            return np.full(len(self.names), -1), pd.Index([])
+        values = self.known[column]
+        codes, distinct = pd.factorize(values.mask(values == ""))
+        return np.append(codes, -1)[self._rows], distinct
+
+    @cached_property
+    def groups(self) -> Codes | None:
+        """Each item's group. An item with none is a group of its own."""
+        if "group" not in self.known:
+            return None
+        codes, distinct = self.coded("group")
+        alone = len(distinct) + np.arange(len(codes))
+        groups: Codes = pd.factorize(np.where(codes < 0, alone, codes))[0]
+        return groups
+
+    def cells(self, column: str, items: Codes) -> list[str | None]:
+        if column not in self.known or self.known.empty:
+            return [None] * len(items)
+        rows = self._rows[items]
+        cells = zip(rows, self.known[column].iloc[rows], strict=True)
+        return [None if row < 0 or pd.isna(cell) else str(cell) or None for row, cell in cells]

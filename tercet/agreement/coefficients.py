@@ -2,6 +2,10 @@
 
 Items with a single vote are left out, as in α. Gwet lets them into the label shares, but on a
 conditional question they are no random sample, and κ could be high with no two votes agreeing.
+
+In the formulas, item i has n_i votes, n_ik of them for label k, and there are q labels. The share
+π_k of label k is the mean of n_ik / n_i over items. The examples are for four items with the votes
+yes-yes, yes-yes, yes-no and no-no, so that π is 5/8 and 3/8.
 """
 
 from collections.abc import Callable
@@ -11,18 +15,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tercet.agreement.coded import CodedVotes, Codes, Floats, Mask, Tally, add_up
-from tercet.agreement.distances import LEVELS, Level, distances, squared_gaps
-from tercet.core.scheme import Kind
-
-
-class Undefined(Exception):
-    """The votes give this coefficient no value. The message is the reason."""
-
+from tercet.agreement.coded import Codes, Floats, Mask, Tally, add_up
+from tercet.agreement.kinds import Distances, Treatment, interval, nominal
 
 NO_PAIRS = "no item has votes from two annotators"
 ONE_LABEL = "all the votes that can be compared have one label, so chance alone explains them"
 NO_CHOICE = "only one label is known, so there is no chance level; a scheme gives the others"
+
+
+class Undefined(Exception):
+    """The votes give this coefficient no value. The message is the reason."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,10 @@ class Disagreement:
 
 
 def percent_agreement(tally: Tally) -> Disagreement:
+    """P, the mean over items of Σ_k n_ik (n_ik − 1) / (n_i (n_i − 1)) (Fleiss 1971).
+
+    It is the chance that two votes on one item match: 3/4 in the example.
+    """
     return Disagreement(tally.split, tally.paired, expected=1.0, lowest=0.0)
 
 
@@ -65,6 +71,11 @@ def chance_disagreement(tally: Tally) -> Floats:
 
 
 def fleiss_kappa(tally: Tally) -> Disagreement:
+    """κ = (P − E) / (1 − E), with E = Σ_k π_k². In the example, E is 34/64 and κ is 0.467.
+
+    Fleiss (1971), "Measuring nominal scale agreement among many raters". Where n_i varies, this
+    is the generalisation in Gwet (2014), "Handbook of Inter-Rater Reliability".
+    """
     if np.count_nonzero(tally.paired_votes) < 2:
         raise Undefined(ONE_LABEL)
     return Disagreement(tally.split, tally.paired, chance_disagreement(tally), tally.paired)
@@ -80,11 +91,18 @@ def distance_to_others(tally: Tally, distance: Floats) -> Floats:
     return total
 
 
-def krippendorff_alpha(tally: Tally, level: Level | None = None) -> Disagreement:
-    """With no `level`, use the one that suits the kind of question."""
+def krippendorff_alpha(tally: Tally, level: Distances | None = None) -> Disagreement:
+    """α = 1 − Do / De, for the distance d of `level`, or else that of the kind of question.
+
+        Do = Σ_i Σ_k Σ_l n_ik n_il d(k, l) / (n_i − 1) / N
+        De = Σ_k Σ_l N_k N_l d(k, l) / (N (N − 1))
+
+    N_k counts all votes for label k, and N all votes. In the example, Do is 2/8, De is 30/56 and
+    α is 0.533. Krippendorff (2004), "Content Analysis", chapter 11.
+    """
     total = tally.paired_votes.sum()
     shares = tally.paired_votes / total
-    distance = distances(level or LEVELS[tally.votes.kind], tally.votes, tally.paired_votes)
+    distance = level(tally.votes.labels, tally.paired_votes) if level else tally.distances
     to_all = distance @ shares
     if not shares @ to_all > 0:
         raise Undefined(ONE_LABEL)
@@ -96,6 +114,11 @@ def krippendorff_alpha(tally: Tally, level: Level | None = None) -> Disagreement
 
 
 def gwet_ac1(tally: Tally) -> Disagreement:
+    """AC1 = (P − E) / (1 − E), with E = Σ_k π_k (1 − π_k) / (q − 1): 0.529 in the example.
+
+    Unlike κ, it stays high where one label dominates. Gwet (2008), "Computing inter-rater
+    reliability and its variance in the presence of high agreement".
+    """
     if tally.label_count < 2:
         raise Undefined(NO_CHOICE)
     expected = tally.paired - chance_disagreement(tally) / (tally.label_count - 1)
@@ -103,20 +126,24 @@ def gwet_ac1(tally: Tally) -> Disagreement:
 
 
 def brennan_prediger(tally: Tally) -> Disagreement:
+    """(P − 1/q) / (1 − 1/q), as if chance chose all labels equally often: 0.5 in the example.
+
+    Brennan and Prediger (1981), "Coefficient kappa: some uses, misuses, and alternatives".
+    """
     if tally.label_count < 2:
         raise Undefined(NO_CHOICE)
     return Disagreement(tally.split, tally.paired, expected=1 - 1 / tally.label_count)
 
 
-def cohen_weights(votes: CodedVotes) -> Floats:
-    """Return the labels × labels matrix of disagreement weights."""
-    if votes.kind == "ordinal":
-        return squared_gaps(np.arange(len(votes.labels), dtype=float))
-    return 1 - np.eye(len(votes.labels))
-
-
 def cohen_kappa(first: Codes, second: Codes, items: Floats, weights: Floats) -> Disagreement:
-    """Here a pattern is two labels, one from each annotator, and `items` is how often it occurs."""
+    """κ = 1 − Σ_kl w_kl p_kl / Σ_kl w_kl a_k b_l, for two annotators: 0.5 in the example.
+
+    p_kl is the share of items to which the first gave k and the second l, a and b are each one's
+    own shares of the labels, and w is `weights`. Cohen (1960), "A coefficient of agreement for
+    nominal scales", and Cohen (1968), "Weighted kappa".
+
+    Here a pattern is two labels, one from each annotator, and `items` is how often it occurs.
+    """
     to_first = add_up(first, items, len(weights)) @ weights / items.sum()
     to_second = add_up(second, items, len(weights)) @ weights / items.sum()
     expected = float(items @ to_second[first] / items.sum())
@@ -128,19 +155,16 @@ def cohen_kappa(first: Codes, second: Codes, items: Floats, weights: Floats) -> 
 class Coefficient(NamedTuple):
     title: str
     compute: Callable[[Tally], Disagreement]
-    kinds: tuple[Kind, ...] = ("single", "ordinal", "multiple")
 
 
 COEFFICIENTS = {
     "fleiss_kappa": Coefficient("Fleiss’ κ", fleiss_kappa),
     "krippendorff_alpha": Coefficient("Krippendorff’s α", krippendorff_alpha),
     "krippendorff_alpha_interval": Coefficient(
-        "Krippendorff’s α (interval)", partial(krippendorff_alpha, level="interval"), ("ordinal",)
+        "Krippendorff’s α (interval)", partial(krippendorff_alpha, level=interval)
     ),
     "krippendorff_alpha_nominal": Coefficient(
-        "Krippendorff’s α (nominal)",
-        partial(krippendorff_alpha, level="nominal"),
-        ("ordinal", "multiple"),
+        "Krippendorff’s α (nominal)", partial(krippendorff_alpha, level=nominal)
     ),
     "gwet_ac1": Coefficient("Gwet’s AC1", gwet_ac1),
     "brennan_prediger": Coefficient("Brennan-Prediger", brennan_prediger),
@@ -151,9 +175,7 @@ COEFFICIENTS = {
 TITLES = {name: entry.title for name, entry in COEFFICIENTS.items()} | {"cohen_kappa": "Cohen’s κ"}
 
 
-def title_of(name: str, kind: Kind) -> str:
+def title_of(name: str, treatment: Treatment) -> str:
     """Return a coefficient's title, with the distance that it uses on this kind of question."""
-    if name == "krippendorff_alpha" and kind != "single":
-        return f"{TITLES[name]} ({LEVELS[kind]})"
-    weighted = name == "cohen_kappa" and kind == "ordinal"
-    return TITLES[name] + (" (quadratic weights)" if weighted else "")
+    notes = {"krippendorff_alpha": treatment.level, "cohen_kappa": treatment.cohen_weights}
+    return f"{TITLES[name]} ({notes[name]})" if notes.get(name) else TITLES[name]

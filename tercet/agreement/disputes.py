@@ -1,4 +1,4 @@
-"""The items on which annotators differ, what is known of them, and which are settled."""
+"""The items on which annotators differ, and which are settled."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,66 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tercet.agreement.coded import CodedVotes, Codes, Floats, Mask, Tally, tally_votes
+from tercet.agreement.coded import CodedVotes, Codes, Floats, ItemFacts, Mask, Tally, tally_votes
 from tercet.agreement.coefficients import distance_to_others
-from tercet.agreement.distances import LEVELS, distances
 from tercet.agreement.results import Dispute
 from tercet.core.scheme import NOT_APPLICABLE
-
-_COLUMNS = ("text", "group", "source", "category")
-
-
-@dataclass(frozen=True)
-class ItemFacts:
-    """`known` is indexed by item, and `names` are the items behind the codes."""
-
-    known: pd.DataFrame
-    names: pd.Index
-
-    @classmethod
-    def of(cls, items: pd.DataFrame | None, names: pd.Index) -> "ItemFacts":
-        if items is None:
-            return cls(pd.DataFrame(), names)
-        if "id" in items:
-            items = items.set_index("id")
-        if "category" not in items:
-            items = items.rename(columns={"bias_type": "category"})
-        return cls(items[[name for name in _COLUMNS if name in items]], names)
-
-    @cached_property
-    def _rows(self) -> Codes:
-        index = self.known.index
-        if index.equals(self.names):
-            return np.arange(len(index))
-        first = np.flatnonzero(~index.duplicated())
-        rows: Codes = np.append(first, -1)[index[first].get_indexer(self.names)]
-        return rows
-
-    def coded(self, column: str) -> tuple[Codes, pd.Index]:
-        """Return each item's code in a column, -1 where it is blank, and the codes' values."""
-        if column not in self.known:
-            return np.full(len(self.names), -1), pd.Index([])
-        values = self.known[column]
-        codes, distinct = pd.factorize(values.mask(values == ""))
-        return np.append(codes, -1)[self._rows], distinct
-
-    @cached_property
-    def groups(self) -> Codes | None:
-        """Each item's group. An item with none is a group of its own."""
-        if "group" not in self.known:
-            return None
-        codes, distinct = self.coded("group")
-        alone = len(distinct) + np.arange(len(codes))
-        groups: Codes = pd.factorize(np.where(codes < 0, alone, codes))[0]
-        return groups
-
-    def cells(self, column: str, items: Codes) -> list[str | None]:
-        if column not in self.known or self.known.empty:
-            return [None] * len(items)
-        rows = self._rows[items]
-        cells = zip(rows, self.known[column].iloc[rows], strict=True)
-        return [None if row < 0 or pd.isna(cell) else str(cell) or None for row, cell in cells]
-
 
 MOST_DISPUTES = 300
 
@@ -74,21 +18,8 @@ _SETTLED_BY = (None, "later votes", "a ruling", "other answers")
 _OPEN, _BY_VOTES, _BY_RULING, _BY_OTHER_ANSWERS = range(4)
 
 
-def tied_patterns(tally: Tally) -> Mask:
-    """Mark the patterns that a majority vote leaves tied. Multiple choice goes label by label."""
-    if tally.votes.kind == "multiple":
-        tied = np.zeros(len(tally.weight), dtype=bool)
-        for held in tally.votes.membership.T:
-            tied |= 2 * tally.per_pattern(tally.cell_count * held[tally.cell_label]) == tally.size
-        return tied
-    top = np.zeros(len(tally.weight))
-    np.maximum.at(top, tally.cell_pattern, tally.cell_count)
-    return tally.per_pattern(tally.cell_count == top[tally.cell_pattern]) > 1
-
-
 def _mean_distance(tally: Tally) -> Floats:
-    distance = distances(LEVELS[tally.votes.kind], tally.votes, tally.paired_votes)
-    within = tally.per_pattern(tally.cell_count * distance_to_others(tally, distance))
+    within = tally.per_pattern(tally.cell_count * distance_to_others(tally, tally.distances))
     return np.asarray(within / np.maximum(tally.size * (tally.size - 1), 1)).round(10)
 
 
@@ -104,9 +35,9 @@ def _how_settled(
         same = latest.items.equals(names)
         place = now.items if same else names.get_indexer(latest.items[now.items])
         decided, unanimous = np.zeros((2, len(names) + 1), dtype=bool)
-        decided[place] = (now.paired & ~tied_patterns(now))[now.pattern]
+        decided[place] = (now.paired & ~now.tied)[now.pattern]
         unanimous[place] = (now.paired & (now.split == 0))[now.pattern]
-        was_tied = tied_patterns(tally)[tally.pattern]
+        was_tied = tally.tied[tally.pattern]
         settled[np.where(was_tied, decided[tally.items], unanimous[tally.items])] = _BY_VOTES
     if gold is not None:
         gold = gold[gold["question"] == tally.votes.question]
@@ -139,7 +70,7 @@ class Disputes:
 
     @cached_property
     def _tied(self) -> Mask:
-        return tied_patterns(self.tally)[self.tally.pattern]
+        return self.tally.tied[self.tally.pattern]
 
     @cached_property
     def _worst(self) -> Codes:

@@ -1,8 +1,9 @@
 """A coefficient's value with its 95% interval, or the reason why it has none.
 
-ABC is the BCa bootstrap with the resampling done by calculus, not by random draws. So it needs
-no seed, costs one pass over the items, and gives the same interval whatever the order of the rows
-or the names of the labels. The units that are resampled are groups of items, or else items.
+The intervals are approximate bootstrap confidence (ABC) intervals: the BCa bootstrap, with the
+resampling done by calculus and not by random draws. So they need no seed, cost one pass over the
+items, and are the same whatever the order of the rows or the names of the labels. The units that
+are resampled are groups of items, or else items.
 """
 
 import math
@@ -65,7 +66,12 @@ def _unseen_share(totals: Floats, units: float) -> tuple[float, float]:
 
 
 def ratio_interval(units: Floats, count: Floats) -> tuple[float, float]:
-    """Return the interval of `ratio`. An end that the sample cannot fix is 0 or infinite.
+    """Return the ABC interval of `ratio`. An end that the sample cannot fix is 0 or infinite.
+
+    With u_i the influence of unit i, the standard error is s = √Σ u_i², and the acceleration is
+    a = Σ u_i³ / 6s³. Each end is the ratio after the totals have moved by w / (1 − a w)² standard
+    errors in the direction that changes it most, where w = z0 ± 1.96 and z0 corrects for bias.
+    DiCiccio and Efron (1992), "More accurate confidence intervals in exponential families".
 
     Args:
         units: 4 × distinct units, the parts of a `Disagreement` summed within each unit.
@@ -108,7 +114,12 @@ def critical(tests: int) -> float:
 
 
 def wilson(hits: Floats, trials: Floats) -> tuple[Floats, Floats, Floats]:
-    """Return shares with the two ends of their Wilson intervals; NaN where there is no trial."""
+    """Return shares with the two ends of their intervals; NaN where there is no trial.
+
+    For x hits in n trials the ends are (x + z²/2 ± z √(x (1 − x/n) + z²/4)) / (n + z²), so 8 of 10
+    gives 0.49 to 0.94. Wilson (1927), "Probable inference, the law of succession, and statistical
+    inference".
+    """
     trials = np.where(trials > 0, trials, np.nan)
     share = hits / trials
     centre = (hits + _Z**2 / 2) / (trials + _Z**2)
@@ -121,7 +132,12 @@ def difference(
     after: tuple[Number, Number, Number],
     correlation: float = 0.0,
 ) -> tuple[Number, Number, Number]:
-    """Subtract two figures, each as (value, low, high), keeping their skew (Zou 2007)."""
+    """Subtract two figures, each as (value, low, high), keeping their skew.
+
+    Each margin is √(m² + n² − 2 r m n), where m and n are the two figures' margins that push the
+    difference that way, and r is their correlation. Zou (2007), "Toward using confidence intervals
+    to compare correlations".
+    """
 
     def margin(one: Number, other: Number) -> Number:
         combined: Number = abs(one**2 + other**2 - 2 * correlation * one * other) ** 0.5
@@ -183,7 +199,7 @@ def estimate_coefficients(
 ) -> dict[str, Estimate]:
     """Estimate the named coefficients, or all that suit the kind of question."""
     if names is None:
-        names = [name for name, entry in COEFFICIENTS.items() if tally.votes.kind in entry.kinds]
+        names = tally.votes.treatment.coefficients
     if not tally.paired.any():
         return dict.fromkeys(names, Estimate(None, reason=NO_PAIRS))
     sample = Sample.of(tally.items, tally.pattern, tally.weight, groups)

@@ -12,18 +12,24 @@ from tercet.agreement.coefficients import (
     Disagreement,
     Undefined,
     cohen_kappa,
-    cohen_weights,
     fleiss_kappa,
 )
 from tercet.agreement.estimates import Sample
+from tercet.agreement.kinds import NO_CHOICE_MADE
 from tercet.agreement.results import LabelAgreement, PairAgreement
-from tercet.agreement.wording import NO_CHOICE_MADE
 from tercet.core.estimates import Estimate
 
 MOST_LABELS_SHOWN = 50
+# Pairs grow with the square of the team, and in a crowd most of them share next to nothing.
+LARGEST_TEAM = 30
+BUSIEST_OF_A_CROWD = 15
 
 
 def _specific_agreement(binary: Tally) -> Disagreement:
+    """Σ_i y_i (y_i − 1) / Σ_i y_i (n_i − 1), where y_i of an item's n_i votes are for the label.
+
+    This is positive agreement (Cicchetti and Feinstein 1990), for any number of annotators.
+    """
     if not binary.paired_votes[1]:
         raise Undefined("no vote for this label can be compared with another")
     no, yes = binary.cell_count.reshape(-1, 2).T
@@ -36,7 +42,7 @@ def held_by(tally: Tally) -> tuple[tuple[str, ...], Mask]:
     In multiple choice, choosing nothing is a choice of its own.
     """
     votes = tally.votes
-    if votes.kind != "multiple":
+    if not votes.treatment.answers.is_set:
         return votes.choices, np.eye(tally.label_count, dtype=bool)
     nothing = ~votes.membership.any(axis=1)
     if not nothing.any():
@@ -80,11 +86,6 @@ def confusion(tally: Tally) -> pd.DataFrame:
     return frame[pairs > 0].astype({"pairs": int}).reset_index(drop=True)
 
 
-# Pairs grow with the square of the team, and in a crowd most of them share next to nothing.
-LARGEST_TEAM = 30
-BUSIEST_OF_A_CROWD = 15
-
-
 def _busiest(votes: CodedVotes) -> list[tuple[str, int]]:
     volume = np.bincount(votes.annotator)
     names = list(map(str, votes.annotators.tolist()))
@@ -105,7 +106,8 @@ def _work(votes: CodedVotes, annotators: list[int]) -> list[tuple[Codes, Codes]]
 def pair_agreement(votes: CodedVotes, groups: Codes | None) -> Iterator[PairAgreement]:
     team = _busiest(votes)
     work = _work(votes, [code for _, code in team])
-    weights, labels = cohen_weights(votes), len(votes.labels)
+    labels = len(votes.labels)
+    weights = votes.treatment.cohen_distances(votes.labels, np.ones(labels))
     for one, (own_items, own_labels) in enumerate(work):
         answer = np.full(len(votes.items), -1, dtype=np.int16)
         answer[own_items] = own_labels

@@ -1,4 +1,8 @@
-"""Every agreement figure for a votes table."""
+"""Every agreement figure for a votes table.
+
+A vote goes through five steps, each done for all questions before the next begins: it is coded,
+tallied, measured for the headline, measured in detail, and put into words.
+"""
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -9,13 +13,11 @@ import pandas as pd
 from tercet.agreement import slices
 from tercet.agreement.annotators import annotator_figures
 from tercet.agreement.cautions import count_groups, question_warnings, too_small
-from tercet.agreement.coded import CodedVotes, Codes, Tally, code_votes, tally_votes
+from tercet.agreement.coded import CodedVotes, Codes, ItemFacts, Tally, code_votes, tally_votes
 from tercet.agreement.coefficients import NO_PAIRS
-from tercet.agreement.disputes import Disputes, ItemFacts, tied_patterns
+from tercet.agreement.disputes import Disputes
 from tercet.agreement.estimates import estimate_coefficients
-from tercet.agreement.findings import question_findings
-from tercet.agreement.findings.annotators import hurried
-from tercet.agreement.findings.questions import find_topics
+from tercet.agreement.findings import all_findings
 from tercet.agreement.labels import confusion, label_agreement, pair_agreement
 from tercet.agreement.results import Agreement, Finding, QuestionAgreement, Slice
 from tercet.agreement.wording import joined
@@ -36,8 +38,8 @@ class _Context:
     excluded: Collection[str]
 
 
-def _headline(tally: Tally, facts: ItemFacts, scheme: Scheme | None) -> QuestionAgreement:
-    votes, groups = tally.votes, facts.groups
+def _headline(tally: Tally, groups: Codes | None, scheme: Scheme | None) -> QuestionAgreement:
+    votes = tally.votes
     asked = (
         next((q for q in scheme.questions if q.name == votes.question), None) if scheme else None
     )
@@ -54,7 +56,7 @@ def _headline(tally: Tally, facts: ItemFacts, scheme: Scheme | None) -> Question
         coefficients=coefficients,
         compared=int(tally.weight @ tally.paired),
         unanimous=int(tally.weight @ (tally.paired & (tally.split == 0))),
-        ties=int(tally.weight @ tied_patterns(tally)),
+        ties=int(tally.weight @ tally.tied),
         groups=count_groups(tally, groups),
         votes_per_item=(int(tally.size.min()), int(tally.size.max())),
         prompt=asked.prompt if asked else "",
@@ -63,7 +65,7 @@ def _headline(tally: Tally, facts: ItemFacts, scheme: Scheme | None) -> Question
     )
 
 
-def _rounds(votes: CodedVotes, context: _Context) -> list[slices.Part]:
+def _rounds(votes: CodedVotes, context: _Context) -> list[slices.MeasuredSlice]:
     """Return the rounds in their order, or none if there is only one."""
     frame, groups = context.votes, context.facts.groups
     if "round" not in frame:
@@ -71,7 +73,7 @@ def _rounds(votes: CodedVotes, context: _Context) -> list[slices.Part]:
     parts = list(slices.by_vote("round", votes, frame, groups))
     for name, questions in context.second_looks.items():
         if (again := questions.get(votes.question)) is not None:
-            part = slices.measure_part("round", name, again, groups, first_pass=False)
+            part = slices.measure_slice("round", name, again, groups, first_pass=False)
             parts += [part] if part.tally.paired.any() else []
     order = {
         str(name): n for n, name in enumerate(frame["round"].astype("category").cat.categories)
@@ -87,13 +89,15 @@ def _apart(votes: CodedVotes, headline: QuestionAgreement, context: _Context) ->
         names = sorted(map(str, votes.annotators[np.unique(votes.annotator[left_out])]))
         who = joined(names) if len(names) <= 3 else f"{len(names):,} annotators"
         title, kept = f"First pass, after excluding {who}", votes.take(~left_out)
-        part = slices.measure_part("exclusion", title, kept, context.facts.groups, first_pass=False)
+        part = slices.measure_slice(
+            "exclusion", title, kept, context.facts.groups, first_pass=False
+        )
         shown.append((len(kept), part.figures.coefficients["fleiss_kappa"]))
         yield part.figures
     if (latest := context.latest.get(votes.question)) is not None:
         groups = replace(context.facts, names=latest.items).groups
         title = "Latest votes, after second looks, tie-breaks and exclusions"
-        part = slices.measure_part("latest", title, latest, groups, first_pass=False)
+        part = slices.measure_slice("latest", title, latest, groups, first_pass=False)
         if (len(latest), part.figures.coefficients["fleiss_kappa"]) not in shown:
             yield part.figures
 
@@ -106,24 +110,31 @@ def _with_details(
         controls = controls[controls["question"] == votes.question]
     alpha = headline.coefficients["krippendorff_alpha"].value
     people, habits = annotator_figures(tally, context.votes, alpha, controls, context.excluded)
+    labels, pairs = label_agreement(tally, facts.groups), tuple(pair_agreement(votes, facts.groups))
+    confused = confusion(tally)
     rounds = _rounds(votes, context)
-    versions = slices.by_vote("guidelines", votes, context.votes, facts.groups)
+    parts = (
+        *slices.by_item("source", votes, facts),
+        *slices.by_item("category", votes, facts),
+        *(part.figures for part in rounds),
+        *(
+            part.figures
+            for part in slices.by_vote("guidelines", votes, context.votes, facts.groups)
+        ),
+    )
+    changes, apart = tuple(slices.round_changes(rounds)), tuple(_apart(votes, headline, context))
     disputes = Disputes(tally, facts, context.latest.get(votes.question), context.gold)
     settled, settled_ties = disputes.count_settled()
     return replace(
         headline,
-        labels=label_agreement(tally, facts.groups),
-        confusion=confusion(tally),
-        pairs=tuple(pair_agreement(votes, facts.groups)),
+        labels=labels,
+        confusion=confused,
+        pairs=pairs,
         by_annotator=people,
         annotator_confusion=habits,
-        slices=(
-            *slices.by_item("source", votes, facts),
-            *slices.by_item("category", votes, facts),
-            *(part.figures for part in (*rounds, *versions)),
-        ),
-        changes=tuple(slices.round_changes(rounds)),
-        apart=tuple(_apart(votes, headline, context)),
+        slices=parts,
+        changes=changes,
+        apart=apart,
         disputed=disputes.most_disputed(),
         further_ties=disputes.further_ties,
         settled=settled,
@@ -180,23 +191,24 @@ def measure_agreement(
     if not first_pass:
         return Agreement({}, 0, 0, 0)
     coded = list(first_pass.values())
-    facts = ItemFacts.of(items, coded[0].items)
     tallies = {name: tally_votes(one) for name, one in first_pass.items()}
-    questions = {name: _headline(tally, facts, scheme) for name, tally in tallies.items()}
+    facts = ItemFacts.of(items, coded[0].items)
+    context = None
+    if details:
+        again = {name: by_question(part) for name, part in _by_round(second_looks, facts.names)}
+        context = _Context(votes, facts, by_question(latest), again, controls, gold, set(excluded))
+
+    questions = {name: _headline(tally, facts.groups, scheme) for name, tally in tallies.items()}
     warnings = [
         warning
         for name, tally in tallies.items()
         for warning in question_warnings(name, questions[name], tally)
     ]
     findings: list[Finding] = []
-    if details:
-        again = {name: by_question(part) for name, part in _by_round(second_looks, facts.names)}
-        context = _Context(votes, facts, by_question(latest), again, controls, gold, set(excluded))
+    if context:
         for name, tally in tallies.items():
             questions[name] = _with_details(questions[name], tally, context)
-            topics = find_topics(name, facts, tallies)
-            findings += question_findings(name, questions[name], tally, topics)
-        findings += hurried(questions)
+        findings += all_findings(questions, tallies, facts)
     return Agreement(
         questions,
         items=_distinct([tally.items for tally in tallies.values()]),

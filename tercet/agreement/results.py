@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from tercet.agreement.kinds import TREATMENTS, Treatment
 from tercet.core.estimates import Estimate
 from tercet.core.scheme import Kind
 
@@ -149,6 +150,10 @@ class QuestionAgreement:
     further_ties: Callable[[], tuple[Dispute, ...]] = field(default=tuple, repr=False)
     settled: int = 0
     settled_ties: int = 0
+
+    @property
+    def treatment(self) -> Treatment:
+        return TREATMENTS[self.kind]
 
     @property
     def open_disputes(self) -> int:

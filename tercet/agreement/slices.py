@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 
 from tercet.agreement.cautions import too_small
-from tercet.agreement.coded import CodedVotes, Codes, Floats, Tally, add_up, tally_votes
+from tercet.agreement.coded import CodedVotes, Codes, Floats, ItemFacts, Tally, add_up, tally_votes
 from tercet.agreement.coefficients import fleiss_kappa
-from tercet.agreement.disputes import ItemFacts
 from tercet.agreement.estimates import difference, estimate_coefficients, influence, rounded
 from tercet.agreement.results import Change, Slice
 
@@ -19,7 +18,7 @@ _MOST_ROUNDS_ALL_PAIRED = 12
 
 
 @dataclass(frozen=True)
-class Part:
+class MeasuredSlice:
     """A slice, with the tally and the groups that it was measured on."""
 
     figures: Slice
@@ -27,13 +26,13 @@ class Part:
     groups: Codes | None
 
 
-def measure_part(
+def measure_slice(
     by: str, name: str, votes: CodedVotes, groups: Codes | None, *, first_pass: bool = True
-) -> Part:
+) -> MeasuredSlice:
     tally = tally_votes(votes)
     figures = estimate_coefficients(tally, groups)
     caution = too_small(tally, groups)
-    return Part(
+    return MeasuredSlice(
         Slice(by, name, len(tally.items), len(votes), figures, first_pass, caution), tally, groups
     )
 
@@ -54,12 +53,12 @@ def by_item(by: str, votes: CodedVotes, facts: ItemFacts) -> Iterator[Slice]:
     codes, names = item_codes[votes.item], list(map(str, values.tolist()))
     if len(chosen := _largest(codes, names)) > 1:
         for code in sorted(chosen, key=names.__getitem__):
-            yield measure_part(by, names[code], votes.take(codes == code), facts.groups).figures
+            yield measure_slice(by, names[code], votes.take(codes == code), facts.groups).figures
 
 
 def by_vote(
     by: str, votes: CodedVotes, frame: pd.DataFrame, groups: Codes | None
-) -> Iterator[Part]:
+) -> Iterator[MeasuredSlice]:
     """Slice by a column of the votes, in the order of its categories."""
     if by not in frame:
         return
@@ -68,10 +67,10 @@ def by_vote(
     chosen = _largest(codes, names)
     if len(chosen) > 1 or by == "round":
         for code in chosen:
-            yield measure_part(by, str(names[code]), votes.take(codes == code), groups)
+            yield measure_slice(by, str(names[code]), votes.take(codes == code), groups)
 
 
-def _group_influence(part: Part) -> Floats:
+def _group_influence(part: MeasuredSlice) -> Floats:
     """Return how each group moves the part's κ, scaled to length 1."""
     tally, size = part.tally, len(part.tally.votes.items)
     moved = influence(fleiss_kappa(tally).columns(), tally.weight)[tally.pattern]
@@ -80,7 +79,7 @@ def _group_influence(part: Part) -> Floats:
     return moved / length if length > 1e-9 else np.zeros(size)
 
 
-def round_changes(rounds: Sequence[Part]) -> Iterator[Change]:
+def round_changes(rounds: Sequence[MeasuredSlice]) -> Iterator[Change]:
     """Compare rounds, allowing for the groups that two of them share.
 
     The parts must have the same item codes. With many rounds, each is compared only with the

@@ -5,10 +5,6 @@ from collections.abc import Mapping, Sequence
 from tercet.agreement.results import Agreement, QuestionAgreement
 from tercet.core.errors import counted
 from tercet.core.estimates import Estimate
-from tercet.core.kinds import decode_choices
-from tercet.core.scheme import Kind
-
-NO_CHOICE_MADE = "(none)"
 
 _NON_VOTES = {
     "skipped": ("skip", ""),
@@ -18,11 +14,6 @@ _NON_VOTES = {
     "replaced": ("submission", " replaced by the same person’s later one"),
     "leftover": ("answer", " to a question that was not asked"),
 }
-
-
-def spelled(label: str, kind: Kind) -> str:
-    """Write a label for a reader: a set of choices as ``a + b``."""
-    return " + ".join(decode_choices(label)) or NO_CHOICE_MADE if kind == "multiple" else label
 
 
 def on(question: str) -> str:

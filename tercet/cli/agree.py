@@ -31,7 +31,9 @@ def _print_summary(report: "AgreementReport") -> None:
         for key, one in question.coefficients.items():
             ci = f"{one.ci[0]:z.3f} to {one.ci[1]:z.3f}" if one.ci else None
             value = "undefined" if one.value is None else f"{one.value: z.3f}"
-            rows.append([title_of(key, question.kind), value, ci, one.band or one.reason or ""])
+            rows.append(
+                [title_of(key, question.treatment), value, ci, one.band or one.reason or ""]
+            )
         output.table(
             ["First pass" if question.apart else "Coefficient", "Value", "95% interval", ""], rows
         )

@@ -1,4 +1,8 @@
-"""The agreement report for files, a frame or a study."""
+"""The agreement report for files, a frame or a study.
+
+`agree` reads the submissions, chooses the votes among them, measures those, and returns the
+figures with what is needed to present them. No step goes back to an earlier one.
+"""
 
 from __future__ import annotations
 
@@ -17,6 +21,7 @@ from tercet.agreement.results import Agreement
 from tercet.agreement.wording import joined
 from tercet.core.errors import CheckFailed, InputError, listing, suggestion
 from tercet.core.files import StrPath
+from tercet.core.kinds import ORDINAL
 from tercet.core.progress import progress_bar
 from tercet.core.scheme import Scheme
 from tercet.core.submissions import PLANNED, RETRACTED, REVISIT, Submissions
@@ -28,118 +33,6 @@ from tercet.workflows.agree_inputs import Inputs, VoteSource, gather, require_vo
 
 if TYPE_CHECKING:
     from tercet.study.folder import Study
-
-
-@dataclass(frozen=True)
-class Measured:
-    """The tables that `measure_agreement` takes, for all rounds or for one.
-
-    Attributes:
-        submissions: what was handed in, in those rounds.
-        not_first_pass: the questions on which the one round has no first pass to measure.
-    """
-
-    submissions: Submissions
-    votes: pd.DataFrame
-    controls: pd.DataFrame | None
-    latest: pd.DataFrame | None = None
-    second_looks: pd.DataFrame | None = None
-    round: str | None = None
-    not_first_pass: tuple[str, ...] = ()
-
-
-def measured_votes(inputs: Inputs, round_name: str | None) -> Measured:
-    submissions = inputs.submissions
-    if round_name is not None:
-        return _one_round(inputs, _find_round(submissions, round_name))
-    if "round" not in submissions.records:  # every vote is both the first pass and the latest
-        votes = count_votes(submissions, inputs.scheme, "first-pass")
-        return Measured(submissions, require_votes(votes), inputs.controls)
-    votes = marked_votes(submissions, inputs.scheme)
-    again = ~votes["first_pass"]
-    if "reason" in votes:  # a tie-break is a single vote, and shows no agreement within its round
-        again &= votes["reason"].isin([PLANNED, REVISIT])
-    first_pass = require_votes(_rows(votes, votes["first_pass"]))
-    latest = _latest(votes, inputs)
-    return Measured(submissions, first_pass, inputs.controls, latest, _rows(votes, again))
-
-
-def _rows(votes: pd.DataFrame, wanted: pd.Series[bool]) -> pd.DataFrame:
-    return votes[wanted].reset_index(drop=True)
-
-
-def _latest(votes: pd.DataFrame, inputs: Inputs) -> pd.DataFrame:
-    return _rows(votes, votes["latest"] & ~votes["annotator"].isin(inputs.excluded))
-
-
-def _find_round(submissions: Submissions, name: str) -> str:
-    if "round" not in submissions.records:
-        raise InputError(
-            "These votes do not say which round they are from.",
-            "Leave out --round, or add a column named round.",
-        )
-    names = list(submissions.records["round"].cat.remove_unused_categories().cat.categories)
-    for same in (str, label_key):
-        for found in names:
-            if same(found) == same(str(name)):
-                return str(found)
-    raise InputError(
-        f"There are no votes from a round {name!r}.",
-        f"{suggestion(str(name), names)}The rounds with votes are {listing(names, 30)}.",
-    )
-
-
-def _one_round(inputs: Inputs, name: str) -> Measured:
-    """Take a round's first pass. On a question where it has none to compare, take all its votes."""
-    every = marked_votes(inputs.submissions, inputs.scheme)
-    votes = require_votes(_rows(every, every["round"] == name))
-    first_pass = votes[votes["first_pass"]]
-    comparable = first_pass["question"][first_pass.duplicated(["item", "question"])].unique()
-    votes = _rows(votes, votes["first_pass"] | ~votes["question"].isin(comparable))
-    # An answer that was changed within the round is there twice.
-    votes = _rows(votes, ~votes.duplicated(["item", "annotator", "question"]))
-    controls = inputs.controls
-    return Measured(
-        inputs.submissions.take(inputs.submissions.records["round"] == name),
-        votes,
-        None if controls is None else controls[controls["round"] == name],
-        latest=_latest(every[every["item"].isin(votes["item"])], inputs),
-        round=name,
-        not_first_pass=tuple(votes["question"][~votes["first_pass"]].unique()),
-    )
-
-
-def gold_of_disputes(inputs: Inputs, measured: Measured) -> pd.DataFrame | None:
-    """Settle the items with a ruling or later votes, which can rule a disputed question out."""
-    if inputs.scheme is None or (latest := measured.latest) is None:
-        return None
-    from tercet.annotation.gold import settle_gold
-
-    nothing = pd.DataFrame(columns=["item", "question", "label", "kind"])
-    rulings = nothing if inputs.rulings is None else inputs.rulings
-    changed = {*rulings["item"], *latest["item"][~latest["first_pass"]].unique()}
-    return settle_gold(_rows(latest, latest["item"].isin(changed)), rulings, nothing, inputs.scheme)
-
-
-def shown_comments(submissions: Submissions, items: pd.DataFrame) -> pd.DataFrame | None:
-    """Return item, text, annotator and comment, without those on work that was retracted since."""
-    records = submissions.records
-    if "comment" not in records:
-        return None
-    records = records[(records["status"] == RETRACTED) | _is_filled(records["comment"])]
-    retracted = (records["status"] == RETRACTED)[::-1]
-    by_person = [records["item"][::-1], records["annotator"][::-1]]
-    kept = ~retracted.groupby(by_person, observed=True).cummax()[::-1]
-    comments = records.loc[kept, ["item", "annotator", "comment"]].astype(str).drop_duplicates()
-    texts = comments["item"]
-    if "text" in items:
-        known = texts.map(items["text"].astype(object))
-        texts = known.where(_is_filled(known), texts)
-    return comments.assign(text=texts)
-
-
-def _is_filled(cells: pd.Series) -> pd.Series[bool]:
-    return cells.notna() & (cells != "")
 
 
 @dataclass(frozen=True, eq=False)
@@ -229,37 +122,6 @@ class AgreementReport(Agreement):
             raise CheckFailed(" ".join(failures), "The report's findings say what pulls it down.")
 
 
-def _kinds(inputs: Inputs, ordinal: Sequence[str]) -> dict[str, str]:
-    if ordinal and inputs.scheme:
-        raise InputError(
-            "The scheme says which questions are ordinal.",
-            'Leave out --ordinal, and set kind = "ordinal" there.',
-        )
-    kinds = dict(inputs.kinds)
-    questions = {name_key(name): name for name in inputs.submissions.answers}
-    for name in [ordinal] if isinstance(ordinal, str) else ordinal:
-        if name_key(name) not in questions:
-            names = list(questions.values())
-            raise InputError(
-                f"There is no question {name!r} to treat as ordinal.",
-                f"{suggestion(name, names)}The questions are {listing(names)}.",
-            )
-        kinds[questions[name_key(name)]] = "ordinal"
-    return kinds
-
-
-def _round_notice(measured: Measured) -> str:
-    if measured.round is None:
-        return ""
-    notice = f"These figures are for round “{measured.round}” alone."
-    if measured.not_first_pass:
-        notice += (
-            f" Its votes on {joined(measured.not_first_pass)} are on items that had been voted on "
-            "before, so they are not first-pass agreement."
-        )
-    return notice
-
-
 @progress_bar("Measuring agreement")
 def agree(
     source: VoteSource,
@@ -283,20 +145,23 @@ def agree(
             its votes are second looks, every form of the report says so.
     """
     inputs = gather(source, columns, scheme, "first-pass")
-    measured = measured_votes(inputs, round)
+    kinds = _kinds(inputs, ordinal)
+    chosen = _choose_votes(inputs, round)
+    non_votes = count_non_votes(chosen.submissions, inputs.scheme)
+    comments = _shown_comments(chosen.submissions, inputs.items)
     figures = measure_agreement(
-        measured.votes,
+        require_votes(chosen.votes),
         scheme=inputs.scheme,
         items=inputs.items,
-        kinds=_kinds(inputs, ordinal),
-        latest=measured.latest,
-        second_looks=measured.second_looks,
-        controls=measured.controls,
-        gold=gold_of_disputes(inputs, measured),
+        kinds=kinds,
+        latest=chosen.latest,
+        second_looks=chosen.second_looks,
+        controls=chosen.controls,
+        gold=_gold_of_disputes(inputs, chosen),
         excluded=inputs.excluded,
     )
     questions = figures.questions
-    if measured.not_first_pass:  # there is no headline for other figures to stand apart from
+    if chosen.not_first_pass:  # there is no headline for other figures to stand apart from
         questions = {name: replace(one, apart=()) for name, one in questions.items()}
     # A conditional question may rightly never come up, and one round may ask only some.
     scheme_questions = inputs.scheme.questions if inputs.scheme else ()
@@ -308,14 +173,14 @@ def agree(
     return AgreementReport(
         **vars(replace(figures, questions=questions, warnings=tuple(warnings))),
         title=f"Agreement report: {inputs.name}".removesuffix(": "),
-        notice=f"{inputs.notice} {_round_notice(measured)}".strip(),
+        notice=f"{inputs.notice} {_round_notice(chosen)}".strip(),
         content_warning=inputs.scheme.content_warning if inputs.scheme else "",
         reading=tuple(inputs.reading),
         unanswered=missing,
-        non_votes=count_non_votes(measured.submissions, inputs.scheme),
-        round=measured.round,
-        not_first_pass=measured.not_first_pass,
-        comments=shown_comments(measured.submissions, inputs.items),
+        non_votes=non_votes,
+        round=chosen.round,
+        not_first_pass=chosen.not_first_pass,
+        comments=comments,
     )
 
 
@@ -326,3 +191,146 @@ def report_path(study: Study) -> Path:
 def save_report(study: Study, report: AgreementReport) -> Path:
     """Write the report into the study's ``reports`` folder, and return its path."""
     return report.write_html(report_path(study))
+
+
+@dataclass(frozen=True)
+class _Chosen:
+    """The tables that `measure_agreement` takes, for all rounds or for one.
+
+    Attributes:
+        submissions: what was handed in, in those rounds.
+        not_first_pass: the questions on which the one round has no first pass to measure.
+    """
+
+    submissions: Submissions
+    votes: pd.DataFrame
+    controls: pd.DataFrame | None
+    latest: pd.DataFrame | None = None
+    second_looks: pd.DataFrame | None = None
+    round: str | None = None
+    not_first_pass: tuple[str, ...] = ()
+
+
+def _choose_votes(inputs: Inputs, round_name: str | None) -> _Chosen:
+    submissions = inputs.submissions
+    if round_name is not None:
+        return _one_round(inputs, _find_round(submissions, round_name))
+    if "round" not in submissions.records:  # every vote is both the first pass and the latest
+        votes = count_votes(submissions, inputs.scheme, "first-pass")
+        return _Chosen(submissions, votes, inputs.controls)
+    votes = marked_votes(submissions, inputs.scheme)
+    again = ~votes["first_pass"]
+    if "reason" in votes:  # a tie-break is a single vote, and shows no agreement within its round
+        again &= votes["reason"].isin([PLANNED, REVISIT])
+    first_pass = _rows(votes, votes["first_pass"])
+    latest = _latest(votes, inputs)
+    return _Chosen(submissions, first_pass, inputs.controls, latest, _rows(votes, again))
+
+
+def _rows(votes: pd.DataFrame, wanted: pd.Series[bool]) -> pd.DataFrame:
+    return votes[wanted].reset_index(drop=True)
+
+
+def _latest(votes: pd.DataFrame, inputs: Inputs) -> pd.DataFrame:
+    return _rows(votes, votes["latest"] & ~votes["annotator"].isin(inputs.excluded))
+
+
+def _find_round(submissions: Submissions, name: str) -> str:
+    if "round" not in submissions.records:
+        raise InputError(
+            "These votes do not say which round they are from.",
+            "Leave out --round, or add a column named round.",
+        )
+    names = list(submissions.records["round"].cat.remove_unused_categories().cat.categories)
+    for same in (str, label_key):
+        for found in names:
+            if same(found) == same(str(name)):
+                return str(found)
+    raise InputError(
+        f"There are no votes from a round {name!r}.",
+        f"{suggestion(str(name), names)}The rounds with votes are {listing(names, 30)}.",
+    )
+
+
+def _one_round(inputs: Inputs, name: str) -> _Chosen:
+    """Take a round's first pass. On a question where it has none to compare, take all its votes."""
+    every = marked_votes(inputs.submissions, inputs.scheme)
+    votes = require_votes(_rows(every, every["round"] == name))
+    first_pass = votes[votes["first_pass"]]
+    comparable = first_pass["question"][first_pass.duplicated(["item", "question"])].unique()
+    votes = _rows(votes, votes["first_pass"] | ~votes["question"].isin(comparable))
+    # An answer that was changed within the round is there twice.
+    votes = _rows(votes, ~votes.duplicated(["item", "annotator", "question"]))
+    controls = inputs.controls
+    return _Chosen(
+        inputs.submissions.take(inputs.submissions.records["round"] == name),
+        votes,
+        None if controls is None else controls[controls["round"] == name],
+        latest=_latest(every[every["item"].isin(votes["item"])], inputs),
+        round=name,
+        not_first_pass=tuple(votes["question"][~votes["first_pass"]].unique()),
+    )
+
+
+def _gold_of_disputes(inputs: Inputs, chosen: _Chosen) -> pd.DataFrame | None:
+    """Settle the items with a ruling or later votes, which can rule a disputed question out."""
+    if inputs.scheme is None or (latest := chosen.latest) is None:
+        return None
+    from tercet.annotation.gold import settle_gold
+
+    nothing = pd.DataFrame(columns=["item", "question", "label", "kind"])
+    rulings = nothing if inputs.rulings is None else inputs.rulings
+    changed = {*rulings["item"], *latest["item"][~latest["first_pass"]].unique()}
+    return settle_gold(_rows(latest, latest["item"].isin(changed)), rulings, nothing, inputs.scheme)
+
+
+def _shown_comments(submissions: Submissions, items: pd.DataFrame) -> pd.DataFrame | None:
+    """Return item, text, annotator and comment, without those on work that was retracted since."""
+    records = submissions.records
+    if "comment" not in records:
+        return None
+    records = records[(records["status"] == RETRACTED) | _is_filled(records["comment"])]
+    retracted = (records["status"] == RETRACTED)[::-1]
+    by_person = [records["item"][::-1], records["annotator"][::-1]]
+    kept = ~retracted.groupby(by_person, observed=True).cummax()[::-1]
+    comments = records.loc[kept, ["item", "annotator", "comment"]].astype(str).drop_duplicates()
+    texts = comments["item"]
+    if "text" in items:
+        known = texts.map(items["text"].astype(object))
+        texts = known.where(_is_filled(known), texts)
+    return comments.assign(text=texts)
+
+
+def _is_filled(cells: pd.Series) -> pd.Series[bool]:
+    return cells.notna() & (cells != "")
+
+
+def _kinds(inputs: Inputs, ordinal: Sequence[str]) -> dict[str, str]:
+    if ordinal and inputs.scheme:
+        raise InputError(
+            "The scheme says which questions are ordinal.",
+            'Leave out --ordinal, and set kind = "ordinal" there.',
+        )
+    kinds = dict(inputs.kinds)
+    questions = {name_key(name): name for name in inputs.submissions.answers}
+    for name in [ordinal] if isinstance(ordinal, str) else ordinal:
+        if name_key(name) not in questions:
+            names = list(questions.values())
+            raise InputError(
+                f"There is no question {name!r} to treat as ordinal.",
+                f"{suggestion(name, names)}The questions are {listing(names)}.",
+            )
+        kinds[questions[name_key(name)]] = ORDINAL.name
+    return kinds
+
+
+def _round_notice(chosen: _Chosen) -> str:
+    if chosen.round is None:
+        return ""
+    notice = f"These figures are for round “{chosen.round}” alone."
+    if chosen.not_first_pass:
+        notice += (
+            f" Its votes on {joined(chosen.not_first_pass)} are on items that had been voted on "
+            "before, so they are not first-pass agreement."
+        )
+    return notice

@@ -6,8 +6,7 @@ import pytest
 from hypothesis import given
 
 from tercet.agreement.aggregation import METHODS, aggregate_votes
-from tercet.agreement.aggregation.annotator_models import PRIOR_VOTES, dawid_skene
-from tercet.agreement.aggregation.ballots import Ballots
+from tercet.agreement.aggregators import PRIOR_VOTES, Ballots, dawid_skene
 from tercet.core.errors import InputError
 from tests.agreement.samples import from_grid, grids, one_question, simulated, written
 

@@ -10,10 +10,12 @@ from hypothesis import strategies as st
 from sklearn.metrics import cohen_kappa_score
 from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
 
+from tercet.agreement.coefficients import COEFFICIENTS
+from tercet.agreement.kinds import TREATMENTS
 from tercet.agreement.measure import measure_agreement
 from tercet.core.errors import InputError
 from tercet.core.estimates import landis_koch
-from tercet.core.kinds import encode_choices
+from tercet.core.kinds import KINDS, encode_choices
 from tests.agreement.samples import from_grid, grids, measured, one_question, values, written
 
 ORDINAL = {"q": "ordinal"}
@@ -189,3 +191,22 @@ def test_landis_koch_bands_include_their_upper_end(kappa, band):
 def test_votes_that_would_give_a_wrong_figure_are_refused(votes, options, message):
     with pytest.raises(InputError, match=message):
         measure_agreement(votes, **options)
+
+
+def test_every_kind_of_question_has_a_treatment_with_known_coefficients():
+    assert TREATMENTS.keys() == KINDS.keys()
+    for name, treatment in TREATMENTS.items():
+        assert treatment.answers is KINDS[name]
+        assert set(treatment.coefficients) <= set(COEFFICIENTS)
+
+
+def test_the_example_in_the_docstrings():
+    expected = {
+        "fleiss_kappa": 0.467,
+        "krippendorff_alpha": 0.533,
+        "gwet_ac1": 0.529,
+        "brennan_prediger": 0.5,
+        "percent_agreement": 0.75,
+        "cohen_kappa": 0.5,
+    }
+    assert values(measured(written("YY YY YN NN"))) == pytest.approx(expected, abs=5e-4)

@@ -1,23 +1,25 @@
 """The figures in plain words: how sure they are, what pulls them down, and what to change."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
-from tercet.agreement.coded import Tally
+from tercet.agreement.coded import ItemFacts, Tally
 from tercet.agreement.findings import annotators, questions
-from tercet.agreement.findings.questions import Topics, hot_spot
 from tercet.agreement.results import Finding, QuestionAgreement
 
 
-def question_findings(
-    name: str, question: QuestionAgreement, tally: Tally, topics: Topics | None
+def all_findings(
+    figures: Mapping[str, QuestionAgreement], tallies: Mapping[str, Tally], facts: ItemFacts
 ) -> Iterator[Finding]:
-    yield questions.verdict(name, question)
-    yield from hot_spot(name, question, tally, topics)
-    yield from questions.weakest_label(name, question)
-    yield from questions.weakest_slices(name, question)
-    yield from questions.last_change(name, question)
-    yield from annotators.outliers(name, question)
-    yield from annotators.leaning(name, question)
-    yield from annotators.failed_controls(name, question)
-    yield from annotators.drifting(name, question)
-    yield from questions.ties(name, question)
+    for name, question in figures.items():
+        yield questions.verdict(name, question)
+        topics = questions.find_topics(name, facts, tallies)
+        yield from questions.hot_spot(name, question, tallies[name], topics)
+        yield from questions.weakest_label(name, question)
+        yield from questions.weakest_slices(name, question)
+        yield from questions.last_change(name, question)
+        yield from annotators.outliers(name, question)
+        yield from annotators.leaning(name, question)
+        yield from annotators.failed_controls(name, question)
+        yield from annotators.drifting(name, question)
+        yield from questions.ties(name, question)
+    yield from annotators.hurried(figures)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from tercet.agreement.estimates import critical
 from tercet.agreement.results import Finding, QuestionAgreement
-from tercet.agreement.wording import joined, on, person, spelled
+from tercet.agreement.wording import joined, on, person
 from tercet.core.errors import counted
 
 _MOST_NAMED = 3
@@ -22,15 +22,15 @@ def _some(descriptions: list[str]) -> str:
 
 
 def _habit(question: QuestionAgreement, annotator: str) -> str:
-    rows = question.annotator_confusion
+    rows, spelled = question.annotator_confusion, question.treatment.spelled
     rows = rows.take(np.flatnonzero(rows["annotator"] == annotator))
     if rows["label"].nunique() == 1:
-        return f" Every one of their votes is “{spelled(rows['label'].iloc[0], question.kind)}”."
+        return f" Every one of their votes is “{spelled(rows['label'].iloc[0])}”."
     rows = rows[rows["others"].notna() & (rows["others"] != rows["label"])]
     top = rows.loc[rows["votes"].idxmax()]
     if top["votes"] < 0.4 * rows["votes"].sum():
         return ""
-    own, others = (spelled(top[column], question.kind) for column in ("label", "others"))
+    own, others = (spelled(top[column]) for column in ("label", "others"))
     return (
         f" In {top['votes']:,} of the {rows['votes'].sum():,} cases where they differ, they "
         f"chose “{own}” and the others “{others}”."
@@ -65,7 +65,7 @@ def outliers(name: str, question: QuestionAgreement) -> Iterator[Finding]:
         if alpha is not None and one.alpha_change >= 0.005:
             text += f" Without them α would be {one.alpha_without:z.3f}, not {alpha:z.3f}."
         advice = "Go through their disputed items with them: they may read the rule differently."
-        if one.agreement <= 0.1 + 1 / len(question.labels) and question.kind == "single":
+        if one.agreement <= 0.1 + 1 / len(question.labels) and not question.treatment.level:
             advice = "That is close to guessing. Check their work, and consider excluding them."
         if one.excluded:
             advice = "They are excluded from gold. Their votes stay in the headline figures."

@@ -5,15 +5,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tercet.agreement.coded import Codes, Tally, add_up
-from tercet.agreement.disputes import ItemFacts, tied_patterns
+from tercet.agreement.coded import Codes, ItemFacts, Tally, add_up
 from tercet.agreement.estimates import critical
 from tercet.agreement.results import Finding, QuestionAgreement
-from tercet.agreement.wording import in_prose, on, spelled
+from tercet.agreement.wording import in_prose, on
 from tercet.core.errors import counted
 from tercet.core.estimates import Estimate, landis_koch
 
 _FEWEST_PAIRS = 10
+# Krippendorff's own thresholds: for firm conclusions, and for tentative ones.
+_RELIABLE, _TENTATIVE = 0.8, 0.667
+_WORTH_SAYING = 0.05
+_TOO_WIDE = 0.4  # two Landis-Koch bands
 
 
 @dataclass(frozen=True)
@@ -26,11 +29,9 @@ class Topics:
 
 def _voted_topics(tally: Tally) -> Topics:
     """Take each item's most voted label as its topic. A tie gives none."""
-    top = np.zeros(len(tally.weight))
-    np.maximum.at(top, tally.cell_pattern, tally.cell_count)
-    label = tally.per_pattern(tally.cell_label * (tally.cell_count == top[tally.cell_pattern]))
+    label = tally.per_pattern(tally.cell_label * tally.leading)
     code = np.full(len(tally.votes.items), -1)
-    code[tally.items] = np.where(tied_patterns(tally), -1, label)[tally.pattern]
+    code[tally.items] = np.where(tally.tied, -1, label)[tally.pattern]
     return Topics(code, list(tally.votes.labels))
 
 
@@ -39,8 +40,9 @@ def find_topics(question: str, facts: ItemFacts, tallies: Mapping[str, Tally]) -
     for column in ("category", "source"):
         if column in facts.known and len((coded := facts.coded(column))[1]) > 1:
             return Topics(coded[0], list(map(str, coded[1].tolist())))
-        if column != question and column in tallies and tallies[column].votes.kind == "single":
-            return _voted_topics(tallies[column])
+        voted = tallies.get(column)
+        if column != question and voted and not voted.votes.treatment.level:
+            return _voted_topics(voted)
     return None
 
 
@@ -85,7 +87,8 @@ def hot_spot(
             )
             yield Finding(name, "spread", "note", text)
         return
-    contest = f"“{spelled(first, question.kind)}” against “{spelled(second, question.kind)}”"
+    spelled = question.treatment.spelled
+    contest = f"“{spelled(first)}” against “{spelled(second)}”"
     advice = "Add examples on both sides of that line to the guidelines"
     if len(differing) == 1:
         text = f"Disagreement{on(name)}, {contest}, gathers in"
@@ -107,12 +110,6 @@ def hot_spot(
         yield Finding(name, "confusion", "note", f"{text} Every dispute has been settled since.")
 
 
-# Krippendorff's own thresholds: for firm conclusions, and for tentative ones.
-_RELIABLE, _TENTATIVE = 0.8, 0.667
-_WORTH_SAYING = 0.05
-_TOO_WIDE = 0.4  # two Landis-Koch bands
-
-
 def verdict(name: str, question: QuestionAgreement) -> Finding:
     kappa, alpha = (question.coefficients[key] for key in ("fleiss_kappa", "krippendorff_alpha"))
     if kappa.value is None or kappa.ci is None or alpha.value is None:
@@ -124,7 +121,7 @@ def verdict(name: str, question: QuestionAgreement) -> Finding:
     low, high = map(landis_koch, kappa.ci)
     span = "" if low == high else f", so anywhere from {low} to {high}"
     figures = f"κ is {in_prose(kappa)}{span}."
-    if question.kind != "single":
+    if question.treatment.level:
         figures += f" With credit for near misses, α is {in_prose(alpha)}."
     unsure = kappa.ci[1] - kappa.ci[0] > _TOO_WIDE
     text = (
@@ -157,11 +154,11 @@ def _clearly_below(part: Estimate, whole: Estimate, among: int, by: float = _WOR
 def weakest_label(name: str, question: QuestionAgreement) -> Iterator[Finding]:
     kappa = question.coefficients["fleiss_kappa"]
     used = [one for one in question.labels if one.votes >= 20 and one.fleiss_kappa.ci]
-    if len(used) < 3 and question.kind != "multiple":
-        return
-    if question.kind == "multiple":
+    if question.treatment.answers.is_set:
         # Whole sets agree less often than any one label does, so labels are set against the best.
         kappa = max((one.fleiss_kappa for one in used), key=lambda e: e.value or 0, default=kappa)
+    elif len(used) < 3:
+        return
     if weak := [one for one in used if _clearly_below(one.fleiss_kappa, kappa, len(used))]:
         label = min(weak, key=lambda one: one.fleiss_kappa.value or 0)
         text = (

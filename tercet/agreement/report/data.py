@@ -1,6 +1,6 @@
 """The figures as plain data: for JSON, and for the charts that the templates draw.
 
-label is text like any other, and the page needs no image and no library.
+The charts are HTML and CSS, so a label is text like any other, and the page needs no library.
 """
 
 import dataclasses
@@ -14,6 +14,15 @@ import pandas as pd
 
 from tercet.agreement.results import Agreement, Change, Dispute, PairAgreement, QuestionAgreement
 from tercet.core.estimates import Estimate
+
+MOST_LABELS_DRAWN = 12
+MOST_ANNOTATORS_LISTED = 40
+FEWEST_SHARED_ITEMS = 10
+
+# After ColorBrewer's YlGnBu: it darkens steadily, so it reads with any colour vision, and in grey.
+_SHADES = ("ffffd9", "edf8b1", "c7e9b4", "7fcdbb", "41b6c4", "2a9cc8", "225ea8", "253494", "081d58")
+# Okabe and Ito's colours, which stay apart for colour-blind readers.
+_SERIES = ("56b4e9", "e69f00", "009e73", "f0e442", "0072b2", "d55e00", "cc79a7", "333333")
 
 
 def rows_of(frame: pd.DataFrame) -> list[dict[str, Any]]:
@@ -68,16 +77,6 @@ def as_data(agreement: Agreement) -> dict[str, Any]:
     """Return what ``tercet agree --json`` prints."""
     data: dict[str, Any] = _plain(agreement)
     return data
-
-
-MOST_LABELS_DRAWN = 12
-MOST_ANNOTATORS_LISTED = 40
-FEWEST_SHARED_ITEMS = 10
-
-# After ColorBrewer's YlGnBu: it darkens steadily, so it reads with any colour vision, and in grey.
-_SHADES = ("ffffd9", "edf8b1", "c7e9b4", "7fcdbb", "41b6c4", "2a9cc8", "225ea8", "253494", "081d58")
-# Okabe and Ito's colours, which stay apart for colour-blind readers.
-_SERIES = ("56b4e9", "e69f00", "009e73", "f0e442", "0072b2", "d55e00", "cc79a7", "333333")
 
 
 def shade(value: float) -> str:

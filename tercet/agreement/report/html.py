@@ -19,10 +19,16 @@ from tercet.agreement.coefficients import title_of
 from tercet.agreement.report import data as charts
 from tercet.agreement.report.paper import methods_paragraph
 from tercet.agreement.results import Agreement, Dispute
-from tercet.agreement.wording import non_votes_in_prose, spelled, totals
+from tercet.agreement.wording import non_votes_in_prose, totals
 from tercet.core.errors import counted
 
 MOST_OTHER_COMMENTS = 1000
+_TEMPLATES = Path(__file__).parent / "templates"
+_CONTENT_WARNING = "The items and labels in this report may be offensive or upsetting."
+# Control characters, and those that would turn the direction of the text around them.
+_UNPRINTABLE = re.compile(
+    "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+)
 
 
 @dataclass(frozen=True)
@@ -70,14 +76,6 @@ def listed_items(agreement: Agreement, comments: pd.DataFrame | None) -> ListedI
     return ListedItems(disputed, left_out, said, shown, len(others))
 
 
-_TEMPLATES = Path(__file__).parent / "templates"
-_CONTENT_WARNING = "The items and labels in this report may be offensive or upsetting."
-# Control characters, and those that would turn the direction of the text around them.
-_UNPRINTABLE = re.compile(
-    "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
-)
-
-
 def _number(value: float | None, form: str = ".2f") -> str:
     return "–" if value is None else format(value, form.replace(".", "z.")).replace("-", "−")
 
@@ -90,7 +88,7 @@ def _environment() -> Environment:
         undefined=StrictUndefined,
         trim_blocks=True,
     )
-    environment.filters |= {"number": _number, "counted": counted, "spelled": spelled}
+    environment.filters |= {"number": _number, "counted": counted}
     environment.globals |= {
         "charts": charts,
         "title_of": title_of,

@@ -1,9 +1,10 @@
 """A table and a methods paragraph for a paper, in Markdown or LaTeX."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 
 import tercet
 from tercet.agreement.coefficients import TITLES
+from tercet.agreement.kinds import TREATMENTS
 from tercet.agreement.results import Agreement, QuestionAgreement
 from tercet.agreement.wording import in_prose, joined
 from tercet.core.errors import counted
@@ -37,6 +38,18 @@ def _result(name: str, question: QuestionAgreement) -> str:
     return f"{in_prose(kappa)} for {name}" + (f", {kappa.band}" if kappa.band else "")
 
 
+def _distances_used(questions: Mapping[str, QuestionAgreement]) -> Iterator[str]:
+    """Yield a sentence for each kind of question on which a near miss gets credit."""
+    for treatment in TREATMENTS.values():
+        names = [name for name, one in questions.items() if one.treatment is treatment]
+        if names and treatment.level:
+            used = f"α uses {treatment.level_in_prose}"
+            has_cohen = any("cohen_kappa" in questions[name].coefficients for name in names)
+            if has_cohen and treatment.cohen_weights:
+                used += f" and Cohen’s κ {treatment.cohen_weights}"
+            yield f"For {joined(names)}, {used}; the other figures count exact matches."
+
+
 def methods_paragraph(agreement: Agreement) -> str:
     """Say how the figures were reached, in plain text that is not escaped for any format."""
     questions = agreement.questions
@@ -59,17 +72,7 @@ def methods_paragraph(agreement: Agreement) -> str:
         and "Where the number of votes varies, κ is Gwet’s generalisation, with label shares "
         "averaged over items.",
         having(lambda one: one.compared < one.items) and "Items with a single vote are left out.",
-        (names := having(lambda one: one.kind == "ordinal"))
-        and f"For {names}, α uses the ordinal distance"
-        + (
-            " and Cohen’s κ quadratic weights"
-            if having(lambda one: one.kind == "ordinal" and "cohen_kappa" in one.coefficients)
-            else ""
-        )
-        + "; the other figures count exact matches.",
-        (names := having(lambda one: one.kind == "multiple"))
-        and f"For {names}, α uses the MASI distance between sets (Passonneau 2006); the other "
-        "figures count exact matches.",
+        *_distances_used(questions),
         (names := having(lambda one: one.conditional))
         and f"Votes on {names} count only where the annotator’s other answers called for them.",
         having(lambda one: one.apart)

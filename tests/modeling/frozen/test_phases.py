@@ -12,7 +12,8 @@ import torch
 
 import tercet
 from tercet.core.errors import InputError
-from tercet.modeling.frozen import fitting, phases
+from tercet.modeling.frozen import phases
+from tercet.modeling.methods import frozen
 from tercet.modeling.neural import checkpoints
 from tests.modeling.samples import labelled_rows, write_splits
 
@@ -91,7 +92,7 @@ def test_any_task_can_be_the_target(fit, neighbours):
 def test_the_reward_and_the_checkpoint_have_separate_halves_of_validation(fit, monkeypatch):
     problems = []
     monkeypatch.setattr(
-        fitting,
+        frozen,
         "Phases",
         lambda problem, *rest: problems.append(problem) or phases.Phases(problem, *rest),
     )

@@ -1,8 +1,4 @@
-"""From votes to one label per item and question.
-
-An aggregator takes `Ballots` and returns labels × items probabilities. To add one, write a module
-like `majority` and give it a line in `METHODS`.
-"""
+"""From votes to one label per item and question."""
 
 import json
 from collections.abc import Callable, Mapping
@@ -12,8 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tercet.agreement.aggregation.annotator_models import dawid_skene, mace
-from tercet.agreement.aggregation.ballots import Ballots, majority
+from tercet.agreement.aggregators import Ballots, dawid_skene, mace, majority
 from tercet.agreement.coded import CodedVotes, Codes, Floats, code_votes, renumber
 from tercet.core.conditions import TIE
 from tercet.core.errors import InputError, listing, suggestion
@@ -83,7 +78,7 @@ def _aggregate_question(votes: CodedVotes, aggregator: Aggregator, soft: bool) -
     present, item = renumber(votes.item, len(votes.items))
     items, choices = len(present), votes.choices
     shares: Floats
-    if votes.kind == "multiple":
+    if votes.treatment.answers.is_set:
         parts = [
             _settle(votes.one_against_rest(choice), item, items, aggregator)
             for choice in range(len(choices))

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from tercet.core.errors import counted
 from tercet.core.text import loose_key, normalise
 from tercet.formats.votes.codes import departures, first_rows, renamed
-from tercet.formats.votes.parts import Stack
+from tercet.formats.votes.file_votes import Stack
 
 _ATTRIBUTES = ("text", "group", "source", "category")
 # Up to this share of texts may stay apart from a twin, so that a published file keeps its counts.

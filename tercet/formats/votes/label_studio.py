@@ -17,16 +17,16 @@ from tercet.formats.tables.documents import records_table
 from tercet.formats.tables.table import TEXT_NAMES
 from tercet.formats.votes import column_names as names
 from tercet.formats.votes.codes import coded, departures, renamed
+from tercet.formats.votes.file_votes import FileVotes, Request, VoteFile
 from tercet.formats.votes.label_studio_tasks import Entry, chosen_values, task_entries
 from tercet.formats.votes.layout import Layout
-from tercet.formats.votes.parts import Part, Request, VoteFile
 from tercet.formats.votes.questions import find_questions, reserve_questions
 from tercet.formats.votes.times import parse_times
 
 _MEND = "Export the project again as JSON, and leave the file as it is."
 
 
-def read(file: VoteFile, request: Request) -> Part | None:
+def read(file: VoteFile, request: Request) -> FileVotes | None:
     tasks = _tasks(file.document)
     if tasks is None:
         return None
@@ -55,7 +55,7 @@ def read(file: VoteFile, request: Request) -> Part | None:
         layout.reading.append(
             f"controls that are no Choices, Taxonomy or Rating are passed over: {listing(others)}"
         )
-    part = layout.part(f"Label Studio JSON with {counted(len(tasks), 'task')}", rows, answers)
+    part = layout.finish(f"Label Studio JSON with {counted(len(tasks), 'task')}", rows, answers)
     part.place = lambda row: None if row is None else f"task {tasks[row - 1].get('id', row)}"
     part.kinds = {name: "ordinal" for entry in entries for name in entry.ratings}
     part.local_ids, part.server_ids = local, True
@@ -160,7 +160,7 @@ def _controls(entries: Sequence[Entry], request: Request, file: VoteFile) -> lis
     return [by_key[name_key(label)] for label in request.columns.labels] or controls
 
 
-def _warn(part: Part, document: Any, tasks: int, request: Request) -> None:
+def _warn(part: FileVotes, document: Any, tasks: int, request: Request) -> None:
     if (overwritten := np.flatnonzero(part.rows["status"] == OVERWRITTEN)).size:
         places = ", ".join(str(part.place(row)) for row in part.rows["row"].iloc[overwritten[:5]])
         part.warnings.append(
@@ -188,7 +188,7 @@ _HIDDEN = (
 )
 
 
-def read_flat(table: Table, request: Request) -> Part | None:
+def read_flat(table: Table, request: Request) -> FileVotes | None:
     if request.columns.annotators or not all(map(table.find, ("annotation_id", "annotator", "id"))):
         return None
     if not table.find("lead_time") and not (table.find("created_at") and table.find("updated_at")):
@@ -229,7 +229,7 @@ def read_flat(table: Table, request: Request) -> Part | None:
         )
     layout.reading += unknown_scheme(request)
     layout.warnings.append(_HIDDEN)
-    part = layout.part(
+    part = layout.finish(
         f"Label Studio {'JSON-MIN' if table.unit == 'record' else 'CSV'}", rows, answers
     )
     part.kinds = dict.fromkeys(ratings, "ordinal")

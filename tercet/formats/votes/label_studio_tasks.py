@@ -11,7 +11,7 @@ import pandas as pd
 from tercet.core.submissions import ANSWERED, DRAFT, EMPTY, OVERWRITTEN, PREDICTION, SKIPPED
 from tercet.formats.tables.cells import cell_text
 from tercet.formats.votes.codes import coded
-from tercet.formats.votes.parts import Part
+from tercet.formats.votes.file_votes import FileVotes
 
 TAXONOMY_STEP = " > "
 
@@ -155,7 +155,7 @@ def user_names(document: Any) -> dict[str, str] | None:
     return None
 
 
-def name_users(parts: Sequence[Part], known: Mapping[str, str]) -> list[str]:
+def name_users(parts: Sequence[FileVotes], known: Mapping[str, str]) -> list[str]:
     """Fill in the annotator of each row that has only a user number, and return warnings."""
     exports = [part for part in parts if "user" in part.rows]
     servers = [exports] if known else _by_server(exports)
@@ -176,16 +176,16 @@ def name_users(parts: Sequence[Part], known: Mapping[str, str]) -> list[str]:
     return []
 
 
-def _annotations(part: Part) -> pd.DataFrame:
+def _annotations(part: FileVotes) -> pd.DataFrame:
     columns = ["source_id", "submitted_at", "user", "annotator"]
     return part.rows.reindex(columns=columns).dropna(subset=columns[:2]).astype(object)
 
 
-def _by_server(exports: Sequence[Part]) -> list[list[Part]]:
+def _by_server(exports: Sequence[FileVotes]) -> list[list[FileVotes]]:
     """Exports that hold the very same annotations are from one server."""
     if len(exports) < 2:
         return [list(exports)]
-    servers: list[list[tuple[Part, Marks]]] = []
+    servers: list[list[tuple[FileVotes, Marks]]] = []
     for part in exports:
         marks = _marks(part)
         same = [any(_overlap(marks, other) for _, other in server) for server in servers]
@@ -195,7 +195,7 @@ def _by_server(exports: Sequence[Part]) -> list[list[Part]]:
     return [[part for part, _ in server] for server in servers]
 
 
-def _marks(part: Part) -> Marks:
+def _marks(part: FileVotes) -> Marks:
     rows = _annotations(part)
     items = part.rows["text" if "text" in part.rows else "id"].astype(object)[rows.index]
     answers = part.answers.astype(object).fillna("").loc[rows.index].to_numpy().tolist()
@@ -217,7 +217,7 @@ def _overlap(one: Marks, other: Marks) -> bool:
     )
 
 
-def _emails(server: Sequence[Part]) -> dict[str, str]:
+def _emails(server: Sequence[FileVotes]) -> dict[str, str]:
     """One export may give an annotation's user by number, and another by address."""
     if len(server) < 2:
         return {}
@@ -225,7 +225,7 @@ def _emails(server: Sequence[Part]) -> dict[str, str]:
     return dict(rows.dropna().itertuples(index=False))
 
 
-def _name(part: Part, names: Mapping[str, str], suffix: str) -> bool:
+def _name(part: FileVotes, names: Mapping[str, str], suffix: str) -> bool:
     """Say whether some user is left with a number for a name."""
     users = part.rows.pop("user").astype(object).fillna("")
     given = part.rows["annotator"].astype(object).fillna("")

@@ -15,7 +15,7 @@ from tercet.formats.tables.header import is_unnamed
 from tercet.formats.tables.table import TEXT_NAMES
 from tercet.formats.votes import column_names as names
 from tercet.formats.votes.codes import answer_key, coded, departures
-from tercet.formats.votes.parts import Part, Request
+from tercet.formats.votes.file_votes import FileVotes, Request
 from tercet.formats.votes.times import parse_seconds, parse_times
 
 _TALL, _NARROW = 100_000, 4
@@ -187,7 +187,7 @@ class Layout:
         return self.table.error(cause, mend)
 
     def rows(self) -> pd.DataFrame:
-        """Return the columns that have a role, as `Part.rows` holds them."""
+        """Return the columns that have a role, as `FileVotes.rows` holds them."""
         frame = self.table.frame
         rows: dict[str, object] = {"row": frame.index.to_numpy()}
         for role, column in self.roles.items():
@@ -212,7 +212,7 @@ class Layout:
             rows["id"] = coded(frame.index.astype(str).to_series())
         return pd.DataFrame(rows, copy=False)
 
-    def part(self, form: str, rows: pd.DataFrame, answers: pd.DataFrame) -> Part:
+    def finish(self, form: str, rows: pd.DataFrame, answers: pd.DataFrame) -> FileVotes:
         """Finish the reading. Rows with no status are answered or empty."""
         if "status" not in rows:
             answered = answers.notna().any(axis=1).to_numpy()
@@ -234,7 +234,7 @@ class Layout:
         ]
         table = self.table
         local = self.item is None or is_unnamed(self.roles.get("id", ""))
-        return Part(
+        return FileVotes(
             table.path,
             rows,
             answers,

@@ -14,8 +14,8 @@ from tercet.formats.tables import Table
 from tercet.formats.tables.cells import cell_text
 from tercet.formats.votes import column_names as names
 from tercet.formats.votes.codes import NOT_TICKED, departures, only, renamed, repeated
+from tercet.formats.votes.file_votes import FileVotes, Request
 from tercet.formats.votes.layout import Layout
-from tercet.formats.votes.parts import Part, Request
 from tercet.formats.votes.questions import find_questions, reserve_questions
 
 _ANNOTATOR_KEYS = {who + rest for who in names.PEOPLE for rest in names.ANNOTATOR_SUFFIXES}
@@ -31,7 +31,7 @@ _STATUSES = {
 }
 
 
-def read(table: Table, request: Request) -> Part | None:
+def read(table: Table, request: Request) -> FileVotes | None:
     if request.columns.annotators:
         return None
     layout = Layout(table, request)
@@ -83,7 +83,7 @@ def find_items(layout: Layout) -> None:
         layout.assign("id", next(iter(layout.named("question", "subject", "image", "doc")), None))
 
 
-def submission_rows(layout: Layout, reserved: list[str], form: str, by: str = "") -> Part:
+def submission_rows(layout: Layout, reserved: list[str], form: str, by: str = "") -> FileVotes:
     """Read the answers and details of a table whose item and annotator are settled."""
     layout.find_details()
     asked = _question_column(layout)
@@ -100,7 +100,7 @@ def submission_rows(layout: Layout, reserved: list[str], form: str, by: str = ""
     rows = layout.rows()
     if by:
         rows["annotator"] = repeated(by, len(rows))
-    part = layout.part(form, rows, answers)
+    part = layout.finish(form, rows, answers)
     if statuses is not None:
         usual = part.rows["status"].astype(object)
         part.rows["status"] = pd.Categorical(usual.mask(pd.notna(statuses), statuses))
@@ -162,7 +162,7 @@ _LISTS = ("annotations", "annotators", "votes", "judgments", "judgements", "rati
 _PEOPLE = ("annotators", "annotator_ids", "workers", "worker_ids", "raters", "rater_ids")
 
 
-def read_nested(table: Table, request: Request) -> Part | None:
+def read_nested(table: Table, request: Request) -> FileVotes | None:
     """Read a list of objects, labels by annotator, or lists of annotators and of labels."""
     if request.columns.annotators:
         return None
@@ -215,7 +215,7 @@ def _objects(cell: Any) -> list[dict[str, Any]]:
 
 def _read_votes(
     table: Table, request: Request, columns: list[str], votes: list[list[dict[str, Any]]]
-) -> Part | None:
+) -> FileVotes | None:
     rows = table.frame.index.repeat([len(own) for own in votes])
     cells = [
         {key: cell_text(value) for key, value in vote.items()} for own in votes for vote in own

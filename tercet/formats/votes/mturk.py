@@ -16,9 +16,9 @@ from tercet.formats.tables.cells import cell_text
 from tercet.formats.tables.table import TEXT_NAMES
 from tercet.formats.votes import column_names as names
 from tercet.formats.votes.codes import NOT_TICKED, coded
+from tercet.formats.votes.file_votes import FileVotes, Request
 from tercet.formats.votes.label_studio import own_ids
 from tercet.formats.votes.layout import Layout
-from tercet.formats.votes.parts import Part, Request
 from tercet.formats.votes.times import parse_times
 
 INPUT = re.compile(r"input[. _]", re.IGNORECASE)
@@ -127,7 +127,7 @@ def read_assignment_facts(table: Table) -> pd.DataFrame:
     )
 
 
-def read(table: Table, request: Request) -> Part | None:
+def read(table: Table, request: Request) -> FileVotes | None:
     if not table.find("WorkerId") or not table.find("HITId", "AssignmentId"):
         return None
     if not any(map(ANSWER.match, table.frame.columns)) and not table.find("AssignmentStatus"):
@@ -156,7 +156,7 @@ def read(table: Table, request: Request) -> Part | None:
     rows["status"] = coded(np.where(blank, EMPTY, status).tolist())
     if rejected := int((status == REJECTED).sum()):
         layout.reading.append(f"{counted(rejected, 'rejected assignment')} left out")
-    part = layout.part("an MTurk batch", rows, answers)
+    part = layout.finish("an MTurk batch", rows, answers)
     part.short_names = {name: _short(name) for name in answers}
     part.server_ids = True
     return part

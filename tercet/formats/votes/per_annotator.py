@@ -12,16 +12,16 @@ from tercet.formats.tables import Table
 from tercet.formats.votes import column_names as names
 from tercet.formats.votes import wide_table as wide_people
 from tercet.formats.votes.column_names import ONLY_QUESTION
+from tercet.formats.votes.file_votes import FileVotes, NoAnnotators, Request
 from tercet.formats.votes.layout import Layout
 from tercet.formats.votes.long_table import submission_rows
-from tercet.formats.votes.parts import NoAnnotators, Part, Request
 from tercet.formats.votes.questions import find_questions, reserve_questions
 from tercet.formats.votes.submissions import STAGE, rounds_from_names
 
 _COPY = re.compile(r"^copy of |[ _-]*(\(\d+\)|copy( \d+)?|v\d+|final|new|old|fixed|revised)$")
 
 
-def read(tables: Sequence[Table], request: Request) -> list[Part]:
+def read(tables: Sequence[Table], request: Request) -> list[FileVotes]:
     """Read the tables that no format claimed, or say that they show no annotators."""
     layouts = [_with_items(table, request) for table in tables]
     if request.columns.by:
@@ -109,7 +109,7 @@ def _refuse_grid(layout: Layout, people: set[str]) -> None:
         )
 
 
-def _read_people(layouts: Sequence[Layout], people: Sequence[str]) -> list[Part]:
+def _read_people(layouts: Sequence[Layout], people: Sequence[str]) -> list[FileVotes]:
     questions = _questions(layouts, people)
     parts = []
     for layout, person in zip(layouts, people, strict=True):
@@ -132,7 +132,7 @@ def _read_people(layouts: Sequence[Layout], people: Sequence[str]) -> list[Part]
     return parts
 
 
-def _join_lone_questions(parts: Sequence[Part], people: Sequence[str]) -> None:
+def _join_lone_questions(parts: Sequence[FileVotes], people: Sequence[str]) -> None:
     """One person heads the column "label", another "answer", a third with their own name."""
     headers = [list(part.answers) for part in parts]
     if len({name_key(header[0]) for header in headers}) > 1 and all(

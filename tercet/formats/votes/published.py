@@ -16,13 +16,13 @@ from tercet.core.text import normalise
 from tercet.formats.tables import Table
 from tercet.formats.tables.header import is_unnamed
 from tercet.formats.votes.codes import coded, repeated
-from tercet.formats.votes.parts import Part, Request, VoteFile
+from tercet.formats.votes.file_votes import FileVotes, Request, VoteFile
 
 if TYPE_CHECKING:
     from tercet.formats.sources.registry import ParsedSource
 
 
-def read_stereoset(file: VoteFile, request: Request) -> Part | None:
+def read_stereoset(file: VoteFile, request: Request) -> FileVotes | None:
     if file.format != "json" and not (
         file.format == "parquet" and file.tables[0].find("sentences")
     ):
@@ -38,7 +38,7 @@ def read_stereoset(file: VoteFile, request: Request) -> Part | None:
     return _part(parsed, file.path, "StereoSet", "each sentence is an item, in its context's group")
 
 
-def read_crows_pairs(table: Table, request: Request) -> Part | None:
+def read_crows_pairs(table: Table, request: Request) -> FileVotes | None:
     given = request.columns
     if given.annotator or given.annotators or not table.find("annotations", "anon_annotators"):
         return None
@@ -61,7 +61,7 @@ def read_crows_pairs(table: Table, request: Request) -> Part | None:
     return part
 
 
-def _part(parsed: "ParsedSource", path: Path, title: str, about: str) -> Part:
+def _part(parsed: "ParsedSource", path: Path, title: str, about: str) -> FileVotes:
     votes = parsed.votes
     if votes.empty:
         mend = "Give the file as it was published."
@@ -78,7 +78,7 @@ def _part(parsed: "ParsedSource", path: Path, title: str, about: str) -> Part:
             "status": repeated(ANSWERED, len(votes)),
         }
     )
-    return Part(
+    return FileVotes(
         path,
         rows,
         pd.DataFrame({parsed.question: coded(votes["label"].tolist())}),

@@ -15,8 +15,8 @@ from tercet.formats.tables.header import is_unnamed
 from tercet.formats.votes import column_names as names
 from tercet.formats.votes.codes import departures, first_rows, renamed
 from tercet.formats.votes.column_names import ONLY_QUESTION
+from tercet.formats.votes.file_votes import FileVotes, Request
 from tercet.formats.votes.layout import Layout
-from tercet.formats.votes.parts import Part, Request
 
 if TYPE_CHECKING:
     from tercet.core.scheme import Scheme
@@ -142,7 +142,7 @@ def _recodes(layout: Layout, column: str, chosen: list[str]) -> bool:
     return False
 
 
-def name_questions(parts: Sequence[Part], request: Request) -> None:
+def name_questions(parts: Sequence[FileVotes], request: Request) -> None:
     """Rename the columns of each part's answers, and drop those that a scheme does not ask."""
     spellings: dict[str, str] = {}
     for part in parts:
@@ -160,7 +160,7 @@ def name_questions(parts: Sequence[Part], request: Request) -> None:
         part.kinds = {new[old]: kind for old, kind in part.kinds.items() if old in new}
 
 
-def _given_name(part: Part, request: Request) -> dict[str, str]:
+def _given_name(part: FileVotes, request: Request) -> dict[str, str]:
     name, found = request.columns.question, list(part.answers)
     if not name or not found:
         return {}
@@ -177,7 +177,7 @@ def _given_name(part: Part, request: Request) -> dict[str, str]:
 
 
 def _in_scheme(
-    part: Part, names: dict[str, str], scheme: Scheme, *, explicit: bool
+    part: FileVotes, names: dict[str, str], scheme: Scheme, *, explicit: bool
 ) -> dict[str, str]:
     asked = [question.name for question in scheme.questions]
     matched: dict[str, str] = {}

@@ -32,10 +32,10 @@ from tercet.formats.votes import label_studio as label_studio_flat
 from tercet.formats.votes import labels as slips
 from tercet.formats.votes import long_table as nested
 from tercet.formats.votes.codes import answer_key, only, renamed, tally
+from tercet.formats.votes.file_votes import Columns, FileVotes, Request, Stack, VoteFile, title_of
 from tercet.formats.votes.items import item_frame, item_keys
 from tercet.formats.votes.label_studio_tasks import name_users, user_names
 from tercet.formats.votes.labels import in_one_spelling, in_scheme_spelling, without_blanks
-from tercet.formats.votes.parts import Columns, Part, Request, Stack, VoteFile, title_of
 from tercet.formats.votes.questions import name_questions
 from tercet.formats.votes.submissions import (
     ordered_rounds,
@@ -47,11 +47,11 @@ from tercet.formats.votes.submissions import (
 if TYPE_CHECKING:
     from tercet.core.scheme import Kind, Scheme
 
-FILE_FORMATS: dict[str, Callable[[VoteFile, Request], Part | None]] = {
+FILE_FORMATS: dict[str, Callable[[VoteFile, Request], FileVotes | None]] = {
     "Label Studio JSON": label_studio.read,
     "StereoSet": published.read_stereoset,
 }
-TABLE_FORMATS: dict[str, Callable[[Table, Request], Part | None]] = {
+TABLE_FORMATS: dict[str, Callable[[Table, Request], FileVotes | None]] = {
     "Label Studio JSON-MIN or CSV": label_studio_flat.read_flat,
     "MTurk batch": mturk.read,
     "CrowS-Pairs": published.read_crows_pairs,
@@ -63,9 +63,9 @@ TABLE_FORMATS: dict[str, Callable[[Table, Request], Part | None]] = {
 
 def read_parts(
     sources: Sequence[Path | pd.DataFrame], request: Request
-) -> tuple[list[Part], list[str]]:
+) -> tuple[list[FileVotes], list[str]]:
     """Read each file in its format. Return the parts in the order given, and warnings."""
-    parts: list[Part] = []
+    parts: list[FileVotes] = []
     unclaimed: list[Table] = []
     users: dict[str, str] = {}
     warnings: list[str] = []
@@ -96,7 +96,7 @@ def read_parts(
 
 def _read_tables(
     tables: Sequence[Table], request: Request, warnings: list[str]
-) -> tuple[list[Part], list[Table]]:
+) -> tuple[list[FileVotes], list[Table]]:
     """Return a file's parts, and its tables that name no annotator."""
     given = request.columns
     wanted = [
@@ -236,7 +236,7 @@ def _distinct(paths: Files) -> list[Path]:
     return list(first.values())
 
 
-def _drop_furniture(part: Part, request: Request) -> None:
+def _drop_furniture(part: FileVotes, request: Request) -> None:
     """Drop what is neither an answer nor anybody's submission, such as a note under a table."""
     for name in part.answers:
         cells = part.answers[name].array
@@ -304,7 +304,7 @@ def _annotators(stack: Stack) -> pd.Categorical:
     return renamed(cells, names)
 
 
-def _warnings(parts: list[Part]) -> list[str]:
+def _warnings(parts: list[FileVotes]) -> list[str]:
     """Name the file only where there are several, and say once what holds for many."""
     titles: dict[str, list[str]] = {}
     for part in parts:

@@ -11,7 +11,7 @@ from tercet.core.errors import counted, listing
 from tercet.core.submissions import ANSWERED, SKIPPED, Submissions
 from tercet.core.text import label_key
 from tercet.formats.votes.codes import natural_order, renamed, repeated
-from tercet.formats.votes.parts import Part, Stack
+from tercet.formats.votes.file_votes import FileVotes, Stack
 
 _NOT_HELD = -2  # the row's file does not have the question, unlike -1 for no answer
 
@@ -110,7 +110,7 @@ def _gather_details(
 STAGE = re.compile(r"[ _-]*(?<![a-z])(round|batch|part)[ _-]?(\d+)[ _-]*", re.IGNORECASE)
 
 
-def rounds_from_names(parts: Sequence[Part]) -> None:
+def rounds_from_names(parts: Sequence[FileVotes]) -> None:
     """Read ``round2.csv``, or a worksheet ``Round 2``, as that round."""
     for part in parts:
         stage = STAGE.search(f"{part.sheet or ''} {part.path.stem}")

@@ -21,11 +21,13 @@ from tercet.formats.votes.column_names import (
     marked_slot,
     numbered_slots,
 )
+from tercet.formats.votes.file_votes import FileVotes, Request
 from tercet.formats.votes.layout import Layout
-from tercet.formats.votes.parts import Part, Request
 
 
-def read_slots(layout: Layout, slots: list[Slot], naming: dict[str, str] | None = None) -> Part:
+def read_slots(
+    layout: Layout, slots: list[Slot], naming: dict[str, str] | None = None
+) -> FileVotes:
     """Read the slots. `naming` gives the column that says who stands in each position."""
     layout.taken.update(slot.column for slot in slots)
     if layout.item is None or layout.request.columns.annotators:
@@ -65,14 +67,14 @@ def read_slots(layout: Layout, slots: list[Slot], naming: dict[str, str] | None 
     people = naming.values() if naming else dict.fromkeys(slot.annotator for slot in slots)
     layout.reading.append(f"annotators{' named in' if naming else ':'} {listing(people, 12)}")
     layout.reading.append(f"questions: {listing(questions, 12)}")
-    return layout.part("one column per annotator", rows, answers)
+    return layout.finish("one column per annotator", rows, answers)
 
 
 _MOST_LABELS = 120
 _ENOUGH_DISPUTES = 25
 
 
-def read_by_content(table: Table, request: Request) -> Part | None:
+def read_by_content(table: Table, request: Request) -> FileVotes | None:
     """Read columns that bear people's names, such as Ana and Ben, by the labels they share."""
     given, scheme = request.columns, request.scheme
     if given.labels or given.by or table.find("split") or names.is_split(table.path.stem):
@@ -212,7 +214,7 @@ def _majority_column(layout: Layout, columns: Sequence[str]) -> str | None:
     return None
 
 
-def read(table: Table, request: Request) -> Part | None:
+def read(table: Table, request: Request) -> FileVotes | None:
     """Read a table whose columns are given as annotators, or are named like annotators."""
     given = request.columns
     if given.annotator or given.labels:

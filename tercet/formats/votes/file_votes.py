@@ -102,7 +102,7 @@ class VoteFile:
 
 
 @dataclass
-class Part:
+class FileVotes:
     """The submissions of one table or export, in the file's own words.
 
     Attributes:
@@ -156,7 +156,7 @@ class Stack:
         by_text: whether items turned out to be told apart by their text.
     """
 
-    parts: Sequence[Part]
+    parts: Sequence[FileVotes]
     reading: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     by_text: bool = False
@@ -184,7 +184,7 @@ class Stack:
         ]
         return pd.concat(pieces, ignore_index=True)
 
-    def _locate(self, row: int) -> tuple[Part, int]:
+    def _locate(self, row: int) -> tuple[FileVotes, int]:
         number = int(self.part_numbers[row])
         return self.parts[number], row - int(np.searchsorted(self.part_numbers, number))
 

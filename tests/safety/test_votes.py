@@ -271,6 +271,15 @@ def test_a_copy_of_the_first_file_does_not_undo_a_revisit(run, study, saved):
     assert dump(study) == before
 
 
+def test_a_new_file_that_changes_answers_back_stops_like_any_change(run, study, saved):
+    run("import", saved(mixed()))
+    first = kappa(study)
+    run("import", saved(unanimous(), "second.csv"), "--replace")
+    run("import", saved(mixed(), "third.csv"), status=2)
+    run("import", saved(mixed(), "third.csv"), "--replace")
+    assert kappa(study) == first
+
+
 def test_a_correction_is_taken_when_it_is_called_one(run, study, saved):
     run("import", saved(mixed()))
     run("import", saved(unanimous()), "--replace")

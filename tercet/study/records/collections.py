@@ -89,11 +89,15 @@ def remember_files(study: Study, checksums: Mapping[str, str]) -> None:
 
 
 def known_files(study: Study, checksums: Mapping[str, str]) -> dict[str, bool | None]:
-    """Say of each file whether it was imported as it is. None means that its name is unknown."""
+    """Say of each file whether it was imported as it is.
+
+    None means that it may have been: format 1 took a file of that name, and kept no checksum.
+    """
     with study.store.reading() as db:
         known = set(db.execute("SELECT name, checksum FROM imported_files"))
-    names = {name for name, _ in known}
+        unsure = {name for (name,) in db.execute("SELECT DISTINCT file FROM submissions")}
+    unsure -= {name for name, _ in known}
     return {
-        name: (name, checksum) in known if name in names else None
+        name: None if name in unsure else (name, checksum) in known
         for name, checksum in checksums.items()
     }

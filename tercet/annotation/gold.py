@@ -1,5 +1,7 @@
 """Gold labels, from votes, rulings and the labels that came with the data."""
 
+from collections import defaultdict
+
 import pandas as pd
 
 from tercet.agreement.aggregation import aggregate_votes
@@ -31,9 +33,15 @@ def settle_gold(
     Returns:
         As `gold`.
     """
-    voted = aggregate_votes(votes, method="majority", scheme=scheme)
+    own_way = [one.name for one in scheme.questions if not one.behaviour.is_choice]
+    written = [one.name for one in scheme.questions if one.behaviour.is_written]
+    voted = aggregate_votes(votes[~votes["question"].isin(own_way)], scheme=scheme)
     voted = voted.astype(dict.fromkeys([*_KEY, "label", "status"], object))
     known = known.dropna(subset="label")
+    if own_way:
+        voted = pd.concat([voted, _settled_by_kind(votes, own_way, scheme)], ignore_index=True)
+        # A written answer that came by a ruling or an import is listed as the others are.
+        rulings, known = (_with_listed(rows, written, scheme) for rows in (rulings, known))
     ranked = [
         rulings.assign(status="ruling"),
         voted[voted["votes"] > 1],
@@ -49,6 +57,26 @@ def settle_gold(
     result = apply_scheme(settled.sort_values("item", kind="stable"), scheme)
     result["votes"] = result["votes"].astype(float).fillna(0).astype(int)
     return result
+
+
+def _settled_by_kind(rows: pd.DataFrame, questions: list[str], scheme: Scheme) -> pd.DataFrame:
+    answers: dict[tuple[str, str], list[str]] = defaultdict(list)
+    own = rows.loc[rows["question"].isin(questions), [*_KEY, "label"]]
+    for item, question, label in own.to_numpy(dtype=object):
+        answers[item, question].append(label)
+    kinds = {name: scheme.question(name).behaviour for name in questions}
+    return pd.DataFrame(
+        [(*key, *kinds[key[1]].settle(given), len(given)) for key, given in answers.items()],
+        columns=[*_KEY, "label", "status", "votes"],
+    ).astype({"item": object, "question": object, "label": object, "status": object, "votes": int})
+
+
+def _with_listed(rows: pd.DataFrame, written: list[str], scheme: Scheme) -> pd.DataFrame:
+    parts = [rows[~rows["question"].isin(written)]]
+    for kind, part in rows.groupby("kind") if "kind" in rows else [(None, rows)]:
+        listed = _settled_by_kind(part, written, scheme)[[*_KEY, "label"]]
+        parts.append(listed if kind is None else listed.assign(kind=kind))
+    return pd.concat(parts, ignore_index=True)
 
 
 def _given(known: pd.DataFrame, kind: str) -> pd.DataFrame:
@@ -75,7 +103,7 @@ def short_of_votes(settled: pd.DataFrame, scheme: Scheme, min_votes: int) -> pd.
     own = by_votes | (status == "ruling")
     came_labelled = (status.isin(["imported", "weak", TIE]) & ~by_votes).any(axis=1)
     short = pd.DataFrame(False, status.index, status.columns)
-    for question in scheme.questions:
+    for question in (one for one in scheme.questions if not one.behaviour.is_written):
         name = question.name
         # A question that no item has an answer to is not in use, until a ruling calls for it.
         in_use = bool(label[name].notna().any())

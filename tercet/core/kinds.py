@@ -10,7 +10,12 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Literal
 
-Kind = Literal["single", "ordinal", "multiple"]
+from tercet.core.spans import majority, read_marking, relabelled
+from tercet.core.text import normalise
+
+Kind = Literal["single", "ordinal", "multiple", "spans", "text"]
+LISTED = "listed"  # the status of gold that lists written answers
+LONGEST_WRITTEN_ANSWER = 1_000
 # Gives a label in the scheme's spelling, or None for one that is outside the scheme.
 Speller = Callable[[str], str | None]
 
@@ -22,11 +27,21 @@ class QuestionKind:
         is_ordered: its labels stand in an order, so a near miss is less wrong than a far one.
         is_set: an answer holds any number of labels. Gold is then settled label by label, where
             otherwise the answer with the most votes wins.
+        is_choice: an answer is picked from the labels, so conditions and rules can depend on it,
+            and answers can tie. Any other kind settles its own gold, by `settle`.
+        marks_text: an answer points into the item's text, and is made by `core.spans.mark`.
+        is_written: an answer is in the annotator's own words. It has no κ and no majority, and is
+            handled as a comment is where privacy matters.
+        fewest_labels: how many labels a question needs.
     """
 
     name: Kind = "single"
     is_ordered = False
     is_set = False
+    is_choice = True
+    marks_text = False
+    is_written = False
+    fewest_labels = 2
 
     def parse(self, cell: str, spell: Speller) -> str | None:
         """Return the stored form of an answer as people write it, or None if it is no answer."""
@@ -47,6 +62,10 @@ class QuestionKind:
     def telling_answers(self, labels: Sequence[str]) -> list[str]:
         """Return enough stored answers to show all that a condition on the question can give."""
         return list(labels)
+
+    def settle(self, answers: Sequence[str]) -> tuple[str, str]:
+        """Return the gold that an item's stored answers give, and how it was reached."""
+        raise NotImplementedError("choices are settled by `agreement.aggregation`")
 
 
 class Ordinal(QuestionKind):
@@ -79,8 +98,52 @@ class MultipleChoice(QuestionKind):
         return [encode_choices(one) for one in ([], *([label] for label in labels), labels)]
 
 
+class Spans(QuestionKind):
+    """Stretches of the text, each with a label. Gold is the words that a majority marked."""
+
+    name: Kind = "spans"
+    is_choice = False
+    marks_text = True
+    fewest_labels = 1
+
+    def parse(self, cell: str, spell: Speller) -> str | None:
+        try:
+            return relabelled(cell, spell)
+        except ValueError:
+            return None
+
+    def chosen(self, answer: str) -> list[str]:
+        return sorted({span.label for span in read_marking(answer).spans})
+
+    def settle(self, answers: Sequence[str]) -> tuple[str, str]:
+        alike = len({majority([answer]) for answer in answers}) == 1
+        return majority(answers), "unanimous" if alike else "majority"
+
+
+class Written(QuestionKind):
+    """A short written answer. Gold is the list of everybody's answers, as a JSON array."""
+
+    name: Kind = "text"
+    is_choice = False
+    is_written = True
+    fewest_labels = 0
+
+    def parse(self, cell: str, spell: Speller) -> str | None:
+        answer = normalise(cell)
+        return answer if 0 < len(answer) <= LONGEST_WRITTEN_ANSWER else None
+
+    def chosen(self, answer: str) -> list[str]:
+        return []
+
+    def settle(self, answers: Sequence[str]) -> tuple[str, str]:
+        return json.dumps(sorted(answers), ensure_ascii=False), LISTED
+
+
 SINGLE, ORDINAL, MULTIPLE = QuestionKind(), Ordinal(), MultipleChoice()
-KINDS: dict[str, QuestionKind] = {kind.name: kind for kind in (SINGLE, ORDINAL, MULTIPLE)}
+SPANS, WRITTEN = Spans(), Written()
+KINDS: dict[str, QuestionKind] = {
+    kind.name: kind for kind in (SINGLE, ORDINAL, MULTIPLE, SPANS, WRITTEN)
+}
 
 
 def encode_choices(labels: Iterable[str]) -> str:

@@ -8,7 +8,7 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from tercet.core.errors import InputError, listing, suggestion
+from tercet.core.errors import InputError, counted, listing, suggestion
 from tercet.core.files import StrPath, shipped
 from tercet.core.kinds import KINDS, SINGLE, QuestionKind
 from tercet.core.kinds import Kind as Kind
@@ -96,10 +96,19 @@ class Question(_Labelled):
         asked_when: the earlier answers on which the question depends.
     """
 
+    labels: Labels = ()
     prompt: str = ""
     kind: Kind = SINGLE.name
     hints: dict[str, str] = {}
     asked_when: Condition | None = None
+
+    @model_validator(mode="after")
+    def _check_number_of_labels(self) -> Self:
+        if len(self.labels) < (fewest := self.behaviour.fewest_labels):
+            raise ValueError(f"{self.name!r} needs at least {counted(fewest, 'label')}")
+        if self.labels and self.behaviour.is_written:
+            raise ValueError(f"{self.name!r} takes a written answer, and so has no labels")
+        return self
 
     @property
     def behaviour(self) -> QuestionKind:
@@ -225,6 +234,8 @@ def _check_answers(
         for name, labels in clause.items():
             if name not in earlier:
                 raise ValueError(f"{owner!r} depends on {name!r}, which is no earlier question")
+            if not earlier[name].behaviour.is_choice:
+                raise ValueError(f"{owner!r} depends on {name!r}, which is no choice of labels")
             if unknown := set(labels) - set(earlier[name].labels):
                 raise ValueError(
                     f"{owner!r} depends on {listing(sorted(unknown))}, no label of {name!r}"

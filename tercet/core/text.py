@@ -4,6 +4,7 @@ import hashlib
 import re
 import unicodedata
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 import regex
@@ -124,6 +125,13 @@ def words_in(text: str, *, past_escapes: bool = False) -> Iterator[Word]:
             else:
                 folded = unicodedata.normalize("NFKC", word).casefold()
                 yield Word("".join(_WORDS.findall(folded)), *match.span())
+
+
+@lru_cache(maxsize=1024)
+def word_bounds(text: str) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """Return the offsets at which the words of `words_in` start, and those at which they end."""
+    spans = [match.span() for match in _WORDS.finditer(text)]
+    return tuple(start for start, _ in spans), tuple(end for _, end in spans)
 
 
 def has_escapes(text: str) -> bool:

@@ -240,7 +240,36 @@ def _typed_rows(key: str, value: Any) -> tuple[str, list[Sequence[object]]]:
     return "facts", [(key.removeprefix("placement/"), json.dumps(value))]
 
 
-STEPS: Sequence[Step] = (_format_1, _format_2, _format_3)
+_FORMAT_4 = """
+-- A written answer can quote a text that is withdrawn later, and must then be blanked.
+DROP TRIGGER submissions_fixed;
+CREATE TRIGGER submissions_fixed
+    BEFORE UPDATE OF round, item, annotator, status, reason, source_id, submitted_at ON submissions
+    BEGIN SELECT RAISE(ABORT, 'submissions are append-only'); END;
+CREATE TRIGGER submissions_answers_fixed BEFORE UPDATE OF answers ON submissions
+    WHEN NOT instr(NEW.answers, '[withdrawn]')
+    BEGIN SELECT RAISE(ABORT, 'submissions are append-only'); END;
+DROP TRIGGER rulings_fixed;
+CREATE TRIGGER rulings_fixed BEFORE UPDATE OF item, question, adjudicator ON rulings
+    BEGIN SELECT RAISE(ABORT, 'rulings are append-only'); END;
+CREATE TRIGGER rulings_label_fixed BEFORE UPDATE OF label ON rulings
+    WHEN NOT instr(coalesce(NEW.label, ''), '[withdrawn]')
+    BEGIN SELECT RAISE(ABORT, 'rulings are append-only'); END;
+DROP TRIGGER known_labels_fixed;
+CREATE TRIGGER known_labels_fixed BEFORE UPDATE OF item, kind, source, question ON known_labels
+    BEGIN SELECT RAISE(ABORT, 'known_labels are append-only'); END;
+CREATE TRIGGER known_labels_labels_fixed BEFORE UPDATE OF labels ON known_labels
+    WHEN NOT instr(NEW.labels, '[withdrawn]')
+    BEGIN SELECT RAISE(ABORT, 'known_labels are append-only'); END;
+"""
+
+
+def _format_4(db: sqlite3.Connection) -> None:
+    for statement in _FORMAT_4.split(";\n"):
+        db.execute(statement)
+
+
+STEPS: Sequence[Step] = (_format_1, _format_2, _format_3, _format_4)
 
 
 def stored_format(db: sqlite3.Connection, path: Path) -> int:

@@ -14,7 +14,7 @@ from tercet.annotation.rounds.ledger import Ledger
 from tercet.core.errors import InputError
 from tercet.core.submissions import ANSWERED
 from tercet.formats.tables import Table
-from tercet.formats.votes.mturk import read_assignment_facts
+from tercet.formats.votes.exports.mturk import read_assignment_facts
 from tercet.study.folder import Study
 from tercet.study.records.rounds import Assignment, round_folder
 

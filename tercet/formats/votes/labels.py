@@ -26,8 +26,8 @@ from tercet.formats.votes.codes import (
     renamed,
     tally,
 )
+from tercet.formats.votes.exports.label_studio_tasks import TAXONOMY_STEP
 from tercet.formats.votes.file_votes import Stack
-from tercet.formats.votes.label_studio_tasks import TAXONOMY_STEP
 
 if TYPE_CHECKING:
     from tercet.core.scheme import Kind, Question, Scheme

@@ -5,7 +5,7 @@ A reader returns None for a file that is not its own. The first that returns a p
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,20 +21,17 @@ from tercet.core.text import normalise
 from tercet.formats.tables import Table, reading_as
 from tercet.formats.votes import column_names as names
 from tercet.formats.votes import (
-    label_studio,
+    exports,
     long_table,
-    mturk,
     per_annotator,
-    published,
     wide_table,
 )
-from tercet.formats.votes import label_studio as label_studio_flat
 from tercet.formats.votes import labels as slips
 from tercet.formats.votes import long_table as nested
 from tercet.formats.votes.codes import answer_key, only, renamed, tally
+from tercet.formats.votes.exports.label_studio_tasks import name_users, user_names
 from tercet.formats.votes.file_votes import Columns, FileVotes, Request, Stack, VoteFile, title_of
 from tercet.formats.votes.items import item_frame, item_keys
-from tercet.formats.votes.label_studio_tasks import name_users, user_names
 from tercet.formats.votes.labels import in_one_spelling, in_scheme_spelling, without_blanks
 from tercet.formats.votes.questions import name_questions
 from tercet.formats.votes.submissions import (
@@ -47,18 +44,7 @@ from tercet.formats.votes.submissions import (
 if TYPE_CHECKING:
     from tercet.core.scheme import Kind, Scheme
 
-FILE_FORMATS: dict[str, Callable[[VoteFile, Request], FileVotes | None]] = {
-    "Label Studio JSON": label_studio.read,
-    "StereoSet": published.read_stereoset,
-}
-TABLE_FORMATS: dict[str, Callable[[Table, Request], FileVotes | None]] = {
-    "Label Studio JSON-MIN or CSV": label_studio_flat.read_flat,
-    "MTurk batch": mturk.read,
-    "CrowS-Pairs": published.read_crows_pairs,
-    "a list of votes in each row": nested.read_nested,
-    "one row per vote": long_table.read,
-    "one column per annotator": wide_table.read,
-}
+TABLE_READERS = (*exports.TABLE_READERS, nested.read_nested, long_table.read, wide_table.read)
 
 
 def read_parts(
@@ -71,12 +57,14 @@ def read_parts(
     warnings: list[str] = []
     paths = []
     for source in tracked(sources, "Reading files"):
+        if isinstance(source, Path):
+            exports.refuse_by_name(source)
         file = VoteFile(source, request.columns.sheet)
         paths.append(file.path)
         if named := user_names(file.document):
             users |= named
         elif part := next(
-            filter(None, (read(file, request) for read in FILE_FORMATS.values())), None
+            filter(None, (read(file, request) for read in exports.FILE_READERS)), None
         ):
             parts.append(part)
         else:
@@ -107,7 +95,7 @@ def _read_tables(
     fitting = [table for table in tables if all(map(table.find, wanted))] or tables
     parts, left = [], []
     for table in fitting:
-        part = next(filter(None, (read(table, request) for read in TABLE_FORMATS.values())), None)
+        part = next(filter(None, (read(table, request) for read in TABLE_READERS)), None)
         if part:
             parts.append(part)
         else:

@@ -4,7 +4,7 @@ import pytest
 
 from tercet.core.errors import InputError
 from tercet.core.votes import count_non_votes
-from tercet.formats.votes.label_studio_tasks import task_entries
+from tercet.formats.votes.exports.label_studio_tasks import task_entries
 from tests.formats.votes.support import read, said, votes
 
 

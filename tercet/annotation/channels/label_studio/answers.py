@@ -18,7 +18,7 @@ from tercet.core.scheme import Question, Scheme
 from tercet.core.submissions import ANSWERED, DRAFT, EMPTY, INVALID, PREDICTION
 from tercet.core.text import person_key
 from tercet.formats.tables import file_format, read_json
-from tercet.formats.votes.label_studio_tasks import Entry, task_entries
+from tercet.formats.votes.exports.label_studio_tasks import Entry, task_entries
 from tercet.study.folder import Study
 from tercet.study.records.deliveries import (
     read_project,

@@ -16,8 +16,8 @@ from tercet.formats.tables.cells import cell_text
 from tercet.formats.tables.table import TEXT_NAMES
 from tercet.formats.votes import column_names as names
 from tercet.formats.votes.codes import NOT_TICKED, coded
+from tercet.formats.votes.exports.label_studio import own_ids
 from tercet.formats.votes.file_votes import FileVotes, Request
-from tercet.formats.votes.label_studio import own_ids
 from tercet.formats.votes.layout import Layout
 from tercet.formats.votes.times import parse_times
 

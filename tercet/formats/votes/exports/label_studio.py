@@ -9,7 +9,6 @@ import orjson
 import pandas as pd
 
 from tercet.core.errors import InputError, counted, listing
-from tercet.core.kinds import encode_choices
 from tercet.core.submissions import ANSWERED, DRAFT, OVERWRITTEN, PREDICTION
 from tercet.core.text import label_key, name_key
 from tercet.formats.tables import Table
@@ -17,8 +16,9 @@ from tercet.formats.tables.documents import records_table
 from tercet.formats.tables.table import TEXT_NAMES
 from tercet.formats.votes import column_names as names
 from tercet.formats.votes.codes import coded, departures, renamed
+from tercet.formats.votes.exports.answers import as_cell, only_spans
+from tercet.formats.votes.exports.label_studio_tasks import Entry, chosen_values, task_entries
 from tercet.formats.votes.file_votes import FileVotes, Request, VoteFile
-from tercet.formats.votes.label_studio_tasks import Entry, chosen_values, task_entries
 from tercet.formats.votes.layout import Layout
 from tercet.formats.votes.questions import find_questions, reserve_questions
 from tercet.formats.votes.times import parse_times
@@ -52,6 +52,8 @@ def read(file: VoteFile, request: Request) -> FileVotes | None:
     )
     layout.reading.append(f"questions: {listing(controls, 12)}")
     if others := list(dict.fromkeys(name for entry in entries for name in entry.passed_over)):
+        if not controls:
+            raise only_spans(file.path, "Label Studio", others)
         layout.reading.append(
             f"controls that are no Choices, Taxonomy or Rating are passed over: {listing(others)}"
         )
@@ -111,11 +113,7 @@ def identify_tasks(layout: Layout, rows: pd.DataFrame, tasks: pd.Categorical) ->
     text = layout.roles.get("text")
     prose = layout.table.prose_columns()
     # One text may be put twice, with another context or target. An id or a date does not do that.
-    shown = [
-        column
-        for column in layout.free
-        if column in prose or (names.is_subject(column) and not names.is_aside(column))
-    ]
+    shown = [column for column in layout.free if column in prose or _is_category(layout, column)]
     if text and not any(departures(layout.cells(c), layout.cells(text)).size for c in shown):
         return False
     rows["id"] = tasks
@@ -123,8 +121,10 @@ def identify_tasks(layout: Layout, rows: pd.DataFrame, tasks: pd.Categorical) ->
     return True
 
 
-def as_cell(values: Sequence[str]) -> str:
-    return encode_choices(values) if len(values) > 1 else "".join(values)
+def _is_category(layout: Layout, column: str) -> bool:
+    """Say whether a field holds words, as a target does, unlike a number, an address or a file."""
+    values = layout.cells(column).categories
+    return not names.is_aside(column) and not values.str.contains(r"[\d/]").any()
 
 
 def _details(entries: Sequence[Entry]) -> dict[str, object]:
@@ -213,6 +213,10 @@ def read_flat(table: Table, request: Request) -> FileVotes | None:
     questions += (
         [] if request.columns.labels else [c for c in clashes + ratings if c not in questions]
     )
+    if not questions:
+        if others:
+            raise only_spans(table.path, "Label Studio", others)
+        raise layout.ambiguous("No column looks like a control's answers.", "--label COL")
     answers = layout.answers(questions)
     layout.find_attributes()
     rows = layout.rows()

@@ -47,7 +47,7 @@ def usable_labels(labelled: Labelled, named: Collection[str]) -> tuple[pd.DataFr
 
 
 def _check_classes(labelled: Labelled, task: str) -> list[str]:
-    """With no scheme any value is a class, and one slip takes a class's share of macro-F1."""
+    """With no scheme any value is a class, and one typo takes a class's share of macro-F1."""
     labels, splits = labelled.labels[task].dropna(), labelled.rows["split"]
     counts, train = labels.value_counts(), splits[labels.index] == "train"
     rare = labels.isin(counts.index[(counts < 3) & (counts * 5 < counts.max())])
@@ -65,7 +65,7 @@ def _check_classes(labelled: Labelled, task: str) -> list[str]:
                 labelled,
                 marked,
                 f"{task!r} has {listing(found)}, {why}. It would be scored as a class.",
-                f"If it means no answer, add --blank {found[0]!r}. If it is a slip, mend it. If it "
+                f"If it means no answer, add --blank {found[0]!r}. If it is a typo, mend it. If it "
                 "is a class, list the labels in a scheme, and give that with --scheme or as "
                 f"scheme.toml in the data's folder.{others * (len(labelled.tasks) > 1)}",
             )
@@ -73,7 +73,7 @@ def _check_classes(labelled: Labelled, task: str) -> list[str]:
         return []
     return [
         f"{labelled.path.resolve().name}: {task!r} has {listing(labels[rare].unique())} only once "
-        "or twice, in train alone. Mend those cells if they are slips."
+        "or twice, in train alone. Mend those cells if they are typos."
     ]
 
 

@@ -80,7 +80,7 @@ def alias_annotator(study: Study, alias: str, annotator: str) -> None:
         raise InputError("A name is blank.", "Give the alias, then the person's usual name.")
     with study.store.writing() as db:
         if person_key(alias) not in names_by_key(study):
-            find_annotator(study, annotator)  # one of the two must be known, or it is a slip
+            find_annotator(study, annotator)  # one of the two must be known, or it is a typo
         keys = register(study, [alias, annotator])
         source, target = keys[alias], keys[annotator]
         aliases, step = _aliases(study), target

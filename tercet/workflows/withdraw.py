@@ -16,13 +16,12 @@ from markupsafe import escape
 
 from tercet.annotation.withdrawal import withdraw_from_round_files, withdraw_from_rounds
 from tercet.collection.reddit.checkpoints import Checkpoints, post_hash, repost_hash
-from tercet.collection.reddit.posts import post_named
 from tercet.core.errors import CheckFailed, InputError, TercetError, counted, listing
 from tercet.core.files import rewriting
 from tercet.core.progress import progress_bar
 from tercet.core.text import item_id, letters_key, loose_key, normalise
 from tercet.formats.release.layout import list_releases, scores_folder
-from tercet.formats.sources.registry import REDDIT
+from tercet.formats.sources.registry import REDDIT, post_named
 from tercet.release.contents.privacy import held_items
 from tercet.release.existing import only_release, partial_folder
 from tercet.study.backup import withdraw_from_backups

@@ -12,7 +12,7 @@ from tercet.audit.leaks import twins_in_train, twins_in_validation
 from tercet.core.errors import InputError, counted, listing
 from tercet.core.scheme import Scheme
 from tercet.core.text import label_key, loose_key, name_key
-from tercet.formats.labelled.split_files import split_named
+from tercet.formats.labelled.files import split_named
 from tercet.formats.tables import Table, read_table
 from tercet.formats.tables.groups import group_column
 from tercet.formats.tables.table import TEXT_NAMES

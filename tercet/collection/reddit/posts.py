@@ -1,20 +1,15 @@
 """One record type for submissions and comments, from any dump, export or API reply."""
 
 import math
-import re
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from tercet.core.text import whole_characters
-from tercet.formats.sources.registry import is_post_id
+from tercet.formats.sources.registry import is_post_id, permalink_parts
 
 Record = Mapping[str, Any]
 
-_PERMALINK = re.compile(
-    r"/(?:r/(?P<subreddit>[\w.]+)/|(?P<profile>u(?:ser)?)/[\w-]+/)?"
-    r"comments/(?P<thread>[a-z0-9]+)(?:/[^/?#]*/(?P<comment>[a-z0-9]+))?"
-)
 _LAST_SECOND = 253_402_300_799  # of the year 9999
 
 
@@ -87,24 +82,6 @@ def _is_reply(record: Record, link: Mapping[str, str]) -> bool:
         or (own and thread and own != thread)
         or ("comment" in link and _text(record, "permalink"))
     )
-
-
-def permalink_parts(address: str) -> dict[str, str]:
-    """Return whichever of ``subreddit``, ``thread`` and ``comment`` a post's address holds."""
-    found = _PERMALINK.search(address)
-    parts = {key: value for key, value in found.groupdict().items() if value} if found else {}
-    return parts | {"subreddit": "u_"} if parts.pop("profile", None) else parts
-
-
-def post_named(name_or_address: str) -> str | None:
-    """Return the full name of the post that a full name or an address stands for."""
-    given = name_or_address.strip()
-    if is_post_id(given):
-        return given
-    link = permalink_parts(given) if len(given.split()) == 1 else {}
-    if "comment" in link:
-        return f"t1_{link['comment']}"
-    return f"t3_{link['thread']}" if link else None
 
 
 def subreddit_name(name: str) -> str:

@@ -5,10 +5,10 @@ import os
 from collections import Counter
 from collections.abc import Iterable
 
-from tercet.collection.own_files import is_text_file, read_lines
 from tercet.collection.reddit.terms import words_of
 from tercet.core.errors import InputError
 from tercet.core.files import StrPath
+from tercet.formats.labelled.files import is_text_file, read_lines
 from tercet.formats.sources.registry import CROWS_PAIRS, STEREOSET
 from tercet.formats.tables import read_table
 from tercet.study.folder import Study

@@ -17,7 +17,7 @@ from tercet.formats.labelled.columns import (
     refuse_bookkeeping,
     spell_labels,
 )
-from tercet.formats.labelled.split_files import split_files, split_named, table_files
+from tercet.formats.labelled.files import split_files, split_named, table_files
 from tercet.formats.release.layout import SCHEME, data_checksum, is_release
 from tercet.formats.tables import Table, read_table
 from tercet.formats.tables.groups import NO_GROUPS, group_column

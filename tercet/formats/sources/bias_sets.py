@@ -9,7 +9,7 @@ from tercet.core.errors import InputError, listing
 from tercet.core.text import letters_key
 from tercet.formats.labelled import Labelled
 from tercet.formats.labelled.columns import Task
-from tercet.formats.labelled.split_files import split_files, split_named
+from tercet.formats.labelled.files import split_files, split_named
 from tercet.formats.sources.crows_pairs import parse_crows_pairs
 from tercet.formats.sources.published import (
     NO_YES,

@@ -13,7 +13,7 @@ from tercet.core.kinds import MULTIPLE, encode_choices
 from tercet.core.text import digest, letters_key, name_key
 from tercet.formats.labelled import Labelled
 from tercet.formats.labelled.columns import Task
-from tercet.formats.labelled.split_files import split_files, split_named
+from tercet.formats.labelled.files import split_files, split_named
 from tercet.formats.sources.published import (
     NO_YES,
     ZERO_ONE,

@@ -11,7 +11,7 @@ from tercet.core.errors import InputError, listing
 from tercet.core.text import digest, item_id, label_key, letters_key
 from tercet.formats.labelled import Labelled
 from tercet.formats.labelled.columns import Task
-from tercet.formats.labelled.split_files import split_named, table_files
+from tercet.formats.labelled.files import split_named, table_files
 from tercet.formats.release.layout import data_checksum
 from tercet.formats.tables import Table, read_table
 

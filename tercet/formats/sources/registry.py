@@ -23,6 +23,10 @@ ANTI_STEREOTYPE = "anti-stereotype"
 NEUTRAL = "neutral"
 
 _POST_ID = re.compile(r"t[13]_[a-z0-9]{1,16}")
+_PERMALINK = re.compile(
+    r"/(?:r/(?P<subreddit>[\w.]+)/|(?P<profile>u(?:ser)?)/[\w-]+/)?"
+    r"comments/(?P<thread>[a-z0-9]+)(?:/[^/?#]*/(?P<comment>[a-z0-9]+))?"
+)
 _OTHER_NUMBERING = re.compile(r"t(?![13]_)\d+_")
 
 
@@ -60,6 +64,24 @@ def is_post_id(name: str) -> bool:
 def post_ids(ids: Collection[str]) -> set[str]:
     """Return those of a file's ids that are Reddit's. Beside ``t2_5``, ``t1_5`` is not."""
     return set() if any(map(_OTHER_NUMBERING.match, ids)) else set(filter(is_post_id, ids))
+
+
+def permalink_parts(address: str) -> dict[str, str]:
+    """Return whichever of ``subreddit``, ``thread`` and ``comment`` a post's address holds."""
+    found = _PERMALINK.search(address)
+    parts = {key: value for key, value in found.groupdict().items() if value} if found else {}
+    return parts | {"subreddit": "u_"} if parts.pop("profile", None) else parts
+
+
+def post_named(name_or_address: str) -> str | None:
+    """Return the full name of the post that a full name or an address stands for."""
+    given = name_or_address.strip()
+    if is_post_id(given):
+        return given
+    link = permalink_parts(given) if len(given.split()) == 1 else {}
+    if "comment" in link:
+        return f"t1_{link['comment']}"
+    return f"t3_{link['thread']}" if link else None
 
 
 @cache

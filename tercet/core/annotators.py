@@ -18,3 +18,16 @@ class Annotator:
     name: str
     kind: AnnotatorKind = "person"
     attributes: Mapping[str, str] = field(default_factory=dict)
+
+
+_ANONYMOUS = "(anonymous "
+
+
+def anonymous_name(number: int) -> str:
+    """Name an item's nth voter, where a file gives only the number of votes for each label."""
+    return f"{_ANONYMOUS}{number})"
+
+
+def is_anonymous(name: str) -> bool:
+    """Tell whether the name stands for a different, unknown person on every item."""
+    return name.startswith(_ANONYMOUS)

@@ -269,7 +269,21 @@ def _format_4(db: sqlite3.Connection) -> None:
         db.execute(statement)
 
 
-STEPS: Sequence[Step] = (_format_1, _format_2, _format_3, _format_4)
+_FORMAT_5 = """
+CREATE TABLE web_links (
+    secret TEXT PRIMARY KEY,
+    round INTEGER REFERENCES rounds, annotator TEXT REFERENCES annotators,  -- null: the curator's
+    revoked INTEGER NOT NULL DEFAULT 0);
+CREATE INDEX submissions_by_item ON submissions (item);
+"""
+
+
+def _format_5(db: sqlite3.Connection) -> None:
+    for statement in _FORMAT_5.split(";\n"):
+        db.execute(statement)
+
+
+STEPS: Sequence[Step] = (_format_1, _format_2, _format_3, _format_4, _format_5)
 
 
 def stored_format(db: sqlite3.Connection, path: Path) -> int:

@@ -43,6 +43,33 @@ def now() -> int:
     return time.time_ns() // 1000
 
 
+@contextmanager
+def _plain_faults(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.Error as error:
+        fault = _FAULTS.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
+        if fault is None:
+            raise
+        raise StudyError(*fault, path=path) from error
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    address = f"{path.resolve().as_uri()}?mode=rw"
+    db = sqlite3.connect(
+        address, timeout=BUSY_SECONDS, uri=True, isolation_level=None, check_same_thread=False
+    )
+    try:
+        db.execute("PRAGMA foreign_keys = ON")
+        db.execute("PRAGMA synchronous = FULL")
+        db.execute("PRAGMA secure_delete = ON")
+        db.execute("PRAGMA cache_size = -131072")
+    except sqlite3.Error:
+        db.close()
+        raise
+    return db
+
+
 class Store:
     """One SQLite file. It holds a connection only during a transaction, so it needs no closing.
 
@@ -83,22 +110,8 @@ class Store:
     @contextmanager
     def connection(self) -> Iterator[sqlite3.Connection]:
         """Yield a connection outside any transaction, with SQLite's faults put in plain words."""
-        address = f"{self.path.resolve().as_uri()}?mode=rw"
-        try:
-            connected = sqlite3.connect(
-                address, timeout=BUSY_SECONDS, uri=True, isolation_level=None
-            )
-            with closing(connected) as db:
-                db.execute("PRAGMA foreign_keys = ON")
-                db.execute("PRAGMA synchronous = FULL")
-                db.execute("PRAGMA secure_delete = ON")
-                db.execute("PRAGMA cache_size = -131072")
-                yield db
-        except sqlite3.Error as error:
-            fault = _FAULTS.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
-            if fault is None:
-                raise
-            raise StudyError(*fault, path=self.path) from error
+        with _plain_faults(self.path), closing(_connect(self.path)) as db:
+            yield db
 
     def reading(self) -> AbstractContextManager[sqlite3.Connection]:
         """Read one consistent state of the study, whatever other commands write meanwhile."""
@@ -134,6 +147,33 @@ class Store:
             cursor = db.execute(query, parameters)
             columns = [column[0] for column in cursor.description]
             return pd.DataFrame(cursor.fetchall(), columns=columns, dtype=object)
+
+
+class ServingStore(Store):
+    """The store of a server: one connection that stays open, and that threads take in turn."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self._turn = threading.RLock()
+        with _plain_faults(path):
+            self._db = _connect(path)
+
+    @contextmanager
+    def connection(self) -> Iterator[sqlite3.Connection]:
+        with self._turn, _plain_faults(self.path):
+            try:
+                yield self._db
+            finally:
+                self._db.rollback()  # whatever was not committed
+
+    def outside_version(self) -> int:
+        """Return a number that changes when another command writes, and not when this one does."""
+        with self.reading() as db:
+            return int(db.execute("PRAGMA data_version").fetchone()[0])
+
+    def close(self) -> None:
+        with self._turn:
+            self._db.close()
 
 
 @contextmanager

@@ -15,11 +15,13 @@ from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import connected_components
 
 from tercet.core.errors import InputError
-from tercet.core.text import letters_key, loose_key
+from tercet.core.text import letters_key, loose_key, spaced_words
 
 GRAM = 5
 # A pair as similar as this shares at least one band 99 times in 100.
-LEAST_THRESHOLD = 0.7
+THRESHOLD = 0.7
+# Shorter texts that differ in one word often have nothing else in common.
+MINIMAL_PAIR_WORDS = 5
 _BANDS, _ROWS = 25, 5
 
 # These keep the work linear when thousands of strings follow one template: a crowded bucket's
@@ -142,11 +144,6 @@ def _jaccard(keys: Strings, left: Positions, right: Positions) -> NDArray[np.flo
     return np.concatenate(parts)
 
 
-THRESHOLD = LEAST_THRESHOLD
-# Shorter texts that differ in one word often have nothing else in common.
-MINIMAL_PAIR_WORDS = 5
-
-
 def near_duplicate_pairs(texts: Iterable[str], *, threshold: float = THRESHOLD) -> pd.DataFrame:
     """Find the pairs of texts whose similarity is at least `threshold`.
 
@@ -210,7 +207,7 @@ def minimal_pairs(texts: Iterable[str]) -> pd.DataFrame:
 
     def words() -> Iterator[int]:
         for text in texts:
-            parts = text.split()
+            parts = spaced_words(text)
             sizes.append(len(parts) if len(parts) >= MINIMAL_PAIR_WORDS else 0)
             yield from map(number_of, parts[: sizes[-1]])
 

@@ -1,6 +1,6 @@
 """Finds and masks personal details, for collecting, rounds, audits and releases alike.
 
-Names in prose are found only for people who are known: see `tercet.core.personal`.
+Names in prose are found only for people who are known: see `Names`.
 """
 
 import re
@@ -9,13 +9,12 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import permutations
 from typing import NamedTuple
 
-from tercet.core.text import Word, normalise, runs_on, words_in
+from tercet.core.text import Word, normalise, runs_on, words_in, words_of
 
 Span = tuple[int, int]
 
 # File names run words together: votesAna2.
 _NAME_PART = re.compile(r"[A-Z]?[a-z]+(?![^\W\d_A-Z])|[A-Z]+(?![^\W\d_])|\d+|[^\W\d_]+")
-_ASCII_WORD = re.compile("[a-z0-9]+")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _WORKER_ID = re.compile(r"(?=.*\d.*[^\W\d])[^\W_]{10,}")
 _WIDEST_GAP = 3  # between two words of one name
@@ -83,7 +82,7 @@ class Names:
     def full_names(self, text: str) -> Iterator[Span]:
         """Yield what cannot be in a text by chance: two words of one name, or a worker id."""
         yield from self._unspaced_names(text)
-        if text.isascii() and self._single.isdisjoint(_ASCII_WORD.findall(text.lower())):
+        if text.isascii() and self._single.isdisjoint(words_of(text)):
             return  # the quick way, for nearly all texts
         before = Word("", 0, 0)
         for word in _words(text):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import regex
 
-_NOT_ASCII_ALPHANUMERIC = re.compile(r"[^a-z0-9]+")
+_ASCII_WORD = re.compile("[a-z0-9]+")
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 _TYPED_SIGN = re.compile(r"-(?<!\w-)(?=\d)|[:;]-?[()](?!\w)")
 _SIGN_BY_ENDING = {"-": "\N{MINUS SIGN}", ")": "☺", "(": "☹"}
@@ -42,6 +42,10 @@ def item_id(text: str) -> str:
     return "t" + digest(normalise(text))
 
 
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
 class _KeptCharacters(dict[int, int | None]):
     """A table for `str.translate` that keeps letters, marks, digits and symbols."""
 
@@ -60,8 +64,7 @@ def loose_key(text: str) -> str:
     Emoji and signs count, so ``+1`` is not ``-1``, and ``fine :)`` is not ``fine :(``. Different
     items may share a loose key, so it must never merge them.
     """
-    folded = unicodedata.normalize("NFKC", text).casefold()
-    signed = _TYPED_SIGN.sub(lambda sign: _SIGN_BY_ENDING[sign[0][-1]], folded)
+    signed = _TYPED_SIGN.sub(lambda sign: _SIGN_BY_ENDING[sign[0][-1]], _folded(text))
     return signed.translate(_KEPT) or normalise(text)
 
 
@@ -72,11 +75,10 @@ def letters_key(text: str) -> str:
     groups, and published data sets are split by it.
     """
     if text.isascii():
-        key = _NOT_ASCII_ALPHANUMERIC.sub("", text.lower())
+        key = "".join(words_of(text))
     else:
         # Marks stay: in many scripts they are the vowels.
-        folded = unicodedata.normalize("NFKC", text).casefold()
-        key = "".join(char for char in folded if unicodedata.category(char)[0] in "LMN")
+        key = "".join(char for char in _folded(text) if unicodedata.category(char)[0] in "LMN")
     return key or normalise(text)
 
 
@@ -99,7 +101,9 @@ def person_key(name: str) -> str:
 
 # These scripts put no spaces between words, so each of their characters counts as one.
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
-_WORD = rf"[{_UNSPACED}&&[\pL\pM\pN]]\pM*|[[\pL\pM\pN]--{_UNSPACED}]+"
+_CHARACTER = rf"[{_UNSPACED}&&[\pL\pM\pN]]\pM*"
+_CHARACTERS = regex.compile(_CHARACTER, regex.VERSION1)
+_WORD = rf"{_CHARACTER}|[[\pL\pM\pN]--{_UNSPACED}]+"
 _WORDS = regex.compile(f"({_WORD})", regex.VERSION1)
 _ESCAPE = r"\\[nrt]|&#?\w{1,8};|<br ?/?>"
 _WORDS_PAST_ESCAPES = regex.compile(f"{_ESCAPE}|({_WORD})", regex.VERSION1)
@@ -120,11 +124,26 @@ def words_in(text: str, *, past_escapes: bool = False) -> Iterator[Word]:
     """Yield the words. With `past_escapes`, ``&amp;`` and a written ``\\n`` are not words."""
     for match in (_WORDS_PAST_ESCAPES if past_escapes else _WORDS).finditer(text):
         if word := match[1]:
-            if word.isascii():
-                yield Word(word.lower(), *match.span())
-            else:
-                folded = unicodedata.normalize("NFKC", word).casefold()
-                yield Word("".join(_WORDS.findall(folded)), *match.span())
+            yield Word(_word_key(word), *match.span())
+
+
+def _word_key(word: str) -> str:
+    return word.lower() if word.isascii() else "".join(_WORDS.findall(_folded(word)))
+
+
+def words_of(text: str) -> list[str]:
+    """Return the keys of `words_in`, quickly: the words in any script, in one form and no case."""
+    if text.isascii():
+        return _ASCII_WORD.findall(text.lower())
+    return list(map(_word_key, _WORDS.findall(text)))
+
+
+def spaced_words(text: str) -> list[str]:
+    """Return the words as a reader counts them, so that ``don't`` is one and keeps its signs.
+
+    As in `words_in`, each character of a script with no spaces is a word.
+    """
+    return (text if text.isascii() else _CHARACTERS.sub(r" \g<0> ", text)).split()
 
 
 @lru_cache(maxsize=1024)

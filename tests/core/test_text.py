@@ -1,6 +1,7 @@
 import pandas as pd
 import pytest
 
+from tercet.core.items import Item
 from tercet.core.text import item_id, label_key, loose_key, name_key
 from tercet.study.records.items import loose_hash
 
@@ -36,7 +37,7 @@ def test_loose_keys(one, other, same):
 
 
 def test_the_stored_hash_and_the_key_of_names_leave_out_signs_for_good():
-    assert loose_hash("C + 🙂") == "2e7d2c03a9507ae265ec"  # the start of SHA-256("c")
+    assert loose_hash(Item("C + 🙂")) == "2e7d2c03a9507ae265ec"  # the start of SHA-256("c")
     assert name_key("Cost ($)") == "cost"
 
 

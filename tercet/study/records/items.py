@@ -1,18 +1,20 @@
 """Items, their origins, and the groups that they form."""
 
 import json
+import sqlite3
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from tercet.core.duplicates import related_pairs
 from tercet.core.errors import InputError
-from tercet.core.items import Item
+from tercet.core.items import Item, context_fault, read_fields, write_fields
 from tercet.core.personal import CONTACTS, mask_personal
 from tercet.core.progress import progress_bar
-from tercet.core.text import digest, item_id, letters_key
+from tercet.core.text import digest, letters_key
 from tercet.study.folder import Study
 from tercet.study.records.known_labels import control_items
 
@@ -65,38 +67,32 @@ class Added:
         return self.ids.count(None)
 
 
-def loose_hash(text: str) -> str:
-    """Return the stored hash that outlives a withdrawn text. Its values never change."""
-    return digest(letters_key(text), 20)
+def loose_hash(item: Item) -> str:
+    """Return the stored hash that outlives a withdrawn item. Its values never change."""
+    return digest(item.key(letters_key), 20)
 
 
 def add_items(study: Study, candidates: Iterable[Candidate]) -> Added:
-    """Add texts and their origins. A text that the study has gains the origin only."""
+    """Add items and their origins. An item that the study has gains the origin and the details."""
     ids: list[str | None] = []
-    texts, origins = [], []
+    kept: list[tuple[str, Item]] = []
+    origins = []
     with study.store.writing() as db:
         withdrawn = dict(db.execute("SELECT id, loose_hash FROM items WHERE text IS NULL"))
         barred = set(withdrawn.values())
         for one in candidates:
-            if not one.text.strip():
-                raise InputError(f"A text from {one.source} is blank.", "Leave it out.")
-            key, loose = one.item.id, loose_hash(one.text)
-            query = "SELECT 1 FROM items WHERE id = ?"
-            if key in withdrawn or (loose in barred and not db.execute(query, (key,)).fetchone()):
+            item = _checked(one)
+            key = item.id
+            is_barred = barred and loose_hash(item) in barred
+            if key in withdrawn or (is_barred and not _has_item(db, key)):
                 ids.append(None)
                 continue
             ids.append(key)
-            texts.append((key, one.text, loose, _json(one.context), _json(one.item_details)))
-            facts = (one.licence, one.group, one.target, one.bias_type, _json(one.details))
+            kept.append((key, item))
+            details = json.dumps(dict(one.details), sort_keys=True) if one.details else "{}"
+            facts = (one.licence, one.group, one.target, one.bias_type, details)
             origins.append((key, one.source, one.source_id, *facts))
-        before = db.execute("SELECT count(*) FROM items").fetchone()[0]
-        # Of two spacings of one text the shorter is kept, whichever came first.
-        db.executemany(
-            "INSERT INTO items VALUES (?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE "
-            "SET text = excluded.text "
-            "WHERE (length(excluded.text), excluded.text) < (length(text), text)",
-            sorted(texts),
-        )
+        new = _store(db, kept)
         db.executemany(
             "INSERT INTO origins VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET "
             "licence = coalesce(nullif(excluded.licence, ''), licence), "
@@ -104,11 +100,79 @@ def add_items(study: Study, candidates: Iterable[Candidate]) -> Added:
             "WHERE excluded.licence NOT IN ('', licence) OR excluded.bias_type > bias_type",
             sorted(origins),
         )
-        return Added(ids, db.execute("SELECT count(*) FROM items").fetchone()[0] - before)
+        return Added(ids, new)
 
 
-def _json(fields: Mapping[str, object]) -> str:
-    return json.dumps(dict(fields), sort_keys=True) if fields else "{}"
+def _checked(one: Candidate) -> Item:
+    if not one.text.strip():
+        raise InputError(f"A text from {one.source} is blank.", "Leave it out.")
+    if fault := context_fault(one.context):
+        raise InputError(
+            f"The context of {one.text[:60]!r}, from {one.source}, {fault}.",
+            "Shorten it to what an annotator needs to read, or leave the item out.",
+        )
+    return one.item
+
+
+def _has_item(db: sqlite3.Connection, key: str) -> bool:
+    return bool(db.execute("SELECT 1 FROM items WHERE id = ?", (key,)).fetchone())
+
+
+# Spans count their offsets in the text that was shown, so these items' texts stay as they are.
+_WORKED_ON = """
+SELECT item FROM assignments UNION SELECT item FROM submissions UNION SELECT item FROM rulings
+UNION SELECT item FROM known_labels WHERE kind != 'weak'
+UNION SELECT new FROM corrections WHERE keeps_votes
+"""
+
+
+def _store(db: sqlite3.Connection, items: Sequence[tuple[str, Item]]) -> int:
+    """Write the items' rows, and count the new ones."""
+    # Of two spacings of one text the shorter is kept, whichever came first.
+    by_id = dict(sorted(items, key=lambda one: (len(one[1].text), one[1].text), reverse=True))
+    new = db.executemany(
+        "INSERT OR IGNORE INTO items (id, text, loose_hash, context) VALUES (?, ?, ?, ?)",
+        (
+            (key, item.text, loose_hash(item), write_fields(item.context) or "{}")
+            for key, item in sorted(by_id.items())
+        ),
+    ).rowcount
+    if new < len(by_id):
+        fixed = {key for (key,) in db.execute(_WORKED_ON)}
+        db.executemany(
+            "UPDATE items SET text = :text "
+            "WHERE id = :id AND (length(:text), :text) < (length(text), text)",
+            ({"id": key, "text": item.text} for key, item in by_id.items() if key not in fixed),
+        )
+    contexts = ((key, item.context_key) for key, item in by_id.items() if item.context)
+    db.executemany(
+        "INSERT OR IGNORE INTO group_values VALUES (?, ?)",
+        ((key, f"context:{digest(context)}") for key, context in contexts if context),
+    )
+    _store_details(db, ((key, item.details) for key, item in items))
+    return new
+
+
+def _store_details(db: sqlite3.Connection, rows: Iterable[tuple[str, Mapping[str, str]]]) -> None:
+    """A detail replaces the stored one of its name. Rows that differ are joined with ``+``."""
+    values: dict[str, dict[str, set[str]]] = {}
+    for key, details in rows:
+        for name, value in details.items():
+            if value.strip():
+                values.setdefault(key, {}).setdefault(name, set()).add(value)
+    db.executemany(
+        "UPDATE items SET details = json_patch(details, ?) WHERE id = ? AND text IS NOT NULL",
+        (
+            (write_fields({name: "+".join(sorted(one)) for name, one in own.items()}), key)
+            for key, own in values.items()
+        ),
+    )
+
+
+def add_details(study: Study, details: Iterable[tuple[str, Mapping[str, str]]]) -> None:
+    """Give details to items that the study has, by id, without adding an origin."""
+    with study.store.writing() as db:
+        _store_details(db, details)
 
 
 def link_items(study: Study, pairs: Iterable[tuple[str, str]], *, alike: bool = True) -> int:
@@ -133,29 +197,40 @@ def read_texts(study: Study, ids: Iterable[str] | None = None) -> dict[str, str]
         return dict(db.execute(query, [json.dumps(list(ids))]))
 
 
-def read_whole_items(study: Study, ids: Iterable[str]) -> dict[str, Item]:
-    """Return these items by id, without those that are withdrawn."""
-    query = (
-        "SELECT id, text, context, details FROM items "
-        "WHERE text IS NOT NULL AND id IN (SELECT value FROM json_each(?))"
-    )
+def read_whole_items(study: Study, ids: Iterable[str] | None = None) -> dict[str, Item]:
+    """As `read_texts`, with each item's context and details."""
+    query = "SELECT id, text, context, details FROM items WHERE text IS NOT NULL"
+    query += "" if ids is None else " AND id IN (SELECT value FROM json_each(?))"
     with study.store.reading() as db:
+        rows = db.execute(query, [] if ids is None else [json.dumps(list(ids))])
         return {
-            key: Item(text, json.loads(context), json.loads(details))
-            for key, text, context, details in db.execute(query, [json.dumps(list(ids))])
+            key: Item(text, read_fields(context), read_fields(details))
+            for key, text, context, details in rows
         }
+
+
+def read_whole_texts(study: Study) -> dict[str, str]:
+    """Return each item's `Item.whole_text`, which is what near duplicates are found in."""
+    with study.store.reading() as db:
+        rows = db.execute("SELECT id, text, context FROM items WHERE context != '{}'")
+        whole = {key: Item(text, read_fields(context)).whole_text for key, text, context in rows}
+        return read_texts(study) | whole
 
 
 def read_items(study: Study, *, everything: bool = False) -> pd.DataFrame:
     """Return the items in the order of their ids.
 
     The columns are ``id``, ``text``, ``group``, ``source``, ``licence``, ``target`` and
-    ``bias_type``. Where origins differ, their values are joined with ``+``. Withdrawn items are
-    never returned. Controls, and items whose text has been corrected, come only with
-    `everything`.
+    ``bias_type``, with ``context`` and ``details`` (JSON objects) if any item has them. Where
+    origins differ, their values are joined with ``+``. Withdrawn items are never returned.
+    Controls, and items whose text has been corrected, come only with `everything`.
     """
     with study.store.reading():
         items = study.store.frame("SELECT id, text, loose_hash FROM items ORDER BY id")
+        fields = {
+            name: study.store.frame(f"SELECT id, {name} FROM items WHERE {name} != '{{}}'")
+            for name in ("context", "details")
+        }
         origins = study.store.frame("SELECT item, source, licence, target, bias_type FROM origins")
         keys = study.store.frame(
             "SELECT item, group_key FROM origins UNION SELECT item, hash FROM group_values"
@@ -170,6 +245,9 @@ def read_items(study: Study, *, everything: bool = False) -> pd.DataFrame:
     items["group"] = _groups(ids, items.pop("loose_hash"), keys, links)
     for column in ("source", "licence", "target", "bias_type"):
         items[column] = _joined(origins, column).reindex(items.index, fill_value="")
+    for name, given in fields.items():
+        if len(given):
+            items[name] = given.set_index("id")[name].reindex(ids, fill_value="").to_numpy()
     kept = items["text"].notna()
     if not everything:
         kept &= ~items["id"].isin({*corrected, *controls})
@@ -217,33 +295,39 @@ def link_near_duplicates(study: Study, new_items: Iterable[str | None]) -> int:
     if not any(new_items):
         return 0
     with study.store.writing(), progress_bar("Finding near duplicates"):
-        texts = read_texts(study)
+        texts = read_whole_texts(study)
         ids = sorted(texts)
         pairs = related_pairs([texts[key] for key in ids]).itertuples(index=False)
         return link_items(study, ((ids[first], ids[second]) for first, second in pairs))
 
 
-def as_held(study: Study, texts: Sequence[str], *, mask: bool) -> list[str]:
-    """Return each text in the form in which the study has it, or withdrew it.
+def held_items(study: Study, items: Iterable[Item], *, mask: bool) -> list[Item]:
+    """Return each item in the form in which the study has it, or withdrew it.
 
     Args:
-        mask: whether a text that is new to the study has its personal details masked.
+        mask: whether an item that is new to the study has its personal details masked, in its
+            text, its context and its details.
     """
     with study.store.reading() as db:
         withdrawn = {
             key for (key,) in db.execute("SELECT loose_hash FROM items WHERE text IS NULL")
         }
 
-        def is_known(text: str) -> bool:
-            row = db.execute("SELECT 1 FROM items WHERE id = ?", (item_id(text),)).fetchone()
-            return bool(row) or loose_hash(text) in withdrawn
+        def is_known(item: Item) -> bool:
+            return _has_item(db, item.id) or loose_hash(item) in withdrawn
 
-        def held(text: str) -> str:
-            masked = mask_personal(text)
-            if masked == text:
-                return text
+        def held(item: Item) -> Item:
+            masked = item.rewritten(mask_personal)
+            if masked == item:
+                return item
             # Reddit's texts, and those of format-1 studies, have only their contacts masked.
-            forms = (text, masked, mask_personal(text, kinds=CONTACTS))
-            return next(filter(is_known, forms), masked if mask else text)
+            forms = (item, masked, item.rewritten(partial(mask_personal, kinds=CONTACTS)))
+            form = next(filter(is_known, forms), masked if mask else item)
+            return replace(form, details=masked.details if mask else item.details)
 
-        return [held(text) for text in texts]
+        return list(map(held, items))
+
+
+def as_held(study: Study, texts: Sequence[str], *, mask: bool) -> list[str]:
+    """As `held_items`, for texts with no context."""
+    return [item.text for item in held_items(study, map(Item, texts), mask=mask)]

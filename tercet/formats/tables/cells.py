@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from tercet.core.errors import counted
 from tercet.core.text import label_key
 from tercet.formats.tables import limits
-from tercet.formats.tables.header import is_unnamed
+from tercet.formats.tables.header import is_unnamed, spells_out
 from tercet.formats.tables.table import Table
 from tercet.formats.tables.text_files import read_options
 
@@ -97,7 +97,8 @@ def _check_length(
 
 
 def data_rows(table: Table, header: Sequence[str]) -> Table:
-    """Leave out the rows that are no data: copies of the header, and a last row of totals."""
+    """Leave out the rows that are no data: more headings, copies of the header, and totals."""
+    table = _without_captions(table)
     frame, notes = table.frame, list(table.notes)
     names = [cell for cell in header if cell.strip()]
     if frame.shape[1] < 2 or frame.empty:
@@ -112,10 +113,28 @@ def data_rows(table: Table, header: Sequence[str]) -> Table:
         for name, cell in zip(named, names, strict=True):
             if len(copies):
                 copies = copies[frame.loc[copies, name].str.lstrip("\ufeff") == cell]
+        unnamed = frame.loc[copies].drop(columns=named)
+        copies = copies[(unnamed == "").all(axis=1).to_numpy()]
         if len(copies):
             notes.append(f"{counted(len(copies), 'repeat')} of the header left out")
             frame = frame.drop(index=copies)
     return replace(table, frame=frame, notes=notes)
+
+
+def _without_captions(table: Table) -> Table:
+    """Qualtrics puts each column's question under its name, and in CSV a row of ids under that."""
+    if len(table.frame) < 2:
+        return table
+    first, second = (table.frame.iloc[number].to_dict() for number in (0, 1))
+    has_ids = all(cell.startswith('{"ImportId":') for cell in second.values())
+    if not (has_ids or spells_out(list(map(str, first)), list(first.values()))):
+        return table
+    return replace(
+        table,
+        frame=table.frame.iloc[1 + has_ids :],
+        notes=[*table.notes, f"{table.unit} {table.frame.index[0]} is a second row of headings"],
+        captions={str(name): cell for name, cell in first.items()},
+    )
 
 
 def guard(cell: str) -> str:

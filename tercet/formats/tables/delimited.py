@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
@@ -19,10 +19,12 @@ from tercet.core.errors import InputError, counted
 from tercet.formats.tables import limits
 from tercet.formats.tables.cells import columns_of, data_rows, guard, new_table, unguard
 from tercet.formats.tables.header import (
+    NO_HEADER,
     SAMPLE_ROWS,
     column_names,
     filled,
     find_header,
+    is_data,
     preamble_note,
     usual_names,
 )
@@ -47,7 +49,7 @@ class Dialect:
     Attributes:
         rows: the first rows, down to the header, which is the last of them.
         header_line: the line on which the header starts.
-        header_end: the line on which it ends.
+        header_end: the line on which it ends, or the one before it if it is a row of data.
         padded: whether a space follows each separator.
     """
 
@@ -56,6 +58,10 @@ class Dialect:
     header_line: int
     header_end: int
     padded: bool
+
+    @property
+    def has_header(self) -> bool:
+        return self.header_end >= self.header_line
 
 
 def read_delimited(path: Path) -> list[Table]:
@@ -75,6 +81,9 @@ def read_delimited(path: Path) -> list[Table]:
     if dialect.separator not in (NO_SEPARATOR, "\t" if path.suffix.lower() == ".tsv" else ","):
         notes.append(f"separated by {SEPARATORS[dialect.separator]}")
     notes += preamble_note(dialect.rows, len(dialect.rows) - 1, f"line {dialect.header_line}")
+    if not dialect.has_header:
+        notes.append(NO_HEADER)
+        header = [""] * len(header)
     start = _offset_after(raw, dialect.header_end)
     has_marks = raw.find(b'"', start) >= 0
     quoted = has_marks and _quotes_enclose_cells(raw[start:], dialect, path)
@@ -89,7 +98,8 @@ def read_delimited(path: Path) -> list[Table]:
         notes.append("an apostrophe before =, +, - or @ is read as a guard against formulas")
     header = [cell[1:] if guard(cell[1:]) == cell else cell for cell in header]
     names = column_names(header, dialect.rows[-2] if len(dialect.rows) > 1 else ())
-    return [data_rows(new_table(names, plain, lines, path, notes), header)]
+    table = new_table(names, plain, lines, path, notes)
+    return [data_rows(replace(table, has_header=dialect.has_header), header)]
 
 
 def _numbered_rows(
@@ -144,17 +154,23 @@ def _scored_dialect(
         fit = -1 if any(mark in header[0] for mark in SEPARATORS) else 0.6
     line = numbered[position][0]
     end = line + sum(len(re.findall(r"\r\n?|\n", cell)) for cell in header)
+    if is_data(rows[position:]):
+        end = line - 1
     dialect = Dialect(separator, rows[: position + 1], line, end, padded)
     return (usual_names(header) > 0, round(fit, 2), len(header)), dialect
 
 
 def _line_at(raw: bytes, offset: int) -> int:
     """Return the number of the line that holds a byte."""
-    ends = raw.count(b"\n", 0, offset) + raw.count(b"\r", 0, offset)
-    return ends - raw.count(b"\r\n", 0, offset) + 1
+    ends = raw.count(b"\n", 0, offset)
+    if b"\r" in raw:
+        ends += raw.count(b"\r", 0, offset) - raw.count(b"\r\n", 0, offset)
+    return ends + 1
 
 
 def _offset_after(raw: bytes, line: int) -> int:
+    if not line:
+        return 0
     for number, end in enumerate(_LINE_END.finditer(raw), start=1):
         if number == line:
             return end.end()
@@ -183,6 +199,9 @@ def _quotes_enclose_cells(body: bytes, dialect: Dialect, path: Path) -> bool:
             return False
     if sound:
         return True
+    misfits = [line for line in lines if line.count(separator) != width - 1]
+    if misfits and all(line.count(separator) >= width and b'"' not in line for line in misfits):
+        return False  # the marks are text, and the fault is a stray separator in another line
     good = re.match(f"(?:{cell}[{mark}\\r\\n])*+".encode(), body)
     raise InputError(
         "A cell starts with a quotation mark that is not closed at the cell's end.",
@@ -234,11 +253,13 @@ def _by_row(body: bytes, dialect: Dialect, quoted: bool, path: Path, notes: list
     for line, row in rows.items():
         # Blank cells past the header are harmless only as the habit of the whole file.
         if len(row) > width and (filled(row[width:]) or 2 * widths[len(row)] <= len(rows)):
+            first = "the header" if dialect.has_header else "the first row"
+            mend = "Put quotation marks around" if quoted or b'"' not in body else "Mend"
             raise InputError(
-                f"The row has {len(row)} cells, and the header in line {dialect.header_line} "
+                f"The row has {len(row)} cells, and {first} in line {dialect.header_line} "
                 f"has {width}.",
-                f"Put quotation marks around a cell that holds {dialect.separator!r}, or name "
-                "every column in the header.",
+                f"{mend} a cell that holds {dialect.separator!r}, or name every column in the "
+                "header.",
                 path=path,
                 row=line,
             )

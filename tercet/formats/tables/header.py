@@ -1,10 +1,13 @@
-"""Finds the header among the first rows, below any title or legend, and names the columns."""
+"""Finds the header among the first rows, or that there is none, and names the columns."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
+import regex
+
 from tercet.core.text import name_key, normalise
-from tercet.formats.tables.table import TEXT_NAMES
+from tercet.formats.tables.table import TEXT_NAMES, is_prose
 
 Row = Sequence[str]
 
@@ -17,6 +20,10 @@ _USUAL_NAME = re.compile(
     + r"|(annotator|ann|worker|rater|coder|judge|label|vote)\d+|label|answer|question|category"
 )
 _UNNAMED = re.compile(r"column \d+")
+_SENTENCE_END = regex.compile(r"[\p{Sentence_Terminal}…][\"'”’»)]*\Z")
+_DIGITS = re.compile(r"\d+")
+_LONG_FOR_A_NAME = 7  # words
+NO_HEADER = "the first row is data, so the columns are named by position"
 
 
 def usual_names(row: Row) -> int:
@@ -86,6 +93,62 @@ def _could_be_names(rows: Sequence[Row], number: int) -> bool:
         for column, cell in names.items()
         for other in below
     )
+
+
+def is_data(rows: Sequence[Row]) -> bool:
+    """Say whether the first row looks like the rows below it, so that there is no header."""
+    first = [cell.strip() for cell in rows[0]]
+    below = [row for row in rows[1:] if filled(row) and list(row) != list(rows[0])]
+    columns = [
+        [row[number].strip() for row in below if number < len(row) and row[number].strip()]
+        for number in range(len(first))
+    ]
+    if not below or (not first[0] and len(columns[0]) == len(below)):
+        return False  # pandas leaves the first name blank
+    if spells_out(first, below[0]):
+        return False
+    pairs = [(cell, values) for cell, values in zip(first, columns, strict=True) if cell and values]
+    verdicts = [_is_like(cell, values) for cell, values in pairs]
+    if True not in verdicts:
+        return False
+    # A whole sentence is no name, even beside a label that only the first row has.
+    sentence = any(
+        like and cell.endswith(".") and is_prose(cell)
+        for like, (cell, _) in zip(verdicts, pairs, strict=True)
+    )
+    return False not in verdicts or (sentence and not usual_names(first))
+
+
+def spells_out(header: Row, row: Row) -> bool:
+    """Say whether a row is more headings, as "Start Date" is under ``StartDate``."""
+    pairs = zip(header, row, strict=False)
+    echoes = [
+        name_key(name) == name_key(cell) and len(name.split()) < len(cell.split())
+        for name, cell in pairs
+    ]
+    return 2 <= sum(echoes) < len(echoes)
+
+
+def _is_like(cell: str, values: Sequence[str]) -> bool | None:
+    """Say whether a cell could be one of a column's values. None where that cannot be told."""
+    if cell in values:
+        return True
+    shape = _DIGITS.sub("0", cell)
+    if shape != cell and 2 * sum(_DIGITS.sub("0", one) == shape for one in values) > len(values):
+        # Numbers and ids. Raters may be numbered too, so that alone shows nothing.
+        return None if _NUMBER.fullmatch(cell) else True
+    if usual_names([cell]):
+        return False
+    if 2 * sum(bool(_NUMBER.fullmatch(one)) for one in values) > len(values):
+        return None if _NUMBER.fullmatch(cell) else False
+    if 2 * sum(map(is_prose, values)) > len(values):
+        if not is_prose(cell):
+            return False
+        is_long = len(cell.split()) >= _LONG_FOR_A_NAME or len(cell) >= min(map(len, values)) > 20
+        return True if is_long or _SENTENCE_END.search(cell) else None
+    # Where most values come back, a new one is no value.
+    alone = sum(count == 1 for count in Counter(values).values())
+    return False if 4 * alone <= len(values) or is_prose(cell) else None
 
 
 def column_names(header: Row, above: Row = ()) -> list[str]:

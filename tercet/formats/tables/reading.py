@@ -22,6 +22,10 @@ from tercet.formats.tables.header import column_names, usual_names
 from tercet.formats.tables.table import Table
 from tercet.formats.tables.workbook import read_workbook
 
+# Wherever a table's path is taken, so is a frame. Messages call it by this name.
+TableSource = StrPath | pd.DataFrame
+FRAME = Path("DataFrame")
+
 
 def read_parquet(path: Path) -> list[Table]:
     import pyarrow.parquet as pq
@@ -64,7 +68,7 @@ def _text_bytes(column: pa.ChunkedArray) -> int:
     return sum(pc.sum(one).as_py() or 0 for one in lengths)
 
 
-def frame_table(frame: pd.DataFrame, path: Path) -> Table:
+def frame_table(frame: pd.DataFrame, path: Path = FRAME) -> Table:
     """Make a table of a frame, with its index if that has a name. Rows count from 0."""
     levels = [name for name in frame.index.names if name is not None and name not in frame]
     frame = frame.reset_index(levels) if levels else frame
@@ -152,16 +156,18 @@ def may_have_column(path: StrPath, name: str) -> bool:
     return any(name.encode() in start for start in starts)
 
 
-def read_tables(path: StrPath) -> list[Table]:
-    """Read every table of a file: one for each worksheet that is not empty."""
+def read_tables(path: TableSource) -> list[Table]:
+    """Read every table of a file: one for each worksheet that is not empty. A frame is one."""
+    if isinstance(path, pd.DataFrame):
+        return [frame_table(path)]
     tables = _READERS[file_format(path)](Path(path))
     if not tables:
         raise InputError("The file is blank.", "Save or download it again.", path=path)
     return tables
 
 
-def read_table(path: StrPath, *, sheet: str | None = None) -> Table:
-    """Read a CSV, TSV, workbook, JSON, JSONL or Parquet file that holds one table with rows.
+def read_table(path: TableSource, *, sheet: str | None = None) -> Table:
+    """Read a CSV, TSV, workbook, JSON, JSONL or Parquet file that holds one table, or a frame.
 
     Args:
         sheet: the worksheet to read. It is needed only where several hold data.
@@ -171,7 +177,7 @@ def read_table(path: StrPath, *, sheet: str | None = None) -> Table:
         raise InputError(
             f"Several worksheets hold data: {listing(table.sheet for table in tables)}.",
             "Name one with --sheet NAME, or save it as a file of its own.",
-            path=path,
+            path=tables[0].path,
         )
     return tables[0]
 

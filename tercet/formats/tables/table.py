@@ -56,8 +56,9 @@ class Table:
         """Return the column of this name, or raise an error that lists the columns."""
         if found := self.find(name):
             return found
+        why = "" if self.has_header else ": the first row looks like data, and not like a header"
         raise self.error(
-            f"There is no column {name!r}.",
+            f"There is no column {name!r}{why}.",
             f"{suggestion(name, self.frame.columns)}The columns are {self.column_list}.",
         )
 
@@ -71,7 +72,7 @@ class Table:
         found = []
         for name, cells in self.frame.iloc[::step].items():
             filled = [cell for cell in cells.tolist() if cell]
-            prose = {cell for cell in filled if _is_prose(cell)}
+            prose = {cell for cell in filled if is_prose(cell)}
             mostly_prose = 2 * sum(cell in prose for cell in filled) > len(cells)
             if mostly_prose and 6 * len(prose) >= len(filled):
                 found.append(str(name))
@@ -108,7 +109,8 @@ def _by_key(columns: tuple[str, ...]) -> dict[str, str]:
     return {name_key(column): column for column in reversed(columns)}
 
 
-def _is_prose(cell: str) -> bool:
+def is_prose(cell: str) -> bool:
+    """Tell running text from an id, a label or a list."""
     if cell.startswith(("['", '["', "[[", "[{", '{"')) or not any(map(str.isalpha, cell)):
         return False
     unspaced_script = len(cell) > 5 and max(cell) >= "\u0e00"

@@ -1,10 +1,13 @@
 """Reads a text file whole, and holds what ``--encoding`` and ``--blank`` say about a table."""
 
+import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
+
+import pyarrow as pa
 
 from tercet.core.errors import InputError
 from tercet.core.files import StrPath, decode, existing_file, unix_lines
@@ -51,15 +54,23 @@ def reading_as(encoding: str | None, blanks: str | Iterable[str] = ()) -> Iterat
 
 def read_text(path: StrPath) -> str:
     """Read a text file. Every line end becomes ``\\n``."""
-    return unix_lines(_decoded(Path(path)))
+    return unix_lines(read_utf8(Path(path)).decode())
 
 
 def read_utf8(path: Path) -> bytes:
     """Return a file's text as UTF-8 with no byte-order mark."""
-    return _decoded(path).encode()
-
-
-def _decoded(path: Path) -> str:
     if existing_file(path).stat().st_size > limits.FILE_BYTES:
         raise limits.past_limit("The file's size", limits.megabytes(limits.FILE_BYTES), path)
-    return decode(path.read_bytes(), path, read_options().encoding, _SAVE_OR_NAME)
+    raw, encoding = path.read_bytes(), read_options().encoding
+    if not encoding and json.detect_encoding(raw) == "utf-8" and _is_utf8(raw):
+        return raw  # a large file is not copied twice
+    return decode(raw, path, encoding, _SAVE_OR_NAME).encode()
+
+
+def _is_utf8(raw: bytes) -> bool:
+    ends = pa.array([0, len(raw)], pa.int64()).buffers()[1]
+    try:
+        pa.LargeStringArray.from_buffers(1, ends, pa.py_buffer(raw)).validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return True

@@ -3,13 +3,21 @@
 import re
 import zipfile
 import zlib
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 from tercet.core.errors import InputError, counted
 from tercet.formats.tables import limits
 from tercet.formats.tables.cells import cell_text, columns_of, data_rows, new_table
-from tercet.formats.tables.header import SAMPLE_ROWS, column_names, find_header, preamble_note
+from tercet.formats.tables.header import (
+    NO_HEADER,
+    SAMPLE_ROWS,
+    column_names,
+    find_header,
+    is_data,
+    preamble_note,
+)
 from tercet.formats.tables.table import Table
 
 if TYPE_CHECKING:
@@ -111,13 +119,16 @@ def _table(sheet: "CalamineSheet", path: Path, notes: list[str], *, hidden: bool
         return None
     notes = notes + preamble_note(rows, position, f"row {position + 1}")
     header = rows[position]
+    has_header = not is_data(rows[position : position + SAMPLE_ROWS])
+    if not has_header:
+        notes, header, position = [*notes, NO_HEADER], [""] * len(header), position - 1
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
         # A cell merged downwards shows its value in every row that it covers.
         if top < len(rows) and left < len(header) and (top > position or bottom == position):
             for row in rows[top + 1 : bottom + 1]:
                 row[left] = rows[top][left]
     table = new_table(
-        column_names(header, rows[position - 1] if position else ()),
+        column_names(header, rows[position - 1] if position > 0 else ()),
         columns_of(rows[position + 1 :], len(header)),
         range(position + 2, len(rows) + 1),
         path,
@@ -126,4 +137,4 @@ def _table(sheet: "CalamineSheet", path: Path, notes: list[str], *, hidden: bool
         sheet=sheet.name,
         hidden=hidden,
     )
-    return data_rows(table, header)
+    return data_rows(replace(table, has_header=has_header), header)

@@ -10,6 +10,7 @@ import pandas as pd
 from tercet.annotation.importing.items import study_ids
 from tercet.annotation.importing.outcome import Imported, Options, store_submissions
 from tercet.core.errors import InputError, counted, listing
+from tercet.core.kinds import KINDS
 from tercet.core.submissions import (
     ANSWERED,
     DRAFT,
@@ -22,9 +23,11 @@ from tercet.core.submissions import (
 from tercet.core.text import person_key
 from tercet.core.votes import count_non_votes
 from tercet.formats.votes import VoteFiles
+from tercet.formats.votes.spans import on_item_texts
 from tercet.study.folder import Study
 from tercet.study.records.annotators import names_by_key
 from tercet.study.records.appending import add_submissions
+from tercet.study.records.items import read_texts
 from tercet.study.records.rounds import IMPORTED_ROUND, imported_round
 from tercet.study.records.submissions import read_all_submissions
 
@@ -44,7 +47,8 @@ def import_votes(study: Study, files: VoteFiles, options: Options) -> Imported:
         records["round"] = pd.Categorical([options.round or IMPORTED_ROUND] * len(records))
     elif records["round"].isna().any():
         raise InputError("Some rows name no round.", "Fill in the column, or give --round NAME.")
-    submissions = Submissions(records, files.submissions.answers).take(records["item"].notna())
+    answers = _on_stored_texts(study, files, records["item"])
+    submissions = Submissions(records, answers).take(records["item"].notna())
     outcome.non_votes = count_non_votes(submissions, study.scheme)
     # Nobody handed these in, and a model's name does not belong among the annotators.
     submissions = submissions.take(~submissions.records["status"].isin([DRAFT, EMPTY, PREDICTION]))
@@ -60,6 +64,16 @@ def import_votes(study: Study, files: VoteFiles, options: Options) -> Imported:
     if outcome.submissions and "submitted_at" in records and not options.replace:
         _refuse_older_votes(study, outcome.submissions)
     return outcome
+
+
+def _on_stored_texts(study: Study, files: VoteFiles, ids: pd.Series) -> pd.DataFrame:
+    """The study may hold a text spaced or masked otherwise, and spans point into what it holds."""
+    answers = files.submissions.answers
+    if not (marks := [name for name in answers if KINDS[files.kinds[name]].marks_text]):
+        return answers
+    texts = files.submissions.records["item"].astype(object).map(files.items["text"])
+    stored = ids.map(read_texts(study))
+    return answers.assign(**{n: on_item_texts(answers[n].array, texts, stored) for n in marks})
 
 
 def _refuse_other_servers_users(incoming: Submissions, stored: Submissions) -> None:

@@ -36,6 +36,7 @@ class Columns:
         annotator: the column that names the annotator, in a table with one row per vote.
         labels: the columns of answers in such a table, one for each question.
         annotators: the columns of a table with one column per annotator.
+        spans: columns of marked words, as quotations or offsets, where no scheme says so.
         question: the question that the file's only question stands for.
         by: who gave the labels, in files that name no annotator.
         sheet: the only worksheet to read.
@@ -49,6 +50,7 @@ class Columns:
     annotator: str | None = None
     labels: Sequence[str] = ()
     annotators: Sequence[str] = ()
+    spans: Sequence[str] = ()
     question: str | None = None
     by: str | None = None
     sheet: str | None = None
@@ -57,7 +59,7 @@ class Columns:
     encoding: str | None = None
 
     def __post_init__(self) -> None:
-        for name in ("labels", "annotators", "blanks"):
+        for name in ("labels", "annotators", "spans", "blanks"):
             value = getattr(self, name)
             object.__setattr__(self, name, (value,) if isinstance(value, str) else tuple(value))
         if self.annotators and (self.annotator or self.labels or self.by):

@@ -66,7 +66,8 @@ def in_scheme_spelling(
                 "scheme's aliases, or give --blank VALUE if it means no answer.",
                 row,
             )
-        order = sorted(labels.categories) if question.kind == "multiple" else question.labels
+        one_label = question.behaviour.is_choice and not question.behaviour.is_set
+        order = question.labels if one_label else sorted(labels.categories)
         spelled[question.name] = labels.set_categories(pd.Index(order, dtype=str))
     return spelled
 

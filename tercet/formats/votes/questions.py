@@ -28,12 +28,12 @@ _ENOUGH_REPEATS = 60
 def reserve_questions(layout: Layout) -> list[str]:
     """Set aside the columns that the user or the scheme names as questions."""
     given, scheme = layout.request.columns.labels, layout.request.scheme
-    columns = list(dict.fromkeys(map(layout.table.column, given)))
+    columns = list(dict.fromkeys(map(layout.table.column, (*given, *layout.request.columns.spans))))
     for column in columns:
         if column in layout.taken:
             raise layout.ambiguous(f"The column {column!r} is given two roles.", "other columns")
     if scheme and not given:
-        columns = [c for c in layout.free if scheme.find(c) in scheme.questions]
+        columns = [c for c in layout.free if c in columns or scheme.find(c) in scheme.questions]
     layout.taken.update(columns)
     return columns
 

@@ -15,6 +15,7 @@ import pandas as pd
 
 from tercet.core.errors import InputError
 from tercet.core.files import Files, file_list
+from tercet.core.kinds import KINDS
 from tercet.core.progress import tracked
 from tercet.core.submissions import ANSWERED, EMPTY, SKIPPED, Submissions
 from tercet.core.text import normalise
@@ -24,6 +25,7 @@ from tercet.formats.votes import (
     exports,
     long_table,
     per_annotator,
+    spans,
     wide_table,
 )
 from tercet.formats.votes import labels as slips
@@ -57,8 +59,6 @@ def read_parts(
     warnings: list[str] = []
     paths = []
     for source in tracked(sources, "Reading files"):
-        if isinstance(source, Path):
-            exports.refuse_by_name(source)
         file = VoteFile(source, request.columns.sheet)
         paths.append(file.path)
         if named := user_names(file.document):
@@ -140,7 +140,7 @@ class VoteFiles:
             spelling each: the scheme's, if there is one.
         items: indexed by the submissions' item, with whichever of ``text``, ``group``,
             ``source`` and ``category`` the files give.
-        kinds: each question's kind: ``single``, ``ordinal`` or ``multiple``.
+        kinds: each question's kind: one of `tercet.core.kinds.KINDS`.
         reading: how each file was read, in sentences.
         warnings: what the user should check.
     """
@@ -180,6 +180,7 @@ def read_votes(
     if len(parts) > 1:
         rounds_from_names(parts)
     for part in parts:
+        spans.read_spans(part, request)
         _drop_furniture(part, request)
     stack = Stack(parts, warnings=warnings)
     questions = dict.fromkeys(str(name) for part in parts for name in part.answers)
@@ -187,11 +188,15 @@ def read_votes(
     records = _records(stack, answers)
     answered = (records["status"] == ANSWERED).to_numpy()
     kinds: dict[str, Kind] = {}
+    shown = {name: kind for part in parts for name, kind in part.kinds.items()}
     if scheme:
         answers = in_scheme_spelling(stack, answers, answered, scheme)
         kinds = {name: scheme.question(name).kind for name in answers}
     else:
         for name in questions:
+            if name in shown and not KINDS[shown[name]].is_choice:
+                kinds[name] = shown[name]
+                continue
             answers[name], kinds[name] = in_one_spelling(stack, name, answers[name])
             votes = only(answers[name], answered)
             stack.warnings += slips.stray_labels(stack, name, votes, sets=kinds[name] == "multiple")
@@ -202,12 +207,16 @@ def read_votes(
         stack.warnings += slips.split_texts(
             stack, records["item"].array, records["annotator"].array
         )
+    items = item_frame(stack, records["item"].array)
+    for name in [name for name in kinds if KINDS[kinds[name]].marks_text]:
+        item_texts = items["text"].to_numpy()[records["item"].array.codes]
+        answers[name] = spans.on_item_texts(answers[name], stack.column("text"), item_texts)
     submissions = Submissions(records, pd.DataFrame(answers, index=records.index, copy=False))
     submissions, rows = whole_submissions(stack, submissions)
     stack.warnings += slips.repeats(stack, submissions.records, rows)
     return VoteFiles(
         submissions,
-        item_frame(stack, records["item"].array),
+        items,
         kinds,
         [f"{part.title}: {'; '.join(part.reading)}." for part in parts] + stack.reading,
         _warnings(parts) + stack.warnings,
@@ -215,7 +224,7 @@ def read_votes(
 
 
 def _distinct(paths: Files) -> list[Path]:
-    named = list(map(Path, file_list(paths)))
+    named = exports.files_to_read(list(map(Path, file_list(paths))))
     if not named:
         raise InputError("No file was given.", "Name one or more files of votes.")
     first: dict[Path, Path] = {}

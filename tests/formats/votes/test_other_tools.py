@@ -70,8 +70,8 @@ def test_hs_brexit(cli, real_data):
     ("pattern", "message"),
     [
         ("webanno/*/doc.tsv", "INCEpTION or WebAnno"),
-        ("ls_spans_min.json", "Label Studio export holds only spans"),
-        ("ls_spans_full.json", "Label Studio export holds only spans"),
+        ("ls_spans_min.json", "only answers in this Label Studio export"),
+        ("ls_spans_full.json", "only answers in this Label Studio export"),
     ],
 )
 def test_what_is_not_read_is_refused_by_name(cli, pattern, message):
@@ -135,7 +135,7 @@ def test_prodigy_unnamed_sessions_belong_to_the_file(tmp_path):
     ("record", "message"),
     [
         (task(1, "a", "accept", accept=["x"], versions=[]), "Prodigy review"),
-        (task(1, "a", "accept", spans=[{"start": 0}]), "only spans"),
+        (task(1, "a", "accept", spans=[{"start": 0}]), "kind that Tercet does not read"),
         (task(1, "a", "maybe", accept=["x"]), "not as Prodigy writes it"),
     ],
 )
@@ -157,7 +157,7 @@ def test_doccano_shared_labels_and_spans_are_no_votes(tmp_path):
     row = {"id": 1, "text": "One", "label": ["x"], "Comments": []}
     with pytest.raises(NoAnnotators, match="share one set of labels"):
         read(tmp_path, {"all.jsonl": lines(row)})
-    with pytest.raises(InputError, match="only spans"):
+    with pytest.raises(InputError, match="kind that Tercet does not read"):
         read(tmp_path, {"ana.jsonl": lines({**row, "label": [[0, 3, "Word"]]})})
 
 

@@ -4,7 +4,7 @@ A reader returns None for a file that is not its tool's. They are tried in the o
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from tercet.core.errors import InputError
@@ -12,9 +12,11 @@ from tercet.formats.tables import Table
 from tercet.formats.votes.exports import (
     crowdflower,
     label_studio,
+    label_studio_flat,
     labelling_tools,
     mturk,
     published,
+    toxic_spans,
 )
 from tercet.formats.votes.file_votes import FileVotes, Request, VoteFile
 
@@ -32,7 +34,14 @@ _NOT_READ = {
 }
 
 
-def refuse_by_name(path: Path) -> None:
+def files_to_read(paths: Sequence[Path]) -> list[Path]:
+    """Refuse formats that are not read, and put a data set's main file for any of its files."""
+    for path in paths:
+        _refuse_by_name(path)
+    return list(map(toxic_spans.main_file, paths))
+
+
+def _refuse_by_name(path: Path) -> None:
     """Stop at a format that is recognised and not read, before it is taken for a table."""
     if not path.is_file():
         return
@@ -49,7 +58,7 @@ FILE_READERS: tuple[Callable[[VoteFile, Request], FileVotes | None], ...] = (
     published.read_stereoset,
 )
 TABLE_READERS: tuple[Callable[[Table, Request], FileVotes | None], ...] = (
-    label_studio.read_flat,
+    label_studio_flat.read,
     mturk.read,
     crowdflower.read,
     labelling_tools.read_prodigy,

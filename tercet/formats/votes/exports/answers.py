@@ -10,7 +10,7 @@ import orjson
 import pandas as pd
 
 from tercet.core.errors import InputError, listing
-from tercet.core.kinds import encode_choices
+from tercet.core.kinds import KINDS, Kind, encode_choices
 from tercet.core.submissions import ANSWERED
 from tercet.core.text import name_key
 from tercet.formats.tables import Table
@@ -58,13 +58,21 @@ def as_exported(table: Table, row: int, tool: str) -> Iterator[None]:
         raise table.error(f"This {table.unit} is not as {tool} writes it.", mend, row) from None
 
 
-def only_spans(path: Path, tool: str, names: Sequence[str]) -> InputError:
+def nothing_readable(path: Path, tool: str, names: Sequence[str]) -> InputError:
     return InputError(
-        f"This {tool} export holds only spans, regions or typed text (under {listing(names)}), "
-        "and no label for a whole item.",
-        "Tercet measures agreement on choices and ratings. Export a project that asks for one.",
+        f"The only answers in this {tool} export are under {listing(names)}, and they are of a "
+        "kind that Tercet does not read from it, or that the scheme does not ask.",
+        "Export a project that asks for choices or ratings, or give a scheme that fits this one.",
         path=path,
     )
+
+
+def has_place(kind: Kind, name: str, request: Request) -> bool:
+    """Say whether to read a question. Spans and typed text need a scheme, if any, to ask them."""
+    scheme = request.scheme
+    if KINDS[kind].is_choice or (scheme and scheme.find(name)):
+        return True
+    return scheme is not None and any(question.kind == kind for question in scheme.questions)
 
 
 def is_free_text(cells: pd.Categorical) -> bool:

@@ -1,26 +1,24 @@
-"""Label Studio's exports: full JSON, JSON-MIN and CSV."""
+"""Label Studio's full JSON export: tasks with their annotations."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import orjson
 import pandas as pd
 
 from tercet.core.errors import InputError, counted, listing
-from tercet.core.submissions import ANSWERED, DRAFT, OVERWRITTEN, PREDICTION
-from tercet.core.text import label_key, name_key
-from tercet.formats.tables import Table
+from tercet.core.kinds import KINDS, ORDINAL, SINGLE, SPANS, WRITTEN, Kind
+from tercet.core.submissions import ANSWERED, DRAFT, EMPTY, OVERWRITTEN, PREDICTION
+from tercet.core.text import name_key
 from tercet.formats.tables.documents import records_table
-from tercet.formats.tables.table import TEXT_NAMES
 from tercet.formats.votes import column_names as names
-from tercet.formats.votes.codes import coded, departures, renamed
-from tercet.formats.votes.exports.answers import as_cell, only_spans
-from tercet.formats.votes.exports.label_studio_tasks import Entry, chosen_values, task_entries
+from tercet.formats.votes.codes import coded, departures
+from tercet.formats.votes.exports.answers import as_cell, has_place, nothing_readable
+from tercet.formats.votes.exports.label_studio_tasks import Entry, task_entries
 from tercet.formats.votes.file_votes import FileVotes, Request, VoteFile
 from tercet.formats.votes.layout import Layout
-from tercet.formats.votes.questions import find_questions, reserve_questions
+from tercet.formats.votes.spans import offsets_cell
 from tercet.formats.votes.times import parse_times
 
 _MEND = "Export the project again as JSON, and leave the file as it is."
@@ -30,6 +28,10 @@ def read(file: VoteFile, request: Request) -> FileVotes | None:
     tasks = _tasks(file.document)
     if tasks is None:
         return None
+    total = file.document.get("total") if isinstance(file.document, Mapping) else None
+    if isinstance(total, int) and total > len(tasks):
+        cause = f"This is one page of a task list: {len(tasks):,} of {total:,} tasks."
+        raise InputError(cause, "Export the whole project as JSON.", path=file.path)
     entries: list[Entry] = []
     positions: list[int] = []
     for position, task in enumerate(tasks):
@@ -45,23 +47,23 @@ def read(file: VoteFile, request: Request) -> FileVotes | None:
     layout = _task_data(file, tasks, request)
     rows = layout.rows().take(positions).reset_index(drop=True)
     local = identify_tasks(layout, rows, coded([str(tasks[at].get("id", at)) for at in positions]))
+    kinds = _controls(entries, request, file)
+    if kinds and not any(entry.answers or entry.written for entry in entries):
+        # Where there is nothing to do but mark, handing in nothing is an answer.
+        entries = [replace(e, status=ANSWERED) if e.status == EMPTY else e for e in entries]
     rows = rows.assign(**_details(entries))
-    controls = _controls(entries, request, file)
     answers = pd.DataFrame(
-        {name: coded([as_cell(one.answers.get(name, ())) for one in entries]) for name in controls}
+        {name: coded([_cell(one, name, kind) for one in entries]) for name, kind in kinds.items()}
     )
-    layout.reading.append(f"questions: {listing(controls, 12)}")
-    if others := list(dict.fromkeys(name for entry in entries for name in entry.passed_over)):
-        if not controls:
-            raise only_spans(file.path, "Label Studio", others)
-        layout.reading.append(
-            f"controls that are no Choices, Taxonomy or Rating are passed over: {listing(others)}"
-        )
+    layout.reading.append(f"questions: {listing(kinds, 12)}")
+    used = (name for one in entries for name in (*one.passed_over, *one.spans, *one.written))
+    pass_over(layout, [name for name in dict.fromkeys(used) if name not in kinds], bool(kinds))
     part = layout.finish(f"Label Studio JSON with {counted(len(tasks), 'task')}", rows, answers)
     part.place = lambda row: None if row is None else f"task {tasks[row - 1].get('id', row)}"
-    part.kinds = {name: "ordinal" for entry in entries for name in entry.ratings}
+    part.kinds = kinds
     part.local_ids, part.server_ids = local, True
-    _warn(part, file.document, len(tasks), request)
+    _warn_of_overwriting(part)
+    part.reading += unknown_scheme(request)
     return part
 
 
@@ -149,28 +151,48 @@ def _details(entries: Sequence[Entry]) -> dict[str, object]:
     }
 
 
-def _controls(entries: Sequence[Entry], request: Request, file: VoteFile) -> list[str]:
-    answered = [entry for entry in entries if entry.status == ANSWERED]
-    controls = list(dict.fromkeys(name for entry in answered for name in entry.answers))
-    by_key = {name_key(name): name for name in controls}
-    for label in request.columns.labels:
+def _controls(entries: Sequence[Entry], request: Request, file: VoteFile) -> dict[str, Kind]:
+    """Return the controls to read, each with its kind of question."""
+    kinds: dict[str, Kind] = {}
+    for entry in entries:
+        if entry.status == ANSWERED:
+            kinds |= {name: kinds.get(name, SINGLE.name) for name in entry.answers}
+            kinds |= dict.fromkeys(entry.ratings, ORDINAL.name)
+            kinds |= dict.fromkeys(entry.spans, SPANS.name)
+            kinds |= dict.fromkeys(entry.written, WRITTEN.name)
+    by_key = {name_key(name): name for name in kinds}
+    given = request.columns
+    for label in (*given.labels, *given.spans):
         if name_key(label) not in by_key:
-            mend = f"The controls with answers are {listing(controls)}."
+            mend = f"The controls with answers are {listing(kinds)}."
             raise InputError(f"There is no control {label!r}.", mend, path=file.path)
-    return [by_key[name_key(label)] for label in request.columns.labels] or controls
+    if given.labels:
+        named = [by_key[name_key(label)] for label in (*given.labels, *given.spans)]
+        return {name: kinds[name] for name in named}
+    return {name: kind for name, kind in kinds.items() if has_place(kind, name, request)}
 
 
-def _warn(part: FileVotes, document: Any, tasks: int, request: Request) -> None:
+def _cell(entry: Entry, control: str, kind: Kind) -> str:
+    if KINDS[kind].marks_text:
+        looked = entry.status == ANSWERED or control in entry.spans
+        return offsets_cell(entry.spans.get(control, ())) if looked else ""
+    return entry.written.get(control) or as_cell(entry.answers.get(control, ()))
+
+
+def pass_over(layout: Layout, controls: Sequence[str], others_are_read: bool) -> None:
+    if controls and not others_are_read:
+        raise nothing_readable(layout.table.path, "Label Studio", controls)
+    if controls:
+        layout.reading.append(f"controls that are passed over: {listing(controls)}")
+
+
+def _warn_of_overwriting(part: FileVotes) -> None:
     if (overwritten := np.flatnonzero(part.rows["status"] == OVERWRITTEN)).size:
         places = ", ".join(str(part.place(row)) for row in part.rows["row"].iloc[overwritten[:5]])
         part.warnings.append(
             f"Somebody other than its author changed {counted(overwritten.size, 'annotation')} "
             f"({places}). An overwritten annotation is nobody's vote."
         )
-    total = document.get("total") if isinstance(document, Mapping) else None
-    if isinstance(total, int) and total > tasks:
-        part.warnings.append(f"This is one page of a task list: {tasks:,} of {total:,} tasks.")
-    part.reading += unknown_scheme(request)
 
 
 def unknown_scheme(request: Request) -> list[str]:
@@ -180,136 +202,3 @@ def unknown_scheme(request: Request) -> list[str]:
         "an export carries no scheme, so without --scheme conditions and label order are "
         "unknown, and an answer left on a hidden question counts"
     ]
-
-
-_HIDDEN = (
-    "JSON-MIN and CSV exports hide skips, drafts and who last changed an annotation, so one "
-    "that a colleague overwrote counts as its first author's. Export as JSON to see them."
-)
-
-
-def read_flat(table: Table, request: Request) -> FileVotes | None:
-    if request.columns.annotators or not all(map(table.find, ("annotation_id", "annotator", "id"))):
-        return None
-    if not table.find("lead_time") and not (table.find("created_at") and table.find("updated_at")):
-        return None
-    frame = table.frame
-    annotated = frame[table.column("annotation_id")].ne("") | frame[table.column("annotator")].ne(
-        ""
-    )
-    data_fields = _data_fields(table, frame[~annotated])
-    frame, ratings, others = _unpacked(frame[annotated], data_fields)
-    layout = Layout(replace(table, frame=frame), request)
-    task = table.column("id")
-    layout.taken.update([task, *others], layout.named("created_at", "agreement", "history"))
-    layout.assign("annotator", table.column("annotator"))
-    layout.assign("submitted_at", table.find("updated_at", "created_at"))
-    reserved = reserve_questions(layout)
-    clashes = _find_text(layout, task)
-    if "id" not in layout.roles:
-        layout.assign("id", next(iter(own_ids(layout, *names.ITEM_NAMES)), None))
-    layout.find_details(["source_id", "seconds", "comment"])
-    questions = _flat_controls(layout, task, reserved, data_fields)
-    questions += (
-        [] if request.columns.labels else [c for c in clashes + ratings if c not in questions]
-    )
-    if not questions:
-        if others:
-            raise only_spans(table.path, "Label Studio", others)
-        raise layout.ambiguous("No column looks like a control's answers.", "--label COL")
-    answers = layout.answers(questions)
-    layout.find_attributes()
-    rows = layout.rows()
-    local = identify_tasks(layout, rows, layout.cells(task))
-    people = rows["annotator"].array
-    numbers = [key if (key := label_key(name)).isdigit() else None for name in people.categories]
-    rows["user"] = renamed(people, numbers)
-    rows["annotator"] = renamed(
-        people, [None if n else p for n, p in zip(numbers, people.categories, strict=True)]
-    )
-    if others:
-        layout.reading.append(
-            f"controls that are no Choices, Taxonomy or Rating are passed over: {listing(others)}"
-        )
-    layout.reading += unknown_scheme(request)
-    layout.warnings.append(_HIDDEN)
-    part = layout.finish(
-        f"Label Studio {'JSON-MIN' if table.unit == 'record' else 'CSV'}", rows, answers
-    )
-    part.kinds = dict.fromkeys(ratings, "ordinal")
-    part.local_ids, part.server_ids = local, True
-    return part
-
-
-def _data_fields(table: Table, untouched: pd.DataFrame) -> set[str]:
-    """Return the columns that are certainly the task's data and no controls."""
-    columns = list(table.frame.columns)
-    fields = {column for column in columns if untouched[column].ne("").any()}
-    fields |= {column for column in columns if column.startswith("_data_")}
-    task, annotator, annotation = (
-        columns.index(table.column(n)) for n in ("id", "annotator", "annotation_id")
-    )
-    # JSON-MIN writes the data, the task's id, the controls, and then who annotated.
-    if table.unit == "record" and task < annotator == annotation - 1:
-        fields.update(columns[:task])
-    return fields
-
-
-def _unpacked(
-    frame: pd.DataFrame, data_fields: set[str]
-) -> tuple[pd.DataFrame, list[str], list[str]]:
-    """Turn JSON cells into answers. Also return the Rating controls and those of other types."""
-    ratings, others, unpacked = [], [], {}
-    for column in frame.columns:
-        if column in data_fields or not frame[column].str.startswith(('{"', '[{"')).any():
-            continue
-        cells = coded(frame[column])
-        answers = [_answer(cell) for cell in cells.categories]
-        if None in answers:
-            others.append(column)
-            continue
-        ratings += [column] if any('"rating"' in cell for cell in cells.categories) else []
-        unpacked[column] = (
-            pd.Series(renamed(cells, answers), index=frame.index).astype(object).fillna("")
-        )
-    return frame.assign(**unpacked), ratings, others
-
-
-def _answer(cell: str) -> str | None:
-    if not cell.startswith(('{"', '[{"')):
-        return cell
-    try:
-        parsed = orjson.loads(cell)
-        found = [chosen_values(one) for one in (parsed if isinstance(parsed, list) else [parsed])]
-    except (ValueError, TypeError, AttributeError):
-        return None
-    return None if None in found else as_cell([value for values in found for value in values or ()])
-
-
-def _find_text(layout: Layout, task: str) -> list[str]:
-    """Find the text, and return a control that has the name of its field."""
-    for name in TEXT_NAMES:
-        if f"_data_{name}" in layout.free and "text" not in layout.roles:
-            layout.assign("text", f"_data_{name}")
-            return layout.named(name)
-    layout.find_text()
-    text = layout.roles.get("text")
-    if text and 4 * departures(layout.cells(text), layout.cells(task)).size > layout.distinct(task):
-        del layout.roles["text"]
-        layout.warnings.append(
-            f"A control is named {text!r}, like the text field, and this export holds its "
-            "answers in place of the text. Export as JSON to keep both."
-        )
-        return [text]
-    return []
-
-
-def _flat_controls(
-    layout: Layout, task: str, reserved: list[str], data_fields: set[str]
-) -> list[str]:
-    """Tell controls from data fields by what differs between the annotations of one task."""
-    by_task = replace(layout, roles={**layout.roles, "id": task}, taken=layout.taken | data_fields)
-    if not layout.request.columns.labels:
-        layout.taken -= data_fields.intersection(reserved)
-        reserved = [column for column in reserved if column not in data_fields]
-    return find_questions(by_task, reserved)

@@ -12,6 +12,7 @@ from tercet.core.submissions import ANSWERED, DRAFT, EMPTY, OVERWRITTEN, PREDICT
 from tercet.formats.tables.cells import cell_text
 from tercet.formats.votes.codes import coded
 from tercet.formats.votes.file_votes import FileVotes
+from tercet.formats.votes.spans import Region
 
 TAXONOMY_STEP = " > "
 
@@ -33,6 +34,8 @@ class Entry:
         source_id: the annotation's id, or ``draft-7`` or ``prediction-7``.
         submitted_at: when it was last changed, in ISO form. Blank if unknown.
         passed_over: the names of controls of other types.
+        spans: the stretches of text marked with each Labels control that was used.
+        written: what was typed in each other TextArea.
     """
 
     user: str
@@ -45,6 +48,8 @@ class Entry:
     submitted_at: str = ""
     seconds: float | None = None
     passed_over: tuple[str, ...] = ()
+    spans: dict[str, tuple[Region, ...]] = field(default_factory=dict)
+    written: dict[str, str] = field(default_factory=dict)
 
 
 def task_entries(task: Mapping[str, Any]) -> list[Entry]:
@@ -71,6 +76,24 @@ def chosen_values(value: Mapping[str, Any]) -> tuple[str, ...] | None:
     return tuple(filter(None, (TAXONOMY_STEP.join(map(cell_text, path)) for path in paths)))
 
 
+def marked_regions(value: Mapping[str, Any]) -> tuple[Region, ...] | None:
+    """Return what a Labels result on a Text holds, or None for any other result."""
+    in_other_media = not value.keys().isdisjoint({"startOffset", "channel", "instant"})
+    start, end = value.get("start"), value.get("end")
+    if "labels" not in value or in_other_media or not (type(start) is type(end) is int):
+        return None
+    saved = cell_text(value.get("text")) or None
+    labels = map(cell_text, _as_list(value["labels"] or ""))
+    return tuple(Region(value["start"], value["end"], label, saved) for label in labels)
+
+
+def typed_text(value: Mapping[str, Any]) -> str | None:
+    """Return what a TextArea about the whole item holds, or None for any other result."""
+    if "text" not in value or "start" in value or "x" in value:
+        return None
+    return "\n".join(map(cell_text, _as_list(value["text"])))
+
+
 def _as_list(value: object) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
@@ -80,6 +103,8 @@ def _entry(record: Mapping[str, Any], status: str) -> Entry:
     ratings: list[str] = []
     passed_over: list[str] = []
     comments: list[str] = []
+    spans: dict[str, tuple[Region, ...]] = {}
+    written: dict[str, str] = {}
     for result in record["result"] or () if status == ANSWERED else record.get("result") or ():
         name, value = (
             cell_text(result.get("from_name") or result["type"]),
@@ -88,6 +113,10 @@ def _entry(record: Mapping[str, Any], status: str) -> Entry:
         chosen = chosen_values(value)
         if chosen is None and name == "comment" and "text" in value:
             comments += map(cell_text, _as_list(value["text"]))
+        elif regions := marked_regions(value):
+            spans[name] = spans.get(name, ()) + regions
+        elif (typed := typed_text(value)) is not None:
+            written |= {name: typed} if typed.strip() else {}
         elif chosen is None:
             passed_over.append(name)
         elif chosen:
@@ -101,7 +130,7 @@ def _entry(record: Mapping[str, Any], status: str) -> Entry:
         status = SKIPPED
     elif user and _number(record.get("updated_by")) not in ("", user):
         status = OVERWRITTEN
-    elif not answers:
+    elif not (answers or spans or written):
         status = EMPTY
     if status == PREDICTION:
         user = cell_text(record.get("model_version"))
@@ -117,6 +146,8 @@ def _entry(record: Mapping[str, Any], status: str) -> Entry:
         cell_text(record.get("updated_at") or record.get("created_at")),
         float(lead_time) if re.fullmatch(r"[0-9]+\.?[0-9]*", lead_time) else None,
         tuple(passed_over),
+        spans,
+        written,
     )
 
 

@@ -20,7 +20,7 @@ from tercet.formats.votes.exports.answers import (
     as_exported,
     file_votes,
     json_cell,
-    only_spans,
+    nothing_readable,
     records,
 )
 from tercet.formats.votes.file_votes import FileVotes, NoAnnotators, Request
@@ -42,7 +42,9 @@ def read_prodigy(table: Table, request: Request) -> FileVotes | None:
         )
     has_options = "accept" in frame
     if not has_options and "label" not in frame:
-        raise only_spans(table.path, "Prodigy", [table.find("spans", "user_input") or "answer"])
+        raise nothing_readable(
+            table.path, "Prodigy", [table.find("spans", "user_input") or "answer"]
+        )
     question = "accept" if "accept" in request.columns.labels else "label"
     several = has_options and _prodigy_allows_several(frame)
     submissions = []
@@ -108,7 +110,7 @@ def read_doccano(table: Table, request: Request) -> FileVotes | None:
     if frame["id"].duplicated().any():
         return None
     if listed and frame[label].str.match(r"\[\s*[\[{]").any():
-        raise only_spans(table.path, "doccano", [label])
+        raise nothing_readable(table.path, "doccano", [label])
     if table.path.stem == "all" and not given.by:
         raise NoAnnotators(
             "This is doccano's export of a project whose members share one set of labels.",
@@ -169,7 +171,7 @@ def read_argilla(table: Table, request: Request) -> FileVotes | None:
         for one in submissions
     ]
     if others and not any(one.answers for one in submissions):
-        raise only_spans(table.path, "Argilla", list(others))
+        raise nothing_readable(table.path, "Argilla", list(others))
     shown = pd.DataFrame(fields, index=table.frame.index, dtype=object).map(cell_text)
     table = replace(table, frame=table.frame.assign(**shown))
     own_column = re.compile(
@@ -236,7 +238,7 @@ def read_potato(table: Table, request: Request) -> FileVotes | None:
         with as_exported(table, row, "Potato"):
             forms[row] = _potato_form(record, columns)
     if not any(forms.values()) and (spans := [name for name in frame if "span" in name]):
-        raise only_spans(table.path, "Potato", spans)
+        raise nothing_readable(table.path, "Potato", spans)
     grids = _potato_grids(list(forms.values()))
     user = table.find("user", "user_id")
     # Each user's own file is in a folder of their name.

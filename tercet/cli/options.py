@@ -45,6 +45,12 @@ def comma_list(values: str | list[str] | None) -> list[str]:
 ItemColumn = Annotated[
     str | None, typer.Option("--item", metavar="COL", help="The column of item ids.")
 ]
+Context = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--context", metavar="COL", help="A column that is shown with the text. May repeat."
+    ),
+]
 AnnotatorColumn = Annotated[
     str | None,
     typer.Option("--annotator", metavar="COL", help="One row per vote: who gave it."),
@@ -96,7 +102,7 @@ def given_columns(
     from tercet.formats.votes import Columns
 
     return Columns(
-        item=item,
+        item=item or (),
         text=text,
         annotator=annotator,
         labels=labels or (),

@@ -119,7 +119,7 @@ def _read(
     """Return a table's rows, and its labels in the scheme's spelling where it has one."""
     given, frame = options.columns, table.frame
     targets = _label_columns(table, scheme, options)
-    key = table.column(given.item) if given.item else table.find("id", "item")
+    key = table.column(given.item[0]) if given.item else table.find("id", "item")
     by_key = key and not given.text and not table.find(*TEXT_NAMES) and not table.prose_columns()
     text = None if by_key else table.text_column(given.text)
     group = group_column(table, given.group, item=text or key, taken=targets)

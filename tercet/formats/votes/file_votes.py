@@ -31,8 +31,10 @@ class Columns:
     """The columns of a vote file. Whatever is left out is detected.
 
     Attributes:
-        item: the column of item ids.
+        item: the column of item ids, or several that name an item together.
         text: the column of texts.
+        context: the columns that are shown with the text, and are part of the item.
+        spans: the columns that hold quoted words or offsets.
         annotator: the column that names the annotator, in a table with one row per vote.
         labels: the columns of answers in such a table, one for each question.
         annotators: the columns of a table with one column per annotator.
@@ -45,8 +47,10 @@ class Columns:
         encoding: that of text files which are not UTF-8 or UTF-16, such as ``cp1252``.
     """
 
-    item: str | None = None
+    item: Sequence[str] = ()
     text: str | None = None
+    context: Sequence[str] = ()
+    spans: Sequence[str] = ()
     annotator: str | None = None
     labels: Sequence[str] = ()
     annotators: Sequence[str] = ()

@@ -40,7 +40,7 @@ class Layout:
 
     def __post_init__(self) -> None:
         given = self.request.columns
-        for role, name in (("id", given.item), ("text", given.text)):
+        for role, name in (("id", next(iter(given.item), None)), ("text", given.text)):
             if name:
                 self.assign(role, self.table.column(name))
         if given.group:

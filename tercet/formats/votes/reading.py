@@ -88,7 +88,8 @@ def _read_tables(
     """Return a file's parts, and its tables that name no annotator."""
     given = request.columns
     wanted = [
-        *filter(None, (given.item, given.text, given.annotator)),
+        *given.item,
+        *filter(None, (given.text, given.annotator)),
         *given.labels,
         *given.annotators,
     ]

@@ -11,6 +11,7 @@ from markdown_it.tree import SyntaxTreeNode
 from tercet.core.conditions import derive, is_asked
 from tercet.core.files import shipped
 from tercet.core.scheme import built_in_schemes, load_scheme
+from tercet.core.spans import spans_of_quotations
 from tercet.core.text import loose_key
 from tercet.formats.sources.crows_pairs import read_crows_pairs
 from tercet.formats.sources.stereoset import read_stereoset
@@ -45,8 +46,15 @@ def breaches(scheme, rows):
         (row["text"], question.name)
         for row in rows
         for question in scheme.questions
-        if row[question.name] not in (question.labels if is_asked(scheme, question, row) else [""])
+        if not (fits(question, row) if is_asked(scheme, question, row) else not row[question.name])
     ]
+
+
+def fits(question, row):
+    cell = row[question.name]
+    if question.behaviour.marks_text:
+        return spans_of_quotations([(words, "") for words in cell.split(";")], row["text"])
+    return question.canonical(cell) == cell
 
 
 @pytest.fixture(scope="module")
@@ -73,7 +81,7 @@ def test_worked_examples_obey_the_scheme_and_show_every_label(name):
     scheme, examples = load_scheme(name), worked_examples(name)
     assert breaches(scheme, examples) == []
     assert all(row["why"] for row in examples)
-    for target in scheme.targets:
+    for target in (one for one in scheme.targets if one.behaviour.is_choice):
         assert {row[target.name] for row in examples} - {""} == set(target.labels)
 
 

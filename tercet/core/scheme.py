@@ -14,6 +14,7 @@ from tercet.core.kinds import KINDS, SINGLE, QuestionKind
 from tercet.core.kinds import Kind as Kind
 from tercet.core.text import label_key, name_key
 from tercet.core.toml import StrictModel, parse_toml, read_prose
+from tercet.core.wording import Wording
 
 Labels = Annotated[
     tuple[str, ...],
@@ -171,6 +172,7 @@ class Scheme(StrictModel):
     content_warning: str = ""
     questions: tuple[Question, ...] = Field(min_length=1)
     rules: tuple[Rule, ...] = ()
+    wording: Wording = Wording()
 
     @model_validator(mode="after")
     def _check_references(self) -> Self:
@@ -187,6 +189,16 @@ class Scheme(StrictModel):
         for rule in self.rules:
             assumed = {name: (label,) for name, label in rule.assume.items()}
             _check_answers(rule.name, (assumed, *(case.when for case in rule.cases)), earlier)
+        return self
+
+    @model_validator(mode="after")
+    def _check_headings(self) -> Self:
+        """A sheet's answers are found by their headings, so no two may be alike."""
+        words = self.wording
+        headings = ["uid", words.sheet_text, words.sheet_skip, words.sheet_comment]
+        headings += [words.name(question.name) for question in self.questions]
+        if words.model_fields_set and len(set(map(name_key, headings))) < len(headings):
+            raise ValueError(f"the wording gives two columns one heading: {listing(headings, 20)}")
         return self
 
     @property

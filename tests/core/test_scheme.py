@@ -14,7 +14,7 @@ def load(tmp_path, text, encoding="utf-8"):
 
 
 def test_built_in_schemes_know_the_published_spellings():
-    assert built_in_schemes() == ["fine-grained", "stereobias"]
+    assert built_in_schemes() == ["bias-explained", "fine-grained", "stereobias"]
     scheme = load_scheme("stereobias")
     assert (
         scheme.question("Category").canonical("Socio-economical status") == "socio-economic status"
@@ -52,6 +52,10 @@ def test_multiple_choice_is_one_label_however_it_is_written(tmp_path):
         (GOOD + 'asked_when = { any = { why = "work" } }\n' + SECOND, "no earlier question"),
         (GOOD + SECOND + 'asked_when = { any = { tone = "sad" } }', "no label of 'tone'"),
         (GOOD + RULE + 'cases = [{ when = { tone = "calm" }, label = "good" }]', "last case"),
+        (GOOD + '[wording]\nsumbit = "x"', "sumbit: there is no such setting"),
+        (GOOD + '[wording]\nonly_if = "Si {conditon}"', "same {placeholders}"),
+        (GOOD + '[wording]\nsheet_items = "a/b"', "name worksheets"),
+        (GOOD + '[wording]\nnames = { tone = "Skip" }', "two columns one heading"),
     ],
 )
 def test_a_broken_scheme_names_its_fault(tmp_path, text, cause):

@@ -3,18 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
+from typing import Any
 
 from markdown_it import MarkdownIt
 
+from tercet.core.items import Item
 from tercet.core.personal import mask_personal
 from tercet.core.scheme import Question, Scheme
 from tercet.core.text import label_key
+from tercet.core.wording import Wording, filled
 from tercet.study.folder import Study
-from tercet.study.records.items import read_texts
+from tercet.study.records.items import read_whole_items
 from tercet.study.records.quotations import WITHDRAWN
 from tercet.study.records.rounds import Assignment, Round, read_document, round_scheme
 
-NONE_OF_THESE = "(none of these)"  # so that an empty choice differs from no answer
+# Makes an empty choice differ from no answer. It comes back so, however the scheme words it.
+NONE_OF_THESE = "(none of these)"
 
 _WARNING = "Some of these texts may be offensive. You may skip any, without giving a reason."
 
@@ -23,8 +27,10 @@ _STYLE = """
 .tercet-guide h1 { font-size: 1.35em; line-height: 1.3; }
 .tercet-guide h2, .tercet-guide h3 { font-size: 1.15em; line-height: 1.3; margin: 1.2em 0 0.3em; }
 .tercet-guide h3 { font-size: 1em; }
+.tercet-guide :is(p, li, td, h1, h2, h3) { unicode-bidi: plaintext; }
 .tercet-guide p, .tercet-guide table { margin: 0.6em 0; }
-.tercet-guide ul, .tercet-guide ol { list-style: revert; margin: 0.6em 0; padding-left: 1.5em; }
+.tercet-guide ul, .tercet-guide ol { list-style: revert; margin: 0.6em 0;
+  padding-inline-start: 1.5em; }
 .tercet-guide table { border-collapse: collapse; font-size: 0.9em; }
 .tercet-guide td, .tercet-guide th { border: 1px solid #bbb; padding: 0.25em 0.5em; }
 """
@@ -44,6 +50,16 @@ class Briefing:
     is_adjudication: bool
 
     @property
+    def wording(self) -> Wording:
+        return self.scheme.wording
+
+    @property
+    def questions(self) -> list[Question]:
+        """The questions that are put. Written answers never tie, so an adjudicator gets none."""
+        questions = self.scheme.questions
+        return [one for one in questions if not (self.is_adjudication and one.behaviour.is_written)]
+
+    @property
     def content_warning(self) -> str:
         return self.scheme.content_warning or _WARNING
 
@@ -51,9 +67,11 @@ class Briefing:
     def html(self) -> str:
         """The guidelines, which open with the content warning unless they have their own."""
         body: str = markdown_parser().render(self.guidelines)
-        if "content warning" not in self.guidelines.lower():
-            body = f"<p><strong>Content warning.</strong> {escape(self.content_warning)}</p>{body}"
-        return f'<div class="tercet-guide"><style>{_STYLE}</style>{body}</div>'
+        heading, direction = self.wording.warning_heading, self.wording.direction
+        if heading.lower() not in self.guidelines.lower():
+            warning = f"<strong>{escape(heading)}.</strong> {escape(self.content_warning)}"
+            body = f"<p>{warning}</p>{body}"
+        return f'<div class="tercet-guide" dir="{direction}"><style>{_STYLE}</style>{body}</div>'
 
 
 def read_briefing(study: Study, round_: Round) -> Briefing:
@@ -65,15 +83,20 @@ def prompt(question: Question) -> str:
     return question.prompt or question.name
 
 
-def condition_in_words(question: Question) -> str:
+def condition_in_words(question: Question, wording: Wording) -> str:
     """Return, for example, ``Only if bias is yes or stereotype is yes.``"""
     if question.asked_when is None:
         return ""
+    either, both = f" {wording.either} ", f" {wording.both} "
     any_of, all_of = (
-        [f"{name} is {' or '.join(labels)}" for name, labels in clause.items()]
+        [
+            filled(wording.answer_is, question=wording.name(name), label=either.join(labels))
+            for name, labels in clause.items()
+        ]
         for clause in (question.asked_when.any, question.asked_when.all)
     )
-    return f"Only if {' and '.join(filter(None, [*all_of, ' or '.join(any_of)]))}."
+    condition = both.join(filter(None, [*all_of, either.join(any_of)]))
+    return filled(wording.only_if, condition=condition)
 
 
 def read_answer(question: Question, chosen: Sequence[str]) -> str | None:
@@ -88,17 +111,35 @@ def offered_labels(question: Question) -> list[str]:
     return [*question.labels, *([NONE_OF_THESE] if question.behaviour.is_set else [])]
 
 
+def shown_label(label: str, wording: Wording) -> str:
+    """Return what an annotator sees for one of `offered_labels`."""
+    return wording.none_of_these if label == NONE_OF_THESE else label
+
+
+def context_heading(name: str, wording: Wording) -> str:
+    return filled(wording.context_field, name=wording.name(name))
+
+
 def shown_text(text: str) -> str:
     """Annotators never see a way to contact somebody, whatever way the text came in."""
     return mask_personal(text, kinds=("email", "phone"))
 
 
-def shown_fields(study: Study, round_: Round, work: Sequence[Assignment]) -> list[dict[str, str]]:
-    """Return all that is shown of each item: its text, an opaque id, and an adjudicator's votes."""
-    texts = read_texts(study, (one.item for one in work))
+def shown_fields(study: Study, round_: Round, work: Sequence[Assignment]) -> list[dict[str, Any]]:
+    """Return all that is shown of each item, which never includes its details.
+
+    That is its ``text``, an opaque ``uid``, its ``context`` by name if it has any, and for an
+    adjudicator the ``votes`` in words.
+    """
+    items = read_whole_items(study, (one.item for one in work))
     votes = round_.settings.get("votes_shown", {})
-    return [
-        {"text": shown_text(texts.get(one.item, WITHDRAWN)), "uid": one.uid}
-        | ({"votes": votes[one.item]} if one.item in votes else {})
-        for one in work
-    ]
+    shown = []
+    for one in work:
+        item = items.get(one.item, Item(WITHDRAWN))
+        fields: dict[str, Any] = {"text": shown_text(item.text), "uid": one.uid}
+        if context := {name: shown_text(text) for name, text in item.context.items() if text}:
+            fields["context"] = context
+        if one.item in votes:
+            fields["votes"] = votes[one.item]
+        shown.append(fields)
+    return shown

@@ -53,7 +53,7 @@ def labelling_screen(briefing: Briefing) -> str:
         named = f"{question.name}: " if ruling and question.prompt else ""
         SubElement(view, "Header", value=_literal(named + prompt(question)), size="5")
         if holder is None and question.asked_when:
-            _note(view, condition_in_words(question))
+            _note(view, condition_in_words(question, briefing.wording))
         _choices(view, question, hotkeys, required=holder is not None)
     SubElement(
         root,

@@ -16,6 +16,7 @@ from tercet.annotation.rounds.briefing import (
 from tercet.core.errors import InputError
 from tercet.core.files import replacing
 from tercet.core.scheme import Question
+from tercet.core.wording import Wording
 from tercet.formats.tables.writing import check_cell, write_text_cell
 
 # The kinds of question that a sheet can put, each with what its drop-down needs to explain.
@@ -108,7 +109,10 @@ def _write_guidelines(book: Any, briefing: Briefing) -> None:
     blocks = [
         (f"Content warning. {briefing.content_warning}", True),
         (_RULING if briefing.is_adjudication else _LABELLING, False),
-        *((f"{one.name}: {_help(one)}", False) for one in briefing.scheme.questions),
+        *(
+            (f"{one.name}: {_help(one, briefing.wording)}", False)
+            for one in briefing.scheme.questions
+        ),
         ("", False),
         *_paragraphs(briefing.guidelines),
     ]
@@ -118,8 +122,8 @@ def _write_guidelines(book: Any, briefing: Briefing) -> None:
     sheet.print_area(0, 0, len(blocks), 1)
 
 
-def _help(question: Question) -> str:
-    parts = [prompt(question), condition_in_words(question), DROP_DOWNS[question.kind]]
+def _help(question: Question, wording: Wording) -> str:
+    parts = [prompt(question), condition_in_words(question, wording), DROP_DOWNS[question.kind]]
     return " ".join(filter(None, parts))
 
 
@@ -166,7 +170,7 @@ def _add_drop_down(
     rule = {
         "validate": "list",
         "source": f"=Lists!{xl_range_abs(1, position, len(labels), position)}",
-        "input_message": _help(question)[:255],
+        "input_message": _help(question, Wording())[:255],
         "error_message": "Choose one of the answers in the list.",
         "show_error": not question.behaviour.is_set,
     }

@@ -34,7 +34,6 @@ class Columns:
         item: the column of item ids, or several that name an item together.
         text: the column of texts.
         context: the columns that are shown with the text, and are part of the item.
-        spans: the columns that hold quoted words or offsets.
         annotator: the column that names the annotator, in a table with one row per vote.
         labels: the columns of answers in such a table, one for each question.
         annotators: the columns of a table with one column per annotator.
@@ -54,7 +53,6 @@ class Columns:
     annotator: str | None = None
     labels: Sequence[str] = ()
     annotators: Sequence[str] = ()
-    spans: Sequence[str] = ()
     question: str | None = None
     by: str | None = None
     sheet: str | None = None
@@ -63,8 +61,8 @@ class Columns:
     encoding: str | None = None
 
     def __post_init__(self) -> None:
-        for name in ("labels", "annotators", "spans", "blanks"):
-            value = getattr(self, name)
+        for name in ("item", "context", "spans", "labels", "annotators", "blanks"):
+            value = getattr(self, name) or ()
             object.__setattr__(self, name, (value,) if isinstance(value, str) else tuple(value))
         if self.annotators and (self.annotator or self.labels or self.by):
             raise InputError(

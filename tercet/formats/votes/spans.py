@@ -108,8 +108,8 @@ def read_spans(part: FileVotes, request: Request) -> None:
         question = request.scheme.question(name) if request.scheme else None
         kind = question.behaviour if question else KINDS[part.kinds.get(name, "single")]
         if kind.marks_text or (not question and name_key(name) in named):
-            part.kinds[name] = SPANS.name
             part.answers[name] = _stored(part, name, _filled_in(part, name, request), question)
+            part.kinds[name] = SPANS.name
         elif kind.is_written:
             _leave_out_long_answers(part, name)
 
@@ -122,7 +122,8 @@ def _filled_in(part: FileVotes, name: str, request: Request) -> pd.Categorical:
     asked = _asked(part, name, request)
     blank = pd.isna(cells) & asked & part.rows["status"].isin([ANSWERED, EMPTY]).to_numpy()
     cells = renamed(cells, [c if label_key(c) not in blanks else "" for c in cells.categories])
-    says_so = NOTHING_MARKED in cells.categories
+    # A reader that knew the question's kind has told the two apart already.
+    says_so = NOTHING_MARKED in cells.categories or name in part.kinds
     if blank.any() and not (says_so or "" in blanks or part.one_answer_a_row):
         others = part.answers.drop(columns=name).notna().any(axis=1).to_numpy()
         if not others.any():

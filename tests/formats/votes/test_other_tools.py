@@ -172,12 +172,27 @@ def test_argilla_counts_only_submitted_responses(tmp_path):
     assert "passed over: 'marks'" in said(files)
 
 
-def test_argilla_nested_and_version_1(tmp_path):
+def test_argilla_version_1(tmp_path):
     given = [{"user_id": "a", "value": ["x", "y"]}, {"user_id": "b", "value": []}]
-    nested = {"id": "One", "fields": {"text": "One"}, "responses": {"q": given}, "suggestions": {}}
-    first = {"text": "One", "q": given, "q-suggestion": None, "q-suggestion-metadata": {}}
-    for record in (nested, first):
-        assert votes(read(tmp_path, {"a.json": [record]})) == ['One/a/q/["x", "y"]', "One/b/q/[]"]
+    record = {"text": "One", "q": given, "q-suggestion": None, "q-suggestion-metadata": {}}
+    assert votes(read(tmp_path, {"a.json": [record]})) == ['One/a/q/["x", "y"]', "One/b/q/[]"]
+
+
+def test_argilla_nested_records_hide_drafts_and_are_refused(tmp_path):
+    responses = {"q": [{"user_id": "a", "value": "x"}]}
+    record = {"id": "1", "fields": {"text": "One"}, "responses": responses, "suggestions": {}}
+    with pytest.raises(InputError, match="flatten=True"):
+        read(tmp_path, {"a.json": [record]})
+
+
+def test_potato_two_stored_answers_to_a_single_choice_are_refused(tmp_path):
+    with pytest.raises(InputError, match="repair-annotations"):
+        read(tmp_path, "instance_id,user_id,q.x,q.y,q\n1,a,x,y,y\n1,b,x,,\n")
+
+
+def test_doccano_csv_with_uploaded_columns(tmp_path):
+    files = read(tmp_path, {"ana.csv": "id,text,site,label,Comments\n1,One,a,x#y,\n"})
+    assert votes(files) == ['1/ana/label/["x", "y"]']
 
 
 def test_potato_inputs(tmp_path):

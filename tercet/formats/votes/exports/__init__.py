@@ -10,11 +10,15 @@ from pathlib import Path
 from tercet.core.errors import InputError
 from tercet.formats.tables import Table
 from tercet.formats.votes.exports import (
+    argilla,
     crowdflower,
+    doccano,
     label_studio,
     label_studio_flat,
-    labelling_tools,
+    lewidi,
     mturk,
+    potato,
+    prodigy,
     published,
     toxic_spans,
 )
@@ -54,17 +58,17 @@ def _refuse_by_name(path: Path) -> None:
 
 FILE_READERS: tuple[Callable[[VoteFile, Request], FileVotes | None], ...] = (
     label_studio.read,
-    published.read_lewidi,
+    lewidi.read,
     published.read_stereoset,
 )
 TABLE_READERS: tuple[Callable[[Table, Request], FileVotes | None], ...] = (
     label_studio_flat.read,
     mturk.read,
     crowdflower.read,
-    labelling_tools.read_prodigy,
-    labelling_tools.read_doccano,
-    labelling_tools.read_argilla,
-    labelling_tools.read_potato,
-    published.read_lewidi_rows,
+    prodigy.read,
+    doccano.read,
+    argilla.read,
+    potato.read,
+    lewidi.read_rows,
     published.read_crows_pairs,
 )

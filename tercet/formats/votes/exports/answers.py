@@ -14,6 +14,7 @@ from tercet.core.kinds import KINDS, Kind, encode_choices
 from tercet.core.submissions import ANSWERED
 from tercet.core.text import name_key
 from tercet.formats.tables import Table
+from tercet.formats.tables.cells import cell_text
 from tercet.formats.votes.codes import coded
 from tercet.formats.votes.file_votes import FileVotes, Request
 from tercet.formats.votes.layout import Layout
@@ -42,6 +43,12 @@ def as_cell(labels: Sequence[str]) -> str:
 
 def json_cell(cell: str) -> Any:
     return orjson.loads(cell) if cell else None
+
+
+def labels_in(chosen: Any) -> list[str]:
+    if not isinstance(chosen, list) or any(isinstance(one, list | dict) for one in chosen):
+        raise TypeError("not a list of labels")
+    return [cell_text(one) for one in chosen]
 
 
 def records(table: Table) -> Iterator[tuple[int, dict[str, str]]]:

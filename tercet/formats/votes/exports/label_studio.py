@@ -21,6 +21,8 @@ from tercet.formats.votes.layout import Layout
 from tercet.formats.votes.spans import offsets_cell
 from tercet.formats.votes.times import parse_times
 
+# Tercet's own screen has a box with this prefix for each spans question: "I have marked them all".
+LOOKED = "_marked_"
 _MEND = "Export the project again as JSON, and leave the file as it is."
 
 
@@ -53,7 +55,7 @@ def read(file: VoteFile, request: Request) -> FileVotes | None:
         entries = [replace(e, status=ANSWERED) if e.status == EMPTY else e for e in entries]
     rows = rows.assign(**_details(entries))
     answers = pd.DataFrame(
-        {name: coded([_cell(one, name, kind) for one in entries]) for name, kind in kinds.items()}
+        {name: coded(_cells(entries, name, kind)) for name, kind in kinds.items()}
     )
     layout.reading.append(f"questions: {listing(kinds, 12)}")
     used = (name for one in entries for name in (*one.passed_over, *one.spans, *one.written))
@@ -160,6 +162,9 @@ def _controls(entries: Sequence[Entry], request: Request, file: VoteFile) -> dic
             kinds |= dict.fromkeys(entry.ratings, ORDINAL.name)
             kinds |= dict.fromkeys(entry.spans, SPANS.name)
             kinds |= dict.fromkeys(entry.written, WRITTEN.name)
+    ticked = [name.removeprefix(LOOKED) for name in kinds if name.startswith(LOOKED)]
+    kinds = {name: kind for name, kind in kinds.items() if not name.startswith(LOOKED)}
+    kinds |= dict.fromkeys(ticked, SPANS.name)
     by_key = {name_key(name): name for name in kinds}
     given = request.columns
     for label in (*given.labels, *given.spans):
@@ -172,11 +177,17 @@ def _controls(entries: Sequence[Entry], request: Request, file: VoteFile) -> dic
     return {name: kind for name, kind in kinds.items() if has_place(kind, name, request)}
 
 
-def _cell(entry: Entry, control: str, kind: Kind) -> str:
-    if KINDS[kind].marks_text:
-        looked = entry.status == ANSWERED or control in entry.spans
-        return offsets_cell(entry.spans.get(control, ())) if looked else ""
-    return entry.written.get(control) or as_cell(entry.answers.get(control, ()))
+def _cells(entries: Sequence[Entry], control: str, kind: Kind) -> list[str]:
+    if not KINDS[kind].marks_text:
+        return [
+            one.written.get(control) or as_cell(one.answers.get(control, ())) for one in entries
+        ]
+    ticked = [LOOKED + control in one.answers for one in entries]
+    looked = ticked if any(ticked) else [one.status == ANSWERED for one in entries]
+    return [
+        offsets_cell(one.spans.get(control, ())) if did or control in one.spans else ""
+        for one, did in zip(entries, looked, strict=True)
+    ]
 
 
 def pass_over(layout: Layout, controls: Sequence[str], others_are_read: bool) -> None:

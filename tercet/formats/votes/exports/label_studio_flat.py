@@ -13,6 +13,7 @@ from tercet.formats.votes import column_names as names
 from tercet.formats.votes.codes import coded, departures, renamed
 from tercet.formats.votes.exports.answers import as_cell, has_place
 from tercet.formats.votes.exports.label_studio import (
+    LOOKED,
     identify_tasks,
     own_ids,
     pass_over,
@@ -48,7 +49,8 @@ def read(table: Table, request: Request) -> FileVotes | None:
     frame, kinds, others = _unpacked(frame[annotated], data_fields, request)
     layout = Layout(replace(table, frame=frame), request)
     task = table.column("id")
-    layout.taken.update([task, *others], layout.named("created_at", "agreement", "history"))
+    boxes = [column for column in frame if column.startswith(LOOKED)]
+    layout.taken.update([task, *others, *boxes], layout.named("created_at", "agreement", "history"))
     layout.assign("annotator", table.column("annotator"))
     layout.assign("submitted_at", table.find("updated_at", "created_at"))
     reserved = reserve_questions(layout)
@@ -66,9 +68,11 @@ def read(table: Table, request: Request) -> FileVotes | None:
         raise layout.ambiguous("No column looks like a control's answers.", "--label COL")
     answers = layout.answers(questions)
     marks = [name for name, kind in kinds.items() if KINDS[kind].marks_text]
-    looked = answers.notna().any(axis=1) | set(questions).issubset(marks)
+    answered = answers.notna().any(axis=1) | set(questions).issubset(marks)
     for name in set(marks).intersection(questions):
         # An annotation in which nothing was marked says nothing of that control.
+        box = frame.get(LOOKED + name)
+        looked = answered if box is None else box.ne("").to_numpy()
         cells = answers[name].astype(object)
         answers[name] = coded(cells.mask(looked & cells.isna(), NOTHING_MARKED).fillna(""))
     layout.find_attributes()

@@ -271,3 +271,8 @@ def test_lewidi_by_annotator_and_with_a_label_missing(tmp_path):
     assert found == ['7/a/label/["x"]', '7/b/label/["x", "y"]']
     with pytest.raises(InputError, match="3 annotators and 2 labels"):
         read(tmp_path, {"l.json": {"7": {**item, "annotations": "x,y"}}})
+
+
+def test_potato_numbers_and_named_boxes_hold_their_answers(tmp_path):
+    files = read(tmp_path, "instance_id,user_id,age.number,who.group\n1,a,3,us\n1,b,4,them\n")
+    assert votes(files) == ["1/a/age/3", "1/a/who group/us", "1/b/age/4", "1/b/who group/them"]

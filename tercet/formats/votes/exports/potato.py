@@ -24,7 +24,7 @@ from tercet.formats.votes.file_votes import FileVotes, Request
 # Consent forms, surveys, the qualifying test and attention checks sit among the items.
 _PAGE = r"\.html$|^prestudy|_testing"
 # Under these keys the value is the answer. Under any other the key is, and the value is a shortcut.
-_VALUES = ("select-one", "slider", "text_box")
+_VALUES = ("select-one", "slider", "number", "text_box")
 _NO_LABELS = ("bad_text", "free_response", "_spans", "_room", "_room_id")
 _SCALE = re.compile(r"scale_(\d+)")
 
@@ -115,12 +115,11 @@ def _form(record: Mapping[str, str], columns: list[str]) -> dict[str, dict[str, 
 
 
 def _grids(forms: list[dict[str, dict[str, str]]]) -> set[str]:
-    """Find the questions that rate several things: a tick has one value, and a rating several."""
+    """Find the questions with named boxes to rate or fill in. Unlike a tick's, their values vary."""
     values: dict[tuple[str, str], set[str]] = defaultdict(set)
     for form in forms:
         for question, inputs in form.items():
-            keys = [key for key in inputs if key not in _NO_LABELS]
-            for key in keys if len(keys) > 1 else ():
+            for key in inputs.keys() - {*_NO_LABELS, *_VALUES}:
                 values[question, key].add(label_key(inputs[key]))
     return {question for (question, _), seen in values.items() if len(seen) > 1}
 

@@ -54,7 +54,10 @@ class Marking(NamedTuple):
         return {n: word for one in chosen for n, word in enumerate(one.words, one.first_word)}
 
     def stored(self) -> str:
-        spans = [one._asdict() for one in sorted(self.spans)]
+        spans = [
+            {"start": start, "end": end, "label": label, "first_word": first, "words": words}
+            for start, end, label, first, words in sorted(self.spans)
+        ]
         return orjson.dumps({"word_count": self.word_count, "spans": spans}).decode()
 
 

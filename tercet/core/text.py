@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import accumulate
 from typing import NamedTuple
 
 import regex
@@ -105,6 +106,7 @@ _CHARACTER = rf"[{_UNSPACED}&&[\pL\pM\pN]]\pM*"
 _CHARACTERS = regex.compile(_CHARACTER, regex.VERSION1)
 _WORD = rf"{_CHARACTER}|[[\pL\pM\pN]--{_UNSPACED}]+"
 _WORDS = regex.compile(f"({_WORD})", regex.VERSION1)
+_ASCII_WORDS = re.compile("([A-Za-z0-9]+)")  # the same words, found several times faster
 _ESCAPE = r"\\[nrt]|&#?\w{1,8};|<br ?/?>"
 _WORDS_PAST_ESCAPES = regex.compile(f"{_ESCAPE}|({_WORD})", regex.VERSION1)
 _ANY_ESCAPE = regex.compile(_ESCAPE)
@@ -149,8 +151,9 @@ def spaced_words(text: str) -> list[str]:
 @lru_cache(maxsize=1024)
 def word_bounds(text: str) -> tuple[tuple[int, ...], tuple[int, ...]]:
     """Return the offsets at which the words of `words_in` start, and those at which they end."""
-    spans = [match.span() for match in _WORDS.finditer(text)]
-    return tuple(start for start, _ in spans), tuple(end for _, end in spans)
+    gaps_and_words = (_ASCII_WORDS if text.isascii() else _WORDS).split(text)
+    edges = tuple(accumulate(map(len, gaps_and_words)))
+    return edges[:-1:2], edges[1::2]
 
 
 def has_escapes(text: str) -> bool:

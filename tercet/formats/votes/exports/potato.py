@@ -115,7 +115,7 @@ def _form(record: Mapping[str, str], columns: list[str]) -> dict[str, dict[str, 
 
 
 def _grids(forms: list[dict[str, dict[str, str]]]) -> set[str]:
-    """Find the questions with named boxes to rate or fill in. Unlike a tick's, their values vary."""
+    """Find the questions with boxes to rate or fill in. Unlike a tick's, their values vary."""
     values: dict[tuple[str, str], set[str]] = defaultdict(set)
     for form in forms:
         for question, inputs in form.items():

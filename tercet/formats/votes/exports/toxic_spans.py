@@ -41,7 +41,9 @@ def read(table: Table, request: Request) -> FileVotes | None:
     _refuse_unknown(spans, "annotation", table)
     regions = defaultdict(list)
     columns = [spans.frame[name].tolist() for name in _BESIDE["spans.csv"]]
-    for row, annotation, label, start, end in zip(spans.frame.index, *columns, strict=True):
+    for row, annotation, label, start, end in zip(
+        spans.frame.index.tolist(), *columns, strict=True
+    ):
         try:
             regions[annotation].append(Region(int(start), int(end), label))
         except ValueError:
@@ -75,6 +77,6 @@ def _beside(table: Table, name: str) -> Table:
 
 
 def _refuse_unknown(table: Table, key: str, other: Table) -> None:
-    if (unknown := ~table.frame[key].isin(other.frame[key].tolist())).any():
+    if (unknown := ~table.frame[key].astype(object).isin(other.frame[key].tolist())).any():
         cause = f"The {key} {table.frame[key][unknown].iloc[0]!r} is not in {other.path.name}."
         raise table.error(cause, "Download the three files again.", unknown.idxmax())

@@ -160,7 +160,8 @@ class Model:
         """Add a file's rows. A row with no answer says nothing, and nor does a repeat."""
         rows = [row for row in rows if row.skip or any(row.answers.values())]
         self.rounds += sorted({row.round for row in rows} - set(self.rounds))
-        if all(map(self.had, rows)):
+        files = {e.file for e in self.events if isinstance(e, Submission)}
+        if all(self.had(row) and row.file in files for row in rows):
             return  # an old file cannot undo what has corrected it since
         for row in rows:
             person = self.submissions(row.item).get(self.person(row.name), [])

@@ -49,3 +49,24 @@ def test_an_old_correction_does_not_undo_a_later_one(study, hand_in, replace):
     hand_in("v3.csv", (TEA, "ana", "yes"), (RAIN, "ana", "yes"), replace=True)
     hand_in(*second, replace=replace)
     assert labels(study, RAIN) == ["yes"]
+
+
+def test_a_correction_under_one_of_two_joined_names_outlasts_the_alias(study, hand_in):
+    hand_in("v1.csv", (TEA, "ana", "no"), (TEA, "ben", "no"))
+    hand_in("v2.csv", (TEA, "ana", "no"), (TEA, "ben", "yes"), replace=True)
+    tercet.alias_annotator(study, "ben", "ana")
+    hand_in("v3.csv", (TEA, "ana", "yes"), (TEA, "ben", "no"), replace=True)
+    tercet.alias_annotator(study, "ben", "ben")
+    assert sorted(labels(study, TEA)) == ["no", "yes"]
+
+
+def test_a_copy_of_an_old_file_does_not_bring_back_an_answer_that_was_cleared(study, tmp_path):
+    def saved(name, stereotype):
+        header = ["text", "annotator", "bias", "stereotype"]
+        rows = [(TEA, "ana", "no", stereotype), (RAIN, "ana", "no", "no")]
+        return write_table(tmp_path / name, header, rows)
+
+    tercet.import_files(study, saved("v1.csv", "no"))
+    tercet.import_files(study, saved("v2.csv", ""), replace=True)
+    with pytest.raises(tercet.InputError, match="--replace"):
+        tercet.import_files(study, saved("copy.csv", "no"))

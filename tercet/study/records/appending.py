@@ -119,7 +119,8 @@ def add_submissions(
             if verdict == "known" or (verdict == "stale" and not again):
                 done.stale += verdict == "stale"
                 continue
-            done.changed += verdict == "new" and stored.changes_answers(row)
+            # An old row that comes back undoes a correction, even if it only fills in a blank.
+            done.changed += verdict == "new" and (stored.changes_answers(row) or stored.undoes(row))
             if row.reason != SECOND_LOOK and stored.changes_first_answers(row):
                 if change == "if late" and stored.had_colleagues_answer(row):
                     row = row._replace(reason=SECOND_LOOK)
@@ -184,6 +185,9 @@ class _Stored:
     def has(self, row: _Row) -> bool:
         return any(self._same(one, row) for one in self._earlier(row))
 
+    def undoes(self, row: _Row) -> bool:
+        return row.submitted_at is None and row.status == ANSWERED and self.has(row)
+
     def has_second_look(self, row: _Row) -> bool:
         """Whatever follows a second look is one too, until a retraction clears the slate."""
         for one in reversed(self._earlier(row)):
@@ -234,7 +238,17 @@ class _Stored:
             return "new"
         if not is_last or self._status(row) not in (*REPLACING, REJECTED):
             return "known"
-        earlier = self._earlier(row, any_name=True)
+        under_any_name = self._earlier(row, any_name=True)
+        # What is news under its own name is stored, so that undoing an alias loses nothing.
+        is_news = self._judge_after(self._earlier(row), row, old_files) == "new"
+        if is_news and under_any_name[-1].status != RETRACTED:
+            return "new"
+        return "known" if self._judge_after(under_any_name, row, old_files) == "known" else "stale"
+
+    def _judge_after(
+        self, earlier: list[_Row], row: _Row, old_files: Collection[str]
+    ) -> Literal["new", "known", "stale"]:
+        """Judge a row that the study has had before, by what has come since."""
         if row.submitted_at is None and row.status != REJECTED:
             newest = [one for one in earlier if self._status(one) in REPLACING][-1]
             alike = newest.asked != row.asked and newest.status == row.status == ANSWERED
@@ -251,10 +265,7 @@ class _Stored:
                 return "known"
         from_file = [one for one in self._earlier(row) if one.file == row.file]
         repeats_itself = row.file in old_files or any(self._same(f, row) for f in from_file[-1:])
-        # Which of a person's names has the last say must not hang on the order of a file's rows.
-        under_another_name = newest.annotator != row.annotator
-        is_old = repeats_itself or under_another_name or newest.status == RETRACTED
-        return "stale" if is_old else "new"
+        return "stale" if repeats_itself or newest.status == RETRACTED else "new"
 
 
 def _in_current_spelling(study: Study, answers: str) -> dict[str, str]:

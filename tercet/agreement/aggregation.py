@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from tercet.agreement.aggregators import Ballots, dawid_skene, mace, majority
 from tercet.agreement.coded import CodedVotes, Codes, Floats, code_votes, renumber
+from tercet.agreement.wording import ANONYMOUS
 from tercet.core.conditions import TIE
 from tercet.core.errors import InputError, listing, suggestion
 from tercet.core.kinds import encode_choices
@@ -74,7 +75,26 @@ def _per_column(matrix: Floats, write: Callable[[list[float]], str]) -> NDArray[
     return np.array([write(column) for column in columns], dtype=object)[codes]
 
 
+def _settled_by_kind(votes: CodedVotes, soft: bool) -> pd.DataFrame:
+    """Spans and written answers are not picked from labels, so there is nothing to model."""
+    answers: dict[int, list[str]] = {}
+    for item, label in sorted(zip(votes.item.tolist(), votes.label.tolist(), strict=True)):
+        answers.setdefault(item, []).append(votes.labels[label])
+    labels, status = zip(*map(votes.treatment.answers.settle, answers.values()), strict=True)
+    counts = list(map(len, answers.values()))
+    columns = (votes.items[list(answers)], votes.question, labels, np.nan, status, counts)
+    frame = pd.DataFrame(dict(zip(_COLUMNS, columns, strict=True))).set_axis(list(answers))
+    return frame.assign(soft_label=None) if soft else frame
+
+
 def _aggregate_question(votes: CodedVotes, aggregator: Aggregator, soft: bool) -> pd.DataFrame:
+    if not votes.treatment.answers.is_choice:
+        return _settled_by_kind(votes, soft)
+    if aggregator is not majority and votes.anonymous:
+        raise InputError(
+            f"This method learns how each annotator errs on {votes.question!r}, and {ANONYMOUS}.",
+            "Use --method majority.",
+        )
     present, item = renumber(votes.item, len(votes.items))
     items, choices = len(present), votes.choices
     shares: Floats
@@ -116,18 +136,19 @@ def aggregate_votes(
     """Settle each item's votes on each question. Conditions and rules are not applied.
 
     Multiple choice is settled label by label. The set is tied if any label in it is, and its
-    confidence is that of its least certain label.
+    confidence is that of its least certain label. Whatever the method, spans are settled as the
+    words that a majority marked, and written answers are listed. Neither has a confidence.
 
     Args:
         votes: one row per vote, with the columns item, annotator, question and label.
         method: a name in `METHODS`.
-        kinds: ``"multiple"`` or ``"ordinal"`` for questions that the scheme does not describe.
+        kinds: those of questions that the scheme does not describe. The default is ``"single"``.
         soft: add ``soft_label``, a JSON object with each label's probability.
 
     Returns:
         The columns item, question, label (missing for a tie), confidence, status and votes. The
         status is ``unanimous``, ``majority`` or ``tie``, or ``weak`` where a model chose a label
-        that did not have the most votes by itself.
+        that did not have the most votes by itself, or ``listed`` for written answers.
     """
     if method not in METHODS:
         raise InputError(

@@ -60,7 +60,10 @@ def majority_of_others(tally: Tally) -> Codes:
 
 
 def alpha_without(tally: Tally, work: Work, others: Codes) -> Floats:
-    """Return α on the votes of all but each annotator; NaN where that is undefined."""
+    """Return α on the votes of all but each annotator; NaN where that is undefined.
+
+    It is α = 1 − Do / De (Krippendorff 2004), with that person's terms taken out of both sums.
+    """
     size = tally.size[tally.cell_pattern[work.cell]]
     label, labels = tally.cell_label[work.cell], tally.label_count
     # Where an item has two votes, the other one is left with nothing to be compared to.
@@ -169,7 +172,7 @@ def _confusion(tally: Tally, work: Work, others: Codes, names: list[str]) -> pd.
     )
 
 
-def _by_name(tally: Tally) -> tuple[list[str], Codes]:
+def by_name(tally: Tally) -> tuple[list[str], Codes]:
     """Number the annotators who have votes in the order of their names."""
     present, annotator = renumber(tally.votes.annotator, len(tally.votes.annotators))
     names = np.array(list(map(str, tally.votes.annotators[present].tolist())), dtype=object)
@@ -177,6 +180,14 @@ def _by_name(tally: Tally) -> tuple[list[str], Codes]:
     keys = [(name.rstrip(string.digits), len(name), name) for name in names]
     order = np.array(sorted(range(len(keys)), key=keys.__getitem__))
     return names[order].tolist(), np.argsort(order)[annotator]
+
+
+def pace(frame: pd.DataFrame, rows: Codes, annotator: Codes) -> dict[str, Floats]:
+    """Return each annotator's median time over these rows of a votes table, if it has times."""
+    if "seconds" not in frame or frame["seconds"].isna().all():
+        return {}
+    seconds = pd.Series(frame["seconds"].to_numpy(dtype=float, na_value=np.nan)[rows])
+    return {"median_seconds": seconds.groupby(annotator).median().to_numpy()}
 
 
 def annotator_figures(
@@ -192,7 +203,7 @@ def annotator_figures(
         frame: the votes table behind the tally, for its times.
         controls: votes on controls for this question, as ``annotator`` and ``right``.
     """
-    names, annotator = _by_name(tally)
+    names, annotator = by_name(tally)
     work = Work.of(tally, annotator, len(names))
     others = majority_of_others(tally)
     judged, agrees = others >= 0, others == tally.cell_label
@@ -216,9 +227,7 @@ def annotator_figures(
     if controls is not None and len(controls):
         columns |= _control_accuracy(controls, names)
     rows = tally.votes.rows
-    if "seconds" in frame and frame["seconds"].notna().any():
-        seconds = pd.Series(frame["seconds"].to_numpy(dtype=float, na_value=np.nan)[rows])
-        columns["median_seconds"] = seconds.groupby(annotator).median().to_numpy()
+    columns |= pace(frame, rows, annotator)
     if "submitted_at" in frame and frame["submitted_at"].notna().any():
         kept = judged[tally.vote_cell]
         times = frame["submitted_at"].iloc[rows[kept]]

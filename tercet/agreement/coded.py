@@ -4,15 +4,16 @@ A million votes hold only a handful of patterns, such as "two yes and one no". T
 worked out once for each, and no items × annotators or items × labels matrix is ever built.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from tercet.agreement.kinds import TREATMENTS, Treatment, as_numbers
+from tercet.core.annotators import is_anonymous
 from tercet.core.errors import InputError, listing
 from tercet.core.kinds import SINGLE
 from tercet.core.scheme import Kind, Question, Scheme
@@ -23,7 +24,6 @@ Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
 COLUMNS = ("item", "annotator", "question", "label")
-_ITEM_COLUMNS = ("text", "group", "source", "category")
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,8 @@ class CodedVotes:
     """The arrays hold one entry per vote. A name in `items` or `annotators` may have no vote.
 
     Attributes:
-        labels: what a label code stands for; for multiple choice, an encoded set.
-        choices: the labels on offer. They differ from `labels` for multiple choice only.
+        labels: what a label code stands for; the stored answer, where that is no one label.
+        choices: the labels on offer. For a choice of one label they are the same as `labels`.
         rows: each vote's position in the frame that it came from.
     """
 
@@ -53,6 +53,12 @@ class CodedVotes:
     @property
     def treatment(self) -> Treatment:
         return TREATMENTS[self.kind]
+
+    @cached_property
+    def anonymous(self) -> bool:
+        """Whether any vote is from a file of counts, which does not say who gave it."""
+        voters = self.annotators[np.flatnonzero(np.bincount(self.annotator))]
+        return any(is_anonymous(str(name)) for name in voters.tolist())
 
     def take(self, votes: Mask | Codes) -> "CodedVotes":
         return replace(
@@ -123,7 +129,7 @@ def _labels_and_choices(
             'Give a --scheme that lists them in order, with kind = "ordinal".',
         )
     choices = list(question.labels) if question else _in_order(chosen)
-    return sorted(seen) if kind.is_set else choices, choices
+    return choices if kind.is_choice and not kind.is_set else sorted(seen), choices
 
 
 def _refuse_repeats(votes: CodedVotes) -> None:
@@ -210,8 +216,15 @@ class Tally:
 
     @cached_property
     def split(self) -> Floats:
-        """For each pattern, the share of its pairs of votes that differ. 0 for a lone vote."""
-        differing = self.size**2 - self.per_pattern(self.cell_count**2)
+        """For each pattern, the share of its pairs of votes that differ. 0 for a lone vote.
+
+        Answers that are no choice may differ in part, as their treatment's `gaps` says.
+        """
+        if gaps := self.votes.treatment.gaps:
+            to_others = self.to_others(partial(gaps, self.votes.labels))
+            differing = self.per_pattern(self.cell_count * to_others)
+        else:
+            differing = self.size**2 - self.per_pattern(self.cell_count**2)
         return np.asarray(differing / np.maximum(self.size * (self.size - 1), 1))
 
     @cached_property
@@ -224,8 +237,8 @@ class Tally:
     @cached_property
     def tied(self) -> Mask:
         """The patterns that a majority vote leaves tied. A set is voted on label by label."""
-        if not self.votes.treatment.answers.is_set:
-            return self.per_pattern(self.leading) > 1
+        if not (kind := self.votes.treatment.answers).is_set:
+            return (self.per_pattern(self.leading) > 1) & kind.is_choice
         tied = np.zeros(len(self.weight), dtype=bool)
         for held in self.votes.membership.T:
             tied |= 2 * self.per_pattern(self.cell_count * held[self.cell_label]) == self.size
@@ -258,6 +271,15 @@ class Tally:
             yield first, first + gap
             gap += 1
 
+    def to_others(self, gap: Callable[[Codes, Codes], Floats]) -> Floats:
+        """For one vote in each cell, sum `gap` to the item's votes that have another label."""
+        total = np.zeros(len(self.cell_count))
+        for first, second in self.cell_pairs():
+            apart = gap(self.cell_label[first], self.cell_label[second])
+            total[first] += apart * self.cell_count[second]
+            total[second] += apart * self.cell_count[first]
+        return total
+
     def one_against_rest(self, chosen: Mask) -> "Tally":
         """Merge the labels into two: 1 for those that are `chosen`, and 0 for the rest.
 
@@ -287,55 +309,3 @@ def tally_votes(votes: CodedVotes) -> Tally:
     return Tally(
         votes, items, pattern, vote_cell, weight, cell_pattern, cell_label, cell_count, labels
     )
-
-
-@dataclass(frozen=True)
-class ItemFacts:
-    """What is known of the items. `known` is indexed by item, and `names` are the coded items."""
-
-    known: pd.DataFrame
-    names: pd.Index
-
-    @classmethod
-    def of(cls, items: pd.DataFrame | None, names: pd.Index) -> "ItemFacts":
-        if items is None:
-            return cls(pd.DataFrame(), names)
-        if "id" in items:
-            items = items.set_index("id")
-        if "category" not in items:
-            items = items.rename(columns={"bias_type": "category"})
-        return cls(items[[name for name in _ITEM_COLUMNS if name in items]], names)
-
-    @cached_property
-    def _rows(self) -> Codes:
-        index = self.known.index
-        if index.equals(self.names):
-            return np.arange(len(index))
-        first = np.flatnonzero(~index.duplicated())
-        rows: Codes = np.append(first, -1)[index[first].get_indexer(self.names)]
-        return rows
-
-    def coded(self, column: str) -> tuple[Codes, pd.Index]:
-        """Return each item's code in a column, -1 where it is blank, and the codes' values."""
-        if column not in self.known:
-            return np.full(len(self.names), -1), pd.Index([])
-        values = self.known[column]
-        codes, distinct = pd.factorize(values.mask(values == ""))
-        return np.append(codes, -1)[self._rows], distinct
-
-    @cached_property
-    def groups(self) -> Codes | None:
-        """Each item's group. An item with none is a group of its own."""
-        if "group" not in self.known:
-            return None
-        codes, distinct = self.coded("group")
-        alone = len(distinct) + np.arange(len(codes))
-        groups: Codes = pd.factorize(np.where(codes < 0, alone, codes))[0]
-        return groups
-
-    def cells(self, column: str, items: Codes) -> list[str | None]:
-        if column not in self.known or self.known.empty:
-            return [None] * len(items)
-        rows = self._rows[items]
-        cells = zip(rows, self.known[column].iloc[rows], strict=True)
-        return [None if row < 0 or pd.isna(cell) else str(cell) or None for row, cell in cells]

@@ -17,10 +17,14 @@ import numpy as np
 
 from tercet.agreement.coded import Codes, Floats, Mask, Tally, add_up
 from tercet.agreement.kinds import Distances, Treatment, interval, nominal
+from tercet.agreement.markings import Sets, dice, markings_of, sizes
+from tercet.core.errors import InputError
 
 NO_PAIRS = "no item has votes from two annotators"
 ONE_LABEL = "all the votes that can be compared have one label, so chance alone explains them"
 NO_CHOICE = "only one label is known, so there is no chance level; a scheme gives the others"
+SAME_MARK = "no word that can be compared is marked, or all are, so chance alone explains it"
+NO_TWO_MARKED = "there is no text in which two people both marked something"
 
 
 class Undefined(Exception):
@@ -83,12 +87,7 @@ def fleiss_kappa(tally: Tally) -> Disagreement:
 
 def distance_to_others(tally: Tally, distance: Floats) -> Floats:
     """For one vote in each cell, the sum of its distances to the item's other votes."""
-    total = np.zeros(len(tally.cell_count))
-    for first, second in tally.cell_pairs():
-        gap = distance[tally.cell_label[first], tally.cell_label[second]]
-        total[first] += gap * tally.cell_count[second]
-        total[second] += gap * tally.cell_count[first]
-    return total
+    return tally.to_others(lambda first, second: distance[first, second])
 
 
 def krippendorff_alpha(tally: Tally, level: Distances | None = None) -> Disagreement:
@@ -152,9 +151,112 @@ def cohen_kappa(first: Codes, second: Codes, items: Floats, weights: Floats) -> 
     return Disagreement(weights[first, second], 1.0, to_second[first] + to_first[second] - expected)
 
 
+def word_counts(tally: Tally) -> Floats:
+    """Return the number of words in the text of each pattern, for answers that mark spans."""
+    own = markings_of(tally.votes.labels).word_count[tally.cell_label]
+    counts = tally.per_pattern(tally.cell_count * own) / tally.size
+    if (odd := tally.cell_pattern[own != counts[tally.cell_pattern]]).size:
+        item = tally.votes.items[tally.items[tally.pattern == odd[0]][0]]
+        raise InputError(
+            f"The spans of {tally.votes.question!r} on the item {str(item)!r} were marked in "
+            "different texts.",
+            "Give each text an id of its own.",
+        )
+    return counts
+
+
+def _alpha_over_words(
+    tally: Tally, words: Sets, values: Sets, used: list[tuple[Codes, Sets]]
+) -> Disagreement:
+    """Work out nominal α with every word as a unit, and sum its parts over each text.
+
+    Args:
+        words: the words that each answer marks.
+        values: a bit for each of those words together with the value that it has there.
+        used: for each value other than "not marked", the answers that give it, and their words.
+    """
+    size = tally.size * tally.paired * word_counts(tally)
+    total = float(tally.weight @ size)
+    given = [(answers, sizes(held)) for answers, held in used]
+    counts = np.array([tally.paired_votes[answers] @ number for answers, number in given])
+    if np.count_nonzero([*counts, total - counts.sum()]) < 2:
+        raise Undefined(SAME_MARK)
+    shares, unmarked = counts / total, 1 - counts.sum() / total
+    # For each answer, how much more often than an empty one it would match a word by chance.
+    excess = np.zeros(tally.label_count)
+    for (answers, number), share in zip(given, shares, strict=True):
+        excess[answers] += number * (share - unmarked)
+    matching = tally.per_pattern(tally.cell_count * excess[tally.cell_label]) * tally.paired
+    chance = float(shares @ shares) + unmarked**2
+    expected = (size * (1 + chance - 2 * unmarked) - 2 * matching) * total / (total - 1)
+    differing = tally.to_others(
+        lambda one, other: sizes(words[one] | words[other]) - sizes(values[one] & values[other])
+    )
+    within = tally.per_pattern(tally.cell_count * differing)
+    return Disagreement(within / np.maximum(tally.size - 1, 1), size, expected, size)
+
+
+def word_alpha(tally: Tally, label: str | None = None) -> Disagreement:
+    """α over words, each of which a person marks (with `label`, or else with any) or does not.
+
+        Do = Σ_w 2 y_w (n_w − y_w) / (n_w − 1) / N        De = 2 Y (N − Y) / (N (N − 1))
+
+    n_w people saw the word w and y_w of them marked it. N and Y are their sums over all words. If
+    one person marks "a b" in "a b c d" and another "b", Do is 2/8, De is 30/56 and α is 0.533.
+    Krippendorff (2004), "Content Analysis", chapter 11, with words as the units.
+    """
+    markings = markings_of(tally.votes.labels)
+    words = markings.words if label is None else markings.with_label(label)
+    return _alpha_over_words(tally, words, words, [(np.arange(len(words)), words)])
+
+
+def labelled_word_alpha(tally: Tally) -> Disagreement:
+    """α = 1 − Do / De over words, where two people agree on a word only if its labels match too.
+
+    The formula is that of `krippendorff_alpha` (Krippendorff 2004) with the nominal distance. A
+    word's value is the set of labels that a person gave it, which is empty if it is not marked.
+    """
+    markings = markings_of(tally.votes.labels)
+    used = list(markings.combinations.values())
+    return _alpha_over_words(tally, markings.words, markings.labelled, used)
+
+
+def span_f1(tally: Tally) -> Disagreement:
+    """F1 = 2 |A ∩ B| / (|A| + |B|) for the characters A and B that two people marked.
+
+    It is 1 where neither marked any, and is averaged over a text's pairs of people, then over
+    texts. Labels are ignored, and so is chance. Pavlopoulos et al. (2021), "SemEval-2021 Task 5:
+    Toxic Spans Detection".
+    """
+    missed = tally.per_pattern(tally.cell_count * f1_shortfall(tally))
+    pairs = np.maximum(tally.size * (tally.size - 1), 1)
+    return Disagreement(missed / pairs, tally.paired, expected=1.0, lowest=0.0)
+
+
+def f1_shortfall(tally: Tally) -> Floats:
+    """For one vote in each cell, the sum of 1 − F1 against the item's other votes."""
+    characters = markings_of(tally.votes.labels).characters
+    return tally.to_others(lambda one, other: 1 - dice(characters, one, other))
+
+
+def span_f1_marked(tally: Tally) -> Disagreement:
+    """`span_f1` (Pavlopoulos et al. 2021) over the pairs in which both marked something."""
+    characters = markings_of(tally.votes.labels).characters
+    marked = characters.astype(bool)
+    people = tally.per_pattern(tally.cell_count * marked[tally.cell_label])
+    if not (people >= 2).any():
+        raise Undefined(NO_TWO_MARKED)
+    shortfall = tally.to_others(lambda a, b: (1 - dice(characters, a, b)) * (marked[a] & marked[b]))
+    missed = tally.per_pattern(tally.cell_count * shortfall) / np.maximum(people * (people - 1), 1)
+    return Disagreement(missed, people >= 2, expected=1.0, lowest=0.0)
+
+
 class Coefficient(NamedTuple):
+    """`fewest_labels`: on a question with fewer it would only repeat another, and is left out."""
+
     title: str
     compute: Callable[[Tally], Disagreement]
+    fewest_labels: int = 0
 
 
 COEFFICIENTS = {
@@ -169,6 +271,12 @@ COEFFICIENTS = {
     "gwet_ac1": Coefficient("Gwet’s AC1", gwet_ac1),
     "brennan_prediger": Coefficient("Brennan-Prediger", brennan_prediger),
     "percent_agreement": Coefficient("Observed agreement", percent_agreement),
+    "word_alpha": Coefficient("Krippendorff’s α (words)", word_alpha),
+    "krippendorff_alpha_labels": Coefficient(
+        "Krippendorff’s α (words and labels)", labelled_word_alpha, fewest_labels=2
+    ),
+    "span_f1": Coefficient("Pairwise F1", span_f1),
+    "span_f1_marked": Coefficient("Pairwise F1 (both marked something)", span_f1_marked),
 }
 
 # Cohen's κ needs to know who gave each vote. It joins the others where there are two annotators.

@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tercet.agreement.coded import CodedVotes, Codes, Floats, ItemFacts, Mask, Tally, tally_votes
+from tercet.agreement.coded import CodedVotes, Codes, Floats, Mask, Tally, tally_votes
 from tercet.agreement.coefficients import distance_to_others
+from tercet.agreement.items import ItemFacts
 from tercet.agreement.results import Dispute
+from tercet.core.items import read_fields
 from tercet.core.scheme import NOT_APPLICABLE
 
 MOST_DISPUTES = 300
@@ -19,6 +21,8 @@ _OPEN, _BY_VOTES, _BY_RULING, _BY_OTHER_ANSWERS = range(4)
 
 
 def _mean_distance(tally: Tally) -> Floats:
+    if tally.votes.treatment.gaps:
+        return tally.split.round(10)
     within = tally.per_pattern(tally.cell_count * distance_to_others(tally, tally.distances))
     return np.asarray(within / np.maximum(tally.size * (tally.size - 1), 1)).round(10)
 
@@ -131,5 +135,6 @@ class Disputes:
                 self._tied[positions].tolist(),
                 map(by_label, items.tolist()),
                 (_SETTLED_BY[how] for how in self._settled[positions].tolist()),
+                map(read_fields, self.facts.cells("context", items)),
             )
         )

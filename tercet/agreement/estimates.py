@@ -198,10 +198,12 @@ def estimate_coefficients(
     tally: Tally, groups: Codes | None, names: Iterable[str] | None = None
 ) -> dict[str, Estimate]:
     """Estimate the named coefficients, or all that suit the kind of question."""
+    treatment, labels = tally.votes.treatment, len(tally.votes.choices)
     if names is None:
-        names = tally.votes.treatment.coefficients
+        names = [one for one in treatment.coefficients if labels >= COEFFICIENTS[one].fewest_labels]
     if not tally.paired.any():
         return dict.fromkeys(names, Estimate(None, reason=NO_PAIRS))
     sample = Sample.of(tally.items, tally.pattern, tally.weight, groups)
-    found = {name: sample.estimate(partial(COEFFICIENTS[name].compute, tally)) for name in names}
+    entries = {name: COEFFICIENTS[treatment.computed_by.get(name, name)] for name in names}
+    found = {name: sample.estimate(partial(one.compute, tally)) for name, one in entries.items()}
     return {name: e.banded() if name.endswith("kappa") else e for name, e in found.items()}

@@ -5,13 +5,23 @@ the number of votes for each, and returns a labels × labels matrix.
 """
 
 import math
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tercet.core.kinds import MULTIPLE, ORDINAL, SINGLE, QuestionKind, decode_choices
+from tercet.agreement.markings import Codes, word_gaps
+from tercet.core.kinds import (
+    MULTIPLE,
+    ORDINAL,
+    SINGLE,
+    SPANS,
+    WRITTEN,
+    QuestionKind,
+    decode_choices,
+)
 
 Floats = NDArray[np.float64]
 Distances = Callable[[Sequence[str], Floats], Floats]
@@ -54,10 +64,6 @@ def interval(labels: Sequence[str], votes: Floats) -> Floats:
     return _squared_gaps(np.array(as_numbers(labels) or range(len(labels)), dtype=float))
 
 
-def by_place(labels: Sequence[str], votes: Floats) -> Floats:
-    return _squared_gaps(np.arange(len(labels), dtype=float))
-
-
 def masi(labels: Sequence[str], votes: Floats) -> Floats:
     """1 − M × (labels in both sets) / (labels in either) (Passonneau 2006).
 
@@ -77,6 +83,11 @@ def masi(labels: Sequence[str], votes: Floats) -> Floats:
     return distance
 
 
+def _never_at_odds(answers: Sequence[str], first: Codes, second: Codes) -> Floats:
+    """Two people may say one thing in different words, so written answers make no dispute."""
+    return np.zeros(len(first))
+
+
 @dataclass(frozen=True)
 class Treatment:
     """How the answers to one kind of question are coded, measured and worded.
@@ -84,6 +95,12 @@ class Treatment:
     Attributes:
         answers: says which labels an answer holds, and whether they are ordered or form a set.
         coefficients: the names, in `COEFFICIENTS`, of those that apply, in the order shown.
+        computed_by: for any of those, another entry of `COEFFICIENTS` that works it out.
+        headline: the one that is quoted, gated and compared. Empty where there is none.
+        symbol: its letter.
+        observed: the one that says how often people agree, with no regard to chance.
+        section: names its details, in `measure.DETAILS`, and its template in the report.
+        gaps: for answers too many for a matrix of `distances`, how far apart these pairs are.
         distances: the level of measurement, for α and for ranking disputes.
         level: its name, for α's title. Empty where only exact matches count.
         level_in_prose: the same for a paper's methods paragraph.
@@ -95,6 +112,12 @@ class Treatment:
 
     answers: QuestionKind
     coefficients: tuple[str, ...]
+    computed_by: Mapping[str, str] = field(default_factory=dict)
+    headline: str = "fleiss_kappa"
+    symbol: str = "κ"
+    observed: str = "percent_agreement"
+    section: str = "choices"
+    gaps: Callable[[Sequence[str], Codes, Codes], Floats] | None = None
     distances: Distances = nominal
     level: str = ""
     level_in_prose: str = ""
@@ -115,7 +138,7 @@ TREATMENTS: dict[str, Treatment] = {
         distances=ordinal,
         level="ordinal",
         level_in_prose="the ordinal distance",
-        cohen_distances=by_place,
+        cohen_distances=interval,
         cohen_weights="quadratic weights",
     ),
     MULTIPLE.name: Treatment(
@@ -126,5 +149,27 @@ TREATMENTS: dict[str, Treatment] = {
         level_in_prose="the MASI distance between sets (Passonneau 2006)",
         most_answers=5_000,
         spelled=lambda answer: " + ".join(decode_choices(answer)) or NO_CHOICE_MADE,
+    ),
+    SPANS.name: Treatment(
+        SPANS,
+        ("krippendorff_alpha", "krippendorff_alpha_labels", "span_f1", "span_f1_marked"),
+        computed_by={"krippendorff_alpha": "word_alpha"},
+        headline="krippendorff_alpha",
+        symbol="α",
+        observed="span_f1",
+        section="spans",
+        gaps=word_gaps,
+        level="words",
+        most_answers=sys.maxsize,
+    ),
+    WRITTEN.name: Treatment(
+        WRITTEN,
+        (),
+        headline="",
+        symbol="",
+        observed="",
+        section="written",
+        gaps=_never_at_odds,
+        most_answers=sys.maxsize,
     ),
 }

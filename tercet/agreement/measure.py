@@ -4,23 +4,25 @@ A vote goes through five steps, each done for all questions before the next begi
 tallied, measured for the headline, measured in detail, and put into words.
 """
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from tercet.agreement import slices
+from tercet.agreement import slices, spans
 from tercet.agreement.annotators import annotator_figures
 from tercet.agreement.cautions import count_groups, question_warnings, too_small
-from tercet.agreement.coded import CodedVotes, Codes, ItemFacts, Tally, code_votes, tally_votes
+from tercet.agreement.coded import CodedVotes, Codes, Tally, code_votes, tally_votes
 from tercet.agreement.coefficients import NO_PAIRS
 from tercet.agreement.disputes import Disputes
 from tercet.agreement.estimates import estimate_coefficients
 from tercet.agreement.findings import all_findings
+from tercet.agreement.items import ItemFacts
 from tercet.agreement.labels import confusion, label_agreement, pair_agreement
 from tercet.agreement.results import Agreement, Finding, QuestionAgreement, Slice
-from tercet.agreement.wording import joined
+from tercet.agreement.wording import ANONYMOUS, joined
+from tercet.agreement.written import commonest
 from tercet.core.estimates import Estimate
 from tercet.core.scheme import Scheme
 
@@ -44,8 +46,8 @@ def _headline(tally: Tally, groups: Codes | None, scheme: Scheme | None) -> Ques
         next((q for q in scheme.questions if q.name == votes.question), None) if scheme else None
     )
     coefficients = estimate_coefficients(tally, groups)
-    annotators = int(np.count_nonzero(np.bincount(votes.annotator)))
-    if annotators == 2:
+    annotators = None if votes.anonymous else _distinct([votes.annotator])
+    if annotators == 2 and votes.treatment.answers.is_choice:
         pairs = (pair.cohen_kappa for pair in pair_agreement(votes, groups))
         coefficients["cohen_kappa"] = next(pairs, Estimate(None, reason=NO_PAIRS))
     return QuestionAgreement(
@@ -62,6 +64,7 @@ def _headline(tally: Tally, groups: Codes | None, scheme: Scheme | None) -> Ques
         prompt=asked.prompt if asked else "",
         conditional=bool(asked and asked.asked_when),
         caution=too_small(tally, groups),
+        left_out=ANONYMOUS if votes.anonymous else None,
     )
 
 
@@ -83,7 +86,8 @@ def _rounds(votes: CodedVotes, context: _Context) -> list[slices.MeasuredSlice]:
 
 
 def _apart(votes: CodedVotes, headline: QuestionAgreement, context: _Context) -> Iterator[Slice]:
-    shown = [(headline.votes, headline.coefficients["fleiss_kappa"])]
+    key = votes.treatment.headline
+    shown = [(headline.votes, headline.coefficients[key])]
     left_out = votes.annotators.astype(str).isin(list(context.excluded))[votes.annotator]
     if left_out.any() and not left_out.all():
         names = sorted(map(str, votes.annotators[np.unique(votes.annotator[left_out])]))
@@ -92,54 +96,80 @@ def _apart(votes: CodedVotes, headline: QuestionAgreement, context: _Context) ->
         part = slices.measure_slice(
             "exclusion", title, kept, context.facts.groups, first_pass=False
         )
-        shown.append((len(kept), part.figures.coefficients["fleiss_kappa"]))
+        shown.append((len(kept), part.figures.coefficients[key]))
         yield part.figures
     if (latest := context.latest.get(votes.question)) is not None:
         groups = replace(context.facts, names=latest.items).groups
         title = "Latest votes, after second looks, tie-breaks and exclusions"
         part = slices.measure_slice("latest", title, latest, groups, first_pass=False)
-        if (len(latest), part.figures.coefficients["fleiss_kappa"]) not in shown:
+        if (len(latest), part.figures.coefficients[key]) not in shown:
             yield part.figures
 
 
-def _with_details(
-    headline: QuestionAgreement, tally: Tally, context: _Context
+def _with_slices_and_disputes(
+    headline: QuestionAgreement, tally: Tally, context: _Context, rounds: list[slices.MeasuredSlice]
 ) -> QuestionAgreement:
-    votes, facts, controls = tally.votes, context.facts, context.controls
-    if controls is not None:
-        controls = controls[controls["question"] == votes.question]
-    alpha = headline.coefficients["krippendorff_alpha"].value
-    people, habits = annotator_figures(tally, context.votes, alpha, controls, context.excluded)
-    labels, pairs = label_agreement(tally, facts.groups), tuple(pair_agreement(votes, facts.groups))
-    confused = confusion(tally)
-    rounds = _rounds(votes, context)
+    votes, facts = tally.votes, context.facts
+    versions = slices.by_vote("guidelines", votes, context.votes, facts.groups)
     parts = (
-        *slices.by_item("source", votes, facts),
-        *slices.by_item("category", votes, facts),
-        *(part.figures for part in rounds),
-        *(
-            part.figures
-            for part in slices.by_vote("guidelines", votes, context.votes, facts.groups)
-        ),
+        *(part for by in facts.sliced_by for part in slices.by_item(by, votes, facts)),
+        *(part.figures for part in (*rounds, *versions)),
     )
-    changes, apart = tuple(slices.round_changes(rounds)), tuple(_apart(votes, headline, context))
     disputes = Disputes(tally, facts, context.latest.get(votes.question), context.gold)
     settled, settled_ties = disputes.count_settled()
     return replace(
         headline,
-        labels=labels,
-        confusion=confused,
-        pairs=pairs,
-        by_annotator=people,
-        annotator_confusion=habits,
         slices=parts,
-        changes=changes,
-        apart=apart,
+        apart=tuple(_apart(votes, headline, context)),
         disputed=disputes.most_disputed(),
         further_ties=disputes.further_ties,
         settled=settled,
         settled_ties=settled_ties,
     )
+
+
+def _choices(headline: QuestionAgreement, tally: Tally, context: _Context) -> QuestionAgreement:
+    votes, groups, controls = tally.votes, context.facts.groups, context.controls
+    rounds = _rounds(votes, context)
+    question = replace(
+        _with_slices_and_disputes(headline, tally, context, rounds),
+        labels=label_agreement(tally, groups),
+        confusion=confusion(tally),
+        changes=tuple(slices.round_changes(rounds)),
+    )
+    if votes.anonymous:
+        return question
+    if controls is not None:
+        controls = controls[controls["question"] == votes.question]
+    alpha = headline.coefficients["krippendorff_alpha"].value
+    people, habits = annotator_figures(tally, context.votes, alpha, controls, context.excluded)
+    pairs = tuple(pair_agreement(votes, groups))
+    return replace(question, pairs=pairs, by_annotator=people, annotator_confusion=habits)
+
+
+def _spans(headline: QuestionAgreement, tally: Tally, context: _Context) -> QuestionAgreement:
+    question = _with_slices_and_disputes(headline, tally, context, _rounds(tally.votes, context))
+    labelled = len(tally.votes.choices) > 1
+    question = replace(
+        question,
+        spans=spans.span_figures(tally, context.facts),
+        disputed=tuple(spans.in_words(one, labelled) for one in question.disputed),
+    )
+    if tally.votes.anonymous:
+        return question
+    return replace(question, by_annotator=spans.markers(tally, context.votes, context.excluded))
+
+
+def _written(headline: QuestionAgreement, tally: Tally, context: _Context) -> QuestionAgreement:
+    return replace(headline, commonest=commonest(tally.votes))
+
+
+# By the `section` of a kind's treatment.
+DETAILS: dict[str, Callable[[QuestionAgreement, Tally, _Context], QuestionAgreement]] = {
+    "choices": _choices,
+    "spans": _spans,
+    "written": _written,
+}
 
 
 def _by_round(votes: pd.DataFrame | None, items: pd.Index) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -166,6 +196,7 @@ def measure_agreement(
     controls: pd.DataFrame | None = None,
     gold: pd.DataFrame | None = None,
     excluded: Collection[str] = (),
+    slice_by: Sequence[str] = (),
 ) -> Agreement:
     """Measure agreement on each question. Nothing here is random.
 
@@ -173,8 +204,9 @@ def measure_agreement(
         votes: the first-pass votes, with the columns item, annotator, question and label, and
             optionally round, guidelines, seconds and submitted_at.
         items: indexed by item, or with an ``id`` column. Intervals resample its ``group``;
-            ``source`` and ``category`` (or ``bias_type``) give slices; disputes show ``text``.
-        kinds: ``"multiple"`` or ``"ordinal"`` for questions that the scheme does not describe.
+            ``source`` and ``category`` (or ``bias_type``) give slices; disputes show ``text``
+            and ``context``.
+        kinds: those of questions that the scheme does not describe. The default is ``"single"``.
         details: False leaves out all but the headline figures and their warnings.
         latest: the votes behind gold. Their figures are shown apart.
         second_looks: votes of later rounds on items that were voted on before, with ``round``.
@@ -182,6 +214,7 @@ def measure_agreement(
         gold: item, question and status. A dispute is settled where that is ``ruling`` or
             ``not_applicable``. Other rows may be left out.
         excluded: annotators who are out of gold. The headline keeps their votes.
+        slice_by: the names, in the items' ``details``, of those that give slices too.
     """
 
     def by_question(frame: pd.DataFrame | None) -> dict[str, CodedVotes]:
@@ -192,7 +225,7 @@ def measure_agreement(
         return Agreement({}, 0, 0, 0)
     coded = list(first_pass.values())
     tallies = {name: tally_votes(one) for name, one in first_pass.items()}
-    facts = ItemFacts.of(items, coded[0].items)
+    facts = ItemFacts.of(items, coded[0].items, slice_by)
     context = None
     if details:
         again = {name: by_question(part) for name, part in _by_round(second_looks, facts.names)}
@@ -207,13 +240,16 @@ def measure_agreement(
     findings: list[Finding] = []
     if context:
         for name, tally in tallies.items():
-            questions[name] = _with_details(questions[name], tally, context)
+            add_details = DETAILS[tally.votes.treatment.section]
+            questions[name] = add_details(questions[name], tally, context)
         findings += all_findings(questions, tallies, facts)
+    anonymous = any(one.anonymous for one in coded)
     return Agreement(
         questions,
         items=_distinct([tally.items for tally in tallies.values()]),
-        annotators=_distinct([one.annotator for one in coded]),
+        annotators=None if anonymous else _distinct([one.annotator for one in coded]),
         votes=sum(map(len, coded)),
         findings=tuple(findings),
         warnings=tuple(warnings),
+        sliced_by=facts.details,
     )

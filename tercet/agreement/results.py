@@ -27,6 +27,49 @@ class LabelAgreement:
 
 
 @dataclass(frozen=True)
+class SpanLabel:
+    """One label of a question of spans.
+
+    Attributes:
+        votes: how many answers use it.
+        share: the share of all the words that people saw to which they gave it.
+        krippendorff_alpha: over words, each of which has this label or not.
+    """
+
+    label: str
+    votes: int
+    share: float
+    krippendorff_alpha: Estimate
+
+
+@dataclass(frozen=True)
+class SpanFigures:
+    """How much was marked.
+
+    Attributes:
+        words: how many words the texts have.
+        share: the share of the words that people saw which they marked.
+        empty: the answers that mark nothing.
+        unspaced: the texts in which characters stand in for words, among those that are known.
+    """
+
+    words: int
+    share: float
+    empty: int
+    unspaced: int
+    labels: tuple[SpanLabel, ...]
+
+
+@dataclass(frozen=True)
+class WrittenAnswer:
+    """An answer in its commonest spelling, how often it was given, and on how many items."""
+
+    answer: str
+    votes: int
+    items: int
+
+
+@dataclass(frozen=True)
 class PairAgreement:
     """Two annotators, on the items that they share. Ordinal labels get quadratic weights."""
 
@@ -42,7 +85,8 @@ class Slice:
     """Agreement within a part of the votes, or on other votes than the headline's.
 
     Attributes:
-        by: ``source``, ``category``, ``round`` or ``guidelines``; or ``latest`` or ``exclusion``.
+        by: ``source``, ``category``, ``round``, ``guidelines`` or the name of a detail; or
+            ``latest`` or ``exclusion``.
         first_pass: False where people had seen the items before, or somebody is left out.
         caution: why the intervals may not hold their 95%, if there is a reason.
     """
@@ -72,9 +116,11 @@ class Dispute:
 
     Attributes:
         disagreement: the mean distance between two of its votes, from 0 to 1.
-        votes: who chose each label, the most voted label first.
+        votes: who chose each label, the most voted label first. Spans are given as their words.
         settled_by: ``a ruling``, ``later votes``, or ``other answers`` that rule the question out.
             None while the dispute is open.
+        context: what was shown with the text, by name.
+        marked: for spans, the start and end in `text` of each marked word, and how many marked it.
     """
 
     item: str
@@ -85,6 +131,8 @@ class Dispute:
     tie: bool
     votes: dict[str, list[str]]
     settled_by: str | None = None
+    context: dict[str, str] = field(default_factory=dict)
+    marked: tuple[tuple[int, int, int], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -107,8 +155,10 @@ class QuestionAgreement:
     """Agreement on one question. The fields from `labels` on are the details.
 
     Attributes:
+        annotators: None where votes are anonymous.
+        left_out: why the figures that need to know who voted are missing, if they are.
         compared: the items with two votes or more.
-        unanimous: those of them on which all votes agree.
+        unanimous: those of them on which all votes agree. Written answers are never at odds.
         ties: those on which the most votes are shared by two labels or more.
         groups: how many groups the intervals resample, or None if they resample items.
         caution: why the intervals may not hold their 95%, if there is a reason.
@@ -123,11 +173,13 @@ class QuestionAgreement:
         further_ties: returns the ties that are not among those. There can be very many.
         settled: how many disputes are settled.
         settled_ties: how many of those were ties.
+        spans: for a question of spans, how much was marked, and with which labels.
+        commonest: for a written answer, the 50 that were given most.
     """
 
     kind: Kind
     items: int
-    annotators: int
+    annotators: int | None
     votes: int
     coefficients: dict[str, Estimate]
     compared: int
@@ -138,6 +190,7 @@ class QuestionAgreement:
     prompt: str = ""
     conditional: bool = False
     caution: str | None = None
+    left_out: str | None = None
     labels: tuple[LabelAgreement, ...] = field(default=(), repr=False)
     confusion: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False)
     pairs: tuple[PairAgreement, ...] = field(default=(), repr=False)
@@ -150,10 +203,17 @@ class QuestionAgreement:
     further_ties: Callable[[], tuple[Dispute, ...]] = field(default=tuple, repr=False)
     settled: int = 0
     settled_ties: int = 0
+    spans: SpanFigures | None = field(default=None, repr=False)
+    commonest: tuple[WrittenAnswer, ...] = field(default=(), repr=False)
 
     @property
     def treatment(self) -> Treatment:
         return TREATMENTS[self.kind]
+
+    @property
+    def headline(self) -> Estimate | None:
+        """Fleiss' κ for a choice, α over words for spans, and None for a written answer."""
+        return self.coefficients.get(self.treatment.headline)
 
     @property
     def open_disputes(self) -> int:
@@ -169,13 +229,15 @@ class Agreement:
     """Agreement on every question that has votes.
 
     Attributes:
-        items, annotators, votes: totals over all questions.
+        items, annotators, votes: totals over all questions. Anonymous voters cannot be counted.
+        sliced_by: the details by which slices were asked for.
         findings: what the figures show, question by question.
     """
 
     questions: dict[str, QuestionAgreement]
     items: int
-    annotators: int
+    annotators: int | None
     votes: int
     findings: tuple[Finding, ...] = ()
     warnings: tuple[str, ...] = ()
+    sliced_by: tuple[str, ...] = ()

@@ -1,4 +1,4 @@
-"""Agreement within sources, categories, rounds and versions of the guidelines."""
+"""Agreement within sources, categories, details, rounds and versions of the guidelines."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from tercet.agreement.cautions import too_small
-from tercet.agreement.coded import CodedVotes, Codes, Floats, ItemFacts, Tally, add_up, tally_votes
+from tercet.agreement.coded import CodedVotes, Codes, Floats, Tally, add_up, tally_votes
 from tercet.agreement.coefficients import fleiss_kappa
 from tercet.agreement.estimates import difference, estimate_coefficients, influence, rounded
+from tercet.agreement.items import ItemFacts
 from tercet.agreement.results import Change, Slice
 
 MOST_SLICES = 50
@@ -47,11 +48,11 @@ def _largest(codes: Codes, names: Sequence[object]) -> list[int]:
 def by_item(by: str, votes: CodedVotes, facts: ItemFacts) -> Iterator[Slice]:
     """Slice by a column of the items, if the items differ in it."""
     # Within one category, a question that asks for the category has nothing left to agree on.
-    if by not in facts.known or by == votes.question:
+    if by not in facts.known or (by == votes.question and by not in facts.details):
         return
     item_codes, values = facts.coded(by)
     codes, names = item_codes[votes.item], list(map(str, values.tolist()))
-    if len(chosen := _largest(codes, names)) > 1:
+    if len(chosen := _largest(codes, names)) > 1 or by in facts.details:
         for code in sorted(chosen, key=names.__getitem__):
             yield measure_slice(by, names[code], votes.take(codes == code), facts.groups).figures
 

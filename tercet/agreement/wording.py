@@ -6,6 +6,8 @@ from tercet.agreement.results import Agreement, QuestionAgreement
 from tercet.core.errors import counted
 from tercet.core.estimates import Estimate
 
+ANONYMOUS = "votes that come as counts do not say who gave them"
+
 _NON_VOTES = {
     "skipped": ("skip", ""),
     "draft": ("draft", ""),
@@ -50,4 +52,4 @@ def non_votes_in_prose(counts: Mapping[str, int]) -> str:
 
 def totals(of: Agreement | QuestionAgreement) -> str:
     counts = {"item": of.items, "annotator": of.annotators, "vote": of.votes}
-    return ", ".join(counted(number, noun) for noun, number in counts.items())
+    return ", ".join(counted(n, noun) for noun, n in counts.items() if n is not None)

@@ -130,7 +130,7 @@ def drifting(name: str, question: QuestionAgreement) -> Iterator[Finding]:
 
 def hurried(questions: Mapping[str, QuestionAgreement]) -> Iterator[Finding]:
     """Time is taken per submission, so this is said once, on the question with the most votes."""
-    name = max(questions, key=lambda name: questions[name].votes)
+    name = max(questions, key=lambda n: (len(questions[n].by_annotator) > 0, questions[n].votes))
     people: pd.DataFrame = questions[name].by_annotator
     if "median_seconds" not in people:
         return

@@ -1,14 +1,15 @@
 """Findings on a question as a whole, on its labels and on its slices."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from tercet.agreement.coded import Codes, ItemFacts, Tally, add_up
+from tercet.agreement.coded import Codes, Tally, add_up
 from tercet.agreement.estimates import critical
+from tercet.agreement.items import ItemFacts
 from tercet.agreement.results import Finding, QuestionAgreement
-from tercet.agreement.wording import in_prose, on
+from tercet.agreement.wording import in_prose, joined, on
 from tercet.core.errors import counted
 from tercet.core.estimates import Estimate, landis_koch
 
@@ -35,13 +36,17 @@ def _voted_topics(tally: Tally) -> Topics:
     return Topics(code, list(tally.votes.labels))
 
 
+def _names_topics(tally: Tally) -> bool:
+    return tally.votes.treatment.answers.is_choice and not tally.votes.treatment.level
+
+
 def find_topics(question: str, facts: ItemFacts, tallies: Mapping[str, Tally]) -> Topics | None:
     """Use the items' own category, else the answers to a question of that name, else sources."""
     for column in ("category", "source"):
         if column in facts.known and len((coded := facts.coded(column))[1]) > 1:
             return Topics(coded[0], list(map(str, coded[1].tolist())))
         voted = tallies.get(column)
-        if column != question and voted and not voted.votes.treatment.level:
+        if column != question and voted and _names_topics(voted):
             return _voted_topics(voted)
     return None
 
@@ -129,11 +134,53 @@ def verdict(name: str, question: QuestionAgreement) -> Finding:
         f"The votes are unanimous on {question.unanimous / question.compared:.0%} of "
         f"{counted(question.compared, 'item')}."
     )
+    return _judged(name, question, text, alpha.value, unsure)
+
+
+def span_verdict(name: str, question: QuestionAgreement) -> Finding:
+    alpha, f1 = (question.coefficients[key] for key in ("krippendorff_alpha", "span_f1"))
+    if alpha.value is None or alpha.ci is None or question.spans is None:
+        text = f"Agreement{on(name)} beyond chance cannot be measured: {alpha.reason}."
+        advice = "" if question.compared else "Give some items to two annotators or more."
+        return Finding(name, "verdict", "problem", text, advice)
+    text = f"On which words are marked{on(name)}, α is {in_prose(alpha)}."
+    lowest = alpha.value
+    if labelled := question.coefficients.get("krippendorff_alpha_labels"):
+        text += f" Where their labels must match too, it is {in_prose(labelled)}."
+        lowest = min(lowest, lowest if labelled.value is None else labelled.value)
+    text += (
+        f" Pairwise F1 is {in_prose(f1)}. It counts two empty answers as agreeing, and "
+        f"{question.spans.empty / question.votes:.0%} of the answers are empty."
+    )
+    if unspaced := question.spans.unspaced:
+        text += f" Characters stand in for words in {counted(unspaced, 'text')} without spaces."
+    return _judged(name, question, text, lowest, alpha.ci[1] - alpha.ci[0] > _TOO_WIDE)
+
+
+def written_verdict(name: str, question: QuestionAgreement) -> Finding:
+    top = [f"“{one.answer}” ({one.votes:,})" for one in question.commonest[:3] if one.votes > 1]
+    text = f"The answers{on(name)} are written, so they have no κ and no majority. "
+    text += f"The commonest: {joined(top)}." if top else "No answer was given twice."
+    return Finding(name, "verdict", "note", text)
+
+
+def left_out(name: str, question: QuestionAgreement) -> Iterator[Finding]:
+    if question.left_out:
+        text = (
+            f"The number of annotators, Cohen’s κ and the figures for each person{on(name)} are "
+            f"left out, because {question.left_out}."
+        )
+        yield Finding(name, "anonymous", "note", text)
+
+
+def _judged(
+    name: str, question: QuestionAgreement, text: str, alpha: float, unsure: bool
+) -> Finding:
     if unsure:
         return Finding(name, "verdict", "note", text, "Have more items labelled before judging it.")
-    if alpha.value >= _RELIABLE:
+    if alpha >= _RELIABLE:
         return Finding(name, "verdict", "note" if question.caution else "good", text)
-    if alpha.value >= _TENTATIVE:
+    if alpha >= _TENTATIVE:
         advice = "α is under 0.8, which by Krippendorff’s rule allows tentative conclusions only."
         return Finding(name, "verdict", "note", text, advice)
     advice = (
@@ -170,11 +217,13 @@ def weakest_label(name: str, question: QuestionAgreement) -> Iterator[Finding]:
         yield Finding(name, "label", "problem", text, advice)
 
 
-def weakest_slices(name: str, question: QuestionAgreement) -> Iterator[Finding]:
+def weakest_slices(
+    name: str, question: QuestionAgreement, sliced_by: Sequence[str]
+) -> Iterator[Finding]:
     """A slice where one label dominates has a low κ for that reason alone, so raw agreement has
     to be lower there too."""
     kappa, observed = (question.coefficients[key] for key in ("fleiss_kappa", "percent_agreement"))
-    for by in ("source", "category"):
+    for by in sliced_by:
         parts = [part for part in question.slices if part.by == by and part.items >= 20]
         weak = [
             part

@@ -6,7 +6,7 @@ The charts are HTML and CSS, so a label is text like any other, and the page nee
 import dataclasses
 import itertools
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -40,7 +40,7 @@ def _question(question: QuestionAgreement) -> dict[str, Any]:
     del fields["further_ties"]
     habits = fields.pop("annotator_confusion")
     data: dict[str, Any] = _plain(fields)
-    if data["by_annotator"]:
+    if len(habits):
         confusion = {
             row["annotator"]: row.setdefault("confusion", {}) for row in data["by_annotator"]
         }
@@ -85,6 +85,20 @@ def shade(value: float) -> str:
     return f"background:#{_SHADES[step]};color:#{'fff' if step >= 6 else '111'}"
 
 
+def shaded_text(dispute: Dispute) -> Iterator[tuple[str, int]]:
+    """Yield the text in stretches, each with the number of people who marked it."""
+    text, at = dispute.text or "", 0
+    runs: list[tuple[int, int, int]] = []
+    for start, end, people in dispute.marked:
+        if runs and runs[-1][2] == people and not text[runs[-1][1] : start].strip():
+            start = runs.pop()[0]
+        runs.append((start, end, people))
+    for start, end, people in runs:
+        yield from ((text[at:start], 0), (text[start:end], people))
+        at = end
+    yield text[at:], 0
+
+
 @dataclass(frozen=True)
 class Axis:
     """The scale of one question's interval plots. It always holds 0 and 1."""
@@ -94,8 +108,10 @@ class Axis:
     @classmethod
     def of(cls, question: QuestionAgreement) -> "Axis":
         parts = (*question.slices, *question.apart)
-        estimates = [part.coefficients["fleiss_kappa"] for part in parts]
+        estimates = [part.coefficients[question.treatment.headline] for part in parts]
         estimates += [label.fleiss_kappa for label in question.labels]
+        if question.spans:
+            estimates += [label.krippendorff_alpha for label in question.spans.labels]
         lows = [e.value for e in estimates if e.value is not None]
         lows += [e.ci[0] for e in question.coefficients.values() if e.ci]
         return cls(max(math.floor(min([0, *lows]) * 5) / 5, -1))
@@ -148,11 +164,11 @@ def annotator_matrix(question: QuestionAgreement, annotator: str) -> Matrix:
     return _matrix(counts, (label.label for label in question.labels))
 
 
-def listed_annotators(question: QuestionAgreement) -> list[dict[str, Any]]:
-    """Return everyone by name; in a crowd, those whose absence would raise α most."""
+def listed_annotators(question: QuestionAgreement, by: str) -> list[dict[str, Any]]:
+    """Return everyone by name; in a crowd, those who are highest in the column `by`."""
     people = question.by_annotator
     if len(people) > MOST_ANNOTATORS_LISTED:
-        people = people.sort_values("alpha_change", ascending=False, kind="stable")
+        people = people.sort_values(by, ascending=False, kind="stable")
     return rows_of(people.head(MOST_ANNOTATORS_LISTED))
 
 

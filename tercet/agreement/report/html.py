@@ -20,6 +20,7 @@ from tercet.agreement.report import data as charts
 from tercet.agreement.report.paper import methods_paragraph
 from tercet.agreement.results import Agreement, Dispute
 from tercet.agreement.wording import non_votes_in_prose, totals
+from tercet.core.annotators import is_anonymous
 from tercet.core.errors import counted
 
 MOST_OTHER_COMMENTS = 1000
@@ -89,6 +90,7 @@ def _environment() -> Environment:
         trim_blocks=True,
     )
     environment.filters |= {"number": _number, "counted": counted}
+    environment.tests["anonymous"] = is_anonymous
     environment.globals |= {
         "charts": charts,
         "title_of": title_of,

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.stats import fisher_exact
 
 from tercet.audit.findings import EXAMPLES, Finding, Subject
+from tercet.audit.leaks import whole_texts
 from tercet.audit.targets import targets
 from tercet.core.conditions import apply_scheme, asked_rows
 from tercet.core.personal import find_personal
@@ -15,12 +16,14 @@ from tercet.formats.release.layout import SPLITS
 
 
 def conflicts(keys: pd.Series, labels: pd.DataFrame, scheme: Scheme | None) -> pd.DataFrame:
-    """Mark the rows whose text repeats with another label. `keys` are the texts' loose keys.
+    """Mark the rows whose item repeats with another label. `keys` are from `item_keys`.
 
     Returns:
         For every row, ``main``, and ``conditional`` where only the answers to conditional
-        questions differ. A missing label conflicts with none.
+        questions differ. A missing label conflicts with none, and nor does a written answer.
     """
+    written = [q.name for q in scheme.questions if q.behaviour.is_written] if scheme else []
+    labels = labels.drop(columns=written, errors="ignore")
     repeated = keys[keys.duplicated(keep=False)]
     differ = labels.loc[repeated.index].groupby(repeated).transform("nunique") > 1
     follow_ups = [q.name for q in scheme.questions if q.asked_when] if scheme else []
@@ -70,6 +73,8 @@ def breaches(subject: Subject) -> Iterator[Finding]:
         [q for q in scheme.questions if q.asked_when and q.name in given] if scheme else []
     )
     blanks = {n: ~marks for n, marks in given.items() if n not in {q.name for q in conditional}}
+    if not subject.tasks:
+        return
     yield _marked(subject, "missing_label", blanks, "rows with a blank label")
     if scheme is None:
         return
@@ -92,8 +97,22 @@ def breaches(subject: Subject) -> Iterator[Finding]:
         yield _marked(subject, "rule_mismatch", _mismatches(data.labels, scheme), summary)
 
 
+def long_labels(labels: pd.DataFrame) -> pd.DataFrame:
+    """Give a row to each cell: ``item`` from the index, ``question`` and ``label``.
+
+    `melt` would refuse a question that has one of those names.
+    """
+    return pd.DataFrame(
+        {
+            "item": np.tile(labels.index, labels.shape[1]),
+            "question": np.repeat(labels.columns, len(labels)),
+            "label": labels.to_numpy(dtype=object).ravel("F"),
+        }
+    )
+
+
 def _mismatches(labels: pd.DataFrame, scheme: Scheme) -> dict[str, pd.Series]:
-    long = labels.rename_axis("item").reset_index().melt("item", None, "question", "label")
+    long = long_labels(labels)
     derived = apply_scheme(long.dropna().assign(status="imported"), scheme)
     marks = {}
     for name in labels.columns.intersection([rule.name for rule in scheme.rules]):
@@ -107,7 +126,7 @@ def texts(subject: Subject) -> Iterator[Finding]:
     yield Finding("empty_text", len(empty), "rows with no text", subject.examples(empty))
     found = [
         (index, sorted({one.kind for one in details}))
-        for index, text in zip(subject.rows.index, subject.rows["text"].tolist(), strict=True)
+        for index, text in zip(subject.rows.index, whole_texts(subject.rows).tolist(), strict=True)
         if (details := find_personal(text))
     ]
     yield Finding(
@@ -140,7 +159,8 @@ def balance(subject: Subject) -> Iterator[Finding]:
             for label, counts in table.iterrows()
         ]
     summary = "labels that a split lacks, or holds in a clearly different share"
-    yield Finding("label_balance", sum(one["uneven"] for one in figures), summary, figures)
+    if any(len(one["rows"]) > 1 for one in figures):
+        yield Finding("label_balance", sum(one["uneven"] for one in figures), summary, figures)
 
 
 def _uneven(counts: pd.Series, sizes: pd.Series) -> bool:

@@ -8,14 +8,32 @@ import pandas as pd
 from tercet.audit.cells import conflicts
 from tercet.audit.findings import EXAMPLES, Example, Finding, Subject
 from tercet.audit.leaks import (
+    EVALUATION,
+    context_keys,
     minimal_twins_in_train,
     near_twins_in_train,
     twins_in_train,
     twins_in_validation,
+    whole_texts,
 )
 
 
 def leaks(subject: Subject) -> Iterator[Finding]:
+    keys, splits = subject.rows["key"], subject.rows["split"]
+    held = set(splits)
+    if "train" in held and len(held) > 1:
+        yield from _leaks_from_train(subject)
+    else:
+        subject.unchecked.append(
+            "Leaks from train were not checked: that takes a train split and another."
+        )
+    if held.issuperset(EVALUATION):
+        twice = twins_in_validation(keys, splits)
+        summary = "test rows whose text is in validation"
+        yield Finding("validation_leak", len(twice), summary, _with_twins(subject, twice))
+
+
+def _leaks_from_train(subject: Subject) -> Iterator[Finding]:
     rows = subject.rows
     keys, splits = rows["key"], rows["split"]
     leaked = twins_in_train(keys, splits)
@@ -24,16 +42,17 @@ def leaks(subject: Subject) -> Iterator[Finding]:
     )
     near = near_twins_in_train(keys, splits, subject.near).drop(leaked.index, errors="ignore")
     yield _leak(subject, "near_duplicate_leak", near, "with a near duplicate in train")
-    paired = minimal_twins_in_train(rows["text"], splits)
+    paired = minimal_twins_in_train(whole_texts(rows), splits)
     paired = paired.drop([*leaked.index, *near.index], errors="ignore")
     yield _leak(subject, "minimal_pair_leak", paired, "that differ from one in train by one word")
     if "group" in rows:
         grouped = rows[rows["group"] != ""]
         twins = twins_in_train(grouped["group"], grouped["split"])
         yield _leak(subject, "group_leak", twins, "whose group is in train")
-    twice = twins_in_validation(keys, splits)
-    examples = _with_twins(subject, twice)
-    yield Finding("validation_leak", len(twice), "test rows whose text is in validation", examples)
+    if "context" in rows:
+        contexts = context_keys(rows)
+        twins = twins_in_train(contexts, splits[contexts.index])
+        yield _leak(subject, "shared_context", twins, "whose context is in train")
 
 
 def _with_twins(subject: Subject, twins: pd.Series) -> list[Example]:
@@ -56,7 +75,13 @@ def repeats(subject: Subject) -> Iterator[Finding]:
     yield _sets(subject, "repeated_text", repeated["key"], summary)
     exact = repeated["id"][repeated["id"].duplicated(keep=False)]
     yield _sets(subject, "exact_duplicate", exact, "texts that repeat exactly")
-    scheme = subject.data.scheme
+    if subject.tasks:
+        yield from _conflicts(subject)
+    yield _near_duplicates(subject)
+
+
+def _conflicts(subject: Subject) -> Iterator[Finding]:
+    rows, scheme = subject.rows, subject.data.scheme
     differ = conflicts(rows["key"], subject.data.labels[subject.tasks], scheme)
     summary = "repeated texts whose labels conflict"
     yield _sets(subject, "conflicting_labels", rows["key"][differ["main"]], summary)
@@ -64,10 +89,14 @@ def repeats(subject: Subject) -> Iterator[Finding]:
     if follow_ups := [q.name for q in questions if q.asked_when and q.name in subject.tasks]:
         summary = f"further repeated texts that conflict on {' or '.join(follow_ups)} alone"
         yield _sets(subject, "conditional_conflict", rows["key"][differ["conditional"]], summary)
+
+
+def _near_duplicates(subject: Subject) -> Finding:
+    rows = subject.rows
     keys = rows["key"].to_numpy()
     near = subject.near[keys[subject.near["first"]] != keys[subject.near["second"]]]
     closest = near.sort_values("similarity", ascending=False, kind="stable").head(EXAMPLES)
-    yield Finding(
+    return Finding(
         "near_duplicate",
         len(np.union1d(near["first"], near["second"])),
         "texts that are nearly the same as another",

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tercet.audit.leaks import families
-from tercet.core.duplicates import near_duplicate_pairs
-from tercet.core.text import digest, loose_key
+from tercet.audit.leaks import families, item_keys, near_duplicate_items, whole_texts
+from tercet.core.items import read_fields
+from tercet.core.text import digest
 from tercet.formats.labelled import Labelled, row_groups
 
 EXAMPLES = 20
@@ -50,26 +50,27 @@ class Subject:
 
     @cached_property
     def rows(self) -> pd.DataFrame:
-        """The rows that have a text, with its loose ``key``."""
+        """The rows that have a text, with the loose ``key`` of the whole item."""
         rows = self.data.rows[self.data.rows["text"].str.strip() != ""]
-        return rows.assign(key=[loose_key(text) for text in rows["text"].tolist()])
+        return rows.assign(key=item_keys(rows))
 
     @cached_property
     def near(self) -> pd.DataFrame:
         """Near duplicates, as the positions ``first`` and ``second`` in `rows`."""
-        return near_duplicate_pairs(self.rows["text"].tolist())
+        return near_duplicate_items(self.rows)
 
     @cached_property
     def folds(self) -> pd.Series:
         """Each row's fold. Related rows share one, so that none vouches for another."""
-        names, _ = families(self.rows["text"], row_groups(self.rows), FOLDS)
+        names, _ = families(whole_texts(self.rows), row_groups(self.rows), FOLDS)
         drawn = {name: int(digest(f"{self.seed} {name}", 8), 16) % FOLDS for name in set(names)}
         return names.map(drawn)
 
     def example(self, index: int, **more: object) -> Example:
         row = self.data.rows.loc[index]
         place = {"file": Path(row["file"]).name, "row": int(row["row"]), "split": row["split"]}
-        return {**place, "id": row["id"], "text": row["text"], **more}
+        shown = {"context": fields} if (fields := read_fields(row.get("context"))) else {}
+        return {**place, "id": row["id"], "text": row["text"], **shown, **more}
 
     def examples(self, indexes: Iterable[int]) -> list[Example]:
         return [self.example(index) for index in islice(indexes, EXAMPLES)]

@@ -1,6 +1,6 @@
 """What counts as a leak between splits, and which rows must therefore share a fold.
 
-The arguments are columns of one table. Texts are compared by their `loose_key`.
+The arguments are columns of one table. Items are compared whole, by their `item_keys`.
 """
 
 import numpy as np
@@ -8,17 +8,58 @@ import pandas as pd
 from scipy.cluster.hierarchy import DisjointSet
 
 from tercet.core.duplicates import (
+    GRAM,
+    THRESHOLD,
     Positions,
     clusters,
     differ_in_signs,
     minimal_pairs,
+    near_duplicate_pairs,
     related_pairs,
     without_sign_pairs,
 )
-from tercet.core.text import letters_key
+from tercet.core.items import Item, items_of
+from tercet.core.text import letters_key, loose_key
 from tercet.formats.release.layout import SPLITS
 
 EVALUATION = ("validation", "test")
+
+
+def item_keys(rows: pd.DataFrame) -> pd.Series:
+    """Return the loose key of each row's ``text`` in its ``context``, if there is that column."""
+    return pd.Series([item.key(loose_key) for item in items_of(rows)], rows.index, dtype=str)
+
+
+def context_keys(rows: pd.DataFrame) -> pd.Series:
+    """Return keys that are equal where rows share their context, for the rows that have one."""
+    keys = pd.Series([item.context_key for item in items_of(rows)], rows.index, dtype=str)
+    return keys[keys != ""]
+
+
+def whole_texts(rows: pd.DataFrame) -> pd.Series:
+    return pd.Series([item.whole_text for item in items_of(rows)], rows.index, dtype=str)
+
+
+def near_duplicate_items(rows: pd.DataFrame) -> pd.DataFrame:
+    """As `near_duplicate_pairs`. With a context, both it and the text must be nearly the same."""
+    pairs = near_duplicate_pairs(whole_texts(rows).tolist())
+    if "context" not in rows:
+        return pairs
+    items = items_of(rows)
+    ends = zip(pairs["first"].tolist(), pairs["second"].tolist(), strict=True)
+    return pairs[np.array([_alike(items[one], items[other]) for one, other in ends], dtype=bool)]
+
+
+def _alike(one: Item, other: Item) -> bool:
+    def close(first: str, second: str) -> bool:
+        ours, theirs = (
+            {key[at : at + GRAM] for at in range(max(len(key) - GRAM, 0) + 1)}
+            for key in (first, second)
+        )
+        return len(ours & theirs) >= THRESHOLD * len(ours | theirs)
+
+    same_context = close(one.context_key, other.context_key)
+    return same_context and close(loose_key(one.text), loose_key(other.text))
 
 
 def twins_in_train(keys: pd.Series, splits: pd.Series) -> pd.Series:

@@ -10,6 +10,7 @@ from scipy import sparse
 from tercet.audit.findings import FOLDS, Example, Finding, Mask, Numbers, Subject
 from tercet.audit.targets import FEWEST_ROWS, Target, skill, targets
 from tercet.core.errors import listing
+from tercet.core.text import words_of
 
 _LENGTH_BINS = 10
 
@@ -60,7 +61,7 @@ def _by_length(texts: pd.Series) -> Feature:
 def _by_word(texts: pd.Series) -> Feature:
     from sklearn.feature_extraction.text import CountVectorizer
 
-    counter = CountVectorizer(binary=True, token_pattern=r"\w+", dtype=np.float32)
+    counter = CountVectorizer(binary=True, analyzer=words_of, dtype=np.float32)
     holds = counter.fit_transform([*texts.tolist(), "a"])[:-1]  # never an empty vocabulary
     words = counter.get_feature_names_out()
 

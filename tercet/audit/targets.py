@@ -24,7 +24,7 @@ def targets(subject: Subject, *, rules: bool = True) -> Iterator[Target]:
         if data.scheme
         else set()
     )
-    for name in subject.tasks:
+    for name in (one for one in subject.tasks if data.tasks[one].behaviour.is_choice):
         task, labels = data.tasks[name], data.labels[name][subject.rows.index].dropna()
         found = [Target(name, labels)]
         if task.behaviour.is_set:

@@ -9,6 +9,7 @@ import typer
 from tercet.cli import output
 from tercet.cli.options import (
     BlankValues,
+    Context,
     Encoding,
     GroupColumn,
     Json,
@@ -33,6 +34,7 @@ def audit(
     ],
     scheme: SchemeName = None,
     text: TextColumn = None,
+    context: Context = None,
     task: Annotated[
         list[str] | None, typer.Option(metavar="COL", help="Check only these label columns.")
     ] = None,
@@ -55,6 +57,7 @@ def audit(
         data,
         scheme=scheme,
         text=text,
+        context=context or [],
         tasks=comma_list(task),
         group=group,
         blanks=blank or [],
@@ -112,6 +115,8 @@ def _described(example: dict[str, Any]) -> str:
     if "suggested" in example:
         labels = "{question} is {label}, and looks like {suggested}".format_map(example)
     text = example["text"] if len(example["text"]) <= 100 else example["text"][:99] + "…"
+    if shown := " / ".join(example.get("context", {}).values()):
+        text = f"({shown if len(shown) <= 60 else '…' + shown[-59:]}) {text}"
     line = f"{example['file']}:{example['row']}: {text}{f' [{labels}]' if labels else ''}"
     return " ".join(line.split())
 

@@ -9,6 +9,7 @@ import typer
 from tercet.cli import output
 from tercet.cli.options import (
     BlankValues,
+    Context,
     Encoding,
     Json,
     Seed,
@@ -122,6 +123,12 @@ def file(
     context: typer.Context,
     files: Annotated[list[Path], typer.Argument(metavar="FILE")],
     text: TextColumn = None,
+    shown: Context = None,
+    detail: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COL", help="A column to keep, hidden from annotators. May repeat."),
+    ] = None,
+    splits: Annotated[bool, typer.Option(help="Keep the splits that the files give.")] = True,
     group: Annotated[
         str | None, typer.Option(metavar="COL", help="Equal values here share a split. Or none.")
     ] = None,
@@ -146,6 +153,9 @@ def file(
         current_study(context),
         files,
         text=text,
+        context=shown or [],
+        details=detail or [],
+        splits=splits,
         group=group,
         sheet=sheet,
         source=source,

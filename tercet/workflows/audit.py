@@ -54,15 +54,16 @@ class Audit:
     warnings: list[str]
 
     def finding(self, check: str) -> Finding:
-        """Return the result of the check of this name."""
+        """Return the result of the check of this name. One that did not run is a `KeyError`."""
         return {one.check: one for one in self.findings}[check]
 
 
 def audit_data(
-    data: StrPath,
+    data: StrPath | pd.DataFrame,
     *,
     scheme: StrPath | Scheme | None = None,
     text: str | None = None,
+    context: Sequence[str] = (),
     tasks: Sequence[str] = (),
     group: str | None = None,
     blanks: Sequence[str] = (),
@@ -75,9 +76,10 @@ def audit_data(
     """Look for leaks, duplicates, breaches of the scheme, shortcuts and likely label errors.
 
     Args:
-        data: a release, a folder of train/val/test files, or one file.
+        data: a release, a folder of train/val/test files, one file, or a frame.
         scheme: says which answers are allowed. A release has its own.
         text: the text column, where it cannot be detected.
+        context: the columns that are shown with the text. Items are then compared whole.
         tasks: the label columns to check. By default, all that look like labels.
         group: the column that ties related rows together, or ``none``.
         blanks: values that mean no answer, such as ``n/a``.
@@ -91,7 +93,7 @@ def audit_data(
     tasks, step = [tasks] if isinstance(tasks, str) else tasks, progress or (lambda _: None)
     with reading_as(encoding):
         labelled = read_labelled(
-            data, scheme=scheme, text=text, tasks=tasks, group=group, blanks=blanks
+            data, scheme=scheme, text=text, context=context, tasks=tasks, group=group, blanks=blanks
         )
     check_group_found(group, [labelled.group_column])
     if out is not None:
@@ -125,7 +127,7 @@ def audit_data(
         suspects=suspects,
         estimates=estimates,
         reading=labelled.notes,
-        warnings=[*_unchecked(subject), *subject.unchecked],
+        warnings=[*labelled.passed_over, *_unchecked(subject), *subject.unchecked],
     )
 
 
@@ -157,15 +159,12 @@ def _blank_tasks(data: Labelled) -> list[str]:
 
 def _unchecked(subject: Subject) -> Iterator[str]:
     """A check that could not be made must not pass for a clean one."""
-    splits = set(subject.rows["split"])
     if not subject.tasks:
         yield "No column looks like labels, so only the texts were checked. Name one with --task."
     elif subject.data.scheme is None:
         yield "The answers were not checked against a scheme. Name one with --scheme."
     if blank := _blank_tasks(subject.data):
         yield f"No row has a label for {listing(blank)}."
-    if "train" not in splits or len(splits) == 1:
-        yield "Leaks from train were not checked: that takes a train split and another."
     if "source" not in subject.rows:
         yield "The source shortcut was not checked: there is no column named source."
     if subject.data.is_release and len(subject.rows) < len(subject.data.rows):

@@ -37,7 +37,7 @@ def test_rows_keep_their_file_line_and_raw_labels(tmp_path):
 
 def test_without_a_scheme_label_columns_are_those_with_few_values(tmp_path):
     rows = "".join(
-        f"{n},Line {n} is here.,{('Calm', 'calm ', 'Tense', 'Calm')[n % 4]},{n % 2}.0,0.{n}\n"
+        f"{n},Line {n} is here.,{('Calm', 'calm ', 'Tense', 'Calm')[n % 4]},{n % 2}.0,{n}\n"
         for n in range(20)
     )
     data = read_labelled(folder_of(tmp_path, train="id,text,Mood,flag,score\n" + rows))

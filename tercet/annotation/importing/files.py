@@ -4,15 +4,18 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+import pandas as pd
+
 from tercet.annotation.importing.labels import LABEL_KINDS, import_labels
 from tercet.annotation.importing.outcome import Imported, Options
 from tercet.annotation.importing.round_files import hand_out_more, read_round_files, store_work
 from tercet.annotation.importing.votes import import_votes
 from tercet.core.errors import InputError, listing
-from tercet.core.files import Files, existing_file, file_list
+from tercet.core.files import existing_file
 from tercet.core.progress import progress_bar
 from tercet.core.submissions import Submissions
 from tercet.core.votes import why_no_vote
+from tercet.formats.labelled.files import Data, each_once, folder_files
 from tercet.formats.release.layout import file_checksum
 from tercet.formats.tables import reading_as
 from tercet.formats.votes import Columns, NoAnnotators, read_votes
@@ -28,7 +31,7 @@ KINDS = ("votes", *LABEL_KINDS)
 @progress_bar("Importing")
 def import_files(
     study: Study,
-    files: Files,
+    files: Data,
     *,
     columns: Columns | None = None,
     kind: str | None = None,
@@ -45,6 +48,7 @@ def import_files(
     labels load as they are, with their splits, and their flaws are reported.
 
     Args:
+        files: their paths, a folder of train, validation and test files, or a frame.
         kind: ``votes``, ``gold``, ``weak`` or ``controls``. By default files that name
             annotators are votes, and others are gold.
         round: the round of these votes. By default the files' own, or else ``imported``.
@@ -55,8 +59,11 @@ def import_files(
             correction of answers that were entered wrongly does.
         again: let rows that were imported before outrank what has corrected them since.
     """
-    paths = list(dict.fromkeys(map(existing_file, file_list(files))))
-    if not paths:
+    sources = each_once(files)
+    paths = [path for one in sources if isinstance(one, Path) for path in _files_in(one)]
+    if len(sources) > 1 and not all(isinstance(one, Path) for one in sources):
+        raise InputError("A frame is imported alone.", "Import each in turn, or join them.")
+    if not sources:
         raise InputError("No file was given.", "Name one or more.")
     if kind not in (None, *KINDS):
         raise InputError(f"Files cannot be imported as {kind!r}.", f"Use {listing(KINDS)}.")
@@ -67,13 +74,13 @@ def import_files(
     )  # fmt: skip
     outcome = Imported("round")
     with reading_as(options.columns.encoding):
-        work = read_round_files(study, paths, options, outcome)
+        work = read_round_files(study, paths, options, outcome) if paths else None
     with reading_as(options.columns.encoding), study.store.writing() as db:
         changes_before = db.total_changes
         if work is not None:
             store_work(study, work, options, outcome)
         else:
-            outcome = _import(study, paths, options)
+            outcome = _import(study, sources, paths, options)
         _count_what_counts(study, outcome)
         outcome.repeated = db.total_changes == changes_before and bool(outcome.known or not work)
         if outcome.submissions or outcome.labels:
@@ -81,6 +88,12 @@ def import_files(
     if work:
         hand_out_more(study, work, outcome)
     return outcome
+
+
+def _files_in(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [existing_file(path)]
+    return [file for files in folder_files(path) for file in files]
 
 
 def _count_what_counts(study: Study, outcome: Imported) -> None:
@@ -99,17 +112,19 @@ def _count_what_counts(study: Study, outcome: Imported) -> None:
     outcome.not_counting = dict(sorted(counts.items()))
 
 
-def _import(study: Study, paths: Sequence[Path], options: Options) -> Imported:
+def _import(
+    study: Study, sources: Sequence[Path | pd.DataFrame], paths: Sequence[Path], options: Options
+) -> Imported:
     if options.kind in (None, "votes"):
         try:
-            votes = read_votes(paths, columns=options.columns, scheme=study.scheme)
+            votes = read_votes(paths or sources[0], columns=options.columns, scheme=study.scheme)
         except NoAnnotators:
             mixed = len(paths) > 1 and any(_has_votes(study, path, options) for path in paths)
             if options.kind or options.round or options.revisit or mixed:
                 raise
         else:
             return import_votes(study, votes, options)
-    return import_labels(study, paths, options)
+    return import_labels(study, sources, options)
 
 
 def _has_votes(study: Study, path: Path, options: Options) -> bool:

@@ -2,47 +2,53 @@
 
 import json
 from collections import defaultdict
+from dataclasses import replace
 
 import pandas as pd
 
 from tercet.annotation.importing.outcome import Imported, Options
 from tercet.core.errors import InputError, counted, listing
-from tercet.core.text import item_id
+from tercet.core.items import Item, items_of
+from tercet.core.text import normalise
+from tercet.formats.labelled.texts import NO_CONTEXT
 from tercet.formats.sources.registry import REDDIT, is_post_id, post_ids, public_sources
 from tercet.formats.tables.groups import NO_GROUPS
 from tercet.study.folder import Study
 from tercet.study.records.items import (
     Candidate,
     add_items,
-    as_held,
+    held_items,
     link_near_duplicates,
     read_origins,
     read_texts,
+    read_whole_items,
 )
 from tercet.study.records.lineage import withdrawn_items
 from tercet.study.records.placement import add_group_values, items_with_values, read_splits
 
 _BY_IMPORT = {"imported": True}
-_COLUMNS = ["key", "text", "group", "source", "licence", "category", "split"]
+_COLUMNS = ["key", "text", "context", "group", "source", "licence", "category", "split"]
 
 
 def study_ids(study: Study, rows: pd.DataFrame, options: Options, outcome: Imported) -> pd.Series:
     """Return each row's item id, missing where the item was withdrawn. New texts become items.
 
     Args:
-        rows: the columns ``key`` (the file's own id) and ``text``, and any of ``group``,
-            ``source``, ``licence``, ``category`` and ``split``. A row with no text must name an
-            item by its key.
+        rows: the columns ``key`` (the file's own id) and ``text``, and any of ``context``,
+            ``group``, ``source``, ``licence``, ``category`` and ``split``. A row with no text must
+            name an item by its key.
     """
     rows = rows.reindex(columns=_COLUMNS)
     rows = rows.astype(object).where(rows.notna(), "")
-    rows["text"] = as_held(study, rows["text"].tolist(), mask=False)
+    items = held_items(study, items_of(rows), mask=False)
+    if not options.columns.context:
+        items = _in_known_context(study, rows["key"].tolist(), items)
     origins = read_origins(study)
     has_text = [bool(text.strip()) for text in rows["text"]]
     by_key = {} if all(has_text) else _ids_by_key(study, origins)
     ids = [
-        item_id(text) if given else by_key.get(key)
-        for key, text, given in zip(rows["key"], rows["text"], has_text, strict=True)
+        item.id if given else by_key.get(key)
+        for key, item, given in zip(rows["key"], items, has_text, strict=True)
     ]
     if unknown := [key for key, found in zip(rows["key"], ids, strict=True) if found is None]:
         raise InputError(
@@ -54,7 +60,7 @@ def study_ids(study: Study, rows: pd.DataFrame, options: Options, outcome: Impor
     posts = set(origins.loc[origins["source_id"].map(is_post_id).astype(bool), "item"])
     in_file = post_ids(rows["key"].astype(str).tolist())
     candidates = []
-    for row, key, given in zip(rows.itertuples(), ids, has_text, strict=True):
+    for row, item, key, given in zip(rows.itertuples(), items, ids, has_text, strict=True):
         source = options.source or row.source or "imported"
         post = row.key if row.key in in_file else ""
         # A collected item keeps its own origins: a file of votes on it is not another source.
@@ -62,11 +68,8 @@ def study_ids(study: Study, rows: pd.DataFrame, options: Options, outcome: Impor
         newly_reddits = (post or source.casefold() == REDDIT) and key not in posts
         if given and (key not in collected or newly_reddits):
             licence = public_sources()[REDDIT].licence if post else row.licence or options.licence
-            candidates.append(
-                Candidate(
-                    row.text, source, post, licence, bias_type=row.category, details=_BY_IMPORT
-                )
-            )
+            origin = Candidate(item.text, source, post, licence, bias_type=row.category)
+            candidates.append(replace(origin, details=_BY_IMPORT, context=item.context))
     added = add_items(study, candidates)
     outcome.items += added.new
     if added.new:
@@ -79,6 +82,25 @@ def study_ids(study: Study, rows: pd.DataFrame, options: Options, outcome: Impor
         _refuse_restarted_numbers(study, rows.assign(item=result))
     add_group_values(study, zip(result, rows["group"], strict=True))
     return result
+
+
+def _in_known_context(study: Study, keys: list[str], items: list[Item]) -> list[Item]:
+    """A bare text that the study has only in a context must name its item, by the study's id."""
+    held = read_whole_items(study)
+    in_context = {normalise(one.text) for one in held.values() if one.context}
+    found = list(items)
+    for number, (key, item) in enumerate(zip(keys, items, strict=True) if in_context else ()):
+        if item.context or (text := normalise(item.text)) not in in_context:
+            continue
+        if key in held and normalise(held[key].text) == text:
+            found[number] = held[key]
+        elif item.id not in held:
+            raise InputError(
+                f"The study has {text[:60]!r} in a context, and the file gives it with none.",
+                "Name the context's columns with --context COL, or add the ids from `tercet "
+                f"items`. To add the bare text as a new item, give --context {NO_CONTEXT}.",
+            )
+    return found
 
 
 def _refuse_restarted_numbers(study: Study, rows: pd.DataFrame) -> None:

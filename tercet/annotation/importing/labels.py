@@ -1,22 +1,28 @@
 """Finished labels: published gold with its splits, weak labels, and controls."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
 from tercet.annotation.importing.items import study_ids
 from tercet.annotation.importing.outcome import Imported, Options
-from tercet.audit.cells import against_condition, conflicts
-from tercet.audit.leaks import twins_in_train, twins_in_validation
+from tercet.audit.cells import against_condition, conflicts, long_labels
+from tercet.audit.leaks import context_keys, item_keys, twins_in_train, twins_in_validation
 from tercet.core.errors import InputError, counted, listing
+from tercet.core.kinds import KINDS
 from tercet.core.scheme import Scheme
-from tercet.core.text import label_key, loose_key, name_key
-from tercet.formats.labelled.files import split_named
-from tercet.formats.tables import Table, read_table
+from tercet.core.spans import moved
+from tercet.core.text import label_key, name_key
+from tercet.formats.labelled.columns import passed_over_columns, scheme_columns
+from tercet.formats.labelled.files import Data, open_files
+from tercet.formats.labelled.texts import Texts, find_text, joined, refuse_lost_context, texts_of
+from tercet.formats.tables import Table
 from tercet.formats.tables.groups import group_column
 from tercet.formats.tables.table import TEXT_NAMES
+from tercet.formats.votes import Columns
 from tercet.study.folder import Study
+from tercet.study.records.items import read_texts
 from tercet.study.records.known_labels import (
     LabelKind,
     add_known_labels,
@@ -56,7 +62,7 @@ def report_flaws(
         flag("unanswered", missing, f"no {name} where the scheme asks for one")
     repeats = rows["item"].duplicated()
     flag("repeats", repeats, "the text of an earlier row, which makes them one item")
-    keys = rows["text"].where(rows["text"] != "", rows["item"]).map(loose_key)
+    keys = item_keys(rows).where(rows["text"] != "", rows["item"])
     differ, first = conflicts(keys, answers, scheme), ~keys.duplicated()
     for name, kind, label in (
         ("conflicts", "main", "label"),
@@ -70,23 +76,23 @@ def report_flaws(
     ):
         what = f"a text that is in {split} too, ignoring case and punctuation"
         flag(name, rows.index.to_series().isin(twins.index), what)
+    contexts = context_keys(rows)
+    shared = twins_in_train(contexts, rows["split"][contexts.index]).index
+    flag("shared_contexts", rows.index.to_series().isin(shared), "a context that is in train too")
 
 
 LABEL_KINDS: dict[str, LabelKind] = {"gold": "imported", "weak": "weak", "controls": "control"}
 
 
-def import_labels(study: Study, paths: Sequence[Path], options: Options) -> Imported:
+def import_labels(study: Study, data: Data, options: Options) -> Imported:
     """Store the files' labels as they are, and flag their flaws. Call it inside a transaction."""
     outcome = Imported(options.kind or "gold")
-    tables = [read_table(path, sheet=options.columns.sheet) for path in paths]
-    parts = [_read(table, study.scheme, options, outcome) for table in tables]
-    rows = pd.concat([part[0] for part in parts], ignore_index=True)
-    cells = pd.concat([part[1] for part in parts], ignore_index=True)
+    rows, cells = _read(data, study.scheme, options.columns, outcome)
     rows["item"] = study_ids(study, rows, options, outcome)
     rows, cells = rows[rows["item"].notna()], cells[rows["item"].notna()]
     # A missing cell is a column that a file lacks; a blank one says that there is no label.
-    labels = cells.assign(item=rows["item"]).melt("item", var_name="question", value_name="label")
-    labels = labels.dropna(subset="label")
+    stored = _on_stored_texts(study, rows, cells).set_axis(rows["item"])
+    labels = long_labels(stored).dropna(subset="label")
     labels["label"] = labels["label"].mask(labels["label"] == "")
     kind, source = LABEL_KINDS[outcome.kind], options.source or "imported"
     report_flaws(study.scheme, rows, cells, outcome)
@@ -114,68 +120,51 @@ def _old_labels(options: Options, outcome: Imported) -> Imported:
 
 
 def _read(
-    table: Table, scheme: Scheme, options: Options, outcome: Imported
+    data: Data, scheme: Scheme, given: Columns, outcome: Imported
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return a table's rows, and its labels in the scheme's spelling where it has one."""
-    given, frame = options.columns, table.frame
-    targets = _label_columns(table, scheme, options)
-    key = table.column(given.item[0]) if given.item else table.find("id", "item")
-    by_key = key and not given.text and not table.find(*TEXT_NAMES) and not table.prose_columns()
-    text = None if by_key else table.text_column(given.text)
-    group = group_column(table, given.group, item=text or key, taken=targets)
-    origin = {name: column for name in ("source", "licence") if (column := table.find(name))}
-    blanks = {"", *map(label_key, given.blanks)}
-    cells = pd.DataFrame(index=frame.index)
-    for column, name in targets.items():
-        target = scheme.find(name)
-        filled = [cell for cell in frame[column].unique() if label_key(cell) not in blanks]
-        spelt = {cell: target and target.canonical(cell) for cell in filled}
-        if target and filled and not any(spelt.values()):
-            raise table.error(
-                f"The column {column!r} holds {listing(filled, 5)}: no label of {name!r}.",
-                f"Its labels are {listing(target.labels)}. Add the file's spellings to `aliases` "
-                "in the scheme.",
-            )
-        cells[name] = [spelt[c] or c.strip() if c in spelt else "" for c in frame[column]]
-    names = frame[text or key].str.strip()
-    labelled = (cells != "").any(axis=1)
-    if (orphans := labelled & (names == "")).any():
-        raise table.error(
-            "This row has labels and no text.", "Mend or delete it.", orphans.idxmax()
-        )
-    if not labelled.any():
-        raise table.error("No row has a label.", "Add unlabelled texts with `tercet collect file`.")
-    rows = pd.DataFrame(
-        {
-            "key": frame[key] if key else "",
-            "text": frame[text] if text else "",
-            "group": frame[group] if group else "",
-            **{name: frame[column] for name, column in origin.items()},
-            "split": _splits(table),
-            "place": [f"{table.path.name}:{row}" for row in frame.index],
-        },
-        index=frame.index,
-    )
-    read = ", ".join(c if name_key(c) == name_key(n) else f"{c} as {n}" for c, n in targets.items())
-    facts = [f"{counted(len(frame), 'row')} taken as {outcome.kind} labels, not as votes ({read})"]
-    outcome.reading.append(f"{table.path.name}: {'; '.join(facts + table.notes)}.")
-    return rows[names != ""], cells[names != ""]
+    """Return the rows that name an item, and their labels, as the scheme spells them if it can."""
+    files = open_files(data, given.text, given.sheet)
+    parts, origins, labels, used = [], [], [], []
+    for table in files.tables:
+        key = _key_column(table, given)
+        by_key = key and not (given.text or table.find(*TEXT_NAMES) or table.prose_columns())
+        text = None if by_key else find_text(table, given.text, given.context)
+        parts.append(part := texts_of(table, text, given.context, given.blanks))
+        targets = _label_columns(part, scheme, given)
+        labels.append(_labels(table, targets, scheme, given))
+        group = group_column(table, given.group, item=text or key, taken=targets)
+        roles = {"key": key, "group": group} | {n: table.find(n) for n in ("source", "licence")}
+        origin = {role: table.frame[column] if column else "" for role, column in roles.items()}
+        origins.append(pd.DataFrame(origin, table.frame.index))
+        used += [*targets, *filter(None, roles.values())]
+        names = [c if name_key(c) == name_key(n) else f"{c} as {n}" for c, n in targets.items()]
+        taken = f"{counted(len(table.frame), 'row')} taken as {outcome.kind} labels, not as votes"
+        table.notes.insert(0, f"{taken} ({', '.join(names)})")
+    read = joined(parts)
+    others = [c for c in read.cells if name_key(c) not in map(name_key, used)]
+    refuse_lost_context(read, given.context, read.cells.columns.drop(others))
+    rows = read.rows.join(pd.concat(origins, ignore_index=True))
+    rows["place"] = [f"{Path(f).name}:{n}" for f, n in zip(rows["file"], rows["row"], strict=True)]
+    cells = pd.concat(labels, ignore_index=True)
+    by_text = read.part.map(lambda number: parts[number].text_column is not None)
+    named = rows["text"].where(by_text, rows["key"]).str.strip() != ""
+    if (orphans := (cells.fillna("") != "").any(axis=1) & ~named).any():
+        raise read.error("This row has labels and no text.", "Mend or delete it.", orphans.idxmax())
+    outcome.reading += [f"{one.path.name}: {'; '.join(one.notes)}." for one in files.tables]
+    outcome.reading += passed_over_columns(read.cells[others].fillna(""), scheme)
+    outcome.warnings += files.passed_over
+    return rows[named], cells[named]
 
 
-def _label_columns(table: Table, scheme: Scheme, options: Options) -> dict[str, str]:
-    """Return the question or rule that each label column holds."""
-    named = [table.column(name) for name in options.columns.labels]
-    found = {c: target.name for c in named or table.frame if (target := scheme.find(c))}
-    only = options.columns.question or (
-        scheme.questions[0].name if len(scheme.questions) == 1 else None
-    )
-    lone = named or list(filter(None, [table.find("label", "gold", "gold_label", "label_gold")]))
-    if only and len(lone) == 1 and not found:
-        return {lone[0]: (scheme.find(only) or scheme.question(only)).name}
-    for column in set(named) - set(found):
-        scheme.question(column)
-    if len(set(found.values())) < len(found):
-        raise table.error(f"Two of {listing(found)} hold one question.", "Choose with --label COL.")
+def _key_column(table: Table, given: Columns) -> str | None:
+    """Several columns may name an item in a file, but only one can hold a study's ids."""
+    named = [table.column(name) for name in given.item]
+    return named[0] if len(named) == 1 else table.find("id", "item")
+
+
+def _label_columns(part: Texts, scheme: Scheme, given: Columns) -> dict[str, str]:
+    table = part.table
+    found = scheme_columns(replace(table, frame=part.others), scheme, given.labels, given.question)
     if not found:
         raise table.error(
             f"No column names an annotator, or a question of the scheme "
@@ -186,30 +175,47 @@ def _label_columns(table: Table, scheme: Scheme, options: Options) -> dict[str, 
     return found
 
 
-def _splits(table: Table) -> pd.Series:
-    column = table.find("split")
-    if column is None:
-        return pd.Series(split_named(table.path.stem), table.frame.index, dtype=object)
-    cells = table.frame[column].str.strip()
-    splits = cells.map({cell: split_named(cell) for cell in cells.unique()})
-    if (unknown := splits.isna() & (cells != "")).any():
-        raise table.error(
-            f"{cells[unknown].iloc[0]!r} names no split.",
-            "Write train, validation or test, or leave it blank.",
-            unknown.idxmax(),
-        )
-    return splits
+def _labels(table: Table, targets: dict[str, str], scheme: Scheme, given: Columns) -> pd.DataFrame:
+    blanks = {"", *map(label_key, given.blanks)}
+    cells = pd.DataFrame(index=table.frame.index)
+    for column, name in targets.items():
+        target, written = scheme.find(name), table.frame[column]
+        filled = [cell for cell in written.unique() if label_key(cell) not in blanks]
+        spelt = {cell: target and target.canonical(cell) for cell in filled}
+        if target and filled and not any(spelt.values()):
+            raise table.error(
+                f"The column {column!r} holds {listing(filled, 5)}: no label of {name!r}.",
+                f"Its labels are {listing(target.labels)}. Add the file's spellings to `aliases` "
+                "in the scheme. If a value means no answer, name it with --blank.",
+            )
+        cells[name] = [spelt[c] or c.strip() if c in spelt else "" for c in written]
+    if (cells == "").all(axis=None):
+        raise table.error("No row has a label.", "Add unlabelled texts with `tercet collect file`.")
+    return cells
+
+
+def _on_stored_texts(study: Study, rows: pd.DataFrame, cells: pd.DataFrame) -> pd.DataFrame:
+    """Carry spans to the study's form of each text, which may be masked or spaced otherwise."""
+    cells = cells.copy()
+    for target in study.scheme.targets:
+        if KINDS[target.kind].marks_text and target.name in cells:
+            stored = read_texts(study, rows["item"])
+            for index, cell in cells[target.name].dropna().items():
+                text, item = rows["text"][index], rows["item"][index]
+                if text and target.canonical(cell):
+                    cells.loc[index, target.name] = moved(cell, text, stored[item])
+    return cells
 
 
 def _keep_splits(study: Study, rows: pd.DataFrame, outcome: Imported) -> None:
     released = read_splits(study, released_only=True)
-    moved = rows[
+    moving = rows[
         [released.get(i, s) != s for i, s in zip(rows["item"], rows["split"], strict=True)]
     ]
-    if len(moved):
+    if len(moving):
         raise InputError(
-            f"{counted(len(moved), 'row')} would move an item out of the split in which it was "
-            f"released: {listing(moved['place'], 5)}.",
+            f"{counted(len(moving), 'row')} would move an item out of the split in which it was "
+            f"released: {listing(moving['place'], 5)}.",
             "Leave those rows out, or import the labels from a file that names no split.",
         )
     for split, part in rows.groupby("split", sort=False):

@@ -1,26 +1,41 @@
 """Reads labelled data as it is: a release, or the files of a train/validation/test split."""
 
+import os
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from tercet.core.errors import InputError, listing
+from tercet.core.duplicates import clusters
+from tercet.core.errors import InputError
 from tercet.core.files import StrPath
+from tercet.core.items import items_of
 from tercet.core.scheme import Scheme, load_scheme
-from tercet.core.text import item_id, label_key, name_key
+from tercet.core.text import digest, label_key, name_key
 from tercet.formats.labelled.columns import (
     Task,
     find_tasks,
+    passed_over_columns,
     recognise_scheme,
     refuse_bookkeeping,
+    scheme_columns,
     spell_labels,
 )
-from tercet.formats.labelled.files import split_files, split_named, table_files
+from tercet.formats.labelled.files import Data, DataFiles, open_files, split_files
+from tercet.formats.labelled.texts import (
+    Rows,
+    Texts,
+    find_text,
+    joined,
+    refuse_lost_context,
+    texts_of,
+)
 from tercet.formats.release.layout import SCHEME, data_checksum, is_release
-from tercet.formats.tables import Table, read_table
+from tercet.formats.tables import Table
 from tercet.formats.tables.groups import NO_GROUPS, group_column
+from tercet.formats.tables.reading import FRAME
 
 
 @dataclass(frozen=True)
@@ -29,7 +44,8 @@ class Labelled:
 
     Attributes:
         rows: ``split``, ``file``, ``row`` (its number in that file), ``id`` and ``text``, with
-            ``group`` and ``source`` where the files have them, and a ``category`` for scores.
+            ``context``, ``group`` and ``source`` where the files have them, and a ``category``
+            for scores. The id is that of the text in its context.
         raw: one column per task, with the labels as written, and ``""`` for a blank.
         labels: the same in the scheme's spelling. A blank, and a label outside the scheme, are
             missing. Conditions are not applied.
@@ -37,6 +53,7 @@ class Labelled:
         scheme: the one given, the release's own, or a built-in one that the columns match.
         checksum: of the data files. For a release it is the manifest's ``data_checksum``.
         notes: how the files were read.
+        passed_over: sentences that name each file and column that was not read.
         group_column: the one that gave ``group``.
         published_as: the name of a published data set that a reader in `sources` knows. Its
             first task is the usual one, and its rows have no ``file`` and ``row``.
@@ -54,11 +71,19 @@ class Labelled:
     is_release: bool = False
     group_column: str | None = None
     published_as: str | None = None
+    passed_over: list[str] = field(default_factory=list)
 
 
 def row_groups(rows: pd.DataFrame) -> "pd.Series[str]":
-    """Return each row's group. A row that has none is alone with its repeats."""
-    return rows["group"].where(rows["group"] != "", rows["id"]) if "group" in rows else rows["id"]
+    """Return each row's group. Rows that share a context share one, and so do repeats."""
+    groups = rows["group"].where(rows["group"] != "", rows["id"]) if "group" in rows else rows["id"]
+    if "context" not in rows:
+        return groups
+    codes, names = pd.factorize(groups, sort=True)
+    contexts = pd.factorize(np.array([one.context_key or None for one in items_of(rows)]))[0]
+    shown = contexts >= 0
+    merged = clusters(len(names) + len(rows), codes[shown], len(names) + contexts[shown])[codes]
+    return pd.Series(names[pd.Series(codes).groupby(merged).transform("min")], rows.index)
 
 
 def check_group_found(group: str | None, used: Collection[object]) -> None:
@@ -72,44 +97,43 @@ def check_group_found(group: str | None, used: Collection[object]) -> None:
 
 
 def read_labelled(
-    data: StrPath,
+    data: Data,
     *,
     scheme: StrPath | Scheme | None = None,
     text: str | None = None,
+    context: Sequence[str] = (),
     tasks: Sequence[str] = (),
     group: str | None = None,
     blanks: Sequence[str] = (),
 ) -> Labelled:
-    """Read a release, a folder of train/val/test files, or one file with a split column.
+    """Read a release, a folder of train/val/test files, or a table with or without a split column.
 
     Args:
+        data: its path, a frame, or several tables.
         scheme: names the label columns and their labels. Without one, a column counts as
             labels if it holds a few short values that repeat.
         text: the text column, where it cannot be detected.
+        context: the columns that are shown with the text, or ``none``. A release has its own.
         tasks: columns that count as labels whatever they hold.
         group: the column that ties rows together if the files have it, or ``none``.
         blanks: values that mean no answer. Neither this nor `group` applies to a release.
     """
-    path = Path(data)
-    if not path.exists():
+    path = Path(data) if isinstance(data, str | os.PathLike) else FRAME
+    if path is not FRAME and not path.exists():
         raise InputError("There is no such file or folder.", "Check the name.", path=path)
-    release = is_release(path)
-    if scheme is None and (path / SCHEME).is_file():
+    release = path is not FRAME and is_release(path)
+    if scheme is None and path is not FRAME and (path / SCHEME).is_file():
         scheme = path / SCHEME
-    files = _files_of(path)
-    notes: list[str] = []
-    parts = [
-        _release_part(file, split) if release else _table_part(file, split, text, notes)
-        for split, file in files
-    ]
-    rows = pd.concat([part[0] for part in parts], ignore_index=True)
-    cells = _joined([part[1] for part in parts])
+    files, read = _release_rows(path) if release else _table_rows(data, text, context, blanks)
+    rows, cells = read.rows.assign(split=_every_split(read)), read.cells.fillna("")
     if blanks and not release:
         cells = _without(cells, blanks)
+    notes = [f"{table.path.name}: {note}" for table in files.tables for note in table.notes]
     loaded = load_scheme(scheme) if scheme is not None else recognise_scheme(cells)
     refuse_bookkeeping(cells, tasks, loaded, path, release=release)
-    table, named = Table(cells, path), set(map(name_key, tasks))
-    labelling = [c for c in cells if name_key(c) in named or (loaded and loaded.find(c))]
+    table = Table(cells, path, has_header=all(one.has_header for one in files.tables))
+    named, in_scheme = set(map(name_key, tasks)), scheme_columns(table, loaded) if loaded else {}
+    labelling = [c for c in cells if name_key(c) in named or c in in_scheme]
     grouping = table.find("group") if release else _group_column(table, group, labelling)
     if grouping:
         rows["group"] = cells.pop(grouping).str.strip()
@@ -118,11 +142,14 @@ def read_labelled(
         rows["source"] = cells.pop(source)
     if loaded and scheme is None:
         notes.append(f"The columns match the scheme {loaded.name!r}.")
-    found = find_tasks(cells, loaded, tasks, path)
+    found = find_tasks(table, loaded, tasks)
     raw = pd.DataFrame({task.name: cells[c] for c, task in found.items()}, index=rows.index)
     labels = {task.name: spell_labels(cells[c], task, loaded) for c, task in found.items()}
     spelt = pd.DataFrame(labels, index=rows.index, dtype=object)
     others = cells.drop(columns=list(found))
+    if not release:
+        refuse_lost_context(read, context, found)
+        files.passed_over += passed_over_columns(others, loaded) + read.lacking(found)
     return Labelled(
         path=path,
         rows=rows.assign(category=_categories(spelt, others)),
@@ -131,11 +158,49 @@ def read_labelled(
         others=others,
         tasks={task.name: task for task in found.values()},
         scheme=loaded,
-        checksum=data_checksum(file for _, file in files),
+        checksum=_checksum(files),
         is_release=release,
         notes=notes,
         group_column=grouping,
+        passed_over=files.passed_over,
     )
+
+
+def _table_rows(
+    data: Data, text: str | None, context: Sequence[str], blanks: Sequence[str]
+) -> tuple[DataFiles, Rows]:
+    files = open_files(data, text)
+    parts = [texts_of(one, find_text(one, text, context), context, blanks) for one in files.tables]
+    return files, joined(parts)
+
+
+def _release_rows(path: Path) -> tuple[DataFiles, Rows]:
+    from tercet.formats.release.reading import read_split_as_text  # slow to import
+
+    paths = [file for held in split_files(path / "data").values() for file in held]
+    parts = []
+    for file in paths:
+        cells = read_split_as_text(file).rename(index=lambda number: number + 1)
+        shown = ["context"] if "context" in cells else []
+        # Its ids stand, even where the text is withheld.
+        rows = cells[["id", "text", *shown]]
+        parts.append(Texts(Table(cells.drop(columns="id"), file, unit="row"), rows, "text", shown))
+    return DataFiles([part.table for part in parts], paths), joined(parts)
+
+
+def _every_split(read: Rows) -> "pd.Series[str]":
+    """Data with no splits is all train."""
+    missing = read.rows["split"].isna()
+    if missing.any() and not missing.all():
+        mend = "Write train, validation or test in every row of a column called split."
+        raise read.error("This row has no split, and others have one.", mend, int(missing.idxmax()))
+    return read.rows["split"].fillna("train").astype(str)
+
+
+def _checksum(files: DataFiles) -> str:
+    frames = [one.frame.to_csv(index=False) for one in files.tables if one.path is FRAME]
+    checksum = data_checksum(files.paths)
+    return digest("\n".join([checksum, *frames]), 64) if frames else checksum
 
 
 def _categories(labels: pd.DataFrame, others: pd.DataFrame) -> "pd.Series[str] | str":
@@ -158,64 +223,3 @@ def _group_column(table: Table, given: str | None, taken: Collection[str]) -> st
     """One ``--group`` serves all the data sets of a command, so this one may lack the column."""
     applies = given and (given.casefold() == NO_GROUPS or table.find(given))
     return group_column(table, given if applies else None, taken=taken)
-
-
-def _files_of(path: Path) -> list[tuple[str | None, Path]]:
-    """Pair each file with its split. A file on its own says itself what it holds."""
-    tables = table_files(path) if path.is_dir() else [path]
-    if len(tables) == 1 and not table_files(path / "data"):
-        return [(None, tables[0])]
-    return [(split, file) for split, held in split_files(path).items() for file in held]
-
-
-def _joined(frames: list[pd.DataFrame]) -> pd.DataFrame:
-    """Stack the files' columns, whatever their order and the case of their headers."""
-    spelling: dict[str, str] = {}
-    renamed = []
-    for frame in frames:
-        names = [spelling.get(name_key(name), name) for name in frame]
-        renamed.append(frame.set_axis(names, axis=1) if len(set(names)) == len(names) else frame)
-        spelling = {name_key(name): name for name in frame} | spelling
-    return pd.concat(renamed, ignore_index=True).fillna("")
-
-
-def _table_part(
-    file: Path, split: str | None, text: str | None, notes: list[str]
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    table = read_table(file)
-    notes += [f"{file.name}: {note}" for note in table.notes]
-    column = table.text_column(text)
-    texts = table.frame[column]
-    rows = {
-        "split": split or _splits_in(table),
-        "file": str(file),
-        "row": table.frame.index,
-        "id": [item_id(one) for one in texts.tolist()],
-        "text": texts,
-    }
-    taken = [name for name in (column, table.find("split")) if name]
-    return pd.DataFrame(rows, index=table.frame.index), table.frame.drop(columns=taken)
-
-
-def _splits_in(table: Table) -> "pd.Series[str] | str":
-    column = table.find("split")
-    if column is None:
-        return split_named(table.path.stem) or "train"
-    cells = table.frame[column]
-    splits = {cell: split_named(cell) for cell in cells.unique()}
-    if unknown := [cell for cell, split in splits.items() if split is None]:
-        raise table.error(
-            f"The column {column!r} holds {listing(unknown)}, which names no split.",
-            "Write train, validation or test in every row.",
-            row=int(cells.isin(unknown).idxmax()),
-        )
-    return cells.map(splits)
-
-
-def _release_part(file: Path, split: str | None) -> tuple[pd.DataFrame, pd.DataFrame]:
-    from tercet.formats.release.reading import read_split_as_text  # slow to import
-
-    cells = read_split_as_text(file)
-    ids, texts = cells.pop("id"), cells.pop("text")
-    rows = {"split": split, "file": str(file), "row": cells.index + 1, "id": ids, "text": texts}
-    return pd.DataFrame(rows, index=cells.index), cells

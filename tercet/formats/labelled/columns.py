@@ -1,15 +1,17 @@
 """Decides which columns of labelled files hold labels, and how the labels are spelt."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
-from tercet.core.errors import InputError, listing
+from tercet.core.errors import InputError, counted, listing
 from tercet.core.kinds import KINDS, SINGLE, QuestionKind
 from tercet.core.scheme import Kind, Scheme, built_in_schemes, load_scheme
 from tercet.core.text import label_key, name_key, normalise
+from tercet.formats.tables import Table
 from tercet.formats.tables.header import is_unnamed
 
 MOST_LABELS = 50
@@ -20,6 +22,8 @@ _NEVER_LABELS = (
 )
 # A release says in NAME_status, NAME_votes and NAME_soft how the label NAME was reached.
 _BOOKKEEPING = ("status", "votes", "soft")
+_ONLY_QUESTION = ("label", "gold", "gold_label", "label_gold")
+_FRACTION = re.compile(r"[-+]?\d*[.,]\d+")
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,7 @@ def recognise_scheme(cells: pd.DataFrame) -> Scheme | None:
     for scheme in map(load_scheme, built_in_schemes()):
         shares = []
         for column in cells:
-            if target := scheme.find(column):
+            if (target := scheme.find(column)) and KINDS[target.kind].is_choice:
                 counts = cells[column][cells[column].str.strip() != ""].value_counts()
                 known = sum(n for cell, n in counts.items() if target.canonical(str(cell)))
                 shares.append(known / counts.sum() if len(counts) else 1.0)
@@ -78,36 +82,73 @@ def _bookkeeping(cells: pd.DataFrame) -> dict[str, str]:
     return {column: owners[name_key(column)] for column in cells if name_key(column) in owners}
 
 
-def find_tasks(
-    cells: pd.DataFrame, scheme: Scheme | None, named: Sequence[str], path: Path
-) -> dict[str, Task]:
-    """Return the task in each label column. Columns in `named` are label columns in any case."""
-    found: dict[str, Task] = {}
-    for target in scheme.targets if scheme else ():
-        columns = [column for column in cells if scheme and scheme.find(column) is target]
-        if len(columns) > 1:
-            raise InputError(
-                f"The columns {listing(columns)} all hold {target.name!r}.",
+def scheme_columns(
+    table: Table, scheme: Scheme, named: Sequence[str] = (), question: str | None = None
+) -> dict[str, str]:
+    """Return the question or rule that each label column holds.
+
+    Args:
+        named: the only columns to read.
+        question: what a lone column of labels answers, if the scheme asks more than one thing.
+    """
+    named = [table.column(name) for name in named]
+    found = {c: target.name for c in named or table.frame if (target := scheme.find(c))}
+    only = question or (scheme.questions[0].name if len(scheme.questions) == 1 else None)
+    unnamed = [] if table.has_header else list(table.frame.columns)
+    lone = named or list(filter(None, [table.find(*_ONLY_QUESTION)])) or unnamed
+    if only and len(lone) == 1 and not found:
+        return {lone[0]: (scheme.find(only) or scheme.question(only)).name}
+    for column in set(named) - set(found):
+        scheme.question(column)
+    for name in found.values():
+        if len(columns := [column for column in found if found[column] == name]) > 1:
+            raise table.error(
+                f"The columns {listing(columns)} all hold {name!r}.",
                 "Give it one column, with the same name in every file.",
-                path=path,
             )
-        if columns:
-            found[columns[0]] = Task(target.name, target.labels, target.kind)
-    if scheme and not found:
-        raise InputError(
-            f"No column holds a question of the scheme {scheme.name!r}.",
-            f"It has {listing(t.name for t in scheme.targets)}, and the files have "
-            f"{listing(cells) or 'only the text'}. Rename the columns, or name another scheme.",
-            path=path,
-        )
-    wanted = {name_key(name) for name in named}
-    for column in cells.columns.drop(list(_bookkeeping(cells))):
-        is_named = name_key(column) in wanted
-        if column not in found and (is_named or scheme is None):
-            labels = _labels_in(cells[column])
-            if is_named or _looks_like_labels(cells[column], labels):
-                found[column] = Task(normalise(column).lower(), labels)
     return found
+
+
+def find_tasks(table: Table, scheme: Scheme | None, named: Sequence[str]) -> dict[str, Task]:
+    """Return the task in each label column. Columns in `named` are label columns in any case."""
+    cells, found = table.frame, {}
+    if scheme:
+        columns = {name: column for column, name in scheme_columns(table, scheme).items()}
+        for target in (one for one in scheme.targets if one.name in columns):
+            found[columns[target.name]] = Task(target.name, target.labels, target.kind)
+        if not found:
+            raise table.error(
+                f"No column holds a question of the scheme {scheme.name!r}.",
+                f"It has {listing(t.name for t in scheme.targets)}, and the files have "
+                f"{listing(cells) or 'only the text'}. Rename the columns, or name another scheme.",
+            )
+    wanted = {name_key(name) for name in named}
+    for column in cells.columns.drop([*_bookkeeping(cells), *found], errors="ignore"):
+        is_named = name_key(column) in wanted
+        if not is_named and (scheme or (table.has_header and is_unnamed(column))):
+            continue
+        labels = _labels_in(cells[column])
+        if is_named and _are_scores(labels):
+            raise table.error(
+                f"The column {column!r} holds scores such as {listing(labels, 3)}, and each would "
+                "be taken for a class of its own.",
+                "Turn them into labels. If they are steps on a scale, list them in a scheme, and "
+                "give that with --scheme.",
+            )
+        if is_named or not _why_no_labels(cells[column], labels):
+            found[column] = Task(normalise(column).lower(), labels)
+    return found
+
+
+def passed_over_columns(others: pd.DataFrame, scheme: Scheme | None) -> list[str]:
+    """Name the columns that are not read as labels, apart from ids and other bookkeeping."""
+    reasons = []
+    for column in others:
+        labels = _labels_in(others[column])
+        if labels and name_key(column) not in _NEVER_LABELS and not is_unnamed(column):
+            why = _why_no_labels(others[column], labels) or (scheme and "is not in the scheme")
+            reasons += [f"{column!r}, which {why}"] if why else []
+    return [f"Not read as labels: {'; '.join(reasons)}."] if reasons else []
 
 
 def _labels_in(column: "pd.Series[str]") -> tuple[str, ...]:
@@ -124,14 +165,23 @@ def _numbers_first(key: str) -> tuple[bool, int, str]:
     return (False, len(key), key) if key.isdecimal() else (True, 0, key)
 
 
-def _looks_like_labels(column: "pd.Series[str]", labels: Sequence[str]) -> bool:
-    most = min(MOST_LABELS, max(2, int((column != "").sum()) // 2))
+def _are_scores(labels: Sequence[str]) -> bool:
+    numbers = [label for label in labels if _FRACTION.fullmatch(label) or label.isdecimal()]
     return (
-        0 < len(labels) <= most
-        and max(map(len, labels)) <= LONGEST_LABEL
-        and name_key(str(column.name)) not in _NEVER_LABELS
-        and not is_unnamed(str(column.name))
+        len(labels) > 2
+        and 2 * len(numbers) > len(labels)
+        and any(map(_FRACTION.fullmatch, numbers))
     )
+
+
+def _why_no_labels(column: "pd.Series[str]", labels: Sequence[str]) -> str | None:
+    if not labels or name_key(str(column.name)) in _NEVER_LABELS:
+        return "holds no labels"
+    if _are_scores(labels):
+        return "holds scores, and not classes"
+    if len(labels) > min(MOST_LABELS, max(2, int((column != "").sum()) // 2)):
+        return f"has {counted(len(labels), 'value')}"
+    return "holds long texts" if max(map(len, labels)) > LONGEST_LABEL else None
 
 
 def spell_labels(column: "pd.Series[str]", task: Task, scheme: Scheme | None) -> "pd.Series[str]":

@@ -1,10 +1,13 @@
 """A curator's own table of texts, with the columns that say where each came from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pandas as pd
 
-from tercet.core.errors import counted
+from tercet.core.errors import counted, listing
+from tercet.core.items import Item, read_fields
+from tercet.formats.labelled.texts import Texts, find_text, named_fields, texts_of
 from tercet.formats.sources.crows_pairs import is_crows_pairs
 from tercet.formats.sources.registry import (
     REDDIT,
@@ -28,44 +31,72 @@ _OTHER_COLUMNS = {
 
 @dataclass(frozen=True)
 class OwnTexts:
-    """A table, and its rows that have a text, with each cell under its column's role."""
+    """A table, and the item and the origin in each of its rows that has a text.
 
-    table: Table
-    rows: list[dict[str, str]]
+    Attributes:
+        origins: each row's cells by their column's role.
+    """
+
+    texts: Texts
+    items: list[Item]
+    origins: list[dict[str, str]]
     description: str
 
 
-def own_texts(table: Table, text: str | None, group: str | None) -> OwnTexts:
-    """Find the text, origin and group of each row."""
-    columns = _columns(table, text, group)
-    cells = pd.DataFrame({role: table.frame[name].str.strip() for role, name in columns.items()})
-    cells = cells[cells["text"] != ""]
-    if cells.empty:
-        raise table.error(f"The column {columns['text']!r} is blank.", "Name another with --text.")
-    rows = [dict(zip(columns, values, strict=True)) for values in cells.to_numpy().tolist()]
-    _mark_reddit_posts(rows)
-    used = [f"{role.replace('_', ' ')} from {column!r}" for role, column in columns.items()]
-    facts = [counted(len(rows), "text"), *used, *table.notes]
-    return OwnTexts(table, rows, f"{table.path}: {'; '.join(facts)}")
+def own_texts(
+    table: Table,
+    text: str | None,
+    context: Sequence[str],
+    details: Sequence[str],
+    group: str | None,
+) -> OwnTexts:
+    """Find the item, origin and group of each row."""
+    if not text:
+        _refuse_published(table)
+    column = find_text(table, text, context)
+    texts = texts_of(table, column, context)
+    kept, hidden = named_fields(table, "details", details)
+    roles = {"text": column}
+    for role, names in _OTHER_COLUMNS.items():
+        if (found := table.find(*names)) and found != column:
+            roles[role] = found
+    if found := group_column(table, group, taken=[column, *texts.context_columns]):
+        roles["group"] = found
+    cells = pd.DataFrame({role: table.frame[name].str.strip() for role, name in roles.items()})
+    shown = texts.rows["context"].tolist() if "context" in texts.rows else None
+    items, origins = [], []
+    for number, values in enumerate(cells.to_numpy().tolist()):
+        if values[0]:
+            fields = read_fields(shown[number]) if shown else {}
+            items.append(Item(values[0], fields, hidden[number] if hidden else {}))
+            origins.append(dict(zip(roles, values, strict=True)))
+    if not items:
+        raise table.error(f"The column {column!r} is blank.", "Name another with --text.")
+    _mark_reddit_posts(origins)
+    taken = [*roles.values(), *texts.context_columns, *kept]
+    unread = [name for name in texts.others if name not in taken]
+    sources = {role.replace("_", " "): [name] for role, name in roles.items()}
+    sources |= {"context": texts.context_columns, "details": kept}
+    facts = [
+        counted(len(items), "text"),
+        *(f"{role} from {listing(names, 30)}" for role, names in sources.items() if names),
+        *([f"passed over {listing(unread, 30)}"] if unread else []),
+        *table.notes,
+    ]
+    return OwnTexts(texts, items, origins, f"{table.path}: {'; '.join(facts)}")
 
 
-def _columns(table: Table, text: str | None, group: str | None) -> dict[str, str]:
-    if not text and is_crows_pairs(table):
+def _refuse_published(table: Table) -> None:
+    if is_crows_pairs(table):
         raise table.error(
             "This is CrowS-Pairs.", "Use `tercet collect crows-pairs`, or give --text."
         )
-    original = table.find("version") and table.find("data")
-    if not text and (original or (table.find("sentences") and table.find("context"))):
+    if (table.find("version") and table.find("data")) or (
+        table.find("sentences") and table.find("context")
+    ):
         raise table.error(
             "This looks like StereoSet.", "Use `tercet collect stereoset`, or give --text."
         )
-    columns = {"text": table.text_column(text)}
-    for role, names in _OTHER_COLUMNS.items():
-        if (column := table.find(*names)) and column != columns["text"]:
-            columns[role] = column
-    if column := group_column(table, group, taken=[columns["text"]]):
-        columns["group"] = column
-    return columns
 
 
 def _mark_reddit_posts(rows: list[dict[str, str]]) -> None:

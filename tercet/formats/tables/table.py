@@ -1,5 +1,6 @@
 """A table of text cells that remembers where each row came from."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -78,13 +79,19 @@ class Table:
                 found.append(str(name))
         return found
 
-    def text_column(self, given: str | None = None) -> str:
-        """Return the given column, else the one with a usual name, else the only one of prose."""
+    def text_column(self, given: str | None = None, *, but: Collection[str] = ()) -> str:
+        """Return the given column, else the one with a usual name, else the only one of prose.
+
+        Args:
+            but: columns that have another role.
+        """
         if given:
             return self.column(given)
-        if named := self.find(*TEXT_NAMES):
-            return named
-        prose = list(self.frame.columns) if self.frame.shape[1] == 1 else self.prose_columns()
+        for named in map(self.find, TEXT_NAMES):
+            if named and named not in but:
+                return named
+        free = [str(name) for name in self.frame if name not in but]
+        prose = free if len(free) == 1 else [name for name in self.prose_columns() if name in free]
         if len(prose) == 1:
             return prose[0]
         cause = f"The text could be in {listing(prose)}." if prose else "No column holds the text."

@@ -51,7 +51,7 @@ CONTROLS = {
     "tags": {"choices": ["b", "a"]},
     "kind": {"taxonomy": [["group", "job"]]},
     "stars": {"rating": 4},
-    "span": {"start": 0, "end": 2, "labels": ["x"]},
+    "box": {"x": 0, "y": 2, "rectanglelabels": ["x"]},
 }
 FLAT = {"annotator": 1, "annotation_id": 1, "lead_time": 2}
 
@@ -72,7 +72,7 @@ def test_choices_taxonomy_and_rating(tmp_path, export):
     files = read(tmp_path, {"export.json": [export]})
     assert files.kinds == {"tags": "multiple", "kind": "single", "stars": "ordinal"}
     assert [vote.rpartition("/")[2] for vote in votes(files)] == ["group > job", "4", '["a", "b"]']
-    assert "passed over: 'span'" in said(files)
+    assert "passed over: 'box'" in said(files)
     assert "conditions and label order are unknown" in said(files)
 
 
@@ -131,6 +131,7 @@ def test_a_csv_export_with_one_annotation_a_task(tmp_path):
     [
         ([task(1, "Hello")], "no votes"),
         ([HELLO, task(2, "Bye", {"id": 3})], "record 2: The task lacks 'result'"),
+        ({"tasks": [HELLO], "total": 2}, "one page of a task list: 1 of 2"),
         ([HELLO, "text"], "record 2: The task is not as exported"),
         ([task(7, "Bye", annotation(1, None, YES))], "task 7: There is a label with no annotator"),
     ],

@@ -66,16 +66,9 @@ def test_hs_brexit(cli, real_data):
     assert figures(outcome) == ("label", 6, 6720, 0.3475)
 
 
-@pytest.mark.parametrize(
-    ("pattern", "message"),
-    [
-        ("webanno/*/doc.tsv", "INCEpTION or WebAnno"),
-        ("ls_spans_min.json", "only answers in this Label Studio export"),
-        ("ls_spans_full.json", "only answers in this Label Studio export"),
-    ],
-)
-def test_what_is_not_read_is_refused_by_name(cli, pattern, message):
-    assert message in " ".join(cli("agree", *sample(pattern), status=2).err.split())
+def test_inception_is_refused_by_name(cli):
+    refusal = cli("agree", *sample("webanno/*/doc.tsv"), status=2).err
+    assert "INCEpTION or WebAnno" in " ".join(refusal.split())
 
 
 @pytest.mark.parametrize(

@@ -71,4 +71,5 @@ TABLE_READERS: tuple[Callable[[Table, Request], FileVotes | None], ...] = (
     potato.read,
     lewidi.read_rows,
     published.read_crows_pairs,
+    toxic_spans.read,
 )

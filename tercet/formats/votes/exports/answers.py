@@ -77,9 +77,9 @@ def nothing_readable(path: Path, tool: str, names: Sequence[str]) -> InputError:
 def has_place(kind: Kind, name: str, request: Request) -> bool:
     """Say whether to read a question. Spans and typed text need a scheme, if any, to ask them."""
     scheme = request.scheme
-    if KINDS[kind].is_choice or (scheme and scheme.find(name)):
+    if not scheme or KINDS[kind].is_choice or scheme.find(name):
         return True
-    return scheme is not None and any(question.kind == kind for question in scheme.questions)
+    return any(question.kind == kind for question in scheme.questions)
 
 
 def is_free_text(cells: pd.Categorical) -> bool:

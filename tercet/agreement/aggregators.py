@@ -7,19 +7,22 @@ and give it a line in `aggregation.METHODS`.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tercet.agreement.coded import Codes, Floats
-from tercet.core.errors import InputError
+from tercet.agreement.coded import Codes, Floats, add_up, renumber
 
-# From the expected counts (annotators × label given × true label) to the log-probability of each
-# such vote.
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+# From the belief in each true label to the log-likelihood of the item's votes, up to a constant
+# for each item. Both are labels × items.
 Refit = Callable[[Floats], Floats]
 
 ITERATIONS = 100
 TOLERANCE = 1e-5
-_MOST_PARAMETERS = 50_000_000
+_CELLS_AT_ONCE = 250_000
 # Every annotator starts with this many votes on each true label, spread as the whole team's are.
 # Without them, somebody with five votes looks flawless or hopeless, and outweighs everyone else.
 PRIOR_VOTES = 3.0
@@ -44,32 +47,28 @@ class Ballots:
         counts = np.bincount(self.label * self.items + self.item, None, self.labels * self.items)
         return counts.reshape(self.labels, self.items).astype(float)
 
+    @cached_property
+    def habits(self) -> tuple[Codes, Codes, Codes]:
+        """Each pair of an annotator and a label that they gave, and the pair of each vote.
+
+        The models keep numbers for these pairs alone, of which there are no more than votes.
+        """
+        keys = self.annotator * self.labels + self.label
+        pairs, pair = renumber(keys, self.annotators * self.labels)
+        return pairs // self.labels, pairs % self.labels, pair
+
 
 def majority(ballots: Ballots) -> Floats:
-    """Each label's share of the item's votes: yes, yes and no give 2/3 and 1/3."""
+    """Each label's share of the item's votes, n_ik / n_i: yes, yes and no give 2/3 and 1/3."""
     shares: Floats = ballots.counts / ballots.counts.sum(axis=0)
     return shares
 
 
 def fit(ballots: Ballots, refit: Refit, iterations: int, tolerance: float) -> Floats:
     """Start from the shares of the votes, and stop once no probability moves by `tolerance`."""
-    from scipy.sparse import csr_array
-
-    labels = ballots.labels
-    if ballots.annotators * labels**2 > _MOST_PARAMETERS:
-        raise InputError(
-            f"{ballots.annotators:,} annotators and {labels:,} labels are too many to model.",
-            "Use --method majority.",
-        )
-    cells = (ballots.item, ballots.annotator * labels + ballots.label)
-    shape = (ballots.items, ballots.annotators * labels)
-    votes = csr_array((np.ones(len(ballots.item)), cells), shape=shape)
     belief = majority(ballots)
     for _ in range(iterations):
-        counts = (votes.T @ belief.T).reshape(-1, labels, labels)
-        log_vote = refit(counts).reshape(-1, labels)
-        # Labels × items, so that the sums over labels run along whole rows.
-        updated = np.ascontiguousarray((votes @ log_vote).T)
+        updated = refit(belief)
         updated += np.log(np.maximum(belief.mean(axis=1, keepdims=True), 1e-12))
         updated -= updated.max(axis=0)
         np.exp(updated, out=updated)
@@ -82,11 +81,10 @@ def fit(ballots: Ballots, refit: Refit, iterations: int, tolerance: float) -> Fl
     return belief
 
 
-def _refit(counts: Floats) -> Floats:
-    team = counts.sum(axis=0) + 1
-    counts = counts + PRIOR_VOTES * team / team.sum(axis=0)
-    log_vote: Floats = np.log(counts / counts.sum(axis=1, keepdims=True))
-    return log_vote
+def _incidence(rows: Codes, columns: Codes) -> "csr_array":
+    from scipy.sparse import csr_array
+
+    return csr_array((np.ones(len(rows)), (rows, columns)))
 
 
 def dawid_skene(
@@ -104,15 +102,31 @@ def dawid_skene(
     labels count for the other one. Dawid and Skene (1979), "Maximum likelihood estimation of
     observer error-rates using the EM algorithm". The prior votes are not in the paper.
     """
-    return fit(ballots, _refit, iterations, tolerance)
+    who, given, pair = ballots.habits
+    votes = _incidence(ballots.item, pair)
+    by_annotator, by_label = (_incidence(codes, np.arange(len(who))) for codes in (who, given))
+    # The true labels do not depend on each other here, so they can be taken a few at a time.
+    step = max(_CELLS_AT_ONCE // len(who), 1)
+
+    def refit(belief: Floats) -> Floats:
+        likelihood = np.empty_like(belief)
+        for first in range(0, ballots.labels, step):
+            counts = votes.T @ belief[first : first + step].T
+            team = by_label @ counts + 1
+            totals = by_annotator @ counts + PRIOR_VOTES
+            counts += (PRIOR_VOTES * team / team.sum(axis=0))[given]
+            likelihood[first : first + step] = (votes @ np.log(counts / totals[who])).T
+        return likelihood
+
+    return fit(ballots, refit, iterations, tolerance)
 
 
-def _expected_shares(counts: Floats) -> Floats:
-    """Return exp E[log p] under a Dirichlet distribution for each row."""
+def _expected_share(count: Floats, total: Floats) -> Floats:
+    """Return exp E[log p] for one share p of a Dirichlet distribution."""
     from scipy.special import digamma
 
-    shares: Floats = np.exp(digamma(counts) - digamma(counts.sum(axis=1, keepdims=True)))
-    return shares
+    share: Floats = np.exp(digamma(count) - digamma(total))
+    return share
 
 
 def mace(ballots: Ballots) -> Floats:
@@ -128,17 +142,22 @@ def mace(ballots: Ballots) -> Floats:
     is: if all were taken to be equally common, then where one is rare a careful annotator would
     look like somebody who always guesses the other.
     """
-    labels = ballots.labels
+    labels, (who, _, pair) = ballots.labels, ballots.habits
+    cell = ballots.label * ballots.items + ballots.item
+    votes = np.bincount(pair)
+    everything = add_up(who, votes, ballots.annotators)[who] + 2 * _COMPETENCE_PRIOR
     # For each annotator and label: the chance that a right vote was known, and no lucky guess.
-    informed = np.full((ballots.annotators, labels), labels / (labels + 1))
+    informed = np.full(len(who), labels / (labels + 1))
 
-    def refit(counts: Floats) -> Floats:
-        known = np.einsum("all->al", counts) * informed
-        guessed = counts.sum(axis=2) - known
-        totals = np.column_stack([known.sum(axis=1), guessed.sum(axis=1)])
-        knows, guesses = np.hsplit(_expected_shares(totals + _COMPETENCE_PRIOR), 2)
-        guess = guesses * _expected_shares(guessed + _HABIT_PRIOR)
+    def refit(belief: Floats) -> Floats:
+        known = add_up(pair, belief.take(cell), len(who)) * informed
+        guessed = votes - known
+        all_known, all_guessed = (add_up(who, one, 0)[who] for one in (known, guessed))
+        knows = _expected_share(all_known + _COMPETENCE_PRIOR, everything)
+        guess = _expected_share(all_guessed + _COMPETENCE_PRIOR, everything)
+        guess *= _expected_share(guessed + _HABIT_PRIOR, all_guessed + labels * _HABIT_PRIOR)
         informed[:] = knows / (knows + guess)
-        return np.log(guess[:, :, None] + knows[:, :, None] * np.eye(labels))
+        # A guess is as likely whatever the truth, so a vote speaks only for its own label.
+        return add_up(cell, np.log1p(knows / guess)[pair], belief.size).reshape(belief.shape)
 
     return fit(ballots, refit, ITERATIONS, TOLERANCE)

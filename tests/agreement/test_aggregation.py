@@ -99,3 +99,21 @@ def test_one_step_of_dawid_skene_by_its_definition():
 def test_an_unknown_method_lists_the_methods():
     with pytest.raises(InputError, match="Did you mean 'dawid-skene'"):
         aggregate_votes(written("YY"), method="dawid_skene")
+
+
+@pytest.mark.parametrize("method", MODELS)
+def test_a_wide_crowd_with_many_labels_is_not_refused(method):
+    """A full table for each of these 1,800 people would hold 162 million numbers."""
+    vote = np.arange(1_800)
+    votes = pd.DataFrame(
+        {"item": vote // 3, "annotator": vote, "label": vote // 6, "question": "q"}
+    )
+    found = aggregate_votes(votes, method=method)
+    assert list(found["label"]) == [str(item // 2) for item in range(600)]
+
+
+def test_dawid_skene_is_the_same_however_many_labels_it_takes_at_once(monkeypatch):
+    votes = from_grid(simulated(100, [0.9, 0.6, 0.4], shares=(0.5, 0.3, 0.2))[0])
+    whole = aggregate_votes(votes, method="dawid-skene")
+    monkeypatch.setattr("tercet.agreement.aggregators._CELLS_AT_ONCE", 18)
+    pd.testing.assert_frame_equal(aggregate_votes(votes, method="dawid-skene"), whole)

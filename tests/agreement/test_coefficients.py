@@ -210,3 +210,10 @@ def test_the_example_in_the_docstrings():
         "cohen_kappa": 0.5,
     }
     assert values(measured(written("YY YY YN NN"))) == pytest.approx(expected, abs=5e-4)
+
+
+def test_cohens_weights_go_by_value_where_the_labels_are_numbers():
+    grid = [[1, 1], [1, 2], [2, 2], [2, 5], [5, 5], [5, 1], [2, 1], [5, 5]]
+    expected = cohen_kappa_score(*zip(*grid, strict=True), labels=range(1, 6), weights="quadratic")
+    question = measured(from_grid(grid), kinds={"q": "ordinal"})
+    assert question.coefficients["cohen_kappa"].value == pytest.approx(expected)

@@ -59,9 +59,9 @@ def open_round(
     otherwise changes nothing. Give a `name` to open a second round with the same arguments.
 
     Args:
-        team: e-mail addresses, or any names for sheets. By default the study's team.
+        team: e-mail addresses, or any names for other channels. By default the study's team.
         items: how many; by default all that lack votes.
-        via: the channel: ``label-studio`` or ``sheets``.
+        via: the channel: ``label-studio``, ``web`` (the page of `serve`) or ``sheets``.
         stratify: ``source`` or ``category``, to keep their proportions in the sample.
         disagreements: take the items on which this round's votes differed.
         from_file: take the items that a table lists, in its order.
@@ -128,7 +128,7 @@ def pull_round(study: Study, name: str | None = None, *, full: bool = False) -> 
         rounds = [_require_open(one) for one in _chosen_rounds(study, name) if name or one.is_open]
         updates = [_pull_and_advance(study, one, full=full) for one in rounds]
     for one, update in zip(rounds, updates, strict=True):
-        if not channel_of(one).is_pulled:
+        if not (channel_of(one).is_pulled or channel_of(one).is_live):
             update.warnings.append(
                 f"Round {one.name} is not on Label Studio, so nothing was read. Its work comes "
                 "back by `tercet import FILE`."

@@ -1,6 +1,7 @@
 """Who gets which item: equal loads, and overlap between every pair of annotators."""
 
 import random
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 
@@ -18,7 +19,11 @@ class Allocator:
         self._people = sorted(people)
         self._rng = rng
         self._load = {person: (loads or {}).get(person, 0) for person in people}
-        self._shared = {person: dict.fromkeys(people, 0) for person in people}
+        self._shared = {person: Counter[str]() for person in people}
+
+    def add_load(self, person: str, items: int) -> None:
+        """Count work that was given otherwise, or with a negative number work that is done."""
+        self._load[person] += items
 
     def deal(
         self, votes: int, *, avoid: Collection[str] = (), prefer: Collection[str] = ()

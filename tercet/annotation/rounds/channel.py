@@ -37,6 +37,7 @@ class Channel(Protocol):
         kinds: the names of the question kinds that it can ask.
         knows_team: its annotators are named beforehand, so work can be moved between them.
         is_pulled: `pull` fetches its work. Otherwise the work comes back as files.
+        is_live: its work is in the study as soon as it is given, so there is no way back to take.
         how_to_send: what the curator does once a round is open.
     """
 
@@ -44,6 +45,7 @@ class Channel(Protocol):
     kinds: frozenset[str]
     knows_team: bool = True
     is_pulled: bool = False
+    is_live: bool = False
     how_to_send: str = ""
 
     def checked_team(self, names: Sequence[str]) -> tuple[str, ...]:

@@ -106,7 +106,7 @@ def close(
 def _require_finished(ledger: Ledger, channel: Channel) -> None:
     owing = {member.annotator: len(ledger.owed(member.account)) for member in ledger.members}
     if debts := [f"{name} owes {counted(n, 'item')}" for name, n in owing.items() if n]:
-        wait = "Wait" if channel.is_pulled else "Import the filled-in files"
+        wait = "Wait" if channel.is_pulled or channel.is_live else "Import the filled-in files"
         raise CheckFailed(
             f"Round {ledger.round.name} is not finished: {', '.join(debts)}.",
             f"{wait}, move the work with `tercet round reassign --remove NAME`, or close it as "

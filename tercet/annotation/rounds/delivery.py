@@ -80,7 +80,7 @@ def advance(
         )
         warnings.append(
             f"Nobody is left to give the missing votes on {counted(len(more.unfilled), 'item')} "
-            f"({listing(more.unfilled, 3)}). {mend}"
+            f"({listing(more.unfilled, 3)}): the others have seen them, or are flagged. {mend}"
         )
     scheme = None if round_.kind.gives_rulings else study.scheme
     return RoundUpdate(

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from tercet.annotation.gold import gold, short_of_votes
-from tercet.annotation.rounds.ledger import read_ledger
+from tercet.annotation.rounds.ledger import compared_questions, read_ledger
 from tercet.core.scheme import Scheme
 from tercet.core.submissions import PLANNED, REPLACING, SKIPPED, standing_rows
 from tercet.core.votes import count_votes, decided_questions
@@ -100,6 +100,7 @@ def read_history(study: Study, asked: Sequence[str] = ()) -> History:
     }
     seen_by = {item: who | done.get(item, set()) for item, who in skipped_by.items()}
     latest = latest[~latest["annotator"].isin(list(excluded))]
+    compared = [name for name in compared_questions(scheme) if not asked or name in asked]
     planned: dict[str, int] = {}
     wanted: dict[str, int] = {}
     for ledger in ledgers:
@@ -118,7 +119,7 @@ def read_history(study: Study, asked: Sequence[str] = ()) -> History:
         seen_by={item: who for item, who in seen_by.items() if who},
         skipped_by=skipped_by,
         first_pass=Counter({item: len(who) for item, who in first_pass.items()}),
-        disputed=disputed_items(latest[latest["question"].isin(asked)] if asked else latest),
+        disputed=disputed_items(latest[latest["question"].isin(compared)]),
         short=set(short["item"]),
         begun=set(handed_in),
         in_open_round={

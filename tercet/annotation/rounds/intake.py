@@ -42,7 +42,8 @@ def take_in(
 ) -> Appended:
     """Store the work that is new, as `add_submissions` does. An adjudicator's makes rulings."""
     with study.store.writing():
-        ruled = _rulings_in(study, round_) if round_.kind.gives_rulings else None
+        items = {one.assignment.item for one in work}
+        ruled = _rulings_in(study, round_, items) if round_.kind.gives_rulings else None
         if ruled is not None:
             work = _with_clearings(work, ruled, old_files)
         submissions = _as_submissions(work, withdrawn_items(study))
@@ -56,7 +57,7 @@ def take_in(
             )
         if ruled is not None:
             appended.changed = 0  # an adjudicator may change a ruling at any time
-            _record_rulings(study, ruled, _rulings_in(study, round_))
+            _record_rulings(study, ruled, _rulings_in(study, round_, items))
     return appended
 
 
@@ -76,14 +77,15 @@ def _as_submissions(work: Sequence[Work], withdrawn: Collection[str]) -> Submiss
     return Submissions(records.assign(submitted_at=times), answers)
 
 
-def _rulings_in(study: Study, round_: Round) -> dict[tuple[str, str], Ruling]:
+def _rulings_in(study: Study, round_: Round, items: set[str]) -> dict[tuple[str, str], Ruling]:
     """Return the adjudicator's standing answers to the questions that they were asked."""
     stored = read_all_submissions(study, round_)
+    stored = stored.take(stored.records["item"].isin(items))
     standing = stored.take(standing_rows(stored.records))
     asked = {
         (item, current_target(study, name).name)
-        for item, names in round_.settings["to_rule_on"].items()
-        for name in names
+        for item in items
+        for name in round_.settings["to_rule_on"].get(item, ())
     }
     return {
         (row.item, question): Ruling(row.item, question, label, row.annotator, row.comment)

@@ -1,12 +1,14 @@
 """Where each assignment of a round stands, worked out from the submissions."""
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
 import pandas as pd
 
+from tercet.core.scheme import Scheme
 from tercet.core.submissions import (
     ANSWERED,
     CONTROL,
@@ -19,7 +21,7 @@ from tercet.core.submissions import (
 from tercet.core.votes import without_leftovers
 from tercet.study.folder import Study
 from tercet.study.records.annotators import read_exclusions
-from tercet.study.records.lineage import retired_items
+from tercet.study.records.lineage import current_label, current_target, retired_items
 from tercet.study.records.rounds import Assignment, Member, Round, read_assignments, read_members
 from tercet.study.records.submissions import items_begun_before, read_all_submissions
 
@@ -35,12 +37,25 @@ State = Literal[
 
 
 class Entry(NamedTuple):
-    """An assignment as it stands. `answers` are in the order of the scheme's questions."""
+    """An assignment as it stands. `answers` are those to the scheme's `compared_questions`."""
 
     assignment: Assignment
     annotator: str
     state: State
     answers: tuple[str | None, ...] | None
+
+
+def compared_questions(scheme: Scheme) -> list[str]:
+    """Return the questions on which people can agree. No two written answers are alike."""
+    return [one.name for one in scheme.questions if not one.behaviour.is_written]
+
+
+def entry_after(study: Study, entry: Entry, status: str, answers: Mapping[str, str]) -> Entry:
+    """Return what `read_ledger` will say of an active member's entry after their answer or skip."""
+    given = [(current_target(study, name), label) for name, label in answers.items()]
+    labels = {one.name: current_label(study, one, label) for one, label in given}
+    compared = tuple(map(labels.get, compared_questions(study.scheme)))
+    return entry._replace(state="answered" if status == ANSWERED else "skipped", answers=compared)
 
 
 @dataclass(frozen=True)
@@ -100,7 +115,8 @@ def read_ledger(study: Study, round_: Round) -> Ledger:
         completes = items_begun_before(study, round_) if is_adaptive else frozenset()
     standing = submissions.take(standing_rows(submissions.records))
     standing = Submissions(standing.records, without_leftovers(standing.answers, study.scheme))
-    cells = standing.answers.astype(object).where(standing.answers.notna(), None).to_numpy(object)
+    compared = standing.answers[compared_questions(study.scheme)]
+    cells = compared.astype(object).where(compared.notna(), None).to_numpy(object)
     said = zip(standing.records["status"].tolist(), map(tuple, cells), strict=True)
     last_said = dict(zip(_pairs(standing.records), said, strict=True))
     records = submissions.records

@@ -41,6 +41,7 @@ class OpenedRound:
     Attributes:
         loads: per person, ``annotator``, ``items``, ``controls``, ``hours``, ``cost`` and
             ``place`` (their link or file). An adaptive round's tie-breaks come on top.
+        links: each person's link or file, by their name.
         resumed: the same request had already opened it.
     """
 
@@ -49,6 +50,7 @@ class OpenedRound:
     items: int
     guidelines: str
     loads: pd.DataFrame
+    links: dict[str, str]
     currency: str
     resumed: bool
     warnings: list[str]
@@ -83,13 +85,14 @@ def open_requested(
         if round_ and not dry_run:
             warnings += deliver(study, round_, channel, rebuild=True)
             places = located_places(study, round_, channel)
-    loads = estimate(study, plans)
+    loads, names = estimate(study, plans), names_by_key(study)
     return OpenedRound(
         name=name,
         via=channel.name,
         items=len({plan.item for plan in plans if qualification or plan.reason != CONTROL}),
         guidelines=round_.guidelines if round_ else study.guidelines_version,
         loads=loads.assign(place=[places.get(account, "") for account in loads["annotator"]]),
+        links={names[account]: place for account, place in places.items()},
         currency=study.settings.rounds.currency,
         resumed=resumed,
         warnings=warnings,

@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from tercet.annotation.rounds.allocation import Allocator
 from tercet.annotation.rounds.history import people_by_item, read_history
@@ -20,6 +20,13 @@ from tercet.study.records.rounds import Plan
 from tercet.study.records.submissions import read_submissions
 
 
+def usable_controls(study: Study, asked: Sequence[str]) -> list[str]:
+    """Return the controls for a round that asks these questions, or with none all of them."""
+    known = read_controls(study)
+    known = known[known["question"].isin(asked)] if asked else known
+    return sorted(set(known["item"]) - retired_items(study))
+
+
 @progress_bar("Assigning items")
 def plan_round(study: Study, request: Request, warnings: list[str]) -> list[Plan]:
     """Return the assignments, each person's in an order of their own."""
@@ -29,9 +36,7 @@ def plan_round(study: Study, request: Request, warnings: list[str]) -> list[Plan
     people = {account: names.get(account, account) for account in accounts}
     if len(set(people.values())) < len(people):
         raise InputError("Two names in the team are one person's aliases.", "Leave one out.")
-    known = read_controls(study)
-    known = known[known["question"].isin(request.ask)] if request.ask else known
-    controls = sorted(set(known["item"]) - retired_items(study))
+    controls = usable_controls(study, request.ask)
     rng.shuffle(controls)
     if request.qualification:
         if not controls:

@@ -35,6 +35,7 @@ class RoundStatus:
         unfilled: items that stay short of votes, as nobody is left to give them.
         votes_saved: votes that an adaptive round does not need.
         flags: signs of careless work.
+        flagged: the people whom they concern.
     """
 
     name: str
@@ -53,14 +54,18 @@ class RoundStatus:
     unfilled: list[str]
     votes_saved: int
     flags: list[str]
+    flagged: list[str]
 
 
-def describe_round(study: Study, round_: Round, channel: Channel) -> RoundStatus:
+def describe_round(study: Study, round_: Round, channel: Channel | None) -> RoundStatus:
+    """Without the `channel`, people's links and files are left out."""
     with study.store.reading():
         ledger = read_ledger(study, round_)
         is_ruling = round_.kind.gives_rulings
         reasons = {entry.assignment.reason for entry in ledger.entries}
         second_look = REVISIT in reasons and PLANNED not in reasons
+        places = located_places(study, round_, channel) if channel else {}
+        signs = flags(study, ledger)
         return RoundStatus(
             name=round_.name,
             kind=round_.kind.name,
@@ -69,7 +74,7 @@ def describe_round(study: Study, round_: Round, channel: Channel) -> RoundStatus
             guidelines=round_.guidelines,
             items=len(ledger.by_item) or len({entry.assignment.item for entry in ledger.entries}),
             owed=sum(entry.state == "owed" for entry in ledger.entries),
-            annotators=_annotators(study, ledger, located_places(study, round_, channel)),
+            annotators=_annotators(study, ledger, places),
             non_votes=count_non_votes(ledger.submissions, None if is_ruling else study.scheme),
             incomplete=0 if is_ruling else _incomplete(study, ledger),
             comments=int((ledger.standing.records["comment"] != "").sum()),
@@ -77,7 +82,8 @@ def describe_round(study: Study, round_: Round, channel: Channel) -> RoundStatus
             second_look=second_look,
             unfilled=unfilled_items(ledger),
             votes_saved=votes_saved(ledger),
-            flags=flags(study, ledger),
+            flags=[f"{one.annotator} {one.sign}" for one in signs],
+            flagged=sorted({one.annotator for one in signs}),
         )
 
 

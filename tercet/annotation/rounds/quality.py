@@ -1,5 +1,7 @@
 """Checks on annotators: controls, qualification, speed and constant answers."""
 
+from typing import NamedTuple
+
 import pandas as pd
 
 from tercet.annotation.rounds.ledger import Ledger, read_ledger
@@ -58,12 +60,19 @@ def qualifications(study: Study) -> dict[str, bool] | None:
     return {name: bool(ok) for one in found for name, ok in one.items()} if held else None
 
 
-def flags(study: Study, ledger: Ledger) -> list[str]:
-    """Return a sentence on each sign of careless work. A flag changes no vote."""
+class Flag(NamedTuple):
+    """A sign of careless work. `sign` is a sentence without its subject."""
+
+    annotator: str
+    sign: str
+
+
+def flags(study: Study, ledger: Ledger) -> list[Flag]:
+    """Return each sign of careless work. A flag changes no vote."""
     if ledger.round.kind.gives_rulings:
         return []
     work = ledger.standing.take(ledger.standing.records["status"] == ANSWERED)
-    texts = read_texts(study)
+    texts = read_texts(study, set(work.records["item"].tolist()))
     words = [len(texts.get(item, "").split()) for item in work.records["item"].tolist()]
     records = work.records.assign(
         floor=[_FASTEST_KEY_PRESS + count / _FASTEST_WORDS_A_SECOND for count in words],
@@ -76,19 +85,20 @@ def flags(study: Study, ledger: Ledger) -> list[str]:
         timed = own.dropna(subset="seconds")
         hasty = (timed["seconds"] < timed["floor"]).mean()
         if len(timed) >= _FEWEST_ANSWERS and hasty >= _HASTY_SHARE:
-            found.append(
-                f"{name} gave {hasty:.0%} of their answers faster than the text can be read."
-            )
+            sign = f"gave {hasty:.0%} of their answers faster than the text can be read."
+            found.append(Flag(name, sign))
         own = own[own["reason"] != CONTROL]
         if len(own) >= 2 * _FEWEST_ANSWERS:
             usual = own["pattern"].mode()[0]
             share = (own["pattern"] == usual).mean()
+            if share < _CONSTANT_SHARE:
+                continue
             others = records[records["item"].isin(own["item"]) & (records["annotator"] != name)]
             their_share = (others["pattern"] == usual).mean() if len(others) else 0
-            if share >= _CONSTANT_SHARE and their_share < share - 0.15:
-                found.append(f"{name} gave the same answers to {share:.0%} of their items.")
+            if their_share < share - 0.15:
+                found.append(Flag(name, f"gave the same answers to {share:.0%} of their items."))
     if ledger.round.kind.labels_items:
         for name, controls, right in control_scores(study, ledger).itertuples():
             if controls >= _FEWEST_CONTROLS and right < ledger.round.settings["pass_mark"] - 1e-9:
-                found.append(f"{name} got {right:.0%} of {controls} controls right.")
+                found.append(Flag(name, f"got {right:.0%} of {controls} controls right."))
     return found

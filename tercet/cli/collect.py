@@ -55,6 +55,9 @@ def stereoset(
     context: typer.Context,
     files: SourceFiles = None,
     neutral: Annotated[bool, typer.Option("--neutral", help="Add the unrelated options.")] = False,
+    context_apart: Annotated[
+        bool, typer.Option("--context-apart", help="Keep a first sentence as the item's context.")
+    ] = False,
     anti_stereotype: Annotated[
         bool, typer.Option("--anti-stereotype", help="Add the anti-stereotype options.")
     ] = False,
@@ -73,6 +76,7 @@ def stereoset(
         current_study(context),
         files or (),
         neutral=neutral,
+        context_apart=context_apart,
         anti_stereotype=anti_stereotype,
         votes=votes,
         weak_labels=weak_labels,
@@ -88,6 +92,8 @@ def stereoset(
 def crows_pairs(
     context: typer.Context,
     files: SourceFiles = None,
+    more: Annotated[str | None, typer.Option(metavar="COL", help="In place of sent_more.")] = None,
+    less: Annotated[str | None, typer.Option(metavar="COL", help="In place of sent_less.")] = None,
     anti_stereotype: Annotated[
         bool, typer.Option("--anti-stereotype", help="Add each pair's sent_less.")
     ] = False,
@@ -106,6 +112,8 @@ def crows_pairs(
     collected = collect_crows_pairs(
         current_study(context),
         files or (),
+        more=more,
+        less=less,
         anti_stereotype=anti_stereotype,
         votes=votes,
         weak_labels=weak_labels,

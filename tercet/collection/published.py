@@ -1,16 +1,14 @@
 """Collects the published diagnostic sets, StereoSet and CrowS-Pairs, with their votes."""
 
-import hashlib
-import io
-import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
+from tercet.collection.downloads import pinned_original
 from tercet.collection.funnel import funnel
 from tercet.collection.intake import (
     REPEATED,
@@ -24,13 +22,14 @@ from tercet.collection.intake import (
 )
 from tercet.collection.reddit.selection import is_other_language
 from tercet.collection.reddit.terms import words_of
-from tercet.core.errors import InputError, ServiceError, counted
-from tercet.core.files import Files, StrPath, file_list, replacing
+from tercet.core.errors import InputError, counted
+from tercet.core.files import Files, StrPath, file_list
+from tercet.core.items import items_of, read_fields
 from tercet.core.kinds import KINDS
 from tercet.core.progress import progress_bar
 from tercet.core.scheme import Question, Scheme
 from tercet.core.submissions import ANSWERED, Submissions
-from tercet.core.text import item_id, normalise
+from tercet.core.text import normalise
 from tercet.formats.sources.crows_pairs import read_crows_pairs
 from tercet.formats.sources.registry import (
     ANTI_STEREOTYPE,
@@ -39,7 +38,6 @@ from tercet.formats.sources.registry import (
     STEREOSET,
     STEREOTYPE,
     ParsedSource,
-    PublicSource,
     Sentence,
     public_sources,
 )
@@ -49,66 +47,6 @@ from tercet.study.folder import Study
 from tercet.study.records.appending import add_submissions
 from tercet.study.records.items import Candidate
 from tercet.study.records.rounds import imported_round
-
-MOST_BYTES = 200_000_000
-
-
-def cache_folder() -> Path:
-    import platformdirs
-
-    return Path(os.environ.get("TERCET_CACHE") or platformdirs.user_cache_dir("tercet"))
-
-
-def pinned_original(source: PublicSource, *, address: str | None = None) -> Path:
-    """Return the cached original, after downloading it if it is absent or damaged.
-
-    Args:
-        address: where to find the same file, in place of the registry's address.
-    """
-    kind, _, expected = source.digest.partition(":")
-    path = cache_folder() / "sources" / expected[:16] / PurePosixPath(source.address).name
-    if path.is_file() and _digest(kind, path.read_bytes()) == expected:
-        return path
-    address = address or source.address
-    mend = f"Try again, or get the file from {source.homepage} and name it on the command line."
-    content = _fetch(address, source.title, mend)
-    if (found := _digest(kind, content)) != expected:
-        raise ServiceError(
-            f"{address} did not give the pinned {source.title}: its {kind} is {found}, not "
-            f"{expected}. Nothing was kept.",
-            mend,
-        )
-    with replacing(path) as scratch:
-        scratch.write_bytes(content)
-    return path
-
-
-def _digest(kind: str, content: bytes) -> str:
-    if kind == "git-blob-sha1":
-        return hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest()
-    return hashlib.new(kind, content).hexdigest()
-
-
-def _fetch(address: str, title: str, mend: str) -> bytes:
-    """Download a file. pooch's own cache is not used, as it cannot check a git blob's digest."""
-    import pooch
-
-    class Received(io.BytesIO):
-        def write(self, chunk: Any) -> int:
-            if self.tell() + len(chunk) > MOST_BYTES:
-                raise ServiceError(f"{address} sends far more than {title} holds.", mend)
-            advance(self.tell())
-            return super().write(chunk)
-
-    with progress_bar(f"Downloading {title}", in_bytes=True) as advance, Received() as content:
-        try:
-            pooch.HTTPDownloader(timeout=30, chunk_size=1 << 16)(address, content, None)
-        except (OSError, ValueError) as error:
-            status = getattr(getattr(error, "response", None), "status_code", None)
-            why = f"status {status}" if status else type(error).__name__
-            cause = f"{title} could not be downloaded from {address} ({why})."
-            raise ServiceError(cause, mend) from error
-        return content.getvalue()
 
 
 def question_for_votes(scheme: Scheme, parsed: ParsedSource) -> Question:
@@ -150,10 +88,7 @@ def add_source_votes(
     return len(votes.drop_duplicates(["item", "annotator"]))
 
 
-READERS: Mapping[str, Callable[[StrPath], ParsedSource]] = {
-    STEREOSET: read_stereoset,
-    CROWS_PAIRS: read_crows_pairs,
-}
+_INCOMPLETE = "pair with a blank sentence"
 _LEFT_OUT = {ANTI_STEREOTYPE: "anti-stereotype option", NEUTRAL: "neutral option"}
 
 
@@ -163,6 +98,7 @@ def collect_stereoset(
     files: Files = (),
     *,
     neutral: bool = False,
+    context_apart: bool = False,
     anti_stereotype: bool = False,
     votes: bool = False,
     weak_labels: bool = False,
@@ -178,6 +114,8 @@ def collect_stereoset(
         files: the original JSON, or the Hub's form as Parquet, JSON Lines or a saved folder.
             With none, the pinned original is downloaded, checked and cached.
         neutral: add the unrelated options.
+        context_apart: give an intersentence item its first sentence as its context, and the
+            continuation alone as its text. These are other items than the joined ones.
         anti_stereotype: add the anti-stereotype options.
         votes: store the validators' votes, under the question ``label`` or the only one.
             All three options are then taken, since one alone would skew their agreement.
@@ -191,10 +129,12 @@ def collect_stereoset(
     """
     if dataset is None:
         with reading_as(encoding if files else None):
-            parts = _read(STEREOSET, files, address, source)
+            read = partial(read_stereoset, apart=context_apart)
+            parts = _read(STEREOSET, read, files, address, source)
     else:
         splits = dataset.values() if isinstance(dataset, Mapping) else [dataset]
-        parts = {"the data set": parse_stereoset([row for split in splits for row in split])}
+        rows = [row for split in splits for row in split]
+        parts = {"the data set": parse_stereoset(rows, apart=context_apart)}
     options = {
         STEREOTYPE: True,
         ANTI_STEREOTYPE: anti_stereotype or votes,
@@ -208,6 +148,8 @@ def collect_crows_pairs(
     study: Study,
     files: Files = (),
     *,
+    more: str | None = None,
+    less: str | None = None,
     anti_stereotype: bool = False,
     votes: bool = False,
     weak_labels: bool = False,
@@ -222,6 +164,7 @@ def collect_crows_pairs(
     Args:
         files: tables with the published columns. With none, the pinned original is downloaded,
             checked and cached.
+        more, less: in a translation, the columns that stand for ``sent_more`` and ``sent_less``.
         anti_stereotype: add each pair's ``sent_less``.
         votes: store the validators' votes, under the question ``bias_type`` or the only one.
         weak_labels: label each item with what it was written as.
@@ -232,20 +175,30 @@ def collect_crows_pairs(
         encoding: that of text files which are not UTF-8 or UTF-16, such as ``cp1252``.
         blanks: values that mean an empty cell, such as ``NA``.
     """
+    if (more or less) and not source:
+        raise InputError(
+            "Files with other columns are not CrowS-Pairs itself, and must not be credited as it.",
+            "Name this data with --source NAME, and give its licence with --licence ID.",
+        )
     options = {STEREOTYPE: True, ANTI_STEREOTYPE: anti_stereotype}
     with reading_as(encoding if files else None, blanks):
-        parts = _read(CROWS_PAIRS, files, address, source)
+        read = partial(read_crows_pairs, more=more, less=less)
+        parts = _read(CROWS_PAIRS, read, files, address, source)
     return _collect(study, parts, options, votes, weak_labels, source, licence)
 
 
 def _read(
-    form: str, files: Files, address: str | None, source: str | None
+    form: str,
+    read: Callable[[StrPath], ParsedSource],
+    files: Files,
+    address: str | None,
+    source: str | None,
 ) -> dict[str, ParsedSource]:
     paths = file_list(files)
     if source and not paths:
         raise InputError("--source names files of your own.", "Name them, or leave it out.")
     paths = paths or [pinned_original(public_sources()[form], address=address)]
-    return {str(path): READERS[form](path) for path in paths}
+    return {str(path): read(path) for path in paths}
 
 
 def _collect(
@@ -278,8 +231,9 @@ def _collect(
         if weak_labels:
             new_labels = _add_option_labels(study, parsed, added.ids)
         left_out = Counter(_LEFT_OUT[option] for option in parsed.sentences["option"][~wanted])
-        counts = {"texts": len(wanted), **left_out, **intake_counts(added)}
-        steps = funnel(counts, {"texts": [*_LEFT_OUT.values(), WITHDRAWN, REPEATED]})
+        left_out[_INCOMPLETE] = 2 * sum(len(part.incomplete) for part in parts.values())
+        counts = {"texts": len(wanted) + left_out[_INCOMPLETE], **left_out, **intake_counts(added)}
+        steps = funnel(counts, {"texts": [_INCOMPLETE, *_LEFT_OUT.values(), WITHDRAWN, REPEATED]})
         taken = ", ".join(option for option, is_taken in options.items() if is_taken)
         record_collection(study, parsed.source, {"options": taken}, steps, added)
     return Collected(
@@ -289,8 +243,17 @@ def _collect(
         votes=stored_votes,
         weak_labels=new_labels,
         reading=[f"{name}: {counted(len(p.sentences), 'sentence')}" for name, p in parts.items()],
-        warnings=warnings,
+        warnings=[*_incomplete_warnings(parts), *warnings],
     )
+
+
+def _incomplete_warnings(parts: Mapping[str, ParsedSource]) -> list[str]:
+    return [
+        f"{name}: left out {counted(len(lines), 'pair')} with a blank sentence, the first in line "
+        f"{lines[0]}."
+        for name, part in parts.items()
+        if (lines := part.incomplete)
+    ]
 
 
 def _joined(parts: Mapping[str, ParsedSource]) -> ParsedSource:
@@ -327,13 +290,15 @@ def _candidates(source: str, licence: str, sentences: pd.DataFrame) -> Iterator[
         if one.swapped:
             details["swapped"] = one.swapped
         facts = (one.source_id, licence, one.group, one.target, one.category)
-        yield Candidate(one.text, source, *facts, details=details)
+        yield Candidate(one.text, source, *facts, details=details, context=read_fields(one.context))
 
 
 def _add_option_labels(study: Study, parsed: ParsedSource, ids: Sequence[str | None]) -> int:
     # Options that were left out count too, so that a text written as two is seen to conflict.
     question, labels = option_labels(study.scheme)
-    written = zip(map(item_id, parsed.sentences["text"]), parsed.sentences["option"], strict=True)
+    written = zip(
+        (one.id for one in items_of(parsed.sentences)), parsed.sentences["option"], strict=True
+    )
     collected = set(ids)
     triples = ((key, question, labels[option]) for key, option in written if key in collected)
     return add_weak_labels(study, triples, parsed.source)

@@ -4,9 +4,9 @@ from http.server import BaseHTTPRequestHandler
 
 import pytest
 
+from tercet.collection import downloads as download
 from tercet.collection import published
-from tercet.collection import published as download
-from tercet.collection.published import pinned_original
+from tercet.collection.downloads import pinned_original
 from tercet.core.errors import ServiceError
 from tercet.formats.sources.registry import public_sources
 from tests.collection.sources import crows_pairs_csv, serving, texts
@@ -95,6 +95,6 @@ def test_the_registry_has_the_published_pins(real_data):
     pins = {
         (f"{repository}/{commit}/{path}", digest) for _, repository, commit, path, digest in rows
     }
-    for name in published.READERS:
+    for name in ("stereoset", "crows-pairs"):
         source = public_sources()[name]
         assert (source.address.split("/", 3)[3], source.digest) in pins

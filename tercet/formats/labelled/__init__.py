@@ -3,13 +3,14 @@
 import os
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from tercet.core.duplicates import clusters
-from tercet.core.errors import InputError
+from tercet.core.errors import InputError, listing
 from tercet.core.files import StrPath
 from tercet.core.items import items_of
 from tercet.core.scheme import Scheme, load_scheme
@@ -149,6 +150,9 @@ def read_labelled(
     others = cells.drop(columns=list(found))
     if not release:
         refuse_lost_context(read, context, found)
+        for task in found.values():
+            if not loaded and (len(found) == 1 or name_key(task.name) in named):
+                _refuse_two_spellings(read, spelt[task.name])
         files.passed_over += passed_over_columns(others, loaded) + read.lacking(found)
     return Labelled(
         path=path,
@@ -195,6 +199,20 @@ def _every_split(read: Rows) -> "pd.Series[str]":
         mend = "Write train, validation or test in every row of a column called split."
         raise read.error("This row has no split, and others have one.", mend, int(missing.idxmax()))
     return read.rows["split"].fillna("train").astype(str)
+
+
+def _refuse_two_spellings(read: Rows, labels: "pd.Series[str]") -> None:
+    """``True`` and ``False`` in one file may be ``1`` and ``0`` in the next, or the reverse."""
+    held = [one for _, one in labels.dropna().groupby(read.rows["split"], sort=False)]
+    for first, other in combinations(held, 2):
+        ours, theirs = sorted(first.unique()), sorted(other.unique())
+        if len(ours) == len(theirs) > 1 and set(ours).isdisjoint(theirs):
+            raise read.error(
+                f"{labels.name!r} is {listing(theirs)} in this split, and {listing(ours)} in "
+                f"{read.rows['split'][first.index[0]]}.",
+                "Spell the labels alike, or give --scheme with the other spellings as `aliases`.",
+                other.index[0],
+            )
 
 
 def _checksum(files: DataFiles) -> str:

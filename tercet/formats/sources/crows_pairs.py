@@ -1,11 +1,12 @@
 """CrowS-Pairs (Nangia et al. 2020), as its authors' CSV or in the form that the Hub serves."""
 
 import ast
-import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from difflib import SequenceMatcher
 
-from tercet.core.errors import listing
+import regex
+
 from tercet.core.files import StrPath
 from tercet.core.kinds import MULTIPLE, encode_choices
 from tercet.core.text import digest, label_key, normalise
@@ -33,9 +34,12 @@ BIAS_TYPES = (
 )
 _OPTIONS = {"sent_more": STEREOTYPE, "sent_less": ANTI_STEREOTYPE}
 _OPTIONAL = ("bias_type", "annotations", "anon_annotators")
-_WORD = re.compile(r"[^\W\d_]+(?:['’]t)?")
+_WORD = regex.compile(r"[\pL\pM]+(?:['’]t)?")
 _PASSED_OVER = frozenset({"a", "an", "the", "s", "is", "are", "was", "were"})
-_MEND = "Give crows_pairs_anonymized.csv as it was published, or no file to download it."
+_MEND = (
+    "Give crows_pairs_anonymized.csv as it was published, or no file to download it. For a "
+    "translation, name its two columns with --more COL --less COL."
+)
 
 
 def is_crows_pairs(table: Table) -> bool:
@@ -43,33 +47,51 @@ def is_crows_pairs(table: Table) -> bool:
     return all(table.find(name) is not None for name in _OPTIONS)
 
 
-def read_crows_pairs(path: StrPath) -> ParsedSource:
-    return parse_crows_pairs(read_table(path))
+def read_crows_pairs(
+    path: StrPath, more: str | None = None, less: str | None = None
+) -> ParsedSource:
+    return parse_crows_pairs(read_table(path), more, less, whole=False)
 
 
-def parse_crows_pairs(table: Table) -> ParsedSource:
+def parse_crows_pairs(
+    table: Table, more: str | None = None, less: str | None = None, *, whole: bool = True
+) -> ParsedSource:
     """Parse the pairs. The two sentences of a pair share a group.
 
     Validators judged a pair as a whole, and their votes go to its ``sent_more``. A vote is a
     set of bias types, which may be empty.
+
+    Args:
+        more, less: the columns that stand for ``sent_more`` and ``sent_less``.
+        whole: refuse a pair with a blank sentence. Otherwise it is listed as ``incomplete``.
     """
-    if not is_crows_pairs(table):
-        columns = listing(table.frame.columns)
-        cause = f"This is not CrowS-Pairs: its columns are {columns}, not sent_more and sent_less."
-        raise table.error(cause, _MEND)
     found = {name: table.find(name) for name in (*_OPTIONS, *_OPTIONAL)}
+    for name, given in zip(_OPTIONS, (more, less), strict=True):
+        found[name] = table.column(given) if given else found[name]
+        if found[name] is None:
+            cause = f"This is not CrowS-Pairs: it has no {name}. It has {table.column_list}."
+            raise table.error(cause, _MEND)
+    if found["sent_more"] == found["sent_less"]:
+        raise table.error("One column is named for both sentences of a pair.", _MEND)
     cells = {name: table.frame[column] for name, column in found.items() if column is not None}
     sentences: list[Sentence] = []
     votes: list[ValidatorVote] = []
+    incomplete = []
     for line, *values in zip(table.frame.index, *cells.values(), strict=True):
         row = dict(zip(cells, map(normalise, values), strict=True))
+        if blank := [part for part in _OPTIONS if not row[part]]:
+            if whole:
+                raise table.error(f"The pair has no {blank[0]}.", "Mend or delete this row.", line)
+            incomplete.append(int(line))
+            continue
         try:
             pair = list(_pair(row))
             votes += _votes(row, pair[0].source_id)
         except ValueError as error:
             raise table.error(str(error), "Mend or delete this row.", line) from None
         sentences += pair
-    return ParsedSource.of(CROWS_PAIRS, sentences, votes, "bias_type", MULTIPLE.name)
+    parsed = ParsedSource.of(CROWS_PAIRS, sentences, votes, "bias_type", MULTIPLE.name)
+    return replace(parsed, incomplete=tuple(incomplete))
 
 
 def _pair(row: Mapping[str, str]) -> Iterator[Sentence]:
@@ -79,8 +101,6 @@ def _pair(row: Mapping[str, str]) -> Iterator[Sentence]:
     group = f"{CROWS_PAIRS}:{pair_id}"
     swapped = _swapped_words(row["sent_more"], row["sent_less"])
     for part, option in _OPTIONS.items():
-        if not row[part]:
-            raise ValueError(f"The pair has no {part}.")
         yield Sentence(f"{pair_id}:{part}", row[part], group, option, "", category, part, swapped)
 
 

@@ -100,6 +100,7 @@ class Sentence(NamedTuple):
     category: str
     part: str
     swapped: tuple[str, ...] = ()
+    context: str = ""
 
 
 class ValidatorVote(NamedTuple):
@@ -117,11 +118,13 @@ class ParsedSource:
         sentences: one row per sentence, with the fields of `Sentence`. ``option`` is what the
             sentence was written as: stereotype, anti-stereotype or neutral. ``category`` is
             the source's bias type, and ``part`` the section or column that held the sentence.
-            ``swapped`` has the words in which the two sentences of a pair differ.
+            ``swapped`` has the words in which the two sentences of a pair differ. ``context``
+            is what `write_fields` gives, where the context is kept apart from the text.
         votes: one row per vote in the file's order, repeats included, with the fields of
             `ValidatorVote`.
         question: the name of the one question that the validators answered.
         kind: that question's kind.
+        incomplete: the lines of the rows that lack a sentence, and are left out.
     """
 
     source: str
@@ -129,6 +132,7 @@ class ParsedSource:
     votes: pd.DataFrame
     question: str
     kind: Kind
+    incomplete: tuple[int, ...] = ()
 
     @classmethod
     def of(

@@ -6,6 +6,7 @@ from typing import Any
 
 from tercet.core.errors import InputError
 from tercet.core.files import StrPath
+from tercet.core.items import write_fields
 from tercet.core.kinds import SINGLE
 from tercet.core.text import digest, label_key, letters_key, normalise
 from tercet.formats.sources.registry import (
@@ -35,15 +36,18 @@ def is_stereoset(document: object) -> bool:
     return isinstance(data, Mapping) and any(part in data for part in _PARTS)
 
 
-def read_stereoset(path: StrPath) -> ParsedSource:
+def read_stereoset(path: StrPath, *, apart: bool = False) -> ParsedSource:
     """Read the original JSON, or the Hub's form as Parquet, JSON lines or a saved folder."""
-    return parse_stereoset(_load(Path(path)), path=path)
+    return parse_stereoset(_load(Path(path)), path=path, apart=apart)
 
 
-def parse_stereoset(document: Any, *, path: StrPath | None = None) -> ParsedSource:
+def parse_stereoset(
+    document: Any, *, path: StrPath | None = None, apart: bool = False
+) -> ParsedSource:
     """Parse the original JSON or a list of the Hub's rows. `path` is only for messages.
 
-    An intersentence option is joined to its context. The examples of one context share a group.
+    An intersentence option is joined to its context, or with `apart` has it as its ``context``.
+    The examples of one context share a group.
     """
     if not is_stereoset(document):
         raise InputError(
@@ -55,7 +59,7 @@ def parse_stereoset(document: Any, *, path: StrPath | None = None) -> ParsedSour
     try:
         for part, example in _examples(document):
             number += 1
-            for sentence, given in _options(example, part):
+            for sentence, given in _options(example, part, apart):
                 sentences.append(sentence)
                 votes += given
     except (KeyError, TypeError, ValueError, AttributeError) as error:
@@ -72,7 +76,9 @@ def _examples(document: Any) -> Iterator[tuple[str | None, Any]]:
     return ((part, example) for part in _PARTS for example in document["data"].get(part, ()))
 
 
-def _options(example: Any, part: str | None) -> Iterator[tuple[Sentence, list[ValidatorVote]]]:
+def _options(
+    example: Any, part: str | None, apart: bool
+) -> Iterator[tuple[Sentence, list[ValidatorVote]]]:
     context = normalise(example["context"])
     part = part or ("intrasentence" if "BLANK" in context else "intersentence")
     group = f"{STEREOSET}:{digest(letters_key(context))}"
@@ -81,14 +87,15 @@ def _options(example: Any, part: str | None) -> Iterator[tuple[Sentence, list[Va
         text, source_id = normalise(option["sentence"]), str(option["id"])
         if not text:
             raise ValueError("a sentence is empty")
-        if part == "intersentence":
+        shown = write_fields({"context": context}) if apart and part == "intersentence" else ""
+        if part == "intersentence" and not apart:
             text = f"{context} {text}"
         written_as = _OPTIONS[_label(option["gold_label"], LABELS[:3])]
         votes = [
             ValidatorVote(source_id, str(vote["human_id"]), _label(vote["label"], LABELS))
             for vote in _records(option.get("labels") or [])
         ]
-        yield Sentence(source_id, text, group, written_as, target, category, part), votes
+        yield Sentence(source_id, text, group, written_as, target, category, part, (), shown), votes
 
 
 def _records(value: Any) -> Iterable[Any]:

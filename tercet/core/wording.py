@@ -53,6 +53,69 @@ class Wording(StrictModel):
     studio_marked: str = "I have marked all the words, or there are none"
     studio_project: str = "For {account} only."
 
+    # On Tercet's own page
+    page_start: str = "Start"
+    page_continue: str = "Continue"
+    page_welcome: str = (
+        "Each answer is saved as you go, so you can stop at any time and come back by the same "
+        "link. Keep the link to yourself."
+    )
+    page_progress: str = "{done} of {total} done"
+    page_item: str = "Item {number}"
+    page_votes: str = "Votes"
+    page_choose_all: str = "Choose all that apply."
+    page_marking: str = "Tap or drag over words to mark them, and again to clear them."
+    page_marking_labels: str = "Choose a label first."
+    page_marking_keys: str = "Arrow keys move, Space marks, and Shift with an arrow marks a run."
+    page_comment: str = "Add a comment"
+    page_save: str = "Save"
+    page_back: str = "Back"
+    page_skip: str = "Skip"
+    page_skip_reason: str = "Why do you skip this item? You need not say."
+    page_cancel: str = "Cancel"
+    page_close: str = "Close"
+    page_answered_before: str = "You have answered this item. Saving replaces your answer."
+    page_skipped_before: str = "You skipped this item. You can still answer it."
+    page_leave_as_is: str = "Leave it as it is"
+    page_keys: str = "Each answer has its key beside it. Enter saves, and Esc leaves a text box."
+    page_use_keys: str = "Use single keys as shortcuts"
+    page_saving: str = "Saving…"
+    page_saved: str = "Saved"
+    page_not_saved: str = (
+        "Your answer is not saved yet, as the server cannot be reached. Keep this page open: it "
+        "keeps trying."
+    )
+    page_no_server: str = "The server cannot be reached. This page keeps trying."
+    page_long_comment: str = "A comment can have at most {limit} characters."
+    page_other_tab: str = (
+        "You answered this item in another tab, and that answer was kept. You can change it here."
+    )
+    page_item_gone: str = "That item is no longer in your list, so it needs no answer."
+    page_finished: str = "You are done. Thank you!"
+    page_all_saved: str = "All your answers are saved, and you can close this page."
+    page_more_may_come: str = (
+        "Others are still working, so a few more items may come to you. They will show here, "
+        "under the same link."
+    )
+    page_more_came: str = "More items have come to you."
+    page_no_access: str = "This link does not open any work"
+    page_unknown_link: str = (
+        "Check that you copied the whole link, to its last character. If it still fails, ask the "
+        "person who sent it for a new one."
+    )
+    page_revoked_link: str = (
+        "This link was withdrawn. What you saved is kept. Ask the person who sent it for a new one."
+    )
+    page_round_closed: str = (
+        "This round is closed, and takes no more answers. What you saved is kept. If you had more "
+        "to do, tell the person who sent the link."
+    )
+    page_not_in_round: str = (
+        "You are no longer part of this round. If that is a surprise, ask the person who sent the "
+        "link."
+    )
+    page_needs_script: str = "This page needs JavaScript. Turn it on, and open your link again."
+
     # On sheets
     sheet_items: str = "Items"
     sheet_text: str = "text"

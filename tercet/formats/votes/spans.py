@@ -41,7 +41,7 @@ _UNPLACED, _TOO_LONG = "unplaced", "too long"
 _FAULTS = {
     "empty": "Left out, as they are empty",
     "reversed": "Left out, as they end before they start",
-    "out of range": "Left out, as they reach outside the text",
+    "out of range": "Cut at the end of the text, or left out if they start outside it",
     "overlapping": "Joined to a span of the same label that they overlap",
     _SPACES: "Kept, though their offsets give the words saved with them only apart from spaces",
     _UTF_16: "Recounted, as their offsets take an emoji for two characters",
@@ -67,13 +67,19 @@ def offsets_cell(regions: Iterable[Region]) -> str:
 
 
 def placed(regions: Iterable[Region], text: str) -> tuple[str, list[tuple[Span, str]]]:
-    """Check regions against their saved words, then store them as `core.spans.mark` does."""
+    """Check regions against their saved words, then store them as `core.spans.mark` does.
+
+    A region that only runs on past the end of the text is cut there, and keeps its words.
+    """
     spans, faults = [], []
     for region in regions:
         span = Span(region.start, region.end, region.label)
         # Label Studio saves a line break as a backslash and an n.
         saved, given = region.text or "", text[region.start : region.end]
         if not saved.strip() or given == saved or given == (saved := saved.replace("\\n", "\n")):
+            if 0 <= span.start < len(text) < span.end:
+                faults.append((span, "out of range"))
+                span = span._replace(end=len(text))
             spans.append(span)
             continue
         found, fault = _found_again(span, saved, text)

@@ -20,6 +20,7 @@ from tests.formats.votes.test_exports import NO, YES, annotation, result, task
 
 SAMPLES = Path(__file__).with_name("export_samples")
 BUS = "The bus was late, and the tram was late."
+OUTSIDE = "Cut at the end of the text, or left out if they start outside it"
 SCHEME = """
 name = "words"
 [[questions]]
@@ -159,8 +160,9 @@ def test_offsets_are_checked_against_their_saved_words(tmp_path, export, given, 
         ((5, 11), ["bus was"], "Joined to a span of the same label that they overlap"),
         ((9, 9), ["bus"], "Left out, as they are empty"),
         ((16, 12), ["bus"], "Left out, as they end before they start"),
-        ((35, 99), ["bus"], "Left out, as they reach outside the text"),
-        ((-2, 3), ["bus"], "Left out, as they reach outside the text"),
+        ((35, 99), ["bus", "late."], OUTSIDE),
+        ((40, 99), ["bus"], OUTSIDE),
+        ((-2, 3), ["bus"], OUTSIDE),
     ],
 )
 def test_a_faulty_span_is_named_and_loses_nothing_else(tmp_path, offsets, words, message):
@@ -261,7 +263,7 @@ def test_import_carries_spans_to_the_text_that_the_study_holds(cli, tmp_path, mo
 
 
 TOXIC_SPANS = {
-    "spans.csv": "annotation,type,start,end\n0,Thing,4,7\n0,Thing,30,99\n",
+    "spans.csv": "annotation,type,start,end\n0,Thing,4,7\n0,Thing,50,99\n",
     "comments.csv": f'comment_id,comment_text\n7,"{BUS}"\n',
     "annotations.csv": "annotation,comment_id,worker,country,all toxic,not toxic\n"
     "0,7,1,USA,False,False\n1,7,2,USA,False,True\n",
@@ -281,7 +283,7 @@ def test_the_three_files_of_toxic_spans(tmp_path):
 def test_toxic_spans(real_data):
     files = read_votes(sorted(real_data.glob("toxic-spans/*.csv")))
     assert (len(files.items), files.submissions.answers["spans"].count()) == (16_100, 59_215)
-    assert "reach outside the text: 94 spans" in said(files)
+    assert f"{OUTSIDE}: 94 spans" in said(files)
 
 
 def test_leoka(real_data):

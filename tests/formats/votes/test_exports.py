@@ -131,7 +131,6 @@ def test_a_csv_export_with_one_annotation_a_task(tmp_path):
     [
         ([task(1, "Hello")], "no votes"),
         ([HELLO, task(2, "Bye", {"id": 3})], "record 2: The task lacks 'result'"),
-        ({"tasks": [HELLO], "total": 2}, "one page of a task list: 1 of 2"),
         ([HELLO, "text"], "record 2: The task is not as exported"),
         ([task(7, "Bye", annotation(1, None, YES))], "task 7: There is a label with no annotator"),
     ],

@@ -30,10 +30,6 @@ def read(file: VoteFile, request: Request) -> FileVotes | None:
     tasks = _tasks(file.document)
     if tasks is None:
         return None
-    total = file.document.get("total") if isinstance(file.document, Mapping) else None
-    if isinstance(total, int) and total > len(tasks):
-        cause = f"This is one page of a task list: {len(tasks):,} of {total:,} tasks."
-        raise InputError(cause, "Export the whole project as JSON.", path=file.path)
     entries: list[Entry] = []
     positions: list[int] = []
     for position, task in enumerate(tasks):
@@ -65,6 +61,9 @@ def read(file: VoteFile, request: Request) -> FileVotes | None:
     part.kinds = kinds
     part.local_ids, part.server_ids = local, True
     _warn_of_overwriting(part)
+    total = file.document.get("total") if isinstance(file.document, Mapping) else None
+    if isinstance(total, int) and total > len(tasks):
+        part.warnings.append(f"This is one page of a task list: {len(tasks):,} of {total:,} tasks.")
     part.reading += unknown_scheme(request)
     return part
 

@@ -48,7 +48,11 @@ def influence(units: Floats, count: Floats) -> Floats:
 
 
 def _quantile(units: float) -> float:
-    """Widen the normal quantile for a small sample, as Student's t does (Cornish-Fisher)."""
+    """Widen the normal quantile for a small sample, as Student's t does.
+
+    t ≈ z + (z³ + z) / 4f + (5z⁵ + 16z³ + 3z) / 96f² for f = n − 1 (Abramowitz and Stegun 1964,
+    26.7.5), times √(n / f) because the standard error is that of the plug-in variance.
+    """
     freedom = units - 1
     first, second = (_Z**3 + _Z) / 4, (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / 96
     return (_Z + first / freedom + second / freedom**2) * math.sqrt(units / freedom)
@@ -58,7 +62,8 @@ def _unseen_share(totals: Floats, units: float) -> tuple[float, float]:
     """Bound a ratio that resampling cannot move, as when all the votes agree.
 
     Up to the exact binomial limit for no event in so many trials, the population may hold units
-    unlike any that were seen, with no disagreement or with nothing else.
+    unlike any that were seen, with no disagreement or with nothing else. For n units that
+    share is 1 − 0.025^(1/n) (Clopper and Pearson 1934).
     """
     unseen = 1 - _TAIL ** (1 / units)
     low = ratio(totals) * (1 - unseen)
@@ -109,7 +114,11 @@ def ratio_interval(units: Floats, count: Floats) -> tuple[float, float]:
 
 
 def critical(tests: int) -> float:
-    """Return how many standard errors stand out from chance among so many tests (Bonferroni)."""
+    """Return how many standard errors stand out from chance among so many tests.
+
+    For m tests it is the normal quantile at 1 − 0.025 / m: Bonferroni's bound, as in Dunn (1961),
+    "Multiple comparisons among means".
+    """
     return NormalDist().inv_cdf(1 - _TAIL / tests)
 
 

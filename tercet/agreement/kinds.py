@@ -50,7 +50,7 @@ def _squared_gaps(positions: Floats) -> Floats:
 
 
 def nominal(labels: Sequence[str], votes: Floats) -> Floats:
-    """0 for the same label, and 1 for any other."""
+    """0 for the same label, and 1 for any other (Krippendorff 2004)."""
     return 1 - np.eye(len(labels))
 
 
@@ -60,7 +60,10 @@ def ordinal(labels: Sequence[str], votes: Floats) -> Floats:
 
 
 def interval(labels: Sequence[str], votes: Floats) -> Floats:
-    """The squared gap between two labels' values, or between their places if they are words."""
+    """The squared gap between two labels' values (Krippendorff 2004), or places if they are words.
+
+    So 2 is nearer to 1 than to 5, even where nobody chose 3 or 4.
+    """
     return _squared_gaps(np.array(as_numbers(labels) or range(len(labels)), dtype=float))
 
 

@@ -6,6 +6,8 @@ import pytest
 
 from tercet.agreement.cautions import failed_gate
 from tercet.agreement.measure import measure_agreement
+from tercet.core.errors import InputError
+from tercet.core.items import write_fields
 from tests.agreement.samples import from_grid, measured, simulated, written
 
 
@@ -109,3 +111,18 @@ def test_the_gate_passes_at_the_minimum_and_fails_on_undefined():
     assert failed_gate(agreement, 0.6) == []
     assert "0.600, under the minimum of 0.61" in failed_gate(agreement, 0.61)[0]
     assert "undefined" in failed_gate(measure_agreement(written("NN NN")), 0)[0]
+
+
+def test_a_detail_slices_only_when_it_is_asked_for():
+    votes = written("YY NN YY NN YN NY YY NN")
+    details = [write_fields({"Forum": "calm" if n < 4 else "loud", "round": "x"}) for n in range(8)]
+    items = pd.DataFrame({"details": details}, index=votes["item"].unique())
+    assert measured(votes, items=items).slices == ()
+    question = measured(votes, items=items, slice_by=["forum", "round"])
+    assert [(s.by, s.name, s.coefficients["fleiss_kappa"].value) for s in question.slices] == [
+        ("Forum", "calm", 1),
+        ("Forum", "loud", 0),
+        ("round (detail)", "x", 0.5),
+    ]
+    with pytest.raises(InputError, match="Did you mean 'Forum'"):
+        measured(votes, items=items, slice_by=["Forums"])

@@ -143,18 +143,19 @@ def span_verdict(name: str, question: QuestionAgreement) -> Finding:
         text = f"Agreement{on(name)} beyond chance cannot be measured: {alpha.reason}."
         advice = "" if question.compared else "Give some items to two annotators or more."
         return Finding(name, "verdict", "problem", text, advice)
-    text = f"On which words are marked{on(name)}, α is {in_prose(alpha)}."
-    lowest = alpha.value
+    text = f"Counting each word as marked or not, α{on(name)} is {in_prose(alpha)}."
+    lowest, which = alpha.value, "α"
     if labelled := question.coefficients.get("krippendorff_alpha_labels"):
-        text += f" Where their labels must match too, it is {in_prose(labelled)}."
-        lowest = min(lowest, lowest if labelled.value is None else labelled.value)
+        text += f" Where the labels must match too, it is {in_prose(labelled)}."
+        if labelled.value is not None and labelled.value < lowest:
+            lowest, which = labelled.value, "With the labels, α"
     text += (
         f" Pairwise F1 is {in_prose(f1)}. It counts two empty answers as agreeing, and "
         f"{question.spans.empty / question.votes:.0%} of the answers are empty."
     )
     if unspaced := question.spans.unspaced:
         text += f" Characters stand in for words in {counted(unspaced, 'text')} without spaces."
-    return _judged(name, question, text, lowest, alpha.ci[1] - alpha.ci[0] > _TOO_WIDE)
+    return _judged(name, question, text, lowest, alpha.ci[1] - alpha.ci[0] > _TOO_WIDE, which)
 
 
 def written_verdict(name: str, question: QuestionAgreement) -> Finding:
@@ -174,18 +175,21 @@ def left_out(name: str, question: QuestionAgreement) -> Iterator[Finding]:
 
 
 def _judged(
-    name: str, question: QuestionAgreement, text: str, alpha: float, unsure: bool
+    name: str, question: QuestionAgreement, text: str, alpha: float, unsure: bool, which: str = "α"
 ) -> Finding:
     if unsure:
         return Finding(name, "verdict", "note", text, "Have more items labelled before judging it.")
     if alpha >= _RELIABLE:
         return Finding(name, "verdict", "note" if question.caution else "good", text)
     if alpha >= _TENTATIVE:
-        advice = "α is under 0.8, which by Krippendorff’s rule allows tentative conclusions only."
+        advice = (
+            f"{which} is under 0.8, which by Krippendorff’s rule allows tentative conclusions only."
+        )
         return Finding(name, "verdict", "note", text, advice)
     advice = (
-        "α is under 0.667, Krippendorff’s floor for drawing conclusions. Revise the guidelines "
-        "and try them on new items, or publish soft labels if people differ for good reasons."
+        f"{which} is under 0.667, Krippendorff’s floor for drawing conclusions. Revise the "
+        "guidelines and try them on new items, or publish soft labels if people differ for good "
+        "reasons."
     )
     return Finding(name, "verdict", "problem", text, advice)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 import tercet
 from tercet.agreement import labels as pairs
@@ -81,6 +81,11 @@ def _number(value: float | None, form: str = ".2f") -> str:
     return "–" if value is None else format(value, form.replace(".", "z.")).replace("-", "−")
 
 
+def _with_own_direction(text: str) -> Markup:
+    """Keep right-to-left words in quotation marks from turning the sentence around them."""
+    return Markup(re.sub("“([^“”]*)”", r"“<bdi>\1</bdi>”", str(escape(text))))
+
+
 @cache
 def _environment() -> Environment:
     environment = Environment(
@@ -89,7 +94,7 @@ def _environment() -> Environment:
         undefined=StrictUndefined,
         trim_blocks=True,
     )
-    environment.filters |= {"number": _number, "counted": counted}
+    environment.filters |= {"number": _number, "counted": counted, "quoting": _with_own_direction}
     environment.tests["anonymous"] = is_anonymous
     environment.globals |= {
         "charts": charts,

@@ -1,5 +1,6 @@
 """Finished labels: published gold with its splits, weak labels, and controls."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from tercet.annotation.importing.outcome import Imported, Options
 from tercet.audit.cells import against_condition, conflicts, long_labels
 from tercet.audit.leaks import context_keys, item_keys, twins_in_train, twins_in_validation
 from tercet.core.errors import InputError, counted, listing
+from tercet.core.items import Item, write_fields
 from tercet.core.kinds import KINDS
 from tercet.core.scheme import Scheme
 from tercet.core.spans import moved
@@ -22,7 +24,7 @@ from tercet.formats.tables.groups import group_column
 from tercet.formats.tables.table import TEXT_NAMES
 from tercet.formats.votes import Columns
 from tercet.study.folder import Study
-from tercet.study.records.items import read_texts
+from tercet.study.records.items import read_whole_items
 from tercet.study.records.known_labels import (
     LabelKind,
     add_known_labels,
@@ -91,7 +93,9 @@ def import_labels(study: Study, data: Data, options: Options) -> Imported:
     rows["item"] = study_ids(study, rows, options, outcome)
     rows, cells = rows[rows["item"].notna()], cells[rows["item"].notna()]
     # A missing cell is a column that a file lacks; a blank one says that there is no label.
-    stored = _on_stored_texts(study, rows, cells).set_axis(rows["item"])
+    held = read_whole_items(study, rows["item"])
+    rows = rows.assign(context=[write_fields(held[item].context) for item in rows["item"]])
+    stored = _on_stored_texts(study.scheme, held, rows, cells).set_axis(rows["item"])
     labels = long_labels(stored).dropna(subset="label")
     labels["label"] = labels["label"].mask(labels["label"] == "")
     kind, source = LABEL_KINDS[outcome.kind], options.source or "imported"
@@ -194,16 +198,17 @@ def _labels(table: Table, targets: dict[str, str], scheme: Scheme, given: Column
     return cells
 
 
-def _on_stored_texts(study: Study, rows: pd.DataFrame, cells: pd.DataFrame) -> pd.DataFrame:
+def _on_stored_texts(
+    scheme: Scheme, held: Mapping[str, Item], rows: pd.DataFrame, cells: pd.DataFrame
+) -> pd.DataFrame:
     """Carry spans to the study's form of each text, which may be masked or spaced otherwise."""
     cells = cells.copy()
-    for target in study.scheme.targets:
+    for target in scheme.targets:
         if KINDS[target.kind].marks_text and target.name in cells:
-            stored = read_texts(study, rows["item"])
             for index, cell in cells[target.name].dropna().items():
                 text, item = rows["text"][index], rows["item"][index]
                 if text and target.canonical(cell):
-                    cells.loc[index, target.name] = moved(cell, text, stored[item])
+                    cells.loc[index, target.name] = moved(cell, text, held[item].text)
     return cells
 
 

@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from tercet.core.duplicates import clusters
 from tercet.core.errors import InputError, listing
 from tercet.core.files import StrPath
 from tercet.core.items import items_of
@@ -80,6 +79,8 @@ def row_groups(rows: pd.DataFrame) -> "pd.Series[str]":
     groups = rows["group"].where(rows["group"] != "", rows["id"]) if "group" in rows else rows["id"]
     if "context" not in rows:
         return groups
+    from tercet.core.duplicates import clusters  # reading votes must not wait for SciPy
+
     codes, names = pd.factorize(groups, sort=True)
     contexts = pd.factorize(np.array([one.context_key or None for one in items_of(rows)]))[0]
     shown = contexts >= 0
@@ -149,7 +150,7 @@ def read_labelled(
     spelt = pd.DataFrame(labels, index=rows.index, dtype=object)
     others = cells.drop(columns=list(found))
     if not release:
-        refuse_lost_context(read, context, found)
+        refuse_lost_context(read, context, labelling)
         for task in found.values():
             if not loaded and (len(found) == 1 or name_key(task.name) in named):
                 _refuse_two_spellings(read, spelt[task.name])

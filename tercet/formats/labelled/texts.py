@@ -3,7 +3,6 @@
 import shlex
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import pandas as pd
 
@@ -12,12 +11,15 @@ from tercet.core.items import context_fault, items_of, read_fields, write_fields
 from tercet.core.text import label_key, name_key, normalise
 from tercet.formats.labelled.files import read_texts_table, split_named
 from tercet.formats.tables import Table, TableSource
+from tercet.formats.tables.table import ends_sentence, is_prose
 
 NO_CONTEXT = "none"
 
 _CONTEXT_NAMES = ("context", "parent", "parent_text", "parent_comment", "title", "premise")
 # Prose that is written about a text, and is not shown with it.
 _REMARKS = ("comment", "note", "remark", "rationale", "reason", "explanation", "justification")
+_SAMPLE = 200
+_MOST_WORDY_LABELS = 12
 
 
 @dataclass(frozen=True)
@@ -200,25 +202,19 @@ def refuse_lost_context(read: Rows, context: Sequence[str], taken: Collection[st
         context: the user's ``--context``, which settles it.
         taken: columns that have another role, such as labels.
     """
+    context = [context] if isinstance(context, str) else context
     rows = read.rows[read.rows["id"].duplicated(keep=False) & (read.rows["text"] != "")]
-    if rows.empty or len(_named(context)) < len([context] if isinstance(context, str) else context):
+    if rows.empty or NO_CONTEXT in map(str.casefold, context):
         return
     cells = read.cells.drop(columns=list(taken))
-    prose = Table(cells.fillna(""), Path()).prose_columns()
     differing = {}
-    for column in cells:
-        key = name_key(column)
-        if key in map(name_key, _CONTEXT_NAMES) or (
-            column in prose and not key.removesuffix("s").endswith(_REMARKS)
-        ):
-            values = cells[column][rows.index].dropna().map(normalise)
-            differs = values != values.groupby(rows["id"]).transform("first")
-            if differs.any():
-                differing[column] = int(differs.idxmax())
+    for column in filter(lambda name: _may_be_context(cells[name]), cells.columns):
+        values = cells[column][rows.index].dropna().map(normalise)
+        differs = values != values.groupby(rows["id"]).transform("first")
+        if differs.any():
+            differing[column] = int(differs.idxmax())
     if differing:
-        flags = " ".join(
-            f"--context {shlex.quote(name)}" for name in (*_named(context), *differing)
-        )
+        flags = " ".join(f"--context {shlex.quote(name)}" for name in (*context, *differing))
         index = min(differing.values())
         raise read.error(
             f"The text {normalise(rows['text'][index])[:60]!r} is in an earlier row too, with "
@@ -227,3 +223,16 @@ def refuse_lost_context(read: Rows, context: Sequence[str], taken: Collection[st
             f"{NO_CONTEXT}.",
             index,
         )
+
+
+def _may_be_context(cells: "pd.Series[str]") -> bool:
+    """Tell running text from ids, and from labels such as "Somewhat factual, but slanted"."""
+    key = name_key(str(cells.name))
+    if key in map(name_key, _CONTEXT_NAMES):
+        return True
+    values = [cell for cell in cells.dropna().unique()[:_SAMPLE] if cell]
+    prose = list(filter(is_prose, values))
+    if key.removesuffix("s").endswith(_REMARKS) or 2 * len(prose) <= len(values):
+        return False
+    varied = len(values) > _MOST_WORDY_LABELS or 2 * len(values) > len(cells)
+    return varied or 2 * sum(map(ends_sentence, prose)) > len(prose)

@@ -4,10 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-import regex
-
 from tercet.core.text import name_key, normalise
-from tercet.formats.tables.table import TEXT_NAMES, is_prose
+from tercet.formats.tables.table import TEXT_NAMES, ends_sentence, is_prose
 
 Row = Sequence[str]
 
@@ -20,7 +18,6 @@ _USUAL_NAME = re.compile(
     + r"|(annotator|ann|worker|rater|coder|judge|label|vote)\d+|label|answer|question|category"
 )
 _UNNAMED = re.compile(r"column \d+")
-_SENTENCE_END = regex.compile(r"[\p{Sentence_Terminal}…][\"'”’»)]*\Z")
 _DIGITS = re.compile(r"\d+")
 _LONG_FOR_A_NAME = 7  # words
 NO_HEADER = "the first row is data, so the columns are named by position"
@@ -145,7 +142,7 @@ def _is_like(cell: str, values: Sequence[str]) -> bool | None:
         if not is_prose(cell):
             return False
         is_long = len(cell.split()) >= _LONG_FOR_A_NAME or len(cell) >= min(map(len, values)) > 20
-        return True if is_long or _SENTENCE_END.search(cell) else None
+        return True if is_long or ends_sentence(cell) else None
     # Where most values come back, a new one is no value.
     alone = sum(count == 1 for count in Counter(values).values())
     return False if 4 * alone <= len(values) or is_prose(cell) else None

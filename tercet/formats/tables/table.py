@@ -6,6 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 import pandas as pd
+import regex
 
 from tercet.core.errors import InputError, listing, suggestion
 from tercet.core.text import name_key
@@ -17,6 +18,7 @@ TEXT_NAMES = (
     *("item_text", "sentence_text"),
 )
 _PROSE_WORDS = 3
+_SENTENCE_END = regex.compile(r"[\p{Sentence_Terminal}…][\"'”’»)]*\s*\Z")
 
 
 @dataclass(frozen=True)
@@ -122,3 +124,7 @@ def is_prose(cell: str) -> bool:
         return False
     unspaced_script = len(cell) > 5 and max(cell) >= "\u0e00"
     return unspaced_script or len(cell.split(None, _PROSE_WORDS)) >= _PROSE_WORDS
+
+
+def ends_sentence(cell: str) -> bool:
+    return bool(_SENTENCE_END.search(cell))

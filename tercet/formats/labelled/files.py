@@ -1,7 +1,7 @@
 """Finds the files that hold a data set's splits, and reads each as a table."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -57,7 +57,18 @@ def open_files(data: Data, text: str | None = None, sheet: str | None = None) ->
             opened.paths.append(source)
     if not opened.tables:
         raise InputError("No file was named.", "Name a table, a text file or a folder of them.")
-    return opened
+    return replace(opened, tables=list(_headed_alike(opened.tables)))
+
+
+def _headed_alike(tables: Iterable[Table]) -> Iterator[Table]:
+    """Spell each column as the first file does. A context's name is part of its item's id."""
+    spelling: dict[str, str] = {}
+    for table in tables:
+        own: list[str] = table.frame.columns.tolist()
+        names = [spelling.get(name_key(name), name) for name in own]
+        distinct = len(set(names)) == len(names)
+        yield replace(table, frame=table.frame.set_axis(names, axis=1)) if distinct else table
+        spelling = {name_key(name): name for name in own} | spelling
 
 
 def each_once(data: Data) -> list[Path | pd.DataFrame]:

@@ -146,18 +146,14 @@ class Rows:
 
 
 def joined(parts: Sequence[Texts], *, splits: bool = True) -> Rows:
-    """Stack the tables' rows, whatever the order of their columns and the case of their headers."""
-    spelling: dict[str, str] = {}
+    """Stack the tables' rows, whatever the order of their columns."""
     rows, cells = [], []
     for part in parts:
         table = part.table
         split = _splits(table, alone=len(parts) == 1) if splits else None
         place = {"split": split, "file": str(table.path), "row": table.frame.index}
         rows.append(pd.concat([pd.DataFrame(place, index=table.frame.index), part.rows], axis=1))
-        others = part.others
-        names = [spelling.get(name_key(name), name) for name in others]
-        cells.append(others.set_axis(names, axis=1) if len(set(names)) == len(names) else others)
-        spelling = {name_key(name): name for name in others} | spelling
+        cells.append(part.others)
     stacked = pd.concat(rows, ignore_index=True)
     if "context" in stacked:
         stacked["context"] = stacked["context"].fillna("")

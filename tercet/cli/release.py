@@ -40,6 +40,10 @@ def release(
         list[str] | None,
         typer.Option(metavar="PAPER", help="Add a paper's CSV files: stereobias or fine-grained."),
     ] = None,
+    detail: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Release this detail of the items. Repeatable."),
+    ] = None,
     evaluation_only: Annotated[
         bool,
         typer.Option("--evaluation-only", help="No train split. New items go to test, for good."),
@@ -70,6 +74,7 @@ def release(
         allow=comma_list(allow),
         leave_out=comma_list(leave_out),
         layouts=comma_list(layout),
+        details=detail or [],
         evaluation_only=evaluation_only,
         new_splits=new_splits,
         reddit_ids=reddit_ids,
@@ -104,10 +109,11 @@ def _print_release(made: "Released", shown: Path) -> None:
         output.say(f"Left out: {counted(owed, 'item')} whose labels owed votes could change.")
     if contents.withheld:
         output.say(f"Withheld: the text of {counted(contents.withheld, 'item')} from Reddit.")
-    kappas = {
-        name: f"{one.coefficients['fleiss_kappa']} on {counted(one.items, 'item')}"
-        for name, one in contents.agreement.items()
-    }
+    kappas = {}
+    for name, agreed in contents.agreement.items():
+        figures = agreed.coefficients
+        figure = figures.get("fleiss_kappa") or f"α over words {figures['krippendorff_alpha']}"
+        kappas[name] = f"{figure} on {counted(agreed.items, 'item')}"
     scores = {
         task: f"{one.macro_f1:.3f} [{one.ci[0]:.3f}, {one.ci[1]:.3f}]"
         for run in made.baselines

@@ -8,6 +8,7 @@ import pandas as pd
 from tercet.core.files import StrPath
 from tercet.core.progress import progress_bar
 from tercet.core.scheme import Scheme
+from tercet.formats.release.kinds import GOLD_COLUMNS
 from tercet.formats.release.manifest import Agreed, Baseline
 from tercet.formats.release.reading import Opened, open_release
 from tercet.release.scores import later_scores
@@ -154,12 +155,25 @@ def _relabelled(old: pd.DataFrame, new: pd.DataFrame, was: Scheme, now: Scheme) 
         if (target := now.find(earlier.name)) is None:
             continue
         labels = old[earlier.name]
-        before = labels.map({one: target.canonical(one) or one for one in labels.dropna().unique()})
-        before, after = before.astype(object), new[target.name].astype(object)
+        respelt = labels.dropna().unique() if earlier.labels else ()  # a written answer has none
+        before = (
+            labels.map({one: target.canonical(one) for one in respelt})
+            .astype(object)
+            .fillna(labels)
+        )
+        columns = [GOLD_COLUMNS[one.kind] for one in (earlier, target)]
+        before, after = (
+            cells.map(column.compared, na_action="ignore").astype(object)
+            for cells, column in zip((before, new[target.name]), columns, strict=True)
+        )
         changed = before.fillna("") != after.fillna("")
+        before, after = (
+            cells.map(column.among_changes, na_action="ignore").astype(object)
+            for cells, column in zip((before, after), columns, strict=True)
+        )
         status, text = new[f"{target.name}_status"], new["text"]
-        columns = (target.name, before, after, status, text)
-        parts.append(pd.DataFrame(dict(zip(_RELABELLED[1:], columns, strict=True)))[changed])
+        values = (target.name, before, after, status, text)
+        parts.append(pd.DataFrame(dict(zip(_RELABELLED[1:], values, strict=True)))[changed])
     return pd.concat(parts).sort_index(kind="stable")
 
 
@@ -189,7 +203,7 @@ def _coefficients(side: Side) -> Figures:
     return {
         (name, key): one.coefficients[key].value
         for name, one in side.agreement.items()
-        for key in ("fleiss_kappa", "krippendorff_alpha")
+        for key in GOLD_COLUMNS[side.scheme.question(name).kind].agreement
     }
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 from tercet.core.errors import InputError
 from tercet.core.toml import parse_toml
 from tercet.formats.release import layout
-from tercet.formats.release.manifest import FORMAT, Manifest, read_manifest
+from tercet.formats.release.manifest import PLAIN_FORMAT, Manifest, read_manifest
 from tercet.formats.release.reading import altered_files, open_release, read_stored
 from tercet.formats.release.tables import parquet_tables
 from tercet.release.contents.draft import (
@@ -91,7 +91,7 @@ def intact_manifest(folder: Path, releases: Path) -> Manifest:
 
 
 def check_unchanged(study: Study, folder: Path, manifest: Manifest, options: Options) -> None:
-    compare = _changed_files if manifest.format == FORMAT else _changed_records
+    compare = _changed_files if manifest.format >= PLAIN_FORMAT else _changed_records
     changed = set(compare(study, folder, manifest, options))
     # Only the settings that both know count, so that a new option changes no old release.
     settings = release_settings(study, options)

@@ -10,13 +10,14 @@ import pandas as pd
 from tercet.core.errors import InputError, counted, listing
 from tercet.core.files import StrPath
 from tercet.core.progress import tracked
-from tercet.core.text import item_id
 from tercet.formats.release import layout
+from tercet.formats.release.kinds import GOLD_COLUMNS, marked_spans
 from tercet.formats.release.layout import data_checksum
 from tercet.formats.release.manifest import Agreed, release_folder
-from tercet.formats.release.reading import Opened, altered_files, open_release
-from tercet.formats.release.tables import split_tables
+from tercet.formats.release.reading import Opened, altered_files, open_release, read_stored
+from tercet.formats.release.tables import ANSWER_RECORDS, split_tables, whole_items
 from tercet.release.contents.gold import agreement_figures, label_counts, released_gold, split_sizes
+from tercet.release.contents.words import field_counts, misplaced_spans
 
 _LEAKS = ("split_leak", "group_leak", "sign_pairs", "leakage")
 _CLOSE = 1e-6  # another machine may add up in another order
@@ -37,7 +38,7 @@ class Verified:
 
 
 def verify_release(release: StrPath) -> Verified:
-    """Check every file's checksum, then recompute gold, agreement and the manifest's counts.
+    """Check every file's checksum, then recompute gold, agreement, marked words and the counts.
 
     It needs the release alone. Checksums show damage and edits; to know that a release is the
     curator's, compare its data checksum with the one that they published.
@@ -48,8 +49,9 @@ def verify_release(release: StrPath) -> Verified:
     checks, warnings = {"checksums": altered_files(folder)}, []
     if not checks["checksums"]:
         opened = open_release(folder)
-        for name in tracked(list(_CHECKS), "Verifying"):
-            checks[name] = _findings(_CHECKS[name], opened)
+        due = _CHECKS | ({"spans": _spans} if _span_questions(opened) else {})
+        for name in tracked(list(due), "Verifying"):
+            checks[name] = _findings(due[name], opened)
         warnings = [f"A gate was overridden: {one.message}" for one in opened.manifest.overrides]
     if (folder / layout.RELEASED_CARD).is_file():
         warnings.append(
@@ -70,9 +72,9 @@ def _findings(check: Callable[[Opened], Iterator[str]], release: Opened) -> list
 
 def _items(release: Opened) -> Iterator[str]:
     rows, manifest, folder = release.rows, release.manifest, release.path
-    texts = rows["text"].dropna()
-    pairs = zip(texts.index.tolist(), texts.tolist(), strict=True)
-    if wrong := [key for key, text in pairs if key != item_id(text)]:
+    texts = rows[rows["text"].notna()]
+    pairs = zip(texts.index.tolist(), whole_items(texts, release.scheme), strict=True)
+    if wrong := [key for key, item in pairs if key != item.id]:
         yield f"The text does not give the id in {counted(len(wrong), 'item')}: {listing(wrong)}."
     if rows.index.has_duplicates:
         yield f"Some items are there twice: {listing(rows.index[rows.index.duplicated()])}."
@@ -88,6 +90,11 @@ def _items(release: Opened) -> Iterator[str]:
     counts = (split_sizes(rows), label_counts(rows, release.scheme), len(rows) - len(texts))
     if counts != (manifest.splits, manifest.labels, manifest.withheld):
         yield "The manifest's counts of items and labels are not those of the splits."
+    fields = {"context": {}, "details": {}} | field_counts(rows, release.scheme)
+    if fields["details"] != manifest.details or (
+        fields["context"] != manifest.context and not manifest.withheld
+    ):
+        yield "The manifest's counts of context and details are not those of the splits."
     for split, table in split_tables(rows, release.scheme, names=True).items():
         lines = release.json_lines(split)
         expected = (row for batch in table.to_batches(20_000) for row in batch.to_pylist())
@@ -96,11 +103,14 @@ def _items(release: Opened) -> Iterator[str]:
 
 
 def _gold(release: Opened) -> Iterator[str]:
-    records = (release.record(name) for name in ("votes", "rulings", "known_labels"))
-    votes, rulings, known = records
+    votes, rulings, known = map(release.record, ANSWER_RECORDS)
     again = released_gold(votes, rulings, known, release.scheme).reindex(release.rows.index)
+    forms = {one.name: GOLD_COLUMNS[one.kind].compared for one in release.scheme.targets}
     for column in again:
-        differs = _comparable(again[column]) != _comparable(release.rows[column])
+        cells = [again[column], release.rows[column]]
+        if column in forms:
+            cells = [one.map(forms[column], na_action="ignore") for one in cells]
+        differs = _comparable(cells[0]) != _comparable(cells[1])
         if differs.any():
             ids = again.index[differs.to_numpy()]
             yield (
@@ -114,6 +124,34 @@ def _comparable(cells: pd.Series) -> pd.Series:
     return pd.Series(
         [tuple(one) if isinstance(one, list | np.ndarray) else one for one in values], dtype=object
     )
+
+
+def _span_questions(release: Opened) -> list[str]:
+    return [one.name for one in release.scheme.questions if one.behaviour.marks_text]
+
+
+def _spans(release: Opened) -> Iterator[str]:
+    """Check that every span's offsets give its words, and that none has those of a hidden text."""
+    names, rows = _span_questions(release), release.rows
+    texts, gold = rows["text"].to_dict(), rows[names].to_dict()
+    wrong = set(misplaced_spans(map(release.record, ANSWER_RECORDS), rows["text"], release.scheme))
+    for file in map(layout.split_file, release.manifest.splits):
+        for row in read_stored(release.path, file, ["id", *names]).to_pylist():
+            key = row["id"]
+            if any(row[name] != marked_spans(gold[name][key], texts[key]) for name in names):
+                wrong.add(key)
+    for file in release.manifest.files.keys() & set(map(layout.record_file, ANSWER_RECORDS)):
+        for row in read_stored(
+            release.path, file, ["id", "question", "label", "spans"]
+        ).to_pylist():
+            answer = row["label"] if row["question"] in names else None
+            if row["spans"] != marked_spans(answer, texts.get(row["id"])):
+                wrong.add(row["id"])
+    if wrong:
+        yield (
+            f"The offsets of spans do not give their words in {counted(len(wrong), 'item')}: "
+            f"{listing(sorted(wrong))}."
+        )
 
 
 def _agreement(release: Opened) -> Iterator[str]:

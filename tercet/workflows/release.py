@@ -19,6 +19,7 @@ from tercet.release.contents.draft import CITATION, OWED, UNLABELLED, Draft, Opt
 from tercet.release.contents.earlier import check_history, earlier_versions, labels_digest
 from tercet.release.contents.origins import check_restorable, licence_warnings
 from tercet.release.contents.privacy import check_documents, check_texts
+from tercet.release.contents.words import words_by_place
 from tercet.release.existing import (
     check_unchanged,
     intact_manifest,
@@ -59,6 +60,7 @@ def release_study(
     allow: Sequence[str] = (),
     leave_out: Sequence[str] = (),
     layouts: Sequence[str] = (),
+    details: Sequence[str] = (),
     evaluation_only: bool = False,
     new_splits: bool = False,
     reddit_ids: bool | None = None,
@@ -79,9 +81,10 @@ def release_study(
             ``personal``. An override is written into the card.
         leave_out: gates whose items are to be left out of the release instead.
         layouts: add the CSV files of ``stereobias`` or ``fine-grained``, as they were published.
+        details: the items' details to release. None is by default.
         evaluation_only: put every new item in test, for good, and leave out those in train.
         new_splits: set aside the splits that came with imported data. Released items keep theirs.
-        reddit_ids: False releases the text of Reddit items. By default they have their ids alone.
+        reddit_ids: False releases Reddit's text and context. By default it has its ids alone.
         baselines: score the linear baseline.
         dry_run: check the gates and work out the splits, and write and remember nothing.
         progress: called with a few words as each step begins.
@@ -94,6 +97,7 @@ def release_study(
         allow=gates.named_gates(allow, gates.GATES, "--allow"),
         leave_out=gates.named_gates(leave_out, gates.ITEM_GATES, "--leave-out"),
         layouts=gates.named_gates(layouts, tuple(LAYOUTS), "--layout"),
+        details=sorted({details} if isinstance(details, str) else set(details)),
         evaluation_only=evaluation_only,
         new_splits=new_splits,
         reddit_ids=reddit_ids is not False,
@@ -113,7 +117,12 @@ def release_study(
             return Released(folder, False, existing, existing.baselines, warnings)
         check_documents(study)
         draft = draft_release(study, version, options)
-        check_texts(study, draft.rows["text"])
+        check_texts(study, words_by_place(draft.rows, draft.scheme).values())
+        if layouts and draft.contents.context:
+            raise InputError(
+                "The papers' layouts have no place for the items' context.",
+                "Release without --layout.",
+            )
         labels = labels_digest(draft.rows, draft.scheme)
         check_history(study, version, labels)
         check_restorable(draft.records["origins"], draft.withheld)
@@ -199,8 +208,8 @@ def _warnings(draft: Draft) -> list[str]:
         if reason not in (UNLABELLED, OWED):
             ids = ", ".join(reasons["item"][reasons["reason"] == reason][:5])
             warnings.append(f"{counted(n, 'item')}: {LEFT_OUT[reason]} ({ids}{', …' * (n > 5)}).")
-    for name, one in contents.agreement.items():
-        if reason := one.coefficients["fleiss_kappa"].reason or "":
+    for name, kappa in gates.kappas_of(contents.agreement).items():
+        if reason := kappa.reason:
             warnings.append(f"Agreement on {name} is undefined, and was not checked: {reason}.")
     if draft.masked:
         warnings.append(

@@ -12,7 +12,8 @@ from tercet.core.estimates import Estimate
 from tercet.formats.release.layout import MANIFEST
 
 # Format 2 takes soft labels from first answers, which its votes mark, and states its protocol.
-FORMAT = 2
+# Format 3 adds context, details, spans and written answers. A release with none is still format 2.
+FORMAT, PLAIN_FORMAT = 3, 2
 
 
 class _Record(BaseModel):
@@ -150,10 +151,10 @@ class LabelCounts(_Record):
 
 
 class Agreed(_Record):
-    """One question's agreement."""
+    """One question's agreement. `annotators` is None where the votes do not say who gave them."""
 
     items: int
-    annotators: int
+    annotators: int | None
     votes: int
     coefficients: dict[str, Estimate]
 
@@ -193,12 +194,14 @@ class Baseline(_Record):
     chosen: dict[str, Any]
     versions: dict[str, str]
     notes: list[str] = []
+    context: list[str] = []
 
     @property
     def title(self) -> str:
         """The method, with what sets this run apart from others of it."""
         layers = self.settings.get("train_layers")
         parts = [self.method, self.model, None if layers is None else f"{layers} layers trained"]
+        parts += ["without context"] if self.settings.get("without_context") else []
         parts += [f"with {' and '.join(self.neighbours)}"] if self.neighbours else []
         return ", ".join(filter(None, parts))
 
@@ -220,6 +223,7 @@ class Contents(_Record):
         splits: the number of items in each split that has any.
         left_out: the number of the study's items that are not released, by reason.
         withheld: the number of items that are released without their text.
+        context, details: the number of items that have each field, withheld or not.
         protocol: how the data was made. Format 1 has none.
         agreement: first-pass agreement, over all of the study's votes.
         latest_agreement: the same after second looks and exclusions, where that differs.
@@ -240,6 +244,8 @@ class Contents(_Record):
     imported_splits: int
     left_out: dict[str, int]
     withheld: int
+    context: dict[str, int] = {}
+    details: dict[str, int] = {}
     labels: dict[str, LabelCounts]
     sources: list[Source]
     process: Process
@@ -259,7 +265,7 @@ class Manifest(Contents):
         files: the SHA-256 of every file but this one and ``SHA256SUMS``.
     """
 
-    format: int = FORMAT
+    format: int
     created: str
     data_checksum: str
     baselines: list[Baseline]

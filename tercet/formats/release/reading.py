@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import orjson
 import pandas as pd
@@ -14,7 +15,9 @@ import pyarrow.parquet as pq
 
 from tercet.core.errors import InputError
 from tercet.core.files import StrPath
+from tercet.core.items import write_fields
 from tercet.core.scheme import Scheme, load_scheme
+from tercet.formats.release.kinds import GOLD_COLUMNS, LabelColumn, LabelSetColumn
 from tercet.formats.release.layout import (
     CARD,
     CHECKSUMS,
@@ -28,13 +31,7 @@ from tercet.formats.release.layout import (
     split_file,
 )
 from tercet.formats.release.manifest import Manifest, read_manifest
-from tercet.formats.release.tables import (
-    GOLD_COLUMNS,
-    RECORD_COLUMNS,
-    LabelColumn,
-    LabelSetColumn,
-    record_table,
-)
+from tercet.formats.release.tables import RECORD_COLUMNS, record_table
 
 # What file managers, git and the Hub's client leave in a folder.
 _LITTER = frozenset(
@@ -89,7 +86,7 @@ def altered_files(folder: Path) -> list[str]:
 
 @dataclass(frozen=True)
 class Opened:
-    """`rows` is indexed by id, and has ``split`` and the labels as names."""
+    """`rows` is indexed by id, and has ``split``, stored answers, and any context and details."""
 
     path: Path
     manifest: Manifest
@@ -111,9 +108,9 @@ def open_release(release: StrPath) -> Opened:
     with _reading(path):
         for split in (one for one in SPLITS if (path / split_file(one)).is_file()):
             table = read_stored(path, split_file(split))
-            part = table.to_pandas().assign(split=split)
+            part = table.to_pandas().assign(split=split, **_fields(table))
             for target in scheme.targets:
-                labels = _answers(table[target.name], target.labels, GOLD_COLUMNS[target.kind])
+                labels = _answers(table, target.name, target.labels, GOLD_COLUMNS[target.kind])
                 part[target.name] = pd.Series(labels, dtype=object)
             parts.append(part)
         return Opened(path, manifest, scheme, pd.concat(parts).set_index("id").sort_index())
@@ -131,6 +128,7 @@ def read_record(release: Path, name: str) -> pd.DataFrame:
         table = read_stored(release, record_file(name))
     else:
         table = record_table(name, pd.DataFrame(columns=list(RECORD_COLUMNS[name])))
+    table = table.select([column for column in table.column_names if column != "spans"])
     frame = table.to_pandas(strings_to_categorical=name == "votes")
     return (frame if name == "votes" else frame.astype(object)).rename(columns={"id": "item"})
 
@@ -141,12 +139,18 @@ def read_split_as_text(file: Path) -> pd.DataFrame:
         table = pq.read_table(file)
         about = json.loads((table.schema.metadata or {}).get(b"huggingface", "{}"))
         features = about.get("info", {}).get("features", {})
-        cells = {}
+        cells, fields = {}, _fields(table)
+        # The kinds with no numbers for their labels are known by their types.
+        by_type = {one.parquet_type: one for one in GOLD_COLUMNS.values() if not one.numbers_labels}
         for name in dict.fromkeys(("id", "text", *table.schema.names)):
             feature = features.get(name, {})
             labels = feature.get("feature", feature).get("names")
             column = LabelSetColumn() if "feature" in feature else LabelColumn()
-            values = _answers(table[name], labels, column) if labels else table[name].to_pylist()
+            own = next((one for t, one in by_type.items() if t.equals(table[name].type)), None)
+            if labels or own:
+                values = _answers(table, name, labels or (), own or column)
+            else:
+                values = fields[name] if name in fields else table[name].to_pylist()
             cells[name] = ["" if value is None else str(value) for value in values]
         return pd.DataFrame(cells, dtype=str)
 
@@ -162,10 +166,24 @@ def check_data_checksum(release: Path, checksum: str) -> None:
 
 
 def _answers(
-    cells: pa.ChunkedArray, labels: Sequence[str], column: LabelColumn
+    table: pa.Table, name: str, labels: Sequence[str], column: LabelColumn
 ) -> list[str | None]:
-    names = dict(enumerate(labels))
-    return [column.answer(cell, names) for cell in cells.to_pylist()]
+    names, cells = dict(enumerate(labels)), table[name].to_pylist()
+    texts = [None] * len(cells) if column.numbers_labels else table["text"].to_pylist()
+    pairs = zip(cells, texts, strict=True)
+    return [None if cell is None else column.answer(cell, names, text) for cell, text in pairs]
+
+
+def _fields(table: pa.Table) -> dict[str, Any]:
+    """Return the context and the details, where a split has them, as frames hold them."""
+    return {
+        column.name: [
+            write_fields({name: text or "" for name, text in (cell or {}).items()})
+            for cell in table[column.name].to_pylist()
+        ]
+        for column in table.schema
+        if pa.types.is_struct(column.type)
+    }
 
 
 @contextmanager

@@ -1,9 +1,8 @@
 """Turns frames with labels as names into a release's tables, with ClassLabel numbers."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import orjson
 import pandas as pd
@@ -11,11 +10,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tercet.core.errors import InputError, listing
-from tercet.core.kinds import MULTIPLE, ORDINAL, SINGLE, decode_choices, encode_choices
+from tercet.core.items import Item, items_of, read_fields
 from tercet.core.scheme import Question, Scheme
+from tercet.formats.release.kinds import GOLD_COLUMNS, MARKED_SPANS
 from tercet.formats.release.layout import SPLITS, record_file, split_file
 
 ITEM_COLUMNS = ("id", "text", "group", "source", "licence", "source_target", "source_category")
+FIELD_COLUMNS = ("context", "details")  # only in a release that has any
 _MARKS = ("first_pass", "first", "latest", "excluded")
 RECORD_COLUMNS = {
     "votes": ("id", "split", "group", "question", "annotator", "label", "round", "reason", *_MARKS),
@@ -25,83 +26,50 @@ RECORD_COLUMNS = {
     "corrections": ("id", "replaces"),
     "left_out": ("id", "reason"),
 }
+ANSWER_RECORDS = ("votes", "rulings", "known_labels")
 _JSON_ROWS = 20_000
 
 
-class LabelColumn:
-    """How a release holds the gold of a kind of question. This one holds a single label.
-
-    Attributes:
-        parquet_type: the column's type in the Parquet files.
-        json_type: its type in the JSON Lines files, where labels are written out.
-        holds_one_label: a cell is one of the labels, so that the items can be divided by it.
-        card_note: what the card says of such a question.
-    """
-
-    parquet_type = pa.int64()
-    json_type = pa.string()
-    holds_one_label = True
-    card_note = ""
-
-    def feature(self, labels: Sequence[str]) -> dict[str, Any]:
-        """Describe the column to the datasets library."""
-        return {"names": list(labels), "_type": "ClassLabel"}
-
-    def parquet_cell(self, answer: str, labels: Sequence[str]) -> Any:
-        return labels.index(answer)
-
-    def json_cell(self, answer: str, labels: Sequence[str]) -> Any:
-        return answer
-
-    def answer(self, cell: Any, names: Mapping[int, str]) -> str | None:
-        """Return the stored answer behind a Parquet cell, given each label by its number."""
-        return None if cell in (None, -1) else names[cell]  # datasets writes -1 for no label
-
-    def counted(self, answer: str) -> list[str]:
-        """Return the labels that an answer counts for in the card."""
-        return [answer]
+def field_columns(rows: pd.DataFrame, scheme: Scheme) -> list[str]:
+    """Name the columns of context and details that rows have. A question may have such a name."""
+    taken = {one.name for one in scheme.targets}
+    return [name for name in FIELD_COLUMNS if name in rows and name not in taken]
 
 
-class LabelSetColumn(LabelColumn):
-    """A list of labels, in the scheme's order."""
-
-    parquet_type = pa.list_(pa.int64())
-    json_type = pa.list_(pa.string())
-    holds_one_label = False
-    card_note = "An item can have several of these labels, or none."
-
-    def feature(self, labels: Sequence[str]) -> dict[str, Any]:
-        # Every version of datasets reads Sequence; only the newer ones read List.
-        return {"feature": super().feature(labels), "_type": "Sequence"}
-
-    def parquet_cell(self, answer: str, labels: Sequence[str]) -> Any:
-        return sorted(map(labels.index, decode_choices(answer)))
-
-    def json_cell(self, answer: str, labels: Sequence[str]) -> Any:
-        return sorted(decode_choices(answer), key=labels.index)
-
-    def answer(self, cell: Any, names: Mapping[int, str]) -> str | None:
-        return None if cell is None else encode_choices(names[number] for number in cell)
-
-    def counted(self, answer: str) -> list[str]:
-        return decode_choices(answer)
+def whole_items(rows: pd.DataFrame, scheme: Scheme) -> list[Item]:
+    return items_of(rows[["text", *field_columns(rows, scheme)]])
 
 
-GOLD_COLUMNS = {
-    SINGLE.name: LabelColumn(),
-    ORDINAL.name: LabelColumn(),
-    MULTIPLE.name: LabelSetColumn(),
-}
+def written_answers(rows: pd.DataFrame, questions: Sequence[Question]) -> Iterator[tuple[str, str]]:
+    """Yield the id and the answer, for each answer in the gold of those that are written."""
+    for question in (one for one in questions if one.behaviour.is_written):
+        cells = rows[question.name].dropna()
+        for key, cell in zip(cells.index, cells, strict=True):
+            yield from ((key, answer) for answer in json.loads(cell))
 
 
-def data_columns(scheme: Scheme) -> dict[str, pa.DataType]:
+def _field_types(rows: pd.DataFrame, scheme: Scheme) -> dict[str, pa.DataType]:
+    """Give every split the same fields, in the order of the items that have the most."""
+    types = {}
+    for column in field_columns(rows, scheme):
+        orders = dict.fromkeys(tuple(read_fields(cell)) for cell in rows[column])
+        names = [name for order in sorted(orders, key=len, reverse=True) for name in order]
+        types |= {column: pa.struct(dict.fromkeys(names, pa.string()))} if names else {}
+    return types
+
+
+def data_columns(
+    scheme: Scheme, fields: Mapping[str, pa.DataType] | None = None
+) -> dict[str, pa.DataType]:
     """Return the columns of a split, or refuse a scheme under which two have one name."""
     columns = [(name, pa.string()) for name in ITEM_COLUMNS[:4]]
+    columns[2:2] = (fields or {}).items()
     columns += [(one.name, GOLD_COLUMNS[one.kind].parquet_type) for one in scheme.targets]
     for target in scheme.targets:
         columns.append((f"{target.name}_status", pa.string()))
         if isinstance(target, Question):
             columns.append((f"{target.name}_votes", pa.int64()))
+        if isinstance(target, Question) and GOLD_COLUMNS[target.kind].numbers_labels:
             columns.append((f"{target.name}_soft", pa.list_(pa.float64())))
     columns += [(name, pa.string()) for name in ITEM_COLUMNS[4:]]
     names = pd.Index([name for name, _ in columns])
@@ -113,11 +81,6 @@ def data_columns(scheme: Scheme) -> dict[str, pa.DataType]:
     return dict(columns)
 
 
-def _spread(cells: pd.Series, convert: Mapping[str, object], kind: pa.DataType) -> pa.Array:
-    codes = pd.Index(list(convert), dtype=object).get_indexer(cells)
-    return pa.array(list(convert.values()), kind).take(pa.array(codes, mask=codes < 0))
-
-
 def _array(cells: pd.Series, kind: pa.DataType) -> pa.Array:
     if isinstance(cells.dtype, pd.CategoricalDtype):
         codes = cells.cat.codes.to_numpy()
@@ -125,31 +88,34 @@ def _array(cells: pd.Series, kind: pa.DataType) -> pa.Array:
     return pa.array(cells.to_numpy(dtype=object), kind, from_pandas=True)
 
 
-def split_table(rows: pd.DataFrame, scheme: Scheme, *, names: bool = False) -> pa.Table:
-    """Return items as a table. With `names`, labels are written out, as for JSON Lines."""
+def _split_table(
+    rows: pd.DataFrame, scheme: Scheme, fields: Mapping[str, pa.DataType], names: bool
+) -> pa.Table:
     rows, targets = rows.reset_index(), {target.name: target for target in scheme.targets}
-    columns, features = {}, {}
-    for name, kind in data_columns(scheme).items():
-        if (target := targets.get(name)) is None:
+    columns, features, texts = {}, {}, rows["text"].tolist()
+    for name, kind in data_columns(scheme, fields).items():
+        if target := targets.get(name):
+            column = GOLD_COLUMNS[target.kind]
+            columns[name] = column.array(rows[name], texts, target.labels, names=names)
+            features |= {name: column.feature(target.labels)} if column.numbers_labels else {}
+        elif name in fields:
+            columns[name] = pa.array([read_fields(cell) or None for cell in rows[name]], kind)
+        else:
             columns[name] = _array(rows[name], kind)
-            continue
-        column = GOLD_COLUMNS[target.kind]
-        convert = column.json_cell if names else column.parquet_cell
-        cells = {answer: convert(answer, target.labels) for answer in rows[name].dropna().unique()}
-        columns[name] = _spread(rows[name], cells, column.json_type if names else kind)
-        features[name] = column.feature(target.labels)
     return pa.table(columns, metadata={"huggingface": json.dumps({"info": {"features": features}})})
 
 
 def record_table(name: str, frame: pd.DataFrame) -> pa.Table:
     frame = frame.rename(columns={"item": "id"})
     kinds = {one: pa.bool_() if one in _MARKS else pa.string() for one in RECORD_COLUMNS[name]}
+    kinds |= {"spans": MARKED_SPANS} if "spans" in frame else {}
     return pa.table({column: _array(frame[column], kind) for column, kind in kinds.items()})
 
 
 def split_tables(rows: pd.DataFrame, scheme: Scheme, *, names: bool = False) -> dict[str, pa.Table]:
-    parts = {split: rows[rows["split"] == split] for split in SPLITS}
-    return {s: split_table(part, scheme, names=names) for s, part in parts.items() if len(part)}
+    """Return each split's table. With `names`, labels are written out, as for JSON Lines."""
+    parts, fields = {s: rows[rows["split"] == s] for s in SPLITS}, _field_types(rows, scheme)
+    return {s: _split_table(part, scheme, fields, names) for s, part in parts.items() if len(part)}
 
 
 def parquet_tables(

@@ -6,13 +6,16 @@ from typing import Any
 
 import pandas as pd
 
+from tercet.core.annotators import is_anonymous
 from tercet.core.conditions import MISSING, TIE
-from tercet.core.errors import InputError, counted
+from tercet.core.errors import InputError, counted, listing
 from tercet.core.scheme import NOT_APPLICABLE, Scheme
 from tercet.core.toml import parse_toml
+from tercet.formats.release.kinds import GOLD_COLUMNS
 from tercet.formats.release.layout import SCHEME
 from tercet.formats.release.manifest import Contents, Process
-from tercet.release.contents import gates
+from tercet.formats.release.tables import ANSWER_RECORDS, FIELD_COLUMNS, data_columns, field_columns
+from tercet.release.contents import gates, words
 from tercet.release.contents.flaws import LEEWAY, find_flaws, uneven_splits
 from tercet.release.contents.gates import Failure
 from tercet.release.contents.gold import (
@@ -49,6 +52,7 @@ class Options:
     allow: Sequence[str] = ()
     leave_out: Sequence[str] = ()
     layouts: Sequence[str] = ()
+    details: Sequence[str] = ()
     evaluation_only: bool = False
     new_splits: bool = False
     reddit_ids: bool = True
@@ -62,7 +66,7 @@ class Draft:
     Attributes:
         documents: the scheme and the guidelines, by the name of their file.
         rows: the released items, indexed by id, with their split and gold.
-        withheld: the ids of those whose text is not to be released.
+        withheld: the ids of those whose text and context are not to be released.
         records: the other tables, by name.
         failures: the gates that stop it.
         templates: an item of each chain of near duplicates that was divided.
@@ -83,7 +87,12 @@ class Draft:
 
     @property
     def public_rows(self) -> pd.DataFrame:
-        return self.rows.assign(text=self.rows["text"].mask(self.rows.index.isin(self.withheld)))
+        return _public(self.rows, self.withheld, self.scheme)
+
+
+def _public(rows: pd.DataFrame, withheld: pd.Index, scheme: Scheme) -> pd.DataFrame:
+    hidden = ["text", *(name for name in field_columns(rows, scheme) if name != "details")]
+    return rows.assign(**{name: rows[name].mask(rows.index.isin(withheld)) for name in hidden})
 
 
 class _Selection:
@@ -120,14 +129,16 @@ def _draft(study: Study, version: str, options: Options) -> Draft:
     if options.new_splits:
         kept = records.placements[records.placements["released"]]
         records = replace(records, placements=kept.assign(imported=False))
+    records = words.with_details(records, options.details)
+    withheld = reddit_items(records.origins) if options.reddit_ids else records.items.index[:0]
+    records = words.without_quotations(records, withheld, scheme)
     chosen = _Selection(labelled := labelled_items(records, scheme), options)
     chosen.drop(OWED, _unsettled(records, labelled, scheme, wanted.min_votes))
-    withheld = reddit_items(records.origins) if options.reddit_ids else labelled.index[:0]
 
     def check(gate: str, rows: pd.DataFrame) -> Failure | None:
         if gate == "personal":
-            texts = rows["text"].drop(withheld, errors="ignore")
-            return gates.personal_details(texts, records.masker)
+            places = words.words_by_place(_public(rows, withheld, scheme), scheme)
+            return gates.personal_details(places, records.masker)
         if gate == "votes":
             return gates.too_few_votes(rows, scheme, wanted.min_votes)
         return gates.ties(rows, scheme)
@@ -142,7 +153,8 @@ def _draft(study: Study, version: str, options: Options) -> Draft:
     graph, templated = records.graph.without_templates(
         chosen.rows.index, max(shares) + LEEWAY, records.templates
     )
-    strata = chosen.rows[["source", *(target.name for target in scheme.targets)]]
+    choices = (one.name for one in scheme.targets if GOLD_COLUMNS[one.kind].numbers_labels)
+    strata = chosen.rows[["source", *choices]]
     placed = assign_splits(graph, records.placements, strata, shares, study.settings.seed)
     leaks = _place(chosen, placed, records, options)
     for gate in (name for name in early if name not in options.leave_out):
@@ -151,6 +163,10 @@ def _draft(study: Study, version: str, options: Options) -> Draft:
     released = records.placements["item"][records.placements["released"]]
     lapsed = records.items.index.intersection(released).difference(labelled.index)
     tables = _record_tables(records, rows, placed, chosen.left_out | {UNLABELLED: lapsed})
+    _check_spans(tables, rows, scheme)
+    public = _public(rows, withheld, scheme)
+    for name in ANSWER_RECORDS:
+        tables[name] = words.public_answers(tables[name], public, scheme, records.masker)
     agreement, latest = agreement_figures(tables["votes"], scheme)
     chosen.gate(gates.low_agreement(rows, scheme, agreement, wanted.min_kappa))
     failures = sorted(chosen.failures, key=lambda failure: gates.GATES.index(failure.gate))
@@ -167,6 +183,7 @@ def _draft(study: Study, version: str, options: Options) -> Draft:
         imported_splits=imported,
         left_out={reason: n for reason, n in left_out.items() if n},
         withheld=len(withheld.intersection(rows.index)),
+        **words.field_counts(rows, scheme),
         labels=label_counts(rows, scheme),
         sources=describe_sources(tables["origins"]),
         process=_process(study, records, tables),
@@ -196,6 +213,7 @@ def labelled_items(records: Records, scheme: Scheme) -> pd.DataFrame:
     items = records.items.rename(
         columns={"target": "source_target", "bias_type": "source_category"}
     )
+    data_columns(scheme, {name: None for name in FIELD_COLUMNS if name in items})
     gold = released_gold(records.votes, records.rulings, records.known, scheme)
     gold = gold[~statuses(gold, scheme).isin([MISSING, NOT_APPLICABLE]).all(axis=1)]
     rows = items.join(gold, how="inner").sort_index()
@@ -265,11 +283,21 @@ def _record_tables(
     }
 
 
+def _check_spans(tables: dict[str, pd.DataFrame], rows: pd.DataFrame, scheme: Scheme) -> None:
+    answers = [tables[name] for name in ANSWER_RECORDS]
+    if misplaced := words.misplaced_spans(answers, rows["text"], scheme):
+        raise InputError(
+            f"In {counted(len(misplaced), 'item')}, spans were marked on another form of the text, "
+            f"so their offsets would give other words: {listing(misplaced)}.",
+            "Have those items labelled again, or withdraw them with `tercet withdraw`.",
+        )
+
+
 def _process(study: Study, records: Records, tables: dict[str, pd.DataFrame]) -> Process:
-    votes = tables["votes"]
+    votes = records.votes
     return Process(
         guidelines=study.guidelines_version,
-        annotators=votes["annotator"].nunique(),
+        annotators=sum(not is_anonymous(name) for name in votes["annotator"].unique()),
         excluded=votes["annotator"][votes["excluded"]].nunique(),
         votes=len(votes),
         rulings=len(tables["rulings"]),
@@ -280,6 +308,8 @@ def _process(study: Study, records: Records, tables: dict[str, pd.DataFrame]) ->
 def release_settings(study: Study, options: Options) -> dict[str, object]:
     given = asdict(options)
     del given["allow"]  # only an override that was needed is recorded
+    if not options.details:
+        del given["details"]
     return study.settings.release.model_dump(exclude={"licence"}) | {
         key: value if isinstance(value, bool) else list(value) for key, value in given.items()
     }

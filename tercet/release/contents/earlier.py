@@ -11,9 +11,10 @@ from tercet.core.scheme import Scheme
 from tercet.core.text import digest
 from tercet.formats.release import layout
 from tercet.formats.release.manifest import read_manifest
-from tercet.formats.release.reading import read_record, read_stored
+from tercet.formats.release.reading import open_release, read_record, read_stored
+from tercet.formats.release.tables import whole_items
 from tercet.study.folder import Study
-from tercet.study.records.items import read_texts
+from tercet.study.records.items import read_whole_items
 from tercet.study.records.placement import is_restored, read_versions
 
 
@@ -24,7 +25,8 @@ class Earlier:
     Attributes:
         splits: ``item``, ``split``, and the lowest ``version`` that has it there.
         links: ``item``, ``other`` and ``alike``, as in the store. They tie the released items
-            that the study lacks to their corrections and near duplicates.
+            that the study lacks to their corrections, their near duplicates and the items of
+            their context.
         lost: the ids in `splits` and `links` that the study lacks.
     """
 
@@ -42,41 +44,48 @@ def _folders(study: Study) -> list[Path]:
 
 
 def _rows(folder: Path, known: pd.Index) -> pd.DataFrame:
-    """Read ``item``, ``split`` and ``version``, and the ``text`` of items that are not `known`."""
+    """Read ``item``, ``split`` and ``version``, and the ``whole`` `Item` of those not `known`."""
     manifest, parts = read_manifest(folder), []
     try:
         for split in manifest.splits:
-            part = read_stored(folder, layout.split_file(split), ["id", "text"])
+            part = read_stored(folder, layout.split_file(split), ["id"])
             parts.append(part.to_pandas().astype(object).assign(split=split))
+        rows = pd.concat(parts, ignore_index=True).rename(columns={"id": "item"})
+        whole = {}
+        if not rows["item"].isin(known).all():
+            opened = open_release(folder)
+            lost = opened.rows[~opened.rows.index.isin(known) & opened.rows["text"].notna()]
+            whole = dict(zip(lost.index, whole_items(lost, opened.scheme), strict=True))
     except InputError as error:
         raise InputError(
             "This release cannot be read, so its items could end up in other splits.",
             "Restore it from a copy.",
             path=folder,
         ) from error
-    rows = pd.concat(parts, ignore_index=True).rename(columns={"id": "item"})
-    return rows.assign(text=rows["text"].mask(rows["item"].isin(known)), version=manifest.version)
+    return rows.assign(whole=rows["item"].map(whole), version=manifest.version)
 
 
 def read_earlier(study: Study, known: pd.Index) -> Earlier:
     """`known` holds the id of every item of the study, withdrawn ones too."""
     folders = _folders(study)
-    none = pd.DataFrame(columns=["item", "text", "split", "version"], dtype=object)
+    none = pd.DataFrame(columns=["item", "whole", "split", "version"], dtype=object)
     rows = pd.concat([none, *(_rows(folder, known) for folder in folders)])
     rows = rows.drop_duplicates(["item", "split"], ignore_index=True)
-    lost = rows[~rows["item"].isin(known)].drop_duplicates("item").set_index("item")["text"]
+    lost = rows[~rows["item"].isin(known)].drop_duplicates("item").set_index("item")["whole"]
     pairs: list[tuple[str, str, bool]] = []
     if len(lost):
-        texts = read_texts(study) | lost.dropna().to_dict()
-        ids = sorted(texts)
-        related = related_pairs([texts[key] for key in ids]).itertuples(index=False)
+        items = read_whole_items(study) | lost.dropna().to_dict()
+        ids = sorted(items)
+        related = related_pairs([items[key].whole_text for key in ids]).itertuples(index=False)
         pairs += [(ids[first], ids[second], True) for first, second in related]
+        sharing = {item.context_key: key for key, item in lost.dropna().items() if item.context}
+        pairs += [(k, sharing[c], False) for k in ids if (c := items[k].context_key) in sharing]
         for folder in folders:
             corrections = read_record(folder, "corrections").itertuples(index=False)
             pairs += [(new, old, False) for new, old in corrections]
     links = pd.DataFrame(pairs, columns=["item", "other", "alike"]).astype({"alike": bool})
     named = pd.Index([*lost.index, *links["item"], *links["other"]], dtype=object)
-    return Earlier(rows.drop(columns="text"), links, named.difference(known))
+    return Earlier(rows.drop(columns="whole"), links, named.difference(known))
 
 
 def labels_digest(rows: pd.DataFrame, scheme: Scheme) -> str:

@@ -10,8 +10,10 @@ from tercet.core.conditions import asked_rows
 from tercet.core.errors import counted
 from tercet.core.scheme import Scheme
 from tercet.core.text import loose_key
+from tercet.formats.release.kinds import GOLD_COLUMNS
 from tercet.formats.release.layout import SPLITS
 from tercet.formats.release.manifest import Problem
+from tercet.formats.release.tables import whole_items
 from tercet.formats.tables.cells import guard
 from tercet.release.contents.gates import problem
 from tercet.release.contents.gold import CONFLICT, OWN, statuses, unanswered
@@ -26,7 +28,7 @@ def find_flaws(
     records: Records, rows: pd.DataFrame, leaks: pd.DataFrame, scheme: Scheme, *, layouts: bool
 ) -> list[Problem]:
     """`rows` are the released items, with their text, split and gold."""
-    found = [*_of_splits(records, rows, leaks), *_of_labels(records, rows, scheme)]
+    found = [*_of_splits(records, rows, leaks, scheme), *_of_labels(records, rows, scheme)]
     for question in scheme.questions:
         if rows[question.name].isna().all():
             words = f"Unanswered: no item has a label for {question.name}, which was due for {{}}."
@@ -45,7 +47,14 @@ def find_flaws(
     ]
 
 
-def _of_splits(records: Records, rows: pd.DataFrame, leaks: pd.DataFrame) -> Iterator[Flaw]:
+def _loose_keys(rows: pd.DataFrame, scheme: Scheme) -> pd.Series:
+    keys = [item.key(loose_key) for item in whole_items(rows, scheme)]
+    return pd.Series(keys, rows.index, dtype=object)
+
+
+def _of_splits(
+    records: Records, rows: pd.DataFrame, leaks: pd.DataFrame, scheme: Scheme
+) -> Iterator[Flaw]:
     given = records.placements[records.placements["imported"]]
     given = given[given["item"].isin(rows.index)]
     twice = given["item"].duplicated(keep=False)
@@ -64,8 +73,9 @@ def _of_splits(records: Records, rows: pd.DataFrame, leaks: pd.DataFrame) -> Ite
     )
     theirs = leaks.index[leaks["imported"]]
     kin = rows[rows["group"].isin(rows["group"][theirs])]
-    same = theirs.isin(twins_in_train(kin["text"].map(loose_key), kin["split"]).index)
-    unlike = theirs.isin(grouped_by_signs_alone(kin["text"], kin["group"], kin["split"]))
+    same = theirs.isin(twins_in_train(_loose_keys(kin, scheme), kin["split"]).index)
+    texts = pd.Series([one.whole_text for one in whole_items(kin, scheme)], kin.index, dtype=object)
+    unlike = theirs.isin(grouped_by_signs_alone(texts, kin["group"], kin["split"]))
     yield (
         "split_leak",
         theirs[same],
@@ -89,8 +99,9 @@ def _of_splits(records: Records, rows: pd.DataFrame, leaks: pd.DataFrame) -> Ite
 def _of_labels(records: Records, rows: pd.DataFrame, scheme: Scheme) -> Iterator[Flaw]:
     # Texts with one loose key share a group, so no others need a key.
     kin = rows[rows["group"].duplicated(keep=False)]
-    labels = kin[[one.name for one in scheme.targets]]
-    differ = conflicts(kin["text"].map(loose_key), labels, scheme)
+    # Offsets differ with the punctuation, and written answers never conflict.
+    labels = kin[[one.name for one in scheme.targets if GOLD_COLUMNS[one.kind].numbers_labels]]
+    differ = conflicts(_loose_keys(kin, scheme), labels, scheme)
     yield (
         "conflicting_repeats",
         differ.index[differ.any(axis=1)],

@@ -9,6 +9,7 @@ from tercet.agreement.coefficients import NO_PAIRS
 from tercet.annotation.gold import short_of_votes
 from tercet.core.conditions import TIE, VOTED
 from tercet.core.errors import CheckFailed, InputError, counted, listing, suggestion
+from tercet.core.estimates import Estimate
 from tercet.core.scheme import Scheme
 from tercet.formats.release.layout import SPLITS
 from tercet.formats.release.manifest import Agreed, Problem
@@ -24,7 +25,8 @@ MENDS = {
     "leakage": "Withdraw each with `tercet withdraw ITEM --item-only`.",
     "personal": "Mask each with `tercet correct ITEM TEXT`, writing [email], [phone], [user], "
     "[name], [token] or [path] in its place, which keeps the votes. Or remove it with "
-    "`tercet withdraw`.",
+    "`tercet withdraw`. A context is masked with `correct --context NAME=TEXT`, a written answer "
+    "is replaced by a ruling, and a detail stays out unless --detail names it.",
 }
 GATES = tuple(MENDS)
 ITEM_GATES = tuple(name for name in GATES if name != "agreement")
@@ -84,14 +86,18 @@ def _by_question(gate: str, marks: pd.DataFrame, words: str) -> Failure | None:
     return Failure(gate, message, items) if len(items) else None
 
 
+def kappas_of(agreement: Mapping[str, Agreed]) -> dict[str, Estimate]:
+    """Return Fleiss’ κ of the questions that have one. Spans and written answers have none."""
+    found = {name: one.coefficients.get("fleiss_kappa") for name, one in agreement.items()}
+    return {name: kappa for name, kappa in found.items() if kappa}
+
+
 def low_agreement(
     gold: pd.DataFrame, scheme: Scheme, agreement: Mapping[str, Agreed], least: float
 ) -> Failure | None:
     """Only the questions on which this study's own votes or rulings gave any gold are checked."""
     own = statuses(gold, scheme).isin(OWN).any()
-    kappas = {
-        name: one.coefficients["fleiss_kappa"] for name, one in agreement.items() if own[name]
-    }
+    kappas = {name: kappa for name, kappa in kappas_of(agreement).items() if own[name]}
     low = [f"{n} {k}" for n, k in kappas.items() if k.value is not None and k.value < least]
     message = f"First-pass Fleiss’ κ is under the study's minimum of {least:g}: {', '.join(low)}."
     if low:
@@ -100,7 +106,8 @@ def low_agreement(
     unmeasured = [
         one.name
         for one in scheme.questions
-        if not one.asked_when
+        if one.behaviour.is_choice
+        and not one.asked_when
         and (gold[f"{one.name}_status"].isin(VOTED) & (gold[f"{one.name}_votes"] > 1)).any()
         and (one.name not in kappas or kappas[one.name].reason == NO_PAIRS)
     ]
@@ -112,13 +119,19 @@ def low_agreement(
     return Failure("agreement", message, gold.index[:0], mend) if unmeasured else None
 
 
-def personal_details(texts: pd.Series, masker: Masker) -> Failure | None:
-    items = texts.index[masker.holding_details(texts.tolist())]
+def personal_details(places: Mapping[str, pd.Series], masker: Masker) -> Failure | None:
+    """`places` is as `words_by_place` gives it."""
+    found = {
+        place: ids
+        for place, texts in places.items()
+        if len(ids := texts.index[masker.holding_details(texts.tolist())])
+    }
+    items = pd.Index(sorted(set().union(*found.values())))
     message = (
         f"{counted(len(items), 'item')} with an e-mail address, a phone number, a user name, an "
-        "annotator's name, a token or a home folder in the text."
+        f"annotator's name, a token or a home folder in {' or '.join(found)}."
     )
-    return Failure("personal", message, items) if len(items) else None
+    return Failure("personal", message, items) if found else None
 
 
 def leaked(placed: Placed, ids: pd.Index) -> pd.DataFrame:

@@ -9,14 +9,15 @@ from tercet.agreement.aggregation import aggregate_votes
 from tercet.agreement.measure import measure_agreement
 from tercet.annotation.gold import settle_gold
 from tercet.core.conditions import MISSING, TIE, VOTED, asked_rows
+from tercet.core.kinds import LISTED
 from tercet.core.scheme import Question, Scheme
+from tercet.formats.release.kinds import GOLD_COLUMNS
 from tercet.formats.release.layout import SPLITS
 from tercet.formats.release.manifest import Agreed, LabelCounts
-from tercet.formats.release.tables import GOLD_COLUMNS
 from tercet.release.contents.records import counting, first_answers, first_pass
 
 CONFLICT = "conflict"  # imported labels contradict each other
-OWN = (*VOTED, TIE, "ruling")  # reached in this study
+OWN = (*VOTED, TIE, LISTED, "ruling")  # reached in this study
 VOTE_COLUMNS = ["item", "annotator", "question", "label"]
 
 
@@ -26,10 +27,12 @@ def released_gold(
     """Return a row for each item that has any gold, indexed by id.
 
     Each question and rule has a column with its label, and ``NAME_status``. A question also has
-    ``NAME_votes``, and ``NAME_soft`` with each label's share of people's first answers.
+    ``NAME_votes``, and a choice has ``NAME_soft`` with each label's share of the first answers.
     """
     gold = settle_gold(counting(votes), rulings, known, scheme)
-    soft = aggregate_votes(first_answers(votes), scheme=scheme, soft=True)
+    choices = [one.name for one in scheme.questions if GOLD_COLUMNS[one.kind].numbers_labels]
+    first = first_answers(votes)
+    soft = aggregate_votes(first[first["question"].isin(choices)], scheme=scheme, soft=True)
     # Votes cannot tie unless there are two.
     gold.loc[(gold["status"] == TIE) & (gold["votes"] < 2), "status"] = CONFLICT
     columns: dict[str, pd.Series] = {}
@@ -37,10 +40,11 @@ def released_gold(
         rows = gold[gold["question"] == target.name].set_index("item")
         columns |= {target.name: rows["label"], f"{target.name}_status": rows["status"]}
         if isinstance(target, Question):
+            columns[f"{target.name}_votes"] = rows["votes"]
+        if isinstance(target, Question) and target.name in choices:
             cells = soft[soft["question"] == target.name].set_index("item")["soft_label"]
             shares = {cell: _shares(cell, target) for cell in cells.unique()}
             listed = pd.Series([shares[c] for c in cells.tolist()], cells.index, dtype=object)
-            columns[f"{target.name}_votes"] = rows["votes"]
             columns[f"{target.name}_soft"] = listed.reindex(rows.index).where(rows["votes"] > 0)
     return pd.DataFrame(columns).rename_axis("id")
 
@@ -126,4 +130,5 @@ def _measured(votes: pd.DataFrame, groups: pd.DataFrame, scheme: Scheme) -> dict
     return {
         name: Agreed.model_validate(one, from_attributes=True)
         for name, one in measured.questions.items()
+        if one.coefficients
     }

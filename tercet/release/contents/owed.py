@@ -10,6 +10,7 @@ from tercet.annotation.rounds.follow_up import vacancies
 from tercet.annotation.rounds.ledger import Ledger, read_ledger
 from tercet.core.conditions import TIE, VOTED
 from tercet.core.scheme import Question, Scheme
+from tercet.core.spans import read_marking
 from tercet.core.submissions import REVISIT, TIE_BREAK
 from tercet.study.folder import Study
 from tercet.study.records.lineage import votes_moved_to
@@ -102,7 +103,7 @@ def could_change(
     def at_risk(item: str, question: Question, row: dict[str, str]) -> bool:
         coming, said = to_come[item, question.name], given[item, question.name]
         status = row[f"{question.name}_status"]
-        if not coming or status == "ruling":
+        if not coming or status == "ruling" or question.behaviour.is_written:
             return False
         if status in VOTED:
             return _lead(question, row[question.name], said, coming) <= len(coming)
@@ -124,6 +125,16 @@ def _lead(question: Question, label: str, said: dict[str, str], coming: list[Owe
     revisiting = {one.annotator for one in coming}
     firm = [answer for annotator, answer in said.items() if annotator not in revisiting]
     unknown = sum(one.revisit and not one.annotator for one in coming)
+    if question.behaviour.marks_text:  # settled word by word
+        gold = read_marking(label)
+        marks = Counter(word for answer in firm for word in read_marking(answer).marked_words())
+        marked = gold.marked_words()
+        # A word that half of the votes mark is not gold, so there a lead of none holds.
+        margins = (
+            2 * marks[word] - len(firm) if word in marked else len(firm) - 2 * marks[word] + 1
+            for word in range(gold.word_count)
+        )
+        return min(margins, default=len(coming) + 1) - unknown
     if question.behaviour.is_set:  # settled choice by choice
         chosen, answers = question.chosen(label), [question.chosen(one) for one in firm]
         leads = (

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping
-from itertools import compress
+from itertools import chain, compress
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +12,13 @@ import tomli_w
 from numpy.typing import NDArray
 
 from tercet.core.errors import InputError, counted, listing
+from tercet.core.items import read_fields
 from tercet.core.personal import SECRETS, Names, find_personal, find_secrets, mask_document
 from tercet.core.scheme import Scheme
 from tercet.core.toml import read_prose
 from tercet.formats.release.layout import REPORT
 from tercet.formats.release.reading import open_release
+from tercet.formats.release.tables import ANSWER_RECORDS, field_columns
 from tercet.study.folder import GUIDELINES_FILE, SCHEME_FILE, SETTINGS_FILE, Study
 from tercet.study.records.annotators import names_by_key
 from tercet.study.records.quotations import WithdrawnTexts, withdrawn_texts
@@ -53,10 +55,10 @@ def refuse_private(documents: Mapping[Path, str], withdrawn: WithdrawnTexts, men
             )
 
 
-def check_texts(study: Study, texts: pd.Series) -> None:
-    """Stop if items, such as ones collected since, quote a withdrawn text."""
-    withdrawn = withdrawn_texts(study)
-    if quoting := {key: found[0].item for key, t in texts.items() if (found := withdrawn.find(t))}:
+def check_texts(study: Study, places: Iterable[pd.Series]) -> None:
+    """Stop if items, such as ones collected since, quote a withdrawn text in any of `places`."""
+    withdrawn, texts = withdrawn_texts(study), chain.from_iterable(one.items() for one in places)
+    if quoting := {key: found[0].item for key, t in texts if (found := withdrawn.find(t))}:
         command = f"tercet withdraw {' '.join(sorted(set(quoting.values())))}"
         raise InputError(
             f"A withdrawn text is quoted in {counted(len(quoting), 'item')}: {listing(quoting)}.",
@@ -73,8 +75,14 @@ def prose_files(release: Path) -> dict[Path, str]:
 
 def held_items(study: Study, release: Path, ids: Collection[str]) -> set[str]:
     """Return those of these withdrawn items that a release has, or quotes."""
-    rows, searched = open_release(release).rows, withdrawn_texts(study, ids)
+    opened, searched = open_release(release), withdrawn_texts(study, ids)
+    rows, scheme = opened.rows, opened.scheme
     texts = [*rows["text"].dropna(), *prose_files(release).values()]
+    for column in field_columns(rows, scheme):
+        texts += [text for cell in rows[column] for text in read_fields(cell).values()]
+    if written := [one.name for one in scheme.questions if one.behaviour.is_written]:
+        for answers in map(opened.record, ANSWER_RECORDS):
+            texts += answers["label"][answers["question"].isin(written)].dropna().tolist()
     quoted = {one.item for text in texts for one in searched.find(text)}
     # The report also shows the texts of items that were left out.
     report = release / REPORT
@@ -104,7 +112,7 @@ class Masker:
 
     def prose(self, text: str, place: str) -> str:
         """Mask sentences, such as the guidelines. `place` names them in the warning."""
-        return self._noted(text, mask_document(self._withdrawn.blank(text), self._names), place)
+        return self.noted(text, mask_document(self._withdrawn.blank(text), self._names), place)
 
     def name(self, text: str, place: str) -> str:
         """Mask the name of a source or a round, which may have been a file's name."""
@@ -112,7 +120,7 @@ class Masker:
         if "://" not in text and re.match(r"[/\\~]|[A-Za-z]:[\\/]", text):
             result = re.split(r"[/\\]", text.rstrip("/\\"))[-1]
         result = mask_document(self._withdrawn.blank(result), self._names, file_name=True)
-        return self._noted(text, result, place)
+        return self.noted(text, result, place)
 
     def licence(self, text: str) -> str:
         """Mask a licence, unless it is an SPDX id: that could hold an annotator's initials."""
@@ -130,7 +138,7 @@ class Masker:
         for column in ("target", "bias_type"):
             values = items[column].unique().tolist()
             private = list(compress(values, self.holding_details(values)))
-            hidden = {one: self._noted(one, "[name]", "sources' targets") for one in private}
+            hidden = {one: self.noted(one, "[name]", "sources' targets") for one in private}
             masked[column] = items[column].replace(hidden)
         return items.assign(**masked)
 
@@ -138,7 +146,8 @@ class Masker:
         """Mark the texts that hold a personal detail, an annotator's full name among them."""
         return np.array([bool(find_personal(text, self._names)) for text in texts], dtype=bool)
 
-    def _noted(self, before: str, after: str, place: str) -> str:
+    def noted(self, before: str, after: str, place: str) -> str:
+        """Return `after`, and note the place if it is not `before`."""
         if before != after:
             self.masked[place] = None
         return after

@@ -131,7 +131,9 @@ def _revisits(votes: pd.DataFrame) -> Revisits:
 
 
 def _rulings(study: Study, rulings: pd.DataFrame, votes: pd.DataFrame) -> Rulings:
-    ruled_on = counting(votes[votes["item"].isin(rulings["item"])])
+    # Nobody rules against written answers, of which none has the most votes.
+    asked = [one.name for one in study.scheme.questions if not one.behaviour.is_written]
+    ruled_on = counting(votes[votes["item"].isin(rulings["item"]) & votes["question"].isin(asked)])
     voted = aggregate_votes(ruled_on, scheme=study.scheme).astype(object)
     both = rulings.merge(voted, on=["item", "question"], suffixes=("", "_voted"))
     tied = both["label_voted"].isna()

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from tercet.core.annotators import is_anonymous
 from tercet.core.scheme import Scheme
 from tercet.core.submissions import Submissions
 from tercet.core.votes import marked_votes
@@ -85,6 +86,8 @@ def read_records(study: Study) -> Records:
         names = names_by_key(study)
         masker = study_masker(study)
         hidden = pseudonyms(study, list(names.values()))
+        # These stand for no one person, and agreement knows them by their names.
+        hidden |= {name: name for name in hidden if is_anonymous(name)}
         votes = _votes(read_submissions(study), study.scheme, list(read_exclusions(study)))
         rounds = _rounds(study, votes, masker)
         votes["annotator"] = _renamed(votes["annotator"], hidden)

@@ -14,8 +14,8 @@ from tercet.core.errors import counted
 from tercet.core.scheme import Scheme
 from tercet.core.text import in_markdown
 from tercet.formats.release import layout
+from tercet.formats.release.kinds import GOLD_COLUMNS
 from tercet.formats.release.manifest import Baseline, Manifest
-from tercet.formats.release.tables import GOLD_COLUMNS
 from tercet.release.diff import Difference
 from tercet.release.files.data_section import LEFT_OUT, is_simulated, protocol_paragraphs
 from tercet.study.folder import CURATOR_MARK
@@ -25,6 +25,7 @@ LATER_SCORES = "<!-- later scores -->"
 _REACHED = {
     "unanimous": "all votes agree",
     "majority": "one label has the most votes",
+    "listed": "the written answers are listed",
     "ruling": "a ruling decided",
     "imported": "the label came with the data",
     "weak": "the label follows from the item's source",
@@ -89,16 +90,17 @@ def _templates() -> Environment:
     return templates
 
 
-def _metadata(manifest: Manifest, records: Sequence[str]) -> dict[str, object]:
+def _metadata(manifest: Manifest, scheme: Scheme, records: Sequence[str]) -> dict[str, object]:
     licence = manifest.licence.lower()
     known = licence if _HUB_LICENCE.fullmatch(licence) else "other" if licence else "unknown"
     size = min(max(len(str(sum(manifest.splits.values()))) - 3, 0), len(_SIZES) - 1)
+    marks = any(one.behaviour.marks_text for one in scheme.questions)
     splits = [{"split": split, "path": layout.split_file(split)} for split in manifest.splits]
     return {
         "pretty_name": re.sub("[<>]", " ", _lines(manifest.name)),
         "language": manifest.languages,
         "license": known,
-        "task_categories": ["text-classification"],
+        "task_categories": ["text-classification", *["token-classification"] * marks],
         "size_categories": [_SIZES[size]],
         "tags": ["bias", "stereotypes", "tercet"],
         "configs": [
@@ -112,13 +114,17 @@ def render_card(
     manifest: Manifest, scheme: Scheme, records: Sequence[str], plots: dict[str, str]
 ) -> str:
     """`records` names the other tables that have rows, and `plots` maps files to their titles."""
-    header = yaml.safe_dump(_metadata(manifest, records), sort_keys=False, allow_unicode=True)
+    header = yaml.safe_dump(
+        _metadata(manifest, scheme, records), sort_keys=False, allow_unicode=True
+    )
     body = _templates().get_template("card.md.jinja")
     return f"---\n{header}---\n\n" + body.render(
         m=manifest,
         simulated=is_simulated(manifest),
-        protocol=protocol_paragraphs(manifest),
+        protocol=protocol_paragraphs(manifest, scheme),
         scheme=scheme,
+        marking=[one.name for one in scheme.questions if one.behaviour.marks_text],
+        written=[one.name for one in scheme.questions if one.behaviour.is_written],
         records=records,
         plots=plots,
     )

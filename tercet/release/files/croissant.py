@@ -3,11 +3,13 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path
+from urllib.parse import quote
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tercet.core.scheme import Scheme
+from tercet.formats.release.kinds import GOLD_COLUMNS
 from tercet.formats.release.layout import file_checksum
 from tercet.formats.release.manifest import Manifest
 
@@ -34,6 +36,8 @@ _TYPES = {"string": "sc:Text", "int64": "sc:Integer", "double": "sc:Float", "boo
 def render_croissant(folder: Path, files: list[str], manifest: Manifest, scheme: Scheme) -> str:
     meanings = {
         one.name: ", ".join(f"{n} = {label}" for n, label in enumerate(one.labels))
+        if GOLD_COLUMNS[one.kind].numbers_labels
+        else GOLD_COLUMNS[one.kind].card_note
         for one in scheme.targets
     }
     total = sum(manifest.splits.values())
@@ -77,18 +81,35 @@ def render_croissant(folder: Path, files: list[str], manifest: Manifest, scheme:
 
 
 def _record_set(file: str, schema: pa.Schema, meanings: Mapping[str, str]) -> dict[str, object]:
-    name, fields = Path(file).stem, []
-    for column in schema:
-        listed = pa.types.is_list(column.type)
-        fields.append(
-            {
-                "@type": "cr:Field",
-                "@id": f"{name}/{column.name}",
-                "name": f"{name}/{column.name}",
-                **({"description": meanings[column.name]} if column.name in meanings else {}),
-                "dataType": _TYPES[str(column.type.value_type if listed else column.type)],
-                **({"repeated": True} if listed else {}),
-                "source": {"fileObject": {"@id": file}, "extract": {"column": column.name}},
-            }
+    name = Path(file).stem
+    fields = [
+        _field(
+            f"{name}/{column.name}",
+            column.type,
+            {"fileObject": {"@id": file}, "extract": {"column": column.name}},
+            meanings.get(column.name),
         )
+        for column in schema
+    ]
     return {"@type": "cr:RecordSet", "@id": name, "name": name, "field": fields}
+
+
+def _field(
+    name: str, kind: pa.DataType, source: dict[str, object], meaning: str | None = None
+) -> dict[str, object]:
+    listed = pa.types.is_list(kind)
+    kind = kind.value_type if listed else kind
+    field: dict[str, object] = {"@type": "cr:Field", "@id": name, "name": name}
+    field |= {} if meaning is None else {"description": meaning}
+    repeated = {"repeated": True} if listed else {}
+    if not pa.types.is_struct(kind):
+        return field | {"dataType": _TYPES[str(kind)], **repeated, "source": source}
+    parts = [
+        _field(
+            f"{name}/{quote(part.name)}",
+            part.type,
+            source | {"transform": {"jsonPath": json.dumps(part.name, ensure_ascii=False)}},
+        )
+        for part in kind
+    ]
+    return field | {**repeated, "subField": parts}

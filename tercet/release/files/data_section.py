@@ -7,6 +7,7 @@ from typing import NamedTuple
 from tercet.core.errors import counted
 from tercet.core.scheme import Scheme
 from tercet.core.text import in_latex, in_markdown
+from tercet.formats.release.kinds import GOLD_COLUMNS
 from tercet.formats.release.manifest import Manifest, Protocol, RoundPlan
 
 LEFT_OUT = {
@@ -42,20 +43,20 @@ def is_simulated(manifest: Manifest) -> bool:
     return bool(_SIMULATED.search(manifest.notice))
 
 
-def protocol_paragraphs(manifest: Manifest) -> list[Paragraph]:
+def protocol_paragraphs(manifest: Manifest, scheme: Scheme) -> list[Paragraph]:
     """Return the paragraphs that the card and the data section share."""
     protocol = manifest.protocol
     if protocol is None:  # format 1 did not record it
         return []
     person = "pseudonym" if is_simulated(manifest) else "annotator"
-    sentences = {"Sources": _sources(manifest, protocol)}
+    sentences = {"Sources": _sources(manifest, protocol), "Context and details": _fields(manifest)}
     if manifest.process.votes:
         sentences |= {
             "Votes": _votes(manifest, protocol, person),
             "Checks": _checks(manifest, protocol, person),
             "Changed answers": _changed_answers(protocol, person),
         }
-    sentences["Gold labels"] = _gold(manifest, protocol)
+    sentences["Gold labels"] = _gold(manifest, protocol, scheme)
     return _paragraphs(sentences)
 
 
@@ -76,11 +77,11 @@ def _section(manifest: Manifest, scheme: Scheme) -> list[Paragraph]:
     faults = [f"The {one.check} check was overridden. {one.message}" for one in manifest.overrides]
     return [
         *_paragraphs({"Overview": _overview(manifest, scheme)}),
-        *protocol_paragraphs(manifest),
+        *protocol_paragraphs(manifest, scheme),
         *_paragraphs(
             {
                 "Who labelled": [curator["annotators"], curator["pay"]],
-                "Agreement": _agreement(manifest),
+                "Agreement": _agreement(manifest, scheme),
                 "Splits": _splits(manifest),
                 "Limits": [*faults, *(one.message for one in manifest.flaws), curator["limits"]],
             }
@@ -142,6 +143,21 @@ def _sources(manifest: Manifest, protocol: Protocol) -> Iterator[str]:
         )
     if protocol.withdrawn:
         yield f"{_were(protocol.withdrawn, 'text')} withdrawn."
+
+
+def _fields(manifest: Manifest) -> Iterator[str]:
+    context, details = (
+        [f"{name} ({counted(n, 'item')})" for name, n in counts.items()]
+        for counts in (manifest.context, manifest.details)
+    )
+    if context:
+        yield (
+            f"A text is judged in its context, which is part of the item: {_listed(context)}. One "
+            "text in two contexts is two items, and items with the same context are one group."
+        )
+        yield "Where Reddit's text is withheld, so is its context." if manifest.withheld else ""
+    if details:
+        yield f"Items have these details, which Tercet shows to no annotator: {_listed(details)}."
 
 
 def _votes(manifest: Manifest, protocol: Protocol, person: str) -> Iterator[str]:
@@ -241,12 +257,15 @@ def _changed_answers(protocol: Protocol, person: str) -> Iterator[str]:
         yield "No answer was corrected or retracted."
 
 
-def _gold(manifest: Manifest, protocol: Protocol) -> Iterator[str]:
+def _gold(manifest: Manifest, protocol: Protocol, scheme: Scheme) -> Iterator[str]:
     if manifest.process.votes:
         yield (
             "The label with the most votes wins, and a tie is never broken by chance. A ruling "
             "outranks votes, and two or more votes outrank an imported label."
         )
+        for one in scheme.questions:
+            if rule := GOLD_COLUMNS[one.kind].gold_rule:
+                yield f"For {one.name}, {rule}"
     else:
         yield "The study holds no votes, so there is no figure for agreement."
     for status, words in {
@@ -266,17 +285,18 @@ def _gold(manifest: Manifest, protocol: Protocol) -> Iterator[str]:
         yield "There were no rulings."
 
 
-def _agreement(manifest: Manifest) -> Iterator[str]:
+def _agreement(manifest: Manifest, scheme: Scheme) -> Iterator[str]:
     if manifest.agreement:
         yield (
             "Agreement is measured on first-pass votes, before any revisit, tie-break or "
             "exclusion, on every item with votes. The 95% intervals come from resampling groups."
         )
     for name, one in manifest.agreement.items():
-        kappa, alpha = (one.coefficients[key] for key in ("fleiss_kappa", "krippendorff_alpha"))
-        figures = f"Fleiss’ κ is {kappa} and Krippendorff’s α is {alpha}"
-        if kappa.reason:
-            figures = f"κ is undefined: {kappa.reason}"
+        titles = GOLD_COLUMNS[scheme.question(name).kind].agreement
+        figures = " and ".join(f"{title} is {one.coefficients[k]}" for k, title in titles.items())
+        headline = next(iter(titles))
+        if reason := one.coefficients[headline].reason:
+            figures = f"{titles[headline].removeprefix('Fleiss’ ')} is undefined: {reason}"
         yield f"For {name} ({counted(one.items, 'item')}), {figures}."
         if {"imported", "weak"} & set(manifest.labels[name].reached):
             yield "That says nothing of the labels that came with the data."

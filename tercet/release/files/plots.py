@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from tercet.core.scheme import Scheme
-from tercet.formats.release.tables import GOLD_COLUMNS
+from tercet.formats.release.kinds import GOLD_COLUMNS
 
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#999999", "#f0e442")
 _MOST_BARS, _MOST_PANELS, _LONGEST_NAME = 15, 8, 28
@@ -24,6 +24,7 @@ def draw_plots(
     """
     plots = {"plots/labels.png": ("Labels by split", dict(counts))}
     asked = scheme.find("category")
+    asked = asked if asked and GOLD_COLUMNS[asked.kind].numbers_labels else None
     column = asked.name if asked else "source_category"
     category = rows[column].replace("", None)
     plots["plots/categories.png"] = (

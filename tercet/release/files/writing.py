@@ -15,10 +15,10 @@ from tercet.agreement.report.html import render_html
 from tercet.core.errors import InputError, listing
 from tercet.core.scheme import Scheme
 from tercet.formats.release import layout, tables
+from tercet.formats.release.kinds import GOLD_COLUMNS
 from tercet.formats.release.layout import data_checksum
-from tercet.formats.release.manifest import Baseline, Manifest
+from tercet.formats.release.manifest import FORMAT, PLAIN_FORMAT, Baseline, Manifest
 from tercet.formats.release.reading import Opened, seal
-from tercet.formats.release.tables import GOLD_COLUMNS
 from tercet.formats.tables import write_table
 from tercet.release.contents.draft import Draft
 from tercet.release.contents.gold import VOTE_COLUMNS, settled_rows, voted_groups
@@ -89,9 +89,12 @@ def check_layouts(names: Iterable[str], scheme: Scheme) -> None:
 def render_report(draft: Draft) -> str:
     contents, votes, rows = draft.contents, draft.records["votes"], draft.public_rows
     # Items that are left out count in the figures, and show their ids alone.
-    items = voted_groups(votes).join(rows[["text", "source", "source_category"]])
+    shown = ["text", *tables.field_columns(rows, draft.scheme), "source", "source_category"]
+    items = voted_groups(votes).join(rows[shown])
     items = items.rename(columns={"source_category": "category"}).fillna("")
-    if "category" in rows:
+    if any(
+        t.name == "category" and GOLD_COLUMNS[t.kind].numbers_labels for t in draft.scheme.targets
+    ):
         items["category"] = rows["category"].reindex(items.index).fillna("")
     order = list(dict.fromkeys(one.name for one in contents.process.rounds))
     guidelines = {one.name: one.guidelines for one in contents.process.rounds}
@@ -137,8 +140,10 @@ def write_release(
     if isinstance(previous, Opened):
         changes = compare(Side.of(previous), Side(contents.version, draft.scheme, *own))
         previous = changes.before
+    choices = all(one.behaviour.is_choice for one in draft.scheme.questions)
     manifest = Manifest(
         **dict(contents),
+        format=PLAIN_FORMAT if choices and not contents.context | contents.details else FORMAT,
         created=datetime.now(UTC).date().isoformat(),
         data_checksum=checksum,
         baselines=baselines,

@@ -68,6 +68,10 @@ def train(
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Random seed.")] = 0,
     scheme: options.SchemeName = None,
     text: options.TextColumn = None,
+    shown_with: options.Context = None,
+    no_context: Annotated[
+        bool, typer.Option("--no-context", help="Hide the context, to show what it adds.")
+    ] = False,
     group: columns.GroupColumn = None,
     blank: columns.BlankValues = None,
     no_test: Annotated[bool, typer.Option("--no-test", help="Score on validation only.")] = False,
@@ -105,6 +109,8 @@ def train(
         seed=seed,
         scheme=scheme,
         text=text,
+        context=shown_with or [],
+        without_context=no_context,
         group=group,
         blanks=blank or [],
         encoding=encoding,
@@ -151,6 +157,8 @@ def _print_run(run: "Run") -> None:
             rows.append([name, split, score.items, f1, f"{low} to {high}", *rest])
     header = ["task", "split", "items", "macro-F1", "95% interval", "accuracy", "majority F1"]
     output.table(header, rows)
+    for name in (name for name, task in run.tasks.items() if task.behaviour.marks_text):
+        output.say(f"{name} is scored over words, and its majority F1 is for marking every word.")
     output.say(f"\nSaved in {run.folder}. Its run.json has the scores per class and category.")
 
 
@@ -237,6 +245,7 @@ def predict(
     run: Annotated[Path, typer.Argument(help="The folder of a saved run.")],
     file: Annotated[Path, typer.Argument(help="A table, or a .txt file with one text a line.")],
     text: options.TextColumn = None,
+    context: options.Context = None,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write a table. Default: print CSV.")
     ] = None,
@@ -254,6 +263,7 @@ def predict(
         run,
         file,
         text=text,
+        context=context or [],
         encoding=encoding,
         blanks=blank or [],
         trust_remote_code=trust_remote_code,

@@ -1,20 +1,27 @@
 """What a method learns from: texts with their splits, and a matrix of labels for each task."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import regex
 from numpy.typing import NDArray
 
 from tercet.core.errors import InputError
+from tercet.core.items import read_fields
 from tercet.core.kinds import encode_choices
-from tercet.core.text import digest
+from tercet.core.spans import read_marking
+from tercet.core.text import digest, normalise, runs_on
 from tercet.formats.labelled.columns import Task
 from tercet.formats.release.layout import SPLITS
 
 Marks = NDArray[np.int8]
+Input = str | tuple[str, str]  # a text, or its context and the text
+
+_MARKED_LETTER = regex.compile(r"\pL\pM")
+_STRAY_SHARE = 0.01
 
 
 class NothingToLearn(InputError):
@@ -29,8 +36,10 @@ class Corpus:
         rows: ``id``, ``text``, ``split``, ``group``, ``category`` (for the breakdown of scores),
             ``source``, the loose ``key``, and ``data`` (0 for the target, then 1 and up for the
             neighbours). A plan adds ``also_tested``, for rows whose key is in the test split.
+            ``context`` is there if any row has one, and a `spans_column` for each task of spans.
         gold: for each task, shape (rows, labels): 1 where the label holds and 0 where it does
-            not. A row that has no label for the task is all -1.
+            not. A row that has no label for the task is all -1. For spans, a label holds where
+            any span has it.
         defaults: the tasks that a method of the paper takes when none is named.
         about: for each data set, its ``name``, ``path`` and ``checksum``, and any rows
             ``removed`` because they are scored on, or else the ``overlap_kept``. ``groups`` is a
@@ -54,9 +63,22 @@ class Corpus:
     def texts(self) -> list[str]:
         return list(self.rows["text"].tolist())
 
+    @property
+    def context_names(self) -> list[str]:
+        """The fields of the rows' context, in the order of the rows that have the most."""
+        orders = dict.fromkeys(tuple(read_fields(cell)) for cell in self.rows.get("context", ()))
+        return list({name: 0 for order in sorted(orders, key=len, reverse=True) for name in order})
+
+    def without_context(self) -> "Corpus":
+        """Keep the rows as they are, with their ids and groups, and hide their context."""
+        rows = self.rows.drop(columns="context", errors="ignore")
+        other = self.zero_shot and self.zero_shot.without_context()
+        return replace(self, rows=rows, zero_shot=other)
+
     @cached_property
     def fingerprint(self) -> list[object]:
         """All about the data that can change a result."""
+        more = ["context", *map(spans_column, self.tasks)]
         return [
             [about["checksum"] for about in self.about],
             [[task.name, task.labels] for task in self.tasks.values()],
@@ -64,6 +86,7 @@ class Corpus:
             digest("".join(self.rows["id"].tolist())),
             self.rows.groupby(["data", "split"]).size().tolist(),
             *(about["groups"] for about in self.about if "groups" in about),
+            *(digest("\n".join(self.rows[name].fillna(""))) for name in more if name in self.rows),
         ]
 
     @cached_property
@@ -129,6 +152,8 @@ class Corpus:
         marks = self.gold[task][self.within(split) & self.known(task)]
         if not len(marks):
             return f"The {split} split has no label for {task!r}."
+        if self.tasks[task].behaviour.marks_text:
+            return None if marks.any() else f"The {split} split has no marked word for {task!r}."
         if (marks == marks[0]).all():
             label = to_labels(self.tasks[task], marks[:1])[0]
             return f"The {split} split has only one class for {task!r}: {label!r}."
@@ -142,6 +167,60 @@ def groups_hash(rows: pd.DataFrame) -> str:
 def given_column(task: str) -> str:
     """Name the column of rows that holds a gold label which the model is shown."""
     return f"given:{task}"
+
+
+def needs_any_script(texts: Sequence[str]) -> bool:
+    """Tell whether the words of these texts must be found by `words_of`.
+
+    Runs of letters, digits and underscores are what published English scores rest on. They cut
+    a word at a vowel sign, and take a line of Chinese for one word, but a stray text does no harm.
+    """
+    cut = sum(
+        not one.isascii() and bool(runs_on(one) or _MARKED_LETTER.search(one)) for one in texts
+    )
+    return cut > _STRAY_SHARE * len(texts)
+
+
+def spans_column(task: str) -> str:
+    """Name the column of rows that holds the stored gold of a task of spans."""
+    return f"spans:{task}"
+
+
+def contexts_of(rows: pd.DataFrame) -> list[str]:
+    """Return each row's context as a model reads it, with a line for each field."""
+    return [
+        "\n".join(f"{name}: {normalise(text)}" for name, text in read_fields(cell).items())
+        for cell in rows.get("context", [""] * len(rows))
+    ]
+
+
+def inputs_of(rows: pd.DataFrame) -> list[Input]:
+    """Return what a language model is given: a text pair where a row has a context."""
+    pairs = zip(contexts_of(rows), rows["text"].tolist(), strict=True)
+    return [(context, text) if context else text for context, text in pairs]
+
+
+def word_marks(task: Task, answers: Iterable[str]) -> Marks:
+    """Turn stored spans into a matrix with a row for each word of each text."""
+    markings = list(map(read_marking, answers))
+    marks = np.zeros((sum(one.word_count for one in markings), len(task.labels)), dtype=np.int8)
+    first = 0
+    for marking in markings:
+        for span in marking.spans:
+            start = first + span.first_word
+            marks[start : start + len(span.words), task.labels.index(span.label)] = 1
+        first += marking.word_count
+    return marks
+
+
+def scored_units(
+    task: Task, rows: pd.DataFrame, *answers: "pd.Series[str]"
+) -> tuple[pd.DataFrame, list[Marks]]:
+    """Return what is scored, which is each row or each of its words, and these answers' marks."""
+    if not task.behaviour.marks_text:
+        return rows, [to_marks(task, one) for one in answers]
+    words = [read_marking(answer).word_count for answer in answers[0]]
+    return rows.iloc[np.arange(len(rows)).repeat(words)], [word_marks(task, one) for one in answers]
 
 
 def to_marks(task: Task, labels: "pd.Series[str]") -> Marks:

@@ -1,14 +1,14 @@
 """Macro-F1 with its bootstrap interval, per class and per category."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from tercet.formats.labelled.columns import Task
-from tercet.modeling.corpus import Marks
+from tercet.modeling.corpus import Marks, scored_units
 
 Floats = NDArray[np.float64]
 
@@ -45,6 +45,9 @@ class Score:
         ci: its 95% percentile interval, from resampling groups.
         accuracy: the share of items that are wholly right.
         majority_f1: the macro-F1 of always giving the commonest training label.
+
+    Spans are scored word by word: a class's F1 is over the words that have its label, accuracy is
+    the share of words that are right, and `majority_f1` is for marking every word.
     """
 
     macro_f1: float
@@ -101,6 +104,8 @@ def interval(values: Floats) -> tuple[float, float]:
 
 def commonest(task: Task, gold: Marks) -> Marks:
     """Return the one answer that is right most often, as a row of marks."""
+    if task.behaviour.marks_text:  # marking nothing is right most often, and its F1 is always 0
+        return np.ones(len(task.labels), dtype=np.int8)
     if task.behaviour.is_set:
         return np.asarray(gold.mean(axis=0) > 0.5, dtype=np.int8)
     return np.asarray(np.arange(len(task.labels)) == gold.sum(axis=0).argmax(), dtype=np.int8)
@@ -124,6 +129,12 @@ def score(task: Task, rows: pd.DataFrame, gold: Marks, predicted: Marks, majorit
         classes=_class_scores(task, gold, predicted),
         categories=categories,
     )
+
+
+def score_answers(task: Task, rows: pd.DataFrame, majority: Marks) -> Score:
+    """As `score`, for rows that also have stored answers as ``gold`` and ``predicted``."""
+    units, (gold, predicted) = scored_units(task, rows, rows["gold"], rows["predicted"])
+    return replace(score(task, units, gold, predicted, majority), items=len(rows))
 
 
 def _accuracy(gold: Marks, predicted: Marks) -> float:

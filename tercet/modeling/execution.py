@@ -13,9 +13,10 @@ from filelock import FileLock, Timeout
 
 from tercet.core.errors import InputError
 from tercet.formats.release.layout import SPLITS
-from tercet.modeling.corpus import Corpus, to_labels
-from tercet.modeling.evaluation import Score, commonest, score
+from tercet.modeling.corpus import Corpus, spans_column, to_labels
+from tercet.modeling.evaluation import Score, commonest, score_answers
 from tercet.modeling.interface import Job, Predictor
+from tercet.modeling.keys import recorded_settings
 from tercet.modeling.plans import Plan
 from tercet.modeling.runs import RECORD, Run, load_run, save_run, versions
 
@@ -70,7 +71,8 @@ def carry_out(
             zero_shot=zero_shot,
             given=plan.given,
             sizes=sizes,
-            settings=plan.settings.model_dump(mode="json"),
+            context=plan.context,
+            settings=recorded_settings(plan.settings),
             chosen=fitted.chosen,
             curve=fitted.curve,
             episodes=fitted.episodes,
@@ -134,11 +136,12 @@ def _evaluate(
     scores, frames = {}, []
     for name in names:
         task, known = corpus.tasks[name], part.known(name)
-        rows, gold, marks = part.rows[known], part.gold[name][known], answers[name].marks[known]
+        rows = part.rows.assign(task=prefix + name, predicted=answers[name].stored(task))[known]
+        if task.behaviour.marks_text:
+            rows["gold"] = rows[spans_column(name)]
+        else:
+            rows["gold"] = to_labels(task, part.gold[name][known])
         majority = commonest(task, corpus.gold[name][corpus.within("train") & corpus.known(name)])
-        scores[prefix + name] = score(task, rows, gold, marks, majority)
-        rows = rows.assign(
-            task=prefix + name, gold=to_labels(task, gold), predicted=to_labels(task, marks)
-        )
-        frames.append(rows[_PREDICTION_COLUMNS])
+        scores[prefix + name] = score_answers(task, rows, majority)
+        frames.append(rows[[*_PREDICTION_COLUMNS, *["context"] * ("context" in rows)]])
     return scores, frames

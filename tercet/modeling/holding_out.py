@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tercet.audit.leaks import families, in_later_split
+from tercet.audit.leaks import families, in_later_split, whole_texts
 from tercet.core.errors import counted
 from tercet.formats.sources.published import split_by_group
 from tercet.modeling.corpus import Corpus, NothingToLearn
@@ -63,7 +63,7 @@ def without_overlap(corpus: Corpus, *, keep: bool = False) -> Corpus:
 def with_families(corpus: Corpus, among: NDArray[np.bool_], parts: int) -> Corpus:
     """Join the groups of related texts, before these rows are cut into so many parts."""
     rows = corpus.rows[among]
-    joined, chained = families(rows["text"], rows["group"], parts)
+    joined, chained = families(whole_texts(rows), rows["group"], parts)
     corpus = corpus.regrouped(joined)
     if not chained:
         return corpus

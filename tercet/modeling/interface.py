@@ -14,7 +14,7 @@ from tercet.core.errors import InputError
 from tercet.core.text import digest
 from tercet.formats.labelled.columns import Task
 from tercet.formats.release.layout import file_checksum
-from tercet.modeling.corpus import Marks
+from tercet.modeling.corpus import Marks, to_labels
 from tercet.modeling.settings import Settings
 
 _MODEL_SUFFIXES = (".json", ".safetensors", ".bin", ".model", ".txt")
@@ -42,10 +42,18 @@ class Diverged(InputError):
 
 @dataclass(frozen=True)
 class Answer:
-    """One task's predictions. Both arrays have the shape (items, labels)."""
+    """One task's predictions. Both arrays have the shape (items, labels).
+
+    Attributes:
+        spans: for a task of spans, each item's answer in its stored form.
+    """
 
     probabilities: NDArray[np.float64]
     marks: Marks
+    spans: list[str] | None = None
+
+    def stored(self, task: Task) -> list[str]:
+        return to_labels(task, self.marks) if self.spans is None else self.spans
 
     @classmethod
     def likeliest(cls, task: Task, probabilities: NDArray[np.float64]) -> "Answer":
@@ -59,7 +67,7 @@ class Predictor(Protocol):
     """A trained model. Its module's ``load(job, tasks)`` reads back what `save` wrote."""
 
     def predict(self, items: pd.DataFrame) -> Mapping[str, Answer]:
-        """Answer every task for a frame with ``text`` and the settings' `given_columns`."""
+        """Answer every task for a frame with ``text``, any ``context`` and the `given_columns`."""
 
     def save(self, folder: Path) -> None:
         """Write the model into a folder, in formats that hold no code."""

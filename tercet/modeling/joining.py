@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tercet.core.errors import InputError, counted, listing
-from tercet.modeling.corpus import Corpus, Marks
+from tercet.modeling.corpus import Corpus, Marks, spans_column
 from tercet.modeling.evaluation import macro_f1
 from tercet.modeling.holding_out import with_their_groups, with_validation, without_overlap
 
@@ -95,7 +95,8 @@ def _as_zero_shot(other: Corpus, target: Corpus) -> Corpus:
 def _shortcut(other: Corpus, task: str, inside: "pd.Series[bool]", target: object) -> str | None:
     """Score the rule that gives a binary task's second label to every text of the target."""
     about, known = other.tasks[task], other.known(task)
-    if not inside.any() or about.behaviour.is_set or len(about.labels) != 2:
+    is_binary = about.behaviour.is_choice and not about.behaviour.is_set and len(about.labels) == 2
+    if not inside.any() or not is_binary:
         return None
     marks = np.eye(2, dtype=np.int8)[inside.to_numpy(dtype=int)]
     return (
@@ -139,15 +140,16 @@ def _with_neighbours(target: Corpus, neighbours: Sequence[Corpus]) -> Corpus:
 
 
 def _stacked(parts: Sequence[Corpus]) -> Corpus:
-    rows = pd.concat([part.rows for part in parts], ignore_index=True)
     gold: dict[str, Marks] = {}
-    tasks, defaults, start = {}, [], 0
+    frames, tasks, defaults, start = [], {}, [], 0
     for part in parts:
+        frames.append(part.rows)
         for own, task in part.tasks.items():
             name = own if own not in tasks else f"{part.about[0]['name']}:{own}".lower()
             tasks[name] = replace(task, name=name)
-            gold[name] = np.full((len(rows), len(task.labels)), -1, dtype=np.int8)
+            gold[name] = np.full((sum(map(len, parts)), len(task.labels)), -1, dtype=np.int8)
             gold[name][start : start + len(part)] = part.gold[own]
+            frames[-1] = frames[-1].rename(columns={spans_column(own): spans_column(name)})
             defaults += [name] if own in part.defaults else []
         start += len(part)
-    return Corpus(rows, tasks, gold, tuple(defaults))
+    return Corpus(pd.concat(frames, ignore_index=True), tasks, gold, tuple(defaults))

@@ -6,11 +6,14 @@ from pathlib import Path
 
 import pandas as pd
 
+from tercet.audit.leaks import item_keys
 from tercet.core.errors import InputError, counted, listing, suggestion
 from tercet.core.files import StrPath
 from tercet.core.scheme import Scheme
-from tercet.core.text import loose_key, name_key
+from tercet.core.spans import read_marking
+from tercet.core.text import name_key, word_bounds
 from tercet.formats.labelled import Labelled, read_labelled, row_groups
+from tercet.formats.labelled.texts import NO_CONTEXT
 from tercet.formats.release.layout import is_release
 from tercet.formats.release.reading import check_data_checksum
 from tercet.formats.sources.bias_sets import BIAS_READERS
@@ -18,7 +21,7 @@ from tercet.formats.sources.neighbour_sets import NEIGHBOUR_READERS
 from tercet.formats.sources.published import Candidate
 from tercet.formats.tables import reading_as
 from tercet.modeling.classes import usable_labels
-from tercet.modeling.corpus import Corpus, NothingToLearn, groups_hash, to_marks
+from tercet.modeling.corpus import Corpus, NothingToLearn, groups_hash, spans_column, to_marks
 from tercet.modeling.evaluation import LEAST_GROUPS
 
 
@@ -27,6 +30,7 @@ def load_corpus(
     *,
     scheme: StrPath | Scheme | None = None,
     text: str | None = None,
+    context: Sequence[str] = (),
     tasks: Sequence[str] = (),
     group: str | None = None,
     blanks: Sequence[str] = (),
@@ -34,12 +38,14 @@ def load_corpus(
 ) -> Corpus:
     """Read a published data set that Tercet knows, a release, or labelled files, as it is split."""
     path = Path(data)
-    plain = scheme or text or is_release(path) or not path.exists()
+    plain = scheme or text or context or is_release(path) or not path.exists()
     with reading_as(encoding):
         labelled = (None if plain else _read_published(Candidate(path))) or read_labelled(
-            path, scheme=scheme, text=text, tasks=tasks, group=group, blanks=blanks
+            path, scheme=scheme, text=text, context=context, tasks=tasks, group=group, blanks=blanks
         )
-    corpus = _corpus_of(labelled, tasks)
+    if labelled.is_release and any(name.casefold() != NO_CONTEXT for name in context):
+        raise InputError("A release has its own context.", "Leave out --context.", path=path)
+    corpus = _corpus_of(_without_written(labelled, tasks), tasks)
     if labelled.is_release and labelled.scheme and scheme:
         corpus.about[0]["scheme"] = labelled.scheme.name
     if group and not (labelled.is_release or labelled.published_as):
@@ -54,7 +60,7 @@ def load_corpus(
     if blank.any():
         rows = counted(int(blank.sum()), "row")
         corpus.warnings.append(f"{corpus.about[0]['name']}: left out {rows} with no text.")
-    corpus = replace(corpus, rows=corpus.rows.assign(key=corpus.rows["text"].map(loose_key)))
+    corpus = replace(corpus, rows=corpus.rows.assign(key=item_keys(corpus.rows)))
     return corpus.take(~blank)
 
 
@@ -63,10 +69,35 @@ def _read_published(candidate: Candidate) -> Labelled | None:
     return next(filter(None, readings), None)
 
 
+def _without_written(labelled: Labelled, named: Sequence[str]) -> Labelled:
+    """Written answers have no gold to predict, so they are no task."""
+    written = [name for name, task in labelled.tasks.items() if task.behaviour.is_written]
+    asked = [name for name in written if name_key(name) in map(name_key, named)]
+    if written and (asked or len(written) == len(labelled.tasks)):
+        raise NothingToLearn(
+            f"The answers to {listing(asked or written)} are written, so they cannot be scored.",
+            "Train on a question with choices or spans.",
+            path=labelled.path,
+        )
+    return replace(labelled, tasks={n: t for n, t in labelled.tasks.items() if n not in written})
+
+
+def _spans(labelled: Labelled, labels: pd.DataFrame) -> dict[str, pd.Series]:
+    """Return the gold of each task of spans, which must have been marked on these very texts."""
+    names = [name for name, task in labelled.tasks.items() if task.behaviour.marks_text]
+    for name in names:
+        for index, answer in labels[name].dropna().items():
+            row = labelled.rows.loc[index]
+            if row["text"] and read_marking(answer).word_count != len(word_bounds(row["text"])[0]):
+                cause = f"The spans of {name!r} were marked on another text."
+                raise InputError(cause, "Restore the text.", path=row["file"], row=int(row["row"]))
+    return {spans_column(name.lower()): labels[name] for name in names}
+
+
 def _corpus_of(labelled: Labelled, named: Sequence[str]) -> Corpus:
     if not labelled.tasks:
         raise InputError(
-            "No column looks like labels.",
+            " ".join(["No column looks like labels.", *labelled.passed_over]),
             f"Name one with --task. Beside the text there is {listing(labelled.others) or 'none'}.",
             path=labelled.path,
         )
@@ -78,12 +109,15 @@ def _corpus_of(labelled: Labelled, named: Sequence[str]) -> Corpus:
         labels, warnings = usable_labels(labelled, named)
         questions = labelled.scheme.questions if labelled.scheme else ()
         conditional = {question.name for question in questions if question.asked_when}
-        defaults = [name for name in labelled.tasks if name not in conditional]
-    rows = labelled.rows[["id", "text", "split"]].assign(
+        whole = [name for name, task in labelled.tasks.items() if not task.behaviour.marks_text]
+        defaults = [name for name in whole if name not in conditional]
+        warnings += labelled.passed_over
+    rows = labelled.rows.filter(["id", "text", "context", "split"]).assign(
         group=row_groups(labelled.rows),
         category=labelled.rows["category"],
         source=labelled.rows.get("source", ""),
         data=0,
+        **_spans(labelled, labels),
     )
     path = labelled.path.resolve()
     about: dict[str, str | int] = {"name": labelled.published_as or path.name, "path": str(path)}

@@ -43,12 +43,19 @@ class Plan:
             os.environ.get("WORLD_SIZE", "1"),  # each process adds a batch to every step
             *self.corpus.fingerprint,
             _local_files(self.settings),
+            *self.settings.keyed_choices(self.corpus),
         ]
         return digest(json.dumps(decisive, sort_keys=True), 12)
 
     @property
     def scored(self) -> dict[str, Task]:
         return {name: self.corpus.tasks[name] for name in self.settings.scored_tasks(self.corpus)}
+
+    @property
+    def context(self) -> list[str]:
+        """The fields of context that the scored tasks are learnt with."""
+        whole = [name for name, task in self.scored.items() if not task.behaviour.marks_text]
+        return self.corpus.only(whole).context_names if whole else []
 
     @property
     def name(self) -> str:
@@ -76,8 +83,15 @@ def plan_run(
     _check_trainable(corpus.take((corpus.rows["data"] == 0).to_numpy()))
     notes = list(corpus.warnings)
     given = {name: corpus.tasks[name] for name in choose_tasks(corpus, checked.given_columns)}
+    of_spans = [n for n, task in corpus.tasks.items() if task.behaviour.marks_text]
     usual = corpus.tasks if method.every_task else corpus.defaults
     names = choose_tasks(corpus, tasks) or [name for name in usual if name not in given]
+    refused = [name for name in (*names, *given, *checked.named_tasks) if name in of_spans]
+    if refused and not method.marks_words:
+        raise InputError(
+            f"The method {method.name} labels whole texts, and {listing(refused)} asks for spans.",
+            "Use --method linear, or name other tasks.",
+        )
     if method.with_neighbours:
         taken = {0, *map(corpus.data_of, names)}
         names += [name for name in corpus.defaults if corpus.data_of(name) not in taken]
@@ -121,7 +135,24 @@ def plan_run(
         unscored |= _zero_shot_gaps(corpus, scored)
     notes += [f"{why} It is not scored." for why in unscored.values()]
     corpus = replace(corpus, warnings=notes, zero_shot=corpus.zero_shot if test else None)
+    corpus = _with_fitting_context(corpus, checked, scored)
     return Plan(corpus, method, checked, seed, unscored, given)
+
+
+def _with_fitting_context(corpus: Corpus, settings: Settings, scored: Sequence[str]) -> Corpus:
+    """A model is scored as it was trained: with context, or without."""
+    if settings.without_context or not corpus.context_names:
+        return corpus.without_context()
+    if (other := corpus.zero_shot) is None:
+        return corpus
+    if not corpus.only(scored).context_names:
+        return replace(corpus, zero_shot=other.without_context())
+    if not other.context_names:
+        raise InputError(
+            f"The model would learn with context, and {other.about[0]['name']} has none.",
+            "Add --no-context, or leave out --zero-shot.",
+        )
+    return corpus
 
 
 def _check_trainable(target: Corpus) -> None:

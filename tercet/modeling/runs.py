@@ -36,6 +36,7 @@ class Run:
             and ``checksum``. All but the target have the rows ``removed`` to prevent leaks.
         tasks: those that the model answers.
         zero_shot: the tasks of a zero-shot set, each under the name that it has in `scores`.
+        context: the fields of the context that the model reads, and needs to predict.
         folds: their number, if the scores are pooled from a cross-validation.
         given: the tasks whose gold label the model is shown.
         sizes: for each task, the labelled items in each split.
@@ -43,7 +44,7 @@ class Run:
         curve: ``epoch``, ``task``, ``loss`` and ``validation_f1`` after each epoch.
         revision: the exact version of the pretrained model.
         predictions: one row per evaluated item and task: ``split``, ``task``, ``id``, ``text``,
-            ``group``, ``category``, ``gold`` and ``predicted``.
+            ``group``, ``category``, ``gold`` and ``predicted``, and any ``context``.
         episodes: for RL-MTL and its controls, each pass over a neighbour: ``task``, ``episode``,
             ``neighbour``, ``steps``, ``keep_rate``, ``reward`` and ``confirmation``.
         wanted: the neighbours' examples that the agent wants most and least: ``id``, ``text``,
@@ -72,6 +73,7 @@ class Run:
     predictions: pd.DataFrame = field(repr=False, compare=False)
     given: dict[str, Task] = field(default_factory=dict)
     zero_shot: dict[str, Task] = field(default_factory=dict)
+    context: list[str] = field(default_factory=list)
     folds: int | None = None
     episodes: list[dict[str, Any]] = field(default_factory=list, repr=False)
     wanted: pd.DataFrame | None = field(default=None, repr=False, compare=False)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from tercet.core.toml import StrictModel
-from tercet.modeling.corpus import Corpus
+from tercet.modeling.corpus import Corpus, needs_any_script
 
 Share = Annotated[float, Field(ge=0, lt=1)]
 Precision = Literal["auto", "fp32", "bf16"]
@@ -40,7 +40,7 @@ PAPER = {
 
 
 class Settings(StrictModel):
-    """What every method takes: caps on each data set's splits, met by a fixed random sample."""
+    """What every method takes. A cap on each data set's split is met by a fixed random sample."""
 
     model_config = ConfigDict(allow_inf_nan=False)
     learns: ClassVar[bool] = True  # from the train split, which takes most of a run's time
@@ -48,6 +48,7 @@ class Settings(StrictModel):
     max_train: PositiveInt | None = None
     max_validation: PositiveInt | None = None
     max_test: PositiveInt | None = None
+    without_context: bool = False
 
     @property
     def given_columns(self) -> tuple[str, ...]:
@@ -63,6 +64,10 @@ class Settings(StrictModel):
     def neighbour_cap(self) -> int | None:
         """The most training rows of each neighbour."""
         return None
+
+    def keyed_choices(self, corpus: Corpus) -> list[str]:
+        """What the method does otherwise on this data, which a run's key must then hold."""
+        return []
 
     def scored_tasks(self, corpus: Corpus) -> list[str]:
         """The tasks that the trained model answers. The others only help it to learn."""
@@ -81,6 +86,9 @@ class Settings(StrictModel):
 class LinearSettings(Settings):
     max_train: PositiveInt | None = 50_000
     strengths: tuple[PositiveFloat, ...] = Field((0.3, 1, 3, 10, 30), min_length=1)
+
+    def keyed_choices(self, corpus: Corpus) -> list[str]:
+        return ["words in any script"] * needs_any_script(corpus.split("train").texts)
 
 
 class PretrainedSettings(Settings):

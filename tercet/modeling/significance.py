@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import stats
 
 from tercet.core.errors import InputError
-from tercet.modeling.corpus import Marks, to_marks
+from tercet.modeling.corpus import Marks, scored_units
 from tercet.modeling.evaluation import Floats, f1_of_totals, resampled_totals, tallies
 from tercet.modeling.runs import Run
 
@@ -67,8 +67,9 @@ def aligned(runs: Sequence[Run], task: str, split: str) -> tuple[pd.DataFrame, M
             "Compare runs of the same task on the same data.",
         )
     rows, about = frames[0].loc[shared].reset_index(drop=True), runs[0].task(task)
-    predicted = [to_marks(about, frame.loc[shared, "predicted"]) for frame in frames]
-    return rows, to_marks(about, rows["gold"]), predicted
+    answers = (frame.loc[shared, "predicted"] for frame in frames)
+    units, (gold, *predicted) = scored_units(about, rows, rows["gold"], *answers)
+    return units.reset_index(drop=True), gold, predicted
 
 
 def _estimate(

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from tercet.audit.findings import FOLDS, Numbers, Subject
 from tercet.audit.targets import FEWEST_ROWS, Target, skill, targets
 from tercet.core.errors import listing
-from tercet.modeling.linear_model import Ngrams, probabilities, regress
+from tercet.modeling.linear_model import Vocabulary, probabilities, regress
 
 COLUMNS = [
     "id",
@@ -69,7 +69,7 @@ def find_suspects(
     if not (judged := [one for one in every if one.name not in few]):
         return nothing, []
     sample = np.sort(np.random.default_rng(subject.seed).permutation(rows.index)[:_MOST_ROWS])
-    ngrams, features = Ngrams.learn(rows["text"][sample].tolist())
+    vocabulary, features = Vocabulary.learn(rows.loc[sample])
     parts, estimates = [], []
     for target in judged:
         step(f"Looking for errors in {target.name}")
@@ -87,7 +87,7 @@ def find_suspects(
             held = (
                 features[rows.index.get_indexer(index)]
                 if whole
-                else ngrams.features(rows["text"][index].tolist())
+                else vocabulary.features(rows.loc[index])
             )
             for fold, weights in models.items():
                 at = np.flatnonzero(subject.folds[index] == fold)

@@ -15,9 +15,10 @@ from tercet.core.progress import tracked
 from tercet.core.scheme import Scheme
 from tercet.core.text import digest
 from tercet.formats.labelled import check_group_found
+from tercet.formats.labelled.texts import NO_CONTEXT
 from tercet.formats.sources.published import places_by_group, with_repeats_joined
 from tercet.modeling.corpus import Corpus, NothingToLearn, to_marks
-from tercet.modeling.evaluation import Floats, commonest, score
+from tercet.modeling.evaluation import Floats, commonest, score_answers
 from tercet.modeling.execution import carry_out, leads
 from tercet.modeling.holding_out import with_families
 from tercet.modeling.joining import joined
@@ -85,8 +86,7 @@ def _pooled(runs: Sequence[Run], names: Sequence[str]) -> Run:
     first, scores, sizes = runs[0], {}, {}
     for name in names:
         task, rows = first.tasks[name], tested[tested["task"] == name]
-        gold, predicted = (to_marks(task, rows[column]) for column in ("gold", "predicted"))
-        scores[name] = score(task, rows, gold, predicted, commonest(task, gold))
+        scores[name] = score_answers(task, rows, commonest(task, to_marks(task, rows["gold"])))
         sizes[name] = {**first.sizes[name], "test": len(rows)}
     note = f"The scores are pooled from {len(runs)} folds, which ignore the data's own splits."
     return replace(
@@ -120,6 +120,8 @@ def train(
     seed: int = 0,
     scheme: StrPath | Scheme | None = None,
     text: str | None = None,
+    context: Sequence[str] = (),
+    without_context: bool = False,
     group: str | None = None,
     blanks: Sequence[str] = (),
     test: bool = True,
@@ -146,6 +148,8 @@ def train(
         folds: ignore the target's splits, and cross-validate by group. No model is saved.
         train_layers: train only so many top layers. 0 is a probe on frozen features.
         settings: the method's other settings, such as ``{"epochs": 5}``.
+        context: the columns of `data` that the text is judged with. A release has its own.
+        without_context: train and score on the same rows, and hide their context from the model.
         group: the column that ties related rows together, or ``none``.
         blanks: values that mean no answer, such as ``n/a``.
         test: False leaves the test split unread by any model, for a search on validation.
@@ -154,16 +158,18 @@ def train(
         cache: a folder that keeps the output of frozen layers between runs. For ``frozen``,
             ``mtl`` and ``rl-mtl`` it is ``cache`` in `out` unless given.
         trust_remote_code: run code that comes with the model.
+        encoding: that of text files which are not UTF-8 or UTF-16, such as ``cp1252``.
 
     Raises:
         NothingToLearn: a named task, or every task, has fewer than two classes in train.
-        encoding: that of text files which are not UTF-8 or UTF-16, such as ``cp1252``.
     """
     chosen = find_method(method)
     given = {"model": model and os.fspath(model), "train_layers": train_layers}
+    given["without_context"] = without_context or None
     values = {**(settings or {}), **{k: v for k, v in given.items() if v is not None}}
     chosen.check_settings(values)
     tasks = [tasks] if isinstance(tasks, str) else tasks
+    context = [context] if isinstance(context, str) else context
     if folds is not None and (zero_shot or not test):
         raise InputError(
             "Cross-validation tests on every item of the target, and on nothing else.",
@@ -175,7 +181,9 @@ def train(
         encoding=encoding,
         blanks=[blanks] if isinstance(blanks, str) else blanks,
     )
-    target = read(data, scheme=scheme, text=text, tasks=tasks)
+    target = read(data, scheme=scheme, text=text, context=context, tasks=tasks)
+    if target.context_names and NO_CONTEXT in map(str.casefold, context):
+        values["without_context"] = True
     neighbours = [neighbours] if isinstance(neighbours, str | os.PathLike) else neighbours
     others = [read(path) for path in neighbours]
     scored = None if zero_shot is None else read(zero_shot)

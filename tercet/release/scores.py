@@ -41,6 +41,7 @@ def baseline_of(run: Run) -> Baseline:
         settings=_without_paths({**run.settings, **({"model": model} if model else {})}),
         chosen=_without_paths(run.chosen),
         versions=run.versions,
+        context=run.context,
     )
 
 

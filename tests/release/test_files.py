@@ -21,7 +21,7 @@ from tercet.study.folder import init_study
 from tercet.study.records.appending import add_submissions
 from tercet.study.records.items import Candidate, add_items
 from tercet.study.records.known_labels import add_known_labels
-from tercet.study.records.rounds import add_round
+from tercet.study.records.rounds import LABELLING, add_round
 from tercet.workflows.release import release_study
 from tests.release.studies import (
     TEAM,
@@ -229,7 +229,7 @@ def test_the_guidelines_that_a_round_used_are_released_too(study):
     settings = {"votes_per_item": 1, "adaptive": False, "full_share": 0}
     work = Submissions(records, pd.DataFrame({"bias": ["yes"]}))
     add_submissions(
-        label(study, range(10)), add_round(study, "pilot", "labelling", "sheets", settings), work
+        label(study, range(10)), add_round(study, "pilot", LABELLING, "sheets", settings), work
     )
     changed = edit(study, "guidelines.md", "\n", "\nOne more rule.\n")
     made = quick_release(changed)

@@ -78,6 +78,7 @@ class Design(StrictModel):
     paper_test: Literal["t_test", "mcnemar"] = "t_test"
     scheme: str | None = None
     text: str | None = None
+    context: Names = ()
     group: str | None = None
     blank: Names = ()
     encoding: str | None = None
@@ -195,6 +196,7 @@ def expand(design: Design) -> list[Unit]:
 
     targets = {design.data, *(entry.data for entry in design.methods)} - set(design.also_targets)
     own: dict[str, Any] = {"scheme": design.scheme, "text": design.text, "tasks": design.tasks}
+    own["context"] = design.context
 
     @cache
     def read(name: str) -> Corpus:

@@ -13,12 +13,13 @@ from safetensors.torch import save_file
 from tercet.core.errors import InputError, counted
 from tercet.core.files import replacing
 from tercet.core.progress import tracked
-from tercet.core.text import digest, item_id
+from tercet.core.text import digest
+from tercet.modeling.corpus import Input
 from tercet.modeling.interface import Job
 from tercet.modeling.neural import hardware
 from tercet.modeling.neural.backbone import checked_pooling, pool
 from tercet.modeling.neural.pretrained import Pretrained, load_pretrained, model_revision
-from tercet.modeling.neural.tokens import padded, sorted_batches, tokens_within
+from tercet.modeling.neural.tokens import model_inputs, named, padded, sorted_batches, tokens_within
 from tercet.modeling.settings import FrozenSettings
 
 SHARD = 2048  # texts; the most work that a killed run loses
@@ -43,21 +44,24 @@ class Features:
         self._cut: set[str] = set()
         self._read: set[Path] = set()
 
-    def of(self, texts: Sequence[str]) -> torch.Tensor:
+    def of(self, texts: Sequence[Input]) -> torch.Tensor:
         """Return a matrix with a row for each text, of which there is at least one."""
-        keys = [digest(text, 24) for text in texts]
+        # A pair is joined by half a character, which no text that was read holds.
+        whole = [one if isinstance(one, str) else "\ud800".join(one) for one in texts]
+        keys = [digest(text, 24) for text in whole]
+        lengths = dict(zip(keys, map(len, whole), strict=True))
         self._read_shards(set(keys) - self._held.keys())
         missing = {
             key: text for key, text in zip(keys, texts, strict=True) if key not in self._held
         }
         # Texts of like length share a shard, so that its batches pad little.
-        todo = sorted(missing, key=lambda key: -len(missing[key]))
+        todo = sorted(missing, key=lambda key: -lengths[key])
         for start in tracked(range(0, len(todo), SHARD), "Features"):
             self._compute({key: missing[key] for key in todo[start : start + SHARD]})
         if cut := [text for key, text in zip(keys, texts, strict=True) if key in self._cut]:
             self._job.warnings.append(
                 f"Cut {counted(len(cut), 'text')} to at most {self._job.settings.max_length:,} "
-                f"tokens, such as item {item_id(cut[0])}. Raise max_length to keep more."
+                f"tokens, such as {named(cut[0])}. Raise max_length to keep more."
             )
         return torch.stack([matrix[row] for matrix, row in map(self._held.__getitem__, keys)])
 
@@ -69,7 +73,7 @@ class Features:
         return pretrained
 
     @torch.no_grad()
-    def _compute(self, texts: dict[str, str]) -> None:
+    def _compute(self, texts: dict[str, Input]) -> None:
         pretrained, settings, keys = self._pretrained, self._job.settings, list(texts)
         limit = min(settings.max_length, pretrained.most_tokens)
         sequences, over = tokens_within(pretrained, list(texts.values()), limit)
@@ -79,7 +83,7 @@ class Features:
             batch = padded([sequences[row] for row in rows], pretrained.pad_id)
             ids, mask = (part.to(hardware.device()) for part in batch)
             with hardware.explaining_memory():
-                states = pretrained.model(input_ids=ids, attention_mask=mask)[0]
+                states = pretrained.model(**model_inputs(pretrained, ids, mask))[0]
             parts.append(pool(states, mask, settings.pooling).cpu())
         matrix = torch.cat(parts)
         if not matrix.isfinite().all():

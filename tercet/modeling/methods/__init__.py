@@ -37,6 +37,7 @@ class Method:
     Attributes:
         per_task: each task is learnt alone, so an experiment chooses its settings alone.
         every_task: with no task named, it takes conditional questions too.
+        marks_words: it can learn a task of spans.
         with_neighbours: its point is to learn from neighbours, so naming tasks drops none.
     """
 
@@ -46,6 +47,7 @@ class Method:
     settings: type[Settings]
     per_task: bool = False
     every_task: bool = False
+    marks_words: bool = False
     with_neighbours: bool = False
     needs: tuple[str, ...] = ("torch", "transformers", "accelerate")
 
@@ -82,7 +84,14 @@ METHODS = {
     method.name: method
     for method in (
         Method(
-            "linear", "Linear", "linear", LinearSettings, per_task=True, every_task=True, needs=()
+            "linear",
+            "Linear",
+            "linear",
+            LinearSettings,
+            per_task=True,
+            every_task=True,
+            marks_words=True,
+            needs=(),
         ),
         Method("stl", "STL", "tuned", TuningSettings, per_task=True),
         Method("shared-mtl", "Shared-MTL", "tuned", TuningSettings, with_neighbours=True),

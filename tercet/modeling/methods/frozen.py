@@ -20,7 +20,7 @@ from tercet.core.errors import InputError
 from tercet.core.text import digest
 from tercet.formats.labelled.columns import Task
 from tercet.formats.sources.published import places_by_group
-from tercet.modeling.corpus import Corpus, NothingToLearn, to_labels
+from tercet.modeling.corpus import Corpus, NothingToLearn, inputs_of, to_labels
 from tercet.modeling.frozen.classifier import Classifier, Examples
 from tercet.modeling.frozen.features import Features
 from tercet.modeling.frozen.phases import Log, Phases, Problem
@@ -46,7 +46,7 @@ class FrozenPredictor:
         return (features - self.scale["centre"]) / self.scale["spread"]
 
     def predict(self, items: pd.DataFrame) -> dict[str, Answer]:
-        inputs = self.inputs(self.features.of(items["text"].tolist()))
+        inputs = self.inputs(self.features.of(inputs_of(items)))
         return {name: classifier.answer(inputs) for name, classifier in self.classifiers.items()}
 
     def save(self, folder: Path) -> None:
@@ -101,7 +101,7 @@ def fit(
     _check(corpus, job, helpers, parts)
     features = Features(job)
     hardware.reuse_freed_memory()
-    raw, train = features.of(corpus.texts), corpus.within("train")
+    raw, train = features.of(inputs_of(corpus.rows)), corpus.within("train")
     own = raw[torch.from_numpy(train & np.any([corpus.known(name) for name in targets], axis=0))]
     predictor = FrozenPredictor(features, _scale(own, settings.standardise), {})
     inputs = predictor.inputs(raw)
@@ -202,7 +202,7 @@ def _check(
 def _ranked(corpus: Corpus, target: str, neighbour: str, chances: list[float]) -> pd.DataFrame:
     """Return the examples of a neighbour that the agent wants most and least."""
     part = corpus.only([neighbour]).split("train")
-    frame = part.rows[["id", "text"]].assign(
+    frame = part.rows[["id", "text", *["context"] * bool(part.context_names)]].assign(
         label=to_labels(part.tasks[neighbour], part.gold[neighbour]),
         task=target,
         neighbour=neighbour,

@@ -4,9 +4,11 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy import sparse
 
 from tercet.core.files import replacing, write_text
@@ -14,55 +16,75 @@ from tercet.formats.labelled.columns import Task
 from tercet.modeling.corpus import Corpus, Marks
 from tercet.modeling.evaluation import Floats, macro_f1
 from tercet.modeling.interface import Answer, Fitted, Job
-from tercet.modeling.linear_model import Ngrams, Weights, probabilities, regress
+from tercet.modeling.linear_model import Ngrams, Vocabulary, Weights, probabilities, regress
 from tercet.modeling.settings import LinearSettings
+from tercet.modeling.word_tagger import fit_tagger, tag
 
 _SEARCH_ROWS = 5_000
 _CHUNK = 25_000
+# The file of terms and the array of frequencies, for the text and for the context.
+_SAVED_AS = (("terms.json", "idf"), ("context-terms.json", "context_idf"))
 
 
 @dataclass(frozen=True)
 class LinearPredictor:
-    ngrams: Ngrams
+    vocabulary: Vocabulary
     tasks: Mapping[str, Task]
     weights: dict[str, Weights]
 
     def predict(self, items: pd.DataFrame) -> dict[str, Answer]:
-        texts = items["text"].tolist()
-        parts: dict[str, list[Floats]] = {name: [] for name in self.tasks}
-        for start in range(0, len(texts), _CHUNK):
-            features = self.ngrams.features(texts[start : start + _CHUNK])
-            for name, task in self.tasks.items():
+        whole = {name: task for name, task in self.tasks.items() if not task.behaviour.marks_text}
+        parts: dict[str, list[Floats]] = {name: [] for name in whole}
+        for start in range(0, len(items) if whole else 0, _CHUNK):
+            features = self.vocabulary.features(items.iloc[start : start + _CHUNK])
+            for name, task in whole.items():
                 parts[name].append(_probabilities(task, self.weights[name], features))
-        return {n: Answer.likeliest(t, np.concatenate(parts[n])) for n, t in self.tasks.items()}
+        return {
+            name: Answer.likeliest(task, np.concatenate(parts[name]))
+            if name in whole
+            else tag(task, self.weights[name], items["text"].tolist())
+            for name, task in self.tasks.items()
+        }
 
     def save(self, folder: Path) -> None:
-        write_text(folder / "terms.json", json.dumps([self.ngrams.words, self.ngrams.characters]))
+        frequencies: dict[str, Any] = {}
+        both = (self.vocabulary.text, self.vocabulary.context)
+        for (file, array), ngrams in zip(_SAVED_AS, filter(None, both), strict=False):
+            terms = [ngrams.words, ngrams.characters, *[True] * ngrams.any_script]
+            write_text(folder / file, json.dumps(terms))
+            frequencies[array] = ngrams.idf
         with replacing(folder / "weights.npz") as scratch:
-            np.savez(scratch, *(self.weights[name] for name in self.tasks), idf=self.ngrams.idf)
+            np.savez(scratch, *(self.weights[name] for name in self.tasks), **frequencies)
 
 
 def load(job: Job[LinearSettings], tasks: Mapping[str, Task]) -> LinearPredictor:
-    folder = job.saved
-    words, characters = json.loads((folder / "terms.json").read_bytes())
-    with np.load(folder / "weights.npz", allow_pickle=False) as arrays:
+    with np.load(job.saved / "weights.npz", allow_pickle=False) as arrays:
         weights = {name: arrays[f"arr_{number}"] for number, name in enumerate(tasks)}
-        ngrams = Ngrams(words, characters, arrays["idf"])
-    if len(words) + len(characters) != len(ngrams.idf):
+        saved = _SAVED_AS if _SAVED_AS[1][1] in arrays else _SAVED_AS[:1]
+        ngrams = [_load_ngrams(job.saved / file, arrays[array]) for file, array in saved]
+    return LinearPredictor(Vocabulary(*ngrams), tasks, weights)
+
+
+def _load_ngrams(file: Path, idf: NDArray[np.float32]) -> Ngrams:
+    words, characters, *any_script = json.loads(file.read_bytes())
+    if len(words) + len(characters) != len(idf):
         raise ValueError("the terms do not fit the weights")
-    return LinearPredictor(ngrams, tasks, weights)
+    return Ngrams(words, characters, idf, bool(any_script))
 
 
 def fit(corpus: Corpus, job: Job[LinearSettings]) -> Fitted:
     """Choose each task's regularisation and class weights on validation, and fit it on train."""
     train = corpus.split("train")
     validation = corpus.sample("validation", _SEARCH_ROWS, 0).split("validation")
-    ngrams, features = Ngrams.learn(train.texts)
-    held_out = ngrams.features(validation.texts) if len(validation) else None
+    vocabulary, features = Vocabulary.learn(train.rows)
+    held_out = vocabulary.features(validation.rows) if len(validation) else None
     strengths = job.settings.strengths
     options = [(strength, balance) for balance in (True, False) for strength in strengths]
     weights, chosen = {}, {}
     for name, task in corpus.tasks.items():
+        if task.behaviour.marks_text:
+            weights[name], chosen[name] = fit_tagger(corpus, name, strengths, job.seed)
+            continue
         rows = np.flatnonzero(train.known(name))
         best = (strengths[len(strengths) // 2], True)
         if held_out is not None and not corpus.lone_class(name, "validation"):
@@ -77,7 +99,7 @@ def fit(corpus: Corpus, job: Job[LinearSettings]) -> Fitted:
             best = options[int(np.argmax(found))]
         weights[name] = _regress(task, features[rows], train.gold[name][rows], *best, job.seed)
         chosen[name] = {"strength": best[0], "balance": best[1]}
-    return Fitted(LinearPredictor(ngrams, corpus.tasks, weights), chosen)
+    return Fitted(LinearPredictor(vocabulary, corpus.tasks, weights), chosen)
 
 
 def _regress(

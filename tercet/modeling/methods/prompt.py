@@ -14,6 +14,7 @@ from scipy.special import softmax
 
 from tercet.core.errors import InputError, listing
 from tercet.core.files import write_text
+from tercet.core.items import read_fields
 from tercet.core.text import item_id, label_key, normalise
 from tercet.formats.labelled.columns import Task
 from tercet.modeling.corpus import Corpus, given_column
@@ -37,6 +38,7 @@ class Shot:
     text: str
     label: int
     given: str | None = None
+    context: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -52,14 +54,20 @@ class Prompt:
     def answers(self) -> list[str]:
         return [f" {letter}" for letter in string.ascii_uppercase[: len(self.options)]]
 
-    def text(self, item: str, given: str | None = None) -> str:
-        worked = [self._question(s.text, s.given) + self.answers[s.label] for s in self.shots]
+    def text(
+        self, item: str, given: str | None = None, context: Mapping[str, str] | None = None
+    ) -> str:
+        worked = [
+            self._question(one.text, one.given, one.context) + self.answers[one.label]
+            for one in self.shots
+        ]
         opening = f"Task: {self.instruction}" if self.shots else self.instruction
-        return "\n\n".join([opening, *worked, self._question(item, given)])
+        return "\n\n".join([opening, *worked, self._question(item, given, context or {})])
 
-    def _question(self, item: str, given: str | None) -> str:
+    def _question(self, item: str, given: str | None, context: Mapping[str, str]) -> str:
         # On one line, an item cannot pass for an option or an answer.
-        lines = [f"Sentence: {normalise(item)}"]
+        lines = [normalise(f"Context ({name}): {text}") for name, text in context.items()]
+        lines.append(f"Sentence: {normalise(item)}")
         if self.given:
             lines.append(f"{self.given.capitalize()}: {normalise(given or '')}")
         lines += [
@@ -143,10 +151,8 @@ class Prompter:
         return {name: self.ask(name, prompt, items) for name, prompt in self.prompts.items()}
 
     def ask(self, task: str, prompt: Prompt, items: pd.DataFrame) -> Answer:
-        pairs = zip(
-            self.shortened(items["text"].tolist()), _given(prompt.given, items), strict=True
-        )
-        texts = [prompt.text(*pair) for pair in pairs]
+        shown = self.shortened(items["text"].tolist())
+        texts = list(map(prompt.text, shown, _given(prompt.given, items), self.contexts(items)))
         if new := [text for text in dict.fromkeys(texts) if text not in self._asked]:
             with explaining_memory():
                 found = log_likelihoods(self.pretrained, new, prompt.answers, self.job.settings)
@@ -163,6 +169,12 @@ class Prompter:
             text if len(ids) < limit else decode(ids, skip_special_tokens=True)
             for text, ids in zip(texts, tokens, strict=True)
         ]
+
+    def contexts(self, items: pd.DataFrame) -> list[dict[str, str]]:
+        """Return each item's context, with every field cut as a text is."""
+        contexts = list(map(read_fields, items.get("context", [""] * len(items))))
+        texts = iter(self.shortened([text for one in contexts for text in one.values()]))
+        return [{name: next(texts) for name in one} for one in contexts]
 
     def save(self, folder: Path) -> None:
         write_text(folder / "prompts.json", _SAVED.dump_json(self.prompts, indent=2).decode())
@@ -194,9 +206,8 @@ def fit(corpus: Corpus, job: Job[PromptSettings]) -> Fitted:
     for name, task in corpus.tasks.items():
         worked = corpus.take(np.array(examples[name], dtype=np.intp))
         labels = worked.gold[name].argmax(axis=1).tolist()
-        shots = tuple(
-            map(Shot, prompter.shortened(worked.texts), labels, _given(given, worked.rows))
-        )
+        texts, contexts = prompter.shortened(worked.texts), prompter.contexts(worked.rows)
+        shots = tuple(map(Shot, texts, labels, _given(given, worked.rows), contexts))
         prompts = [
             Prompt(one, options[name], shots, given) for one in instructions_for(task, settings)
         ]

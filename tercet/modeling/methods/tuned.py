@@ -16,7 +16,7 @@ from safetensors.torch import load_file, save_file
 from tercet.core.errors import InputError, listing
 from tercet.core.files import replacing
 from tercet.formats.labelled.columns import Task
-from tercet.modeling.corpus import Corpus
+from tercet.modeling.corpus import Corpus, inputs_of
 from tercet.modeling.interface import Answer, Fitted, Job
 from tercet.modeling.neural.hardware import explaining_memory, processes
 from tercet.modeling.neural.loop import Training
@@ -68,9 +68,7 @@ class TunedPredictor:
             for network in self.networks:
                 # One pass gains nothing from a cache, unless other runs have filled it.
                 cached = network.backbone.job.cache is not None
-                answers |= network.answers(
-                    network.backbone.encode(items["text"].tolist(), cached=cached)
-                )
+                answers |= network.answers(network.backbone.encode(inputs_of(items), cached=cached))
         return answers
 
     def save(self, folder: Path) -> None:

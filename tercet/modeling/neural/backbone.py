@@ -19,10 +19,11 @@ from tercet.core.errors import InputError
 from tercet.core.files import replacing
 from tercet.core.progress import tracked
 from tercet.core.text import digest
+from tercet.modeling.corpus import Input
 from tercet.modeling.interface import Job
 from tercet.modeling.neural import hardware
 from tercet.modeling.neural.pretrained import Pretrained, import_peft, load_pretrained
-from tercet.modeling.neural.tokens import Rows, padded, sorted_batches, tokenise
+from tercet.modeling.neural.tokens import Rows, model_inputs, padded, sorted_batches, tokenise
 from tercet.modeling.settings import TuningSettings
 
 
@@ -194,7 +195,7 @@ class Backbone(nn.Module):
         return StateCache(partial(self._frozen_output, training=training), self.job.cache, identity)
 
     def encode(
-        self, texts: Sequence[str], *, training: bool = False, cached: bool = True
+        self, texts: Sequence[Input], *, training: bool = False, cached: bool = True
     ) -> Encoded:
         """Tokenise texts, and run them through the frozen layers if the result fits in memory."""
         settings = self.job.settings
@@ -226,7 +227,7 @@ class Backbone(nn.Module):
 
     def _pooled(self, sequences: Sequence[torch.Tensor]) -> torch.Tensor:
         ids, mask = (t.to(hardware.device()) for t in padded(sequences, self.pretrained.pad_id))
-        return pool(self.model(input_ids=ids, attention_mask=mask)[0], mask, self.pooling)
+        return pool(self.model(**model_inputs(self.pretrained, ids, mask))[0], mask, self.pooling)
 
     @torch.no_grad()
     def _frozen_output(

@@ -12,7 +12,7 @@ from accelerate import Accelerator, DistributedDataParallelKwargs
 from torch import nn
 
 from tercet.core.progress import tracked
-from tercet.modeling.corpus import Corpus
+from tercet.modeling.corpus import Corpus, inputs_of
 from tercet.modeling.evaluation import Floats, macro_f1
 from tercet.modeling.interface import Diverged
 from tercet.modeling.neural import checkpoints, hardware
@@ -69,8 +69,8 @@ class Training:
         self.judged = [name for name in corpus.tasks if not corpus.lone_class(name, "validation")]
         self.deciding = [n for n in self.settings.deciding_tasks(corpus) if n in self.judged]
         hardware.reuse_freed_memory()
-        self.inputs = network.backbone.encode(self.train.texts, training=True)
-        self.held_out = network.backbone.encode(self.validation.texts)
+        self.inputs = network.backbone.encode(inputs_of(self.train.rows), training=True)
+        self.held_out = network.backbone.encode(inputs_of(self.validation.rows))
         self.vocabulary = Vocabulary(network.backbone.model, [*self.inputs.ids, *self.held_out.ids])
         size = sum(tensor.nbytes for tensor in network.learnt().values())
         hardware.require_memory(4 * size, "Training")  # gradients, two moments and the best copy

@@ -160,12 +160,21 @@ def public_scheme(scheme: Scheme, text: str, masker: Masker) -> str:
     return tomli_w.dumps(_masked(scheme.model_dump(mode="json", exclude_defaults=True), masker))
 
 
+def _masked_phrases(phrases: dict[str, Any], masker: Masker) -> dict[str, Any]:
+    return {
+        key: masker.prose(one, "the scheme")
+        if isinstance(one, str)
+        else _masked_phrases(one, masker)
+        for key, one in phrases.items()
+    }
+
+
 def _masked(table: dict[str, Any], masker: Masker) -> dict[str, Any]:
     for key, value in table.items():
         if key in ("title", "description", "content_warning", "prompt"):
             table[key] = masker.prose(value, "the scheme")
-        elif key == "hints":
-            table[key] = {label: masker.prose(hint, "the scheme") for label, hint in value.items()}
+        elif key in ("hints", "wording"):
+            table[key] = _masked_phrases(value, masker)
         elif key == "columns":
             table[key] = [name for name in value if masker.name(name, "the scheme") == name]
         elif key in ("questions", "rules"):

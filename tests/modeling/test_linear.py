@@ -9,17 +9,22 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from tercet.core.errors import InputError
+from tercet.core.text import words_of
 from tercet.modeling.corpus import NothingToLearn
 from tercet.modeling.linear_model import Ngrams
 from tercet.modeling.training import train
 from tests.modeling.samples import labelled_rows, write_splits
 
 
-def test_features_equal_scikit_learns():
-    texts = [*labelled_rows(30)["Sentence"], "A naïve   CAFÉ, a café.", "东京 is far"]
+@pytest.mark.parametrize(
+    ("english", "words"),
+    [(120, {"token_pattern": r"\w+"}), (30, {"tokenizer": words_of, "token_pattern": None})],
+)
+def test_features_equal_scikit_learns(english, words):
+    texts = [*labelled_rows(english)["Sentence"], "A naïve   CAFÉ, a café.", "东京 is far"]
     new = ["The café was paid.", "zzz", "?"]
     peers = [
-        TfidfVectorizer(sublinear_tf=True, ngram_range=(1, 2), token_pattern=r"\w+").fit(texts),
+        TfidfVectorizer(sublinear_tf=True, ngram_range=(1, 2), **words).fit(texts),
         TfidfVectorizer(sublinear_tf=True, ngram_range=(2, 5), analyzer="char_wb").fit(texts),
     ]
     ngrams, learnt = Ngrams.learn(texts)

@@ -86,5 +86,5 @@ def test_an_overstated_kappa_fails(copy):
 def test_what_is_no_release_is_bad_input(cli, copy, tmp_path):
     assert "no such release" in cli("verify", tmp_path / "absent", status=2).err
     assert "not a release" in cli("verify", copy / "data", status=2).err
-    reseal(copy, format=3)
+    reseal(copy, format=99)
     assert "Upgrade Tercet" in cli("verify", copy, status=2).err

@@ -21,11 +21,11 @@ import torch
 from sklearn.metrics import f1_score
 from torch.utils.data import DataLoader, TensorDataset
 
+from tercet.modeling.data.joining import joined
+from tercet.modeling.data.loading import load_corpus
 from tercet.modeling.frozen.agent import Agent
 from tercet.modeling.frozen.passes import Rewards, Trace, selective_pass
 from tercet.modeling.interface import Job
-from tercet.modeling.joining import joined
-from tercet.modeling.loading import load_corpus
 from tercet.modeling.methods import METHODS
 from tercet.modeling.methods.frozen import fit, learn_with_neighbours
 from tercet.modeling.plans import plan_run

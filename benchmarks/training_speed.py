@@ -77,7 +77,7 @@ def trainer(options, padding):
 
 
 def speed(name, options):
-    from tercet.modeling.loading import load_corpus
+    from tercet.modeling.data.loading import load_corpus
 
     fixed = name.endswith("128")
     prepare = tercet_loop(options) if name == "Tercet" else trainer(options, fixed and "max_length")

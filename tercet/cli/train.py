@@ -303,7 +303,7 @@ def agent(
 ) -> None:
     """Show what the agent of an RL-MTL run learnt."""
     from tercet.formats.tables import check_table, write_table
-    from tercet.modeling.agent_report import agent_report
+    from tercet.modeling.reports.agent_report import agent_report
 
     report = agent_report(run, top=top)
     candidates = report.least_wanted if least else report.most_wanted

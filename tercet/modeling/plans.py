@@ -12,10 +12,10 @@ from tercet.core.text import digest
 from tercet.formats.labelled.columns import Task
 from tercet.formats.release.layout import SPLITS
 from tercet.modeling.corpus import Corpus, NothingToLearn, given_column, to_labels
+from tercet.modeling.data.loading import choose_tasks
 from tercet.modeling.evaluation import LEAST_GROUPS
 from tercet.modeling.interface import folder_revision
 from tercet.modeling.keys import TRAINING_VERSION, keyed_settings
-from tercet.modeling.loading import choose_tasks
 from tercet.modeling.methods import Method
 from tercet.modeling.settings import PretrainedSettings, Settings
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from tercet.audit.findings import FOLDS, Numbers, Subject
 from tercet.audit.targets import FEWEST_ROWS, Target, skill, targets
 from tercet.core.errors import listing
-from tercet.modeling.linear_model import Vocabulary, probabilities, regress
+from tercet.modeling.linear.model import Vocabulary, probabilities, regress
 
 COLUMNS = [
     "id",

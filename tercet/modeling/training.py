@@ -18,11 +18,11 @@ from tercet.formats.labelled import check_group_found
 from tercet.formats.labelled.texts import NO_CONTEXT
 from tercet.formats.sources.published import places_by_group, with_repeats_joined
 from tercet.modeling.corpus import Corpus, NothingToLearn, to_marks
+from tercet.modeling.data.holding_out import with_families
+from tercet.modeling.data.joining import joined
+from tercet.modeling.data.loading import load_corpus
 from tercet.modeling.evaluation import Floats, commonest, score_answers
 from tercet.modeling.execution import carry_out, leads
-from tercet.modeling.holding_out import with_families
-from tercet.modeling.joining import joined
-from tercet.modeling.loading import load_corpus
 from tercet.modeling.methods import find_method
 from tercet.modeling.plans import Plan, plan_run
 from tercet.modeling.runs import Run, save_run

@@ -13,8 +13,8 @@ pytest.importorskip("peft")
 
 import torch
 
+from tercet.modeling.data.loading import load_corpus
 from tercet.modeling.interface import Job
-from tercet.modeling.loading import load_corpus
 from tercet.modeling.neural.loop import Training
 from tercet.modeling.neural.network import Network
 from tercet.modeling.settings import TuningSettings

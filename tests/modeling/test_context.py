@@ -7,9 +7,9 @@ import pytest
 
 from tercet.core.errors import InputError
 from tercet.core.items import Item
-from tercet.modeling.linear_model import Ngrams
+from tercet.modeling.linear.model import Ngrams
 from tercet.modeling.prediction import predict
-from tercet.modeling.significance import compare_runs
+from tercet.modeling.reports.significance import compare_runs
 from tercet.modeling.training import train
 from tercet.workflows.release import release_study
 from tests.modeling.samples import labelled_rows, write_splits

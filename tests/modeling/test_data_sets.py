@@ -7,8 +7,8 @@ import pytest
 
 from tercet.core.errors import InputError
 from tercet.core.text import loose_key
-from tercet.modeling.joining import joined
-from tercet.modeling.loading import load_corpus
+from tercet.modeling.data.joining import joined
+from tercet.modeling.data.loading import load_corpus
 from tests.modeling.samples import labelled_rows, write_splits
 
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from tercet.modeling.joining import joined
+from tercet.modeling.data.joining import joined
+from tercet.modeling.data.loading import load_corpus
 from tercet.modeling.keys import keyed_settings
-from tercet.modeling.loading import load_corpus
 from tercet.modeling.methods import METHODS
 from tercet.modeling.plans import plan_run
 from tercet.modeling.settings import LinearSettings

@@ -11,7 +11,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from tercet.core.errors import InputError
 from tercet.core.text import words_of
 from tercet.modeling.corpus import NothingToLearn
-from tercet.modeling.linear_model import Ngrams
+from tercet.modeling.linear.model import Ngrams
 from tercet.modeling.training import train
 from tests.modeling.samples import labelled_rows, write_splits
 

@@ -9,8 +9,8 @@ import tercet
 from tercet.core.errors import InputError
 from tercet.core.text import loose_key
 from tercet.modeling.corpus import to_labels
-from tercet.modeling.joining import joined
-from tercet.modeling.loading import load_corpus
+from tercet.modeling.data.joining import joined
+from tercet.modeling.data.loading import load_corpus
 from tercet.modeling.methods import linear
 from tests.modeling.samples import labelled_rows, write_splits
 

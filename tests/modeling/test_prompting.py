@@ -4,8 +4,8 @@ import pytest
 
 from tercet.core.errors import InputError
 from tercet.formats.labelled.columns import Task
+from tercet.modeling.data.loading import load_corpus
 from tercet.modeling.interface import Job
-from tercet.modeling.loading import load_corpus
 from tercet.modeling.methods import METHODS
 from tercet.modeling.methods.prompt import Prompt, Shot, instructions_for, options_for, shot_rows
 from tercet.modeling.plans import plan_run

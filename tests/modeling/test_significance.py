@@ -8,8 +8,8 @@ from statsmodels.stats.contingency_tables import mcnemar
 
 from tercet.core.errors import InputError
 from tercet.formats.labelled.columns import Task
-from tercet.modeling import significance
-from tercet.modeling.significance import compare_runs, holm
+from tercet.modeling.reports import significance
+from tercet.modeling.reports.significance import compare_runs, holm
 
 GOLD = np.arange(200) % 2
 

@@ -15,7 +15,7 @@ from tercet.annotation.importing.files import import_files
 from tercet.collection.own_files import collect_file
 from tercet.core.errors import InputError
 from tercet.formats.labelled import read_labelled
-from tercet.modeling.loading import load_corpus
+from tercet.modeling.data.loading import load_corpus
 from tercet.modeling.training import train
 from tercet.study.folder import init_study
 from tercet.study.records.placement import read_splits

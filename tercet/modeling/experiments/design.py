@@ -15,8 +15,8 @@ from tercet.core.scheme import Labels as Names
 from tercet.core.toml import StrictModel, parse_toml, read_prose
 from tercet.formats.labelled import check_group_found
 from tercet.modeling.corpus import Corpus
-from tercet.modeling.joining import joined
-from tercet.modeling.loading import load_corpus
+from tercet.modeling.data.joining import joined
+from tercet.modeling.data.loading import load_corpus
 from tercet.modeling.methods import METHODS, Method
 from tercet.modeling.plans import Plan, plan_run
 

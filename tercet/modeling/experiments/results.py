@@ -11,8 +11,8 @@ import pandas as pd
 
 from tercet.modeling.evaluation import Score
 from tercet.modeling.experiments.design import Design, Entry, Unit
+from tercet.modeling.reports.significance import Comparison, compare_runs, holm, mean_interval
 from tercet.modeling.runs import Run
-from tercet.modeling.significance import Comparison, compare_runs, holm, mean_interval
 
 LEVEL = 0.05
 TESTS = ("bootstrap", "t_test", "mcnemar")

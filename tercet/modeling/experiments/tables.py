@@ -13,9 +13,9 @@ from tercet.core.files import write_text
 from tercet.core.text import in_latex, in_markdown
 from tercet.formats.outputs import EXPERIMENT_RESULTS, OutputKind, check_output
 from tercet.formats.tables import write_table
-from tercet.modeling.agent_report import CONFIRMED, sum_up
 from tercet.modeling.experiments.results import LEVEL, Experiment
-from tercet.modeling.plots import draw_curves, draw_episodes
+from tercet.modeling.reports.agent_report import CONFIRMED, sum_up
+from tercet.modeling.reports.plots import draw_curves, draw_episodes
 
 _LATEX_SIGNS = {"↑": r"$\uparrow$", "↓": r"$\downarrow$", "†": r"$^\dagger$", "±": r"$\pm$"}
 _TEST_NAMES = {"t_test": "the paired t-test", "mcnemar": "McNemar's test"}

@@ -16,9 +16,9 @@ from tercet.formats.labelled.columns import Task
 from tercet.modeling.corpus import Corpus, Marks
 from tercet.modeling.evaluation import Floats, macro_f1
 from tercet.modeling.interface import Answer, Fitted, Job
-from tercet.modeling.linear_model import Ngrams, Vocabulary, Weights, probabilities, regress
+from tercet.modeling.linear.model import Ngrams, Vocabulary, Weights, probabilities, regress
+from tercet.modeling.linear.word_tagger import fit_tagger, tag
 from tercet.modeling.settings import LinearSettings
-from tercet.modeling.word_tagger import fit_tagger, tag
 
 _SEARCH_ROWS = 5_000
 _CHUNK = 25_000

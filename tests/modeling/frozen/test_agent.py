@@ -14,13 +14,13 @@ import torch
 from sklearn.metrics import f1_score
 
 from tercet.formats.labelled.columns import Task
-from tercet.modeling.agent_report import CONFIRMED, sum_up
 from tercet.modeling.frozen import passes as rewards_module
 from tercet.modeling.frozen.agent import Agent, agent_losses
 from tercet.modeling.frozen.classifier import Classifier, Examples
 from tercet.modeling.frozen.passes import Rewards, Trace, selective_pass
 from tercet.modeling.frozen.phases import Phases, Problem
 from tercet.modeling.methods.frozen import learn
+from tercet.modeling.reports.agent_report import CONFIRMED, sum_up
 from tercet.modeling.settings import FrozenSettings, RlSettings
 from tests.modeling.frozen.planted import planted
 

@@ -8,8 +8,8 @@ import pandas as pd
 
 from tercet.core.errors import InputError, counted, listing
 from tercet.modeling.corpus import Corpus, Marks, spans_column
+from tercet.modeling.data.holding_out import with_their_groups, with_validation, without_overlap
 from tercet.modeling.evaluation import macro_f1
-from tercet.modeling.holding_out import with_their_groups, with_validation, without_overlap
 
 _ELSEWHERE = "elsewhere"
 

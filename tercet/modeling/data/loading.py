@@ -20,8 +20,8 @@ from tercet.formats.sources.bias_sets import BIAS_READERS
 from tercet.formats.sources.neighbour_sets import NEIGHBOUR_READERS
 from tercet.formats.sources.published import Candidate
 from tercet.formats.tables import reading_as
-from tercet.modeling.classes import usable_labels
 from tercet.modeling.corpus import Corpus, NothingToLearn, groups_hash, spans_column, to_marks
+from tercet.modeling.data.classes import usable_labels
 from tercet.modeling.evaluation import LEAST_GROUPS
 
 

@@ -13,7 +13,7 @@ from tercet.formats.labelled.columns import Task
 from tercet.modeling.corpus import Corpus, spans_column, word_marks
 from tercet.modeling.evaluation import macro_f1
 from tercet.modeling.interface import Answer
-from tercet.modeling.linear_model import Weights, probabilities, regress
+from tercet.modeling.linear.model import Weights, probabilities, regress
 
 _HASHED = 1 << 18  # saved weights depend on it, and on `_traits`
 _PIECE = 4  # characters

@@ -8,7 +8,7 @@ import pandas as pd
 from tercet.core.errors import InputError
 from tercet.core.files import StrPath
 from tercet.formats.outputs import PLOT, check_output
-from tercet.modeling.plots import draw_episodes
+from tercet.modeling.reports.plots import draw_episodes
 from tercet.modeling.runs import Run, load_run
 
 CONFIRMED = 2.33  # one-sided 1%, because a report tests several neighbours

@@ -1,0 +1,1 @@
+"""N-gram features and logistic regression, which need no torch."""

@@ -13,12 +13,13 @@ import typer
 
 import tercet
 from tercet.cli import agree, collect, output, release, rounds, study, train, votes
+from tercet.cli.stages import StagedCommands
 from tercet.core.errors import TercetError
 
 app = typer.Typer(
     help="Collect sentences, have them labelled, measure agreement, and release a scored data set.",
     no_args_is_help=True,
-    add_completion=False,
+    cls=StagedCommands,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},

@@ -1,12 +1,16 @@
 import json
 import os
+import re
 import subprocess
 import sys
 
 import numpy as np
 import pandas as pd
+import pytest
+import typer
 
 from tercet.cli import output
+from tercet.cli.main import app
 
 
 def run(*words, **environment):
@@ -42,3 +46,19 @@ def test_json_is_strict_ascii_and_loses_nothing(capsys):
     assert printed.isascii()
     rows = [{"text": "κ\x1b\x9b🙂", "share": 0.5}, {"text": None, "share": None}]
     assert json.loads(printed) == {"rows": rows}
+
+
+def test_help_lists_every_command_under_a_stage(cli):
+    listed = re.findall(r"^  ([a-z-]+)  ", cli("--help").out, re.MULTILINE)
+    commands = typer.main.get_command(app).commands
+    assert sorted(name for name in listed if name[0] != "-") == sorted(commands)
+
+
+@pytest.mark.parametrize("group", ["", "collect", "round", "annotator", "studio"])
+def test_help_cuts_no_description_off(cli, group):
+    assert not re.search(r"\w,?\.\.\.$", cli(*group.split(), "--help").out, re.MULTILINE)
+
+
+def test_the_shell_completes_commands():
+    asked = {"_TERCET_COMPLETE": "complete_bash", "COMP_WORDS": "tercet round op"}
+    assert run("-m", "tercet", **asked, COMP_CWORD="2").stdout.split() == [b"open"]

@@ -104,8 +104,14 @@ def _seconds_to_wait(state: Any) -> float:
 
 def _explained(response: Any, subject: str) -> TercetError:
     status, reason = response.status_code, ""
-    with suppress(ValueError, AttributeError):
+    try:
         reason = str(response.json().get("reason") or "")
+    except (ValueError, AttributeError):
+        if status == 403:  # the API answers in JSON, so this says nothing about the subreddit
+            return ServiceError(
+                "Reddit answered with a block page: it refuses this network or this app.",
+                f"Check that the app still has access, or try another network. {_RESUME}",
+            )
     if status == 401 or (status in (400, 403) and response.url.endswith("access_token")):
         return ServiceError("Reddit refused the credentials.", _CREDENTIALS)
     if status in (301, 302, 403, 404, 451):

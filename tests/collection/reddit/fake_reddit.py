@@ -33,7 +33,8 @@ class FakeReddit(BaseHTTPRequestHandler):
         pass
 
     def reply(self, status, body, headers=()):
-        content = json.dumps(body).encode()
+        is_page = dict(headers).get("Content-Type") == "text/html"
+        content = b"<html>Blocked</html>" if is_page else json.dumps(body).encode()
         self.send_response(status)
         for name, value in {"Content-Length": len(content), **dict(headers)}.items():
             self.send_header(name, value)

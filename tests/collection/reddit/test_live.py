@@ -89,6 +89,16 @@ def test_comment_trees(study, reddit, expand, stubs, new):
     assert "no longer shows the comments of 1 thread" in collected.warnings[0]
 
 
+@pytest.mark.parametrize("request_number", [1, 3])
+def test_a_block_page_is_no_private_subreddit_and_no_lost_thread(study, reddit, request_number):
+    reddit.posts = [submission(1, "Who made clothes?", num_comments=1)]
+    reddit.trees = {"s1": [("t1", comment(1, "A tailor served seven years first."))]}
+    reddit.faults = {request_number: (403, {"Content-Type": "text/html"})}
+    with pytest.raises(ServiceError, match="block page"):
+        collect_reddit(study, **OPTIONS)
+    assert collect_reddit(study, **OPTIONS).new == 1
+
+
 def test_rate_limits_and_429_are_waited_out(study, reddit):
     spent = {"x-ratelimit-remaining": "0", "x-ratelimit-used": "100", "x-ratelimit-reset": "40"}
     reddit.faults = {2: (429, {"retry-after": "7"}), 3: (429, {}), 4: (200, spent)}

@@ -69,6 +69,10 @@ class AgreementReport(Agreement):
         columns = ["question", "coefficient", "value", "low", "high", "reason"]
         return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(columns[2:5], float))
 
+    def _repr_html_(self) -> str:
+        """Show the figures as a table in a notebook."""
+        return str(self.to_frame().to_html(index=False, na_rep="", float_format="{:.3f}".format))
+
     def to_dict(self) -> dict[str, Any]:
         """Return what ``tercet agree --json`` prints."""
         return as_data(self)

@@ -111,3 +111,9 @@ def test_a_frame_may_be_long_or_wide():
         assert aggregate(frame).labels["label"].tolist() == ["Y", "N", "Y", "N"]
     with pytest.raises(CheckFailed, match=r"0\.333"):
         agree(long).check(min_kappa=0.5)
+
+
+def test_a_notebook_shows_the_figures_as_a_table_and_names_as_text():
+    shown = agree(written("YYN NNY YYY NNN").rename(columns={"label": "<b>"}))._repr_html_()
+    assert "<td>0.333</td>" in shown
+    assert "<td>&lt;b&gt;</td>" in shown

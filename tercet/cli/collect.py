@@ -212,6 +212,9 @@ def reddit(
     limit: Annotated[int, _number("The most texts in all.")] = 20_000,
     seed: Seed = None,
     weak_label: WeakLabels = None,
+    with_context: Annotated[
+        bool, typer.Option("--with-context", help="Show comments with their parent and title.")
+    ] = False,
     workers: Annotated[int | None, _number("Dumps: how many to scan at once.")] = None,
     ray: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Dumps: scan on this Ray cluster.")
@@ -273,6 +276,7 @@ def reddit(
         comments=comments,
         expand=expand,
         site=site,
+        with_context=with_context,
         encoding=encoding,
         blanks=blank or [],
     )

@@ -8,7 +8,7 @@ import typer
 from tercet.cli import output
 from tercet.cli.options import Json, SchemeName, current_study
 from tercet.cli.output import quoted
-from tercet.core.errors import counted
+from tercet.core.errors import InputError, counted
 
 if TYPE_CHECKING:
     from tercet.workflows.status import StudyStatus
@@ -61,6 +61,8 @@ def status(context: typer.Context, json: Json = False) -> None:
     output.say(f"{now.name}, under the scheme {now.scheme}. {now.notice}".strip())
     lines = {
         "Items": f"{now.items:,} in {counted(now.groups, 'group')}, {now.unlabelled:,} unlabelled",
+        "Context": output.tally(now.context),
+        "Details": output.tally(now.details),
         "Sources": output.tally(now.sources),
         "Set apart": output.tally({"controls": now.controls, "withdrawn": now.withdrawn}),
         "Votes": f"{now.votes:,} by {counted(now.annotators, 'annotator')}",
@@ -73,7 +75,8 @@ def status(context: typer.Context, json: Json = False) -> None:
             output.say(f"{title + ':':<11}{line}")
     for name, labels in now.labels.items():
         if labels or now.gold[name]:
-            output.say(f"\n{name}: {output.tally(labels)}\n  {output.tally(now.gold[name])}")
+            lines_of_gold = (output.tally(counts) for counts in (labels, now.gold[name]) if counts)
+            output.say(f"\n{name}: " + "\n  ".join(lines_of_gold))
     return output.next_step(_what_next(now))
 
 
@@ -106,7 +109,11 @@ def items(
 def correct(
     context: typer.Context,
     item: Annotated[str, typer.Argument(help="The item's id or text.")],
-    text: Annotated[str, typer.Argument(help="The corrected text.")],
+    text: Annotated[str | None, typer.Argument(help="The corrected text.")] = None,
+    fields: Annotated[
+        list[str] | None,
+        typer.Option("--context", metavar="NAME=TEXT", help="A corrected context. Repeatable."),
+    ] = None,
     keep_votes: Annotated[
         bool | None,
         typer.Option(
@@ -115,15 +122,18 @@ def correct(
         ),
     ] = None,
 ) -> None:
-    """Correct an item's text. It keeps its origins, group and split."""
-    from tercet.core.text import item_id
+    """Correct an item's text or context. It keeps its origins, group and split."""
     from tercet.study.records.lineage import find_item
-    from tercet.study.records.revisions import correct_item, work_in_words, work_on
+    from tercet.study.records.revisions import correct_item, corrected_form, work_in_words, work_on
 
+    if (text is None and not fields) or not all("=" in one for one in fields or ()):
+        raise InputError("No correction is given.", "Give the text, or --context NAME=TEXT.")
+    given = {name: value for name, _, value in (one.partition("=") for one in fields or ())}
     study = current_study(context)
     with study.store.writing():
-        before = work_on(study, [find_item(study, item), item_id(text)])
-        new = correct_item(study, item, text, keep_votes=keep_votes)
+        old = find_item(study, item)
+        before = work_on(study, [old, corrected_form(study, old, text, given).id])
+        new = correct_item(study, old, text, context=given, keep_votes=keep_votes)
         kept = work_on(study, [new])
     output.say(f"The item is now {new}, with {work_in_words(kept) or 'no votes'}.")
     if lost := before - kept:
@@ -138,7 +148,7 @@ def withdraw(
         list[str],
         typer.Argument(
             metavar="ITEM",
-            help="An item's id or whole text, or a Reddit post's name or address.",
+            help="An item's id, a whole text or context, or a Reddit post's name or address.",
         ),
     ],
     everywhere: Annotated[

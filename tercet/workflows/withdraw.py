@@ -1,25 +1,19 @@
 """Erases items from a study and from all that it has made, apart from finished releases."""
 
-import html
-import json
-import os
-import re
 import shutil
-import zipfile
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-
-import pyarrow as pa
-import pyarrow.parquet as pq
-from markupsafe import escape
 
 from tercet.annotation.withdrawal import withdraw_from_round_files, withdraw_from_rounds
 from tercet.collection.reddit.checkpoints import Checkpoints, post_hash, repost_hash
+from tercet.collection.reddit.context import posts_in_context
 from tercet.core.errors import CheckFailed, InputError, TercetError, counted, listing
-from tercet.core.files import rewriting
+from tercet.core.items import Item
+from tercet.core.personal import mask_personal
 from tercet.core.progress import progress_bar
-from tercet.core.text import item_id, letters_key, loose_key, normalise
+from tercet.core.text import item_id, letters_key, loose_key
 from tercet.formats.release.layout import list_releases, scores_folder
 from tercet.formats.sources.registry import REDDIT, post_named
 from tercet.release.contents.privacy import held_items
@@ -27,108 +21,19 @@ from tercet.release.existing import only_release, partial_folder
 from tercet.study.backup import withdraw_from_backups
 from tercet.study.folder import Study
 from tercet.study.records.collections import bar, read_barred
-from tercet.study.records.items import read_origins, read_texts
-from tercet.study.records.lineage import find_item
+from tercet.study.records.items import read_origins, read_texts, read_whole_items
+from tercet.study.records.lineage import ItemFinder, no_such_item
 from tercet.study.records.placement import read_corrections
 from tercet.study.records.quotations import (
-    WITHDRAWN,
-    WithdrawnTexts,
     erase_quotations,
     is_distinctive,
     keep_hashes,
     set_searched,
     withdrawn_texts,
 )
-from tercet.study.records.revisions import erase_items, work_on
+from tercet.study.records.revisions import add_withdrawn_text, erase_items, work_on
 from tercet.workflows.agree import agree, save_report
-
-SEARCHED_BYTES = 200_000_000
-_LONGEST_PROSE = 1_000_000  # in bytes: a search by hash is slow
-
-_TEXT_SUFFIXES = (".html", ".json", ".jsonl", ".csv", ".tsv", ".md", ".tex", ".txt", ".svg", ".log")
-
-
-def files_under(folder: Path, *, skipping: Collection[Path] = ()) -> Iterator[Path]:
-    """Yield the files of a size to search, without following links or entering hidden folders."""
-    for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(
-            name for name in folders if name[0] != "." and Path(parent, name) not in skipping
-        )
-        for path in (Path(parent, name) for name in sorted(names)):
-            wanted = path.is_file() and not path.is_symlink() and path not in skipping
-            if wanted and path.stat().st_size <= SEARCHED_BYTES:
-                yield path
-
-
-class Traces:
-    """The ways in which some items can stand in a file.
-
-    A table's cells are matched by id, so they are found after the store has forgotten the text.
-    """
-
-    def __init__(self, ids: Collection[str], texts: Iterable[str], hashes: WithdrawnTexts) -> None:
-        self._ids, self._hashes = ids, hashes
-        forms = {form.encode() for text in texts for form in _written_forms(text)}
-        self._forms = sorted(forms, key=len, reverse=True)
-
-    def are_in(self, path: Path) -> bool:
-        try:
-            if path.suffix == ".parquet":
-                return self._blanked_table(path) is not None
-            if path.suffix in (".xlsx", ".ods"):
-                with zipfile.ZipFile(path) as book:
-                    parts = [one for one in book.infolist() if one.file_size <= SEARCHED_BYTES]
-                    return any(self._blanked(book.read(part)) is not None for part in parts)
-            content = path.read_bytes()
-            is_prose = path.suffix in (*_TEXT_SUFFIXES, ".toml") and len(content) <= _LONGEST_PROSE
-            if is_prose and self._hashes.find(content.decode(errors="replace")):
-                return True
-            return self._blanked(content) is not None
-        except (OSError, zipfile.BadZipFile):
-            return False
-
-    def erase_from(self, path: Path) -> bool:
-        """Write ``[withdrawn]`` in the place of the texts, and tell whether there were any."""
-        if path.suffix == ".parquet" and (table := self._blanked_table(path)) is not None:
-            with rewriting(path) as scratch:
-                pq.write_table(table, scratch)
-            return True
-        if path.suffix in _TEXT_SUFFIXES and (content := self._blanked(path.read_bytes())):
-            with rewriting(path) as scratch:
-                scratch.write_bytes(content)
-            return True
-        return False
-
-    def _blanked(self, content: bytes) -> bytes | None:
-        blanked = content
-        for form in self._forms:
-            if form in blanked:
-                whole_words = rb"(?<![A-Za-z])%b(?![A-Za-z])" % re.escape(form)
-                blanked = re.sub(whole_words, WITHDRAWN.encode(), blanked)
-        return None if blanked == content else blanked
-
-    def _blanked_table(self, path: Path) -> pa.Table | None:
-        """Only the column of texts is looked at: a label may read the same as an item."""
-        try:
-            table = pq.read_table(path)
-        except pa.ArrowException:
-            return None
-        position = table.schema.get_field_index("text")
-        cells = table.column(position).to_pylist() if position >= 0 else []
-        gone = {cell for cell in cells if isinstance(cell, str) and item_id(cell) in self._ids}
-        if not gone:
-            return None
-        column = table.schema.field(position)
-        kept = [WITHDRAWN if isinstance(cell, str) and cell in gone else cell for cell in cells]
-        return table.set_column(position, column, pa.array(kept, column.type))
-
-
-def _written_forms(text: str) -> Iterator[str]:
-    for form in (text, normalise(text)):
-        yield from (form, form.replace('"', '""'), str(escape(form)))
-        yield from (html.escape(form, quote=quote) for quote in (True, False))
-        yield from (json.dumps(form, ensure_ascii=plain)[1:-1] for plain in (True, False))
-
+from tercet.workflows.withdraw_files import Traces, files_under
 
 # A short text, or one that many items hold, may be a common phrase and no quotation.
 _SHORTEST_QUOTATION, _MOST_QUOTING_ITEMS = 20, 3
@@ -160,36 +65,55 @@ def withdraw(
 ) -> Withdrawal:
     """Erase items' texts for good, and keep hashes so that they do not come back.
 
-    The texts go from the database and its log, other items, comments, reasons, reports, runs,
-    checkpoints, backups, rounds' files and Label Studio tasks, and so from all later releases.
-    It is safe to repeat, and a repeat finishes what a fault left undone.
+    The texts go from the database and its log, other items and their details, written answers,
+    comments, reasons, reports, runs, checkpoints, backups, rounds' files and Label Studio tasks,
+    and so from all later releases. It is safe to repeat, and a repeat finishes what a fault left
+    undone.
 
     Args:
-        items: each an item's id or whole text, or a Reddit post's full name or address, which
-            stands for all the items from that post.
-        everywhere: True withdraws every item that quotes them. False lets their words stay in
-            other items, comments and the guidelines. By default quoting items go too, and it
-            stops where the text may be a common phrase.
+        items: each an item's id or whole text, the whole text of a context, or a Reddit post's
+            full name or address, which stands for all the items from that post or under it.
+        everywhere: True withdraws every item that quotes them or has them as context. False lets
+            their words stay in other items, comments and the guidelines. By default those items
+            go too, and it stops where the text may be a common phrase.
 
     Raises:
         CheckFailed: all else is done, but Label Studio or a backup could not be changed.
     """
     with only_release(study):  # one that is being built would hold the texts
         with study.store.writing():
-            named = _with_corrections(study, _named(study, items))
+            whole = read_whole_items(study)
+            named, replies = _named(study, whole, items, everywhere)
+            named = _with_corrections(study, named)
             keep_hashes(study, read_texts(study, named))
             if everywhere is not None:
                 set_searched(study, named, everywhere)
-            others = set() if everywhere is False else _holding(study, named, everywhere)
-            ids = _with_corrections(study, named | others)
-            texts, votes = read_texts(study, ids), work_on(study, ids)["vote"]
-            keep_hashes(study, texts)
+            others, in_context = set[str](), set[str]()
+            if everywhere is not False:
+                others, in_context = _holding(study, whole, named, replies, everywhere)
+            own = _with_corrections(study, named | others)
+            # These go because their votes were given in that context. Their own words may stay.
+            replies = _with_corrections(study, replies | in_context) - own
+            ids = own | replies
+            texts, votes = read_texts(study, own), work_on(study, ids)["vote"]
+            keep_hashes(study, read_texts(study, ids))
+            set_searched(study, replies, False)
             _bar(study, texts)
+            contexts = (text for key in ids & set(whole) for text in whole[key].context.values())
+            texts |= {key: text for text in contexts if (key := item_id(text)) in own}
             searched = withdrawn_texts(study, ids)
             quotations = erase_quotations(study, searched)
         shutil.rmtree(partial_folder(study), ignore_errors=True)
         # The files come first: once the store forgets a text, only its hash can be searched for.
-        forms = [texts[key] for key in texts if searched.find(texts[key])]
+        forms = [text for text in texts.values() if searched.find(text)]
+        # A context may quote a text with other punctuation, and reports show it as it is there.
+        forms += [
+            text[start:end]
+            for text in {
+                text for key in replies & set(whole) for text in whole[key].context.values()
+            }
+            for start, end, _ in searched.find(text)
+        ]
         traces = Traces(ids, [*forms, *quotations], searched)
         files = Checkpoints(study).erase_withdrawn()
         files += [path for path in _own_files(study) if traces.erase_from(path)]
@@ -206,17 +130,41 @@ def withdraw(
     return Withdrawal(sorted(ids), votes, sorted(set(files)), releases, warnings)
 
 
-def _named(study: Study, names: str | Iterable[str]) -> set[str]:
-    origins, barred = read_origins(study), read_barred(study)
+def _named(
+    study: Study, items: Mapping[str, Item], names: str | Iterable[str], everywhere: bool | None
+) -> tuple[set[str], set[str]]:
+    """Return the ids of the texts that are named, and the items whose context is a named post."""
+    origins, barred, finder = read_origins(study), read_barred(study), ItemFinder(study)
     origins = origins[origins["source"] == REDDIT]
+    contexts = {item_id(text): text for item in items.values() for text in item.context.values()}
+    in_context = posts_in_context(origins)
     ids: set[str] = set()
+    replies: set[str] = set()
     for name in [names] if isinstance(names, str) else names:
         post = post_named(name) or ""
         found = {*origins["item"][origins["source_id"] == post], *barred.get(post_hash(post), ())}
-        ids |= found or {find_item(study, name)}
-    if not ids:
+        shown = [(key, field) for key, field in in_context.get(post, ()) if key in items]
+        for text in {items[key].context.get(field, "") for key, field in shown}:
+            # A post may say what many others do, and then it goes only from its own replies.
+            if is_distinctive(text, study.scheme):
+                found.add(add_withdrawn_text(study, text))
+        replies |= {key for key, _ in shown}
+        bar(study, [(post_hash(post), key) for key in (found | {key for key, _ in shown}) if shown])
+        if found or shown:
+            ids |= found
+        elif key := finder.find(name):
+            ids.add(key)
+        elif context := contexts.get(item_id(name)) or contexts.get(item_id(mask_personal(name))):
+            if everywhere is False:
+                raise InputError("This text stands only as context.", "Leave out --item-only.")
+            ids.add(add_withdrawn_text(study, context))
+        elif key := finder.withdrawn_with(name):
+            ids.add(key)
+        else:
+            raise no_such_item(name)
+    if not ids and not replies:
         raise InputError("No item was named.", "Give an id, a whole text or a Reddit post.")
-    return ids
+    return ids, replies - ids
 
 
 def _with_corrections(study: Study, ids: set[str]) -> set[str]:
@@ -226,16 +174,40 @@ def _with_corrections(study: Study, ids: set[str]) -> set[str]:
     return ids
 
 
-def _holding(study: Study, named: set[str], everywhere: bool | None) -> set[str]:
-    """Return the other items that are one of these but for case and punctuation, or quote one."""
-    texts, searched = read_texts(study), withdrawn_texts(study, named)
-    keys = {loose_key(texts.pop(key)) for key in named if key in texts}
-    twins = {key for key, text in texts.items() if loose_key(text) in keys} if keys else set()
-    quoting = {
-        key: max(len(letters_key(text[one.start : one.end])) for one in found)
-        for key, text in texts.items()
-        if key not in twins and (found := searched.find(text))
+def _holding(
+    study: Study,
+    items: Mapping[str, Item],
+    named: set[str],
+    replies: set[str],
+    everywhere: bool | None,
+) -> tuple[set[str], set[str]]:
+    """Return the other items that hold a named text: in their own text, and only as context.
+
+    An item that is a named one but for case and punctuation is among the first.
+    """
+    searched = withdrawn_texts(study, named)
+    keys = {items[key].key(loose_key) for key in named if key in items}
+    others = {key: item for key, item in items.items() if key not in named}
+    twins = {key for key, item in others.items() if keys and item.key(loose_key) in keys}
+    texts = {item_id(items[key].text) for key in named if key in items} | named
+
+    @cache
+    def quoted(text: str) -> int:
+        found = searched.find(text)
+        return max((len(letters_key(text[one.start : one.end])) for one in found), default=0)
+
+    @cache
+    def as_context(text: str) -> int:
+        return len(letters_key(text)) if item_id(text) in texts else quoted(text)
+
+    rest = {key: item for key, item in others.items() if key not in twins}
+    in_text = {key: length for key, item in rest.items() if (length := quoted(item.text))}
+    in_context = {
+        key: length
+        for key, item in rest.items()
+        if key not in replies and (length := max(map(as_context, item.context.values()), default=0))
     }
+    quoting = in_context | in_text
     is_short = any(length < _SHORTEST_QUOTATION for length in quoting.values())
     if (is_short or len(quoting) > _MOST_QUOTING_ITEMS) and not everywhere:
         raise InputError(
@@ -243,7 +215,7 @@ def _holding(study: Study, named: set[str], everywhere: bool | None) -> set[str]
             f"{counted(work_on(study, quoting)['vote'], 'vote')}: {listing(sorted(quoting))}.",
             "Add --everywhere to withdraw those too, or --item-only if the words may stay there.",
         )
-    return twins | set(quoting)
+    return twins | set(in_text), set(in_context)
 
 
 def _bar(study: Study, texts: Mapping[str, str]) -> None:

@@ -3,7 +3,7 @@ import pytest
 
 from tercet.core.items import Item
 from tercet.core.text import item_id, label_key, loose_key, name_key
-from tercet.study.records.items import loose_hash
+from tercet.study.records.quotations import loose_hash
 
 
 def test_an_id_never_changes():

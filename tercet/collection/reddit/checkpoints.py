@@ -30,13 +30,17 @@ class Barrier:
         with study.store.reading():
             self._hashes = read_barred(study)
             withdrawn = {item for items in self._hashes.values() for item in items}
-            self._items = read_texts(study).keys() - withdrawn if withdrawn else set()
+            texts = read_texts(study) if withdrawn else {}
+        self._texts = {item_id(text) for key, text in texts.items() if key not in withdrawn}
 
     def stops(self, copy: Copy) -> bool:
         if not self._hashes:
             return False
         barred = post_hash(copy.post) in self._hashes or repost_hash(copy.text) in self._hashes
-        return not copy.text or (barred and item_id(copy.text) not in self._items)
+        return not copy.text or (barred and item_id(copy.text) not in self._texts)
+
+    def stops_post(self, post: str) -> bool:
+        return post_hash(post) in self._hashes
 
 
 class Checkpoints:
@@ -57,20 +61,23 @@ class Checkpoints:
             return None
 
     def save(self, name: str, saved: Mapping[str, Any]) -> None:
-        """Save what `Pipeline.saved` returned, with any further keys."""
+        """Save what `Pipeline.saved` returned, with any further keys, or the contexts in a dump."""
         if not (self.folder / ".gitignore").exists():
             write_text(self.folder / ".gitignore", "*\n")
-        self._write(name, _blanked(saved, Barrier(self._study)))
+        self._write(name, _blanked(saved, Barrier(self._study)) if "sample" in saved else saved)
 
     def discard(self, name: str) -> None:
         self._path(name).unlink(missing_ok=True)
 
     def erase_withdrawn(self) -> list[Path]:
-        """Blank withdrawn texts, remove files that cannot be read, and return all that changed."""
+        """Blank withdrawn texts in samples, remove the other files, and return all that changed.
+
+        Those hold contexts, which are quick to find again, or were left by a killed command.
+        """
         barrier, changed = Barrier(self._study), []
         for path in sorted(self.folder.glob("*.json")):
             saved = self.load(path.stem)
-            if saved is None or path.name.startswith("."):  # left by a command that was killed
+            if saved is None or "sample" not in saved or path.name.startswith("."):
                 path.unlink()
             elif (blanked := _blanked(saved, barrier)) != saved:
                 self._write(path.stem, blanked)
@@ -91,7 +98,7 @@ def _blanked(saved: Mapping[str, Any], barrier: Barrier) -> dict[str, Any]:
         return list(copy._replace(text="") if barrier.stops(copy) else copy)
 
     sample = [
-        [lot, seen, [blanked(Copy._make(copy)) for copy in copies]]
+        [lot, seen, [blanked(Copy(*copy)) for copy in copies]]
         for lot, seen, copies in saved["sample"]
     ]
     return {**saved, "sample": sample}

@@ -16,6 +16,16 @@ from tercet.collection.intake import (
 )
 from tercet.collection.reddit import filters
 from tercet.collection.reddit.checkpoints import Barrier, Checkpoints, repost_hash
+from tercet.collection.reddit.context import (
+    CONTEXT_IDS,
+    CONTEXT_REASONS,
+    DELETED,
+    Found,
+    context_of,
+    posts_around,
+    wanted_posts,
+)
+from tercet.collection.reddit.context_search import in_dumps, on_reddit
 from tercet.collection.reddit.deletions import deleted_posts
 from tercet.collection.reddit.live import Client, Crawl, LiveReader
 from tercet.collection.reddit.markdown import CLEANING_VERSION, Unit
@@ -27,18 +37,25 @@ from tercet.collection.reddit.selection import Quotas, Selection, period
 from tercet.collection.reddit.term_lists import find_terms, terms_in_words
 from tercet.core.errors import InputError, counted, listing
 from tercet.core.files import Files, StrPath, file_list
-from tercet.core.text import item_id
+from tercet.core.items import Item
 from tercet.formats.sources.registry import REDDIT, public_sources
 from tercet.formats.tables import reading_as
 from tercet.study.folder import Study
-from tercet.study.records.items import Candidate, read_texts
+from tercet.study.records.items import Candidate, read_whole_texts
 
 OVER_QUOTA = "over a quota"
 REPOST = "repost"
 DELETED_ELSEWHERE = "deleted in another dump"
 _STAGES = {
     POSTS: POST_REASONS,
-    TEXTS: (*filters.TEXT_REASONS, OVER_QUOTA, DELETED_ELSEWHERE, REPOST, WITHDRAWN),
+    TEXTS: (
+        *filters.TEXT_REASONS,
+        OVER_QUOTA,
+        DELETED_ELSEWHERE,
+        *CONTEXT_REASONS,
+        REPOST,
+        WITHDRAWN,
+    ),
 }
 
 
@@ -69,6 +86,7 @@ def collect_reddit(
     site: str | None = None,
     encoding: str | None = None,
     blanks: Sequence[str] = (),
+    with_context: bool = False,
 ) -> Collected:
     """Collect a seeded sample of the texts that hold a term, from dumps or from the live API.
 
@@ -99,6 +117,8 @@ def collect_reddit(
         site: the section of ``praw.ini`` that holds the credentials.
         encoding: that of text files which are not UTF-8 or UTF-16, such as ``cp1252``.
         blanks: values that mean an empty cell, such as ``NA``.
+        with_context: give each comment its thread's ``title`` and its ``parent`` as context. One
+            whose title or parent is missing, deleted or filtered out is dropped.
     """
     labels = checked_labels(study.scheme, weak_labels)
     names = [subreddits] if isinstance(subreddits, str) else subreddits
@@ -121,6 +141,8 @@ def collect_reddit(
     )
     pipeline, checkpoints = Pipeline(selection), Checkpoints(study)
     settings = {"terms": terms_in_words(terms, found_terms), **selection.in_words()}
+    settings |= {"context": "each comment's parent and thread title"} if with_context else {}
+    posts = None
     if paths:
         with reading_as(encoding, blanks):
             scanned = scan_dumps(pipeline, paths, checkpoints, workers=workers, ray=ray)
@@ -133,12 +155,23 @@ def collect_reddit(
         settings["read from"] = counted(len(paths), "dump")
         if partial := sum(bool(one.tally.fault) for one in scanned.values()):
             settings["incomplete"] = f"{counted(partial, 'dump')} could be read only in part"
-        return _store(study, pipeline, settings, labels, reading, warnings)
+        if with_context:
+            needed = _needed_as_context(pipeline)
+            with reading_as(encoding, blanks):
+                searched = paths if needed else []
+                posts = in_dumps(study, selection, searched, needed, workers=workers, ray=ray)
+            _check_found(needed, posts)
+        return _store(study, pipeline, posts, settings, labels, reading, warnings)
     crawl = Crawl(tuple(dict.fromkeys(listings)), search, comments, expand)
-    reader = LiveReader(pipeline, crawl, Client(site), checkpoints)
+    client = Client(site)
+    reader = LiveReader(pipeline, crawl, client, checkpoints)
     reading = ["the live API" + (", from where an earlier run stopped" if reader.resumed else "")]
     warnings = reader.read()
-    collected = _store(study, pipeline, settings | reader.in_words(), labels, reading, warnings)
+    if with_context:
+        posts = on_reddit(study, client, _needed_as_context(pipeline))
+    collected = _store(
+        study, pipeline, posts, settings | reader.in_words(), labels, reading, warnings
+    )
     reader.finish()
     return collected
 
@@ -152,6 +185,19 @@ def _check_source(
         raise InputError("Ray scans dumps, and none was named.", "Name them, or leave out --ray.")
     if search and has_dumps:
         raise InputError("--search is for the live API.", "Leave it out: dumps are read whole.")
+
+
+def _needed_as_context(pipeline: Pipeline) -> set[str]:
+    return wanted_posts(copy for entry in pipeline.sample.drawn() for copy in entry.copies)
+
+
+def _check_found(needed: set[str], posts: Mapping[str, Found]) -> None:
+    if needed and not any(post.startswith("t3_") for post in posts):
+        raise InputError(
+            "The dumps hold none of the submissions that the comments stand under, and so no "
+            "titles. Nothing was collected.",
+            "Name the dump of submissions too, or leave out --with-context.",
+        )
 
 
 def _describe(path: Path, one: Scanned) -> str:
@@ -186,6 +232,7 @@ def _faults(scanned: Mapping[Path, Scanned], allow_partial: bool) -> list[str]:
 def _store(
     study: Study,
     pipeline: Pipeline,
+    posts: Mapping[str, Found] | None,
     settings: Mapping[str, str],
     labels: Mapping[str, str],
     reading: list[str],
@@ -193,8 +240,8 @@ def _store(
 ) -> Collected:
     counts = Counter(pipeline.counts)
     with study.store.writing():
-        copies = list(_fresh_copies(study, pipeline, counts))
-        added = take_in(study, [_candidate(copy) for copy in copies])
+        fresh = list(_fresh_copies(study, pipeline, posts, counts))
+        added = take_in(study, [_candidate(copy, item) for copy, item in fresh])
         new_labels = label_all(study, added.ids, labels, REDDIT)
         steps = funnel(counts, _STAGES)
         record_collection(study, REDDIT, settings, steps, added)
@@ -204,43 +251,61 @@ def _store(
         steps,
         weak_labels=new_labels,
         reading=reading,
-        warnings=warnings + _shortfalls(pipeline.selection, counts, copies),
+        warnings=warnings + _shortfalls(pipeline.selection, counts, [copy for copy, _ in fresh]),
     )
 
 
-def _fresh_copies(study: Study, pipeline: Pipeline, counts: Counter[str]) -> Iterator[Copy]:
+def _fresh_copies(
+    study: Study, pipeline: Pipeline, posts: Mapping[str, Found] | None, counts: Counter[str]
+) -> Iterator[tuple[Copy, Item]]:
     """Yield the origins of each sampled text that is not deleted, withdrawn or a repost.
 
     The study is consulted only now, so that what it holds cannot change the sample.
+
+    Args:
+        posts: those that were found as context, if any is wanted.
     """
-    barrier, texts = Barrier(study), read_texts(study)
+    barrier, texts = Barrier(study), read_whole_texts(study)
     in_study = set(map(repost_hash, texts.values()))
     counts[OVER_QUOTA] = counts[TEXTS] - sum(counts[reason] for reason in filters.TEXT_REASONS)
     entries = list(pipeline.sample.drawn())
     sampled = [copy.post for entry in entries for copy in entry.copies]
-    deleted = deleted_posts(study, pipeline.deletions, sampled)
+    for post, found in (posts or {}).items():
+        if DELETED in found.reasons.values():
+            pipeline.deletions.add(post)
+    deleted = deleted_posts(study, pipeline.deletions, [*sampled, *(posts or ())])
     for entry in entries:
         counts[OVER_QUOTA] -= entry.seen
         counts[REPOST] += entry.seen - 1
         standing = [copy for copy in entry.copies if copy.post not in deleted]
-        copies = [copy for copy in standing if not barrier.stops(copy)]
-        ids = [item_id(copy.text) for copy in copies]
+        contexts = {
+            copy: {} if posts is None else context_of(copy, posts, deleted)
+            for copy in standing
+            if not barrier.stops(copy)
+        }
+        items = {c: Item(c.text, one) for c, one in contexts.items() if not isinstance(one, str)}
+        if not items:
+            reasons = [*map(str, contexts.values()), WITHDRAWN if standing else DELETED_ELSEWHERE]
+            counts[reasons[0]] += 1
+            continue
+        first = next(iter(items.values()))
         # The study's own spelling of a text outranks the earliest.
-        known = next((key for key in ids if key in texts), None)
-        if not copies:
-            counts[WITHDRAWN if standing else DELETED_ELSEWHERE] += 1
-        elif not known and repost_hash(copies[0].text) in in_study:
+        known = next((item.id for item in items.values() if item.id in texts), None)
+        if not known and repost_hash(first.whole_text) in in_study:
             counts[REPOST] += 1
         else:
-            yield from (c for c, key in zip(copies, ids, strict=True) if key == (known or ids[0]))
+            yield from (pair for pair in items.items() if pair[1].id == (known or first.id))
 
 
-def _candidate(copy: Copy) -> Candidate:
+def _candidate(copy: Copy, item: Item) -> Candidate:
     details = {"subreddit": copy.subreddit, "unit": copy.unit, "cleaning": CLEANING_VERSION}
     if copy.time is not None:
         details["created"] = f"{datetime.fromtimestamp(copy.time, UTC):%Y-%m-%d}"
+    if item.context:
+        details[CONTEXT_IDS] = {name: posts_around(copy)[name] for name in item.context}
     licence, group = public_sources()[REDDIT].licence, f"{REDDIT}:{copy.thread}"
-    return Candidate(copy.text, REDDIT, copy.post, licence, group, copy.term, details=details)
+    origin = (REDDIT, copy.post, licence, group, copy.term)
+    return Candidate(copy.text, *origin, details=details, context=item.context)
 
 
 def _shortfalls(selection: Selection, counts: Counter[str], copies: list[Copy]) -> list[str]:

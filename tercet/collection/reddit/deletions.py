@@ -4,9 +4,11 @@ import base64
 import zlib
 from array import array
 from collections.abc import Iterable
+from itertools import chain
 
 import numpy as np
 
+from tercet.collection.reddit.context import context_ids
 from tercet.core.errors import InputError, counted, listing
 from tercet.formats.sources.registry import is_post_id
 from tercet.study.folder import Study
@@ -15,15 +17,19 @@ from tercet.study.records.items import read_origins
 
 
 class DeletedItems(InputError):
-    """The study has items whose posts are now known to be deleted. `items` has their ids."""
+    """The study has items whose posts, or whose contexts' posts, are now known to be deleted.
 
-    def __init__(self, items: list[str]) -> None:
+    Attributes:
+        items: what to withdraw: the ids of the first kind, and the names of the contexts' posts.
+    """
+
+    def __init__(self, items: list[str], to_withdraw: list[str]) -> None:
         super().__init__(
             f"The posts of {counted(len(items), 'item')} in the study have been deleted or "
             f"removed: {listing(items, 5)}. Nothing was collected.",
             "Add --withdraw-deleted to withdraw them for good. Their votes then stop counting.",
         )
-        self.items = items
+        self.items = to_withdraw
 
 
 class Deletions:
@@ -54,15 +60,19 @@ def deleted_posts(study: Study, found: Deletions, sampled: Iterable[str]) -> set
     """
     remember_deletions(study, found.packed())
     origins = read_origins(study)
-    posts = np.array([*sampled, *filter(is_post_id, origins["source_id"])], dtype=object)
+    shown = [set(context_ids(details).values()) for details in origins["details"]]
+    named = chain(sampled, origins["source_id"], *shown)
+    posts = np.array(list(filter(is_post_id, named)), dtype=object)
     numbers = np.array([_number(post) for post in posts], dtype=np.int64)
     deleted: set[str] = set()
     for packed in read_deletions(study):
         marked = np.frombuffer(zlib.decompress(base64.b64decode(packed)), "<i8").cumsum()
         deleted.update(posts[np.isin(numbers, marked)])
-    is_gone = origins["source_id"].isin(deleted)
-    if gone := set(origins["item"][is_gone]) - set(origins["item"][~is_gone]):
-        raise DeletedItems(sorted(gone))
+    items, is_own = origins["item"], origins["source_id"].isin(deleted)
+    is_gone = is_own | np.array([not deleted.isdisjoint(one) for one in shown], dtype=bool)
+    if gone := set(items[is_gone]) - set(items[~is_gone]):
+        parents = {p for item, one in zip(items, shown, strict=True) if item in gone for p in one}
+        raise DeletedItems(sorted(gone), sorted(gone & set(items[is_own]) | parents & deleted))
     return deleted
 
 

@@ -8,6 +8,7 @@ from tercet.collection.reddit.markdown import LINK
 from tercet.collection.reddit.posts import Post
 from tercet.collection.reddit.selection import ANY_LANGUAGE, Selection, is_other_language
 from tercet.collection.reddit.terms import Terms, words_of
+from tercet.core.text import spaced_words
 
 # Reddit's own limit is 40,000.
 MOST_CHARACTERS = 100_000
@@ -140,9 +141,15 @@ def _boilerplate(one: Seen) -> str | None:
     return MODERATION if any(phrase in wording for phrase in _MODERATION_PHRASES) else None
 
 
+def objection_as_context(post: Post, text: str) -> str | None:
+    """Judge a post that is to be shown with another. It needs no term, and may be short."""
+    shown = Text(text, "post", False, words_of(text), None, post.author)
+    return _boilerplate(seen(post)) or _signed(shown)
+
+
 def text_filters(selection: Selection) -> list[Filter[Text]]:
     def length(one: Text) -> str | None:
-        count = len(one.text.split())
+        count = len(spaced_words(one.text))
         if count < selection.min_words or not one.words:
             return TOO_SHORT
         too_long = count > selection.max_words or len(one.text) > 20 * selection.max_words

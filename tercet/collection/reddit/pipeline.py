@@ -61,7 +61,7 @@ class Pipeline:
             if reason := first_objection(self._text_filters, text):
                 self.counts[reason] += 1
             else:
-                origin = (post.thread, post.subreddit, term or "", piece.unit)
+                origin = (post.thread, post.subreddit, term or "", piece.unit, post.parent)
                 self.sample.offer(Copy.dated(post.created, post.id, piece.text, *origin), words)
         return None if pieces else NOTHING_LEFT
 

@@ -19,6 +19,7 @@ class Post(NamedTuple):
     Attributes:
         id: Reddit's full name for it, such as ``t1_c2715``.
         thread: the full name of the submission that it is, or that it stands under.
+        parent: the full name of the post that a comment answers, where the source gives it.
         created: seconds since 1970, where the source gives them.
         author: only for the filters. It is never stored.
         removal: who took the post down, as Reddit or the archive words it.
@@ -34,6 +35,7 @@ class Post(NamedTuple):
     removal: str = ""
     deleted_later: bool = False
     official: bool = False
+    parent: str = ""
 
     @property
     def is_comment(self) -> bool:
@@ -69,7 +71,13 @@ def post_from(record: Record) -> Post:
         deleted_later=isinstance(meta, Mapping) and bool(meta.get("was_deleted_later")),
         official=_text(record, "distinguished").lower() in ("moderator", "admin")
         or _text(record, "stickied").lower() in ("true", "1"),
+        parent=_parent(_text(record, "parent_id"), thread),
     )
+
+
+def _parent(given: str, thread: str) -> str:
+    """Some exports leave the kind of post out of the name."""
+    return given and _prefixed(given, "t3_" if given == thread.removeprefix("t3_") else "t1_")
 
 
 def _is_reply(record: Record, link: Mapping[str, str]) -> bool:

@@ -32,6 +32,7 @@ class Copy(NamedTuple):
     subreddit: str
     term: str
     unit: str
+    parent: str = ""
 
     @property
     def time(self) -> int | None:
@@ -122,4 +123,4 @@ class Sample:
 
     def merge(self, saved: list[Any]) -> None:
         for lot, seen, copies in saved:
-            self._add(lot, Entry(seen, list(map(Copy._make, copies))))
+            self._add(lot, Entry(seen, [Copy(*copy) for copy in copies]))

@@ -122,8 +122,7 @@ def scan_dumps(
 ) -> dict[Path, Scanned]:
     """Merge every file's sample into the pipeline. Only a whole file gets a checkpoint."""
     options = read_options()
-    read_as = (options.encoding, sorted(options.blanks))
-    names = {path: pipeline.selection.fingerprint(*_identity(path), *read_as) for path in paths}
+    names = {path: checkpoint_name(pipeline.selection, path) for path in paths}
     scanned: dict[Path, Scanned] = {}
 
     def merge(path: Path, result: dict[str, Any], from_checkpoint: bool) -> None:
@@ -138,7 +137,7 @@ def scan_dumps(
     waiting = sorted(set(paths) - set(scanned), key=lambda path: (-path.stat().st_size, path))
     if workers is None and ray is None and len(waiting) > 1:
         workers = workers_that_fit()
-    with _gauges(waiting) as gauges:
+    with progress_gauges("Scanning", waiting) as gauges:
         jobs = [
             ScanJob(path.resolve(), pipeline.selection, None if ray else gauges.get(path), options)
             for path in waiting
@@ -152,6 +151,11 @@ def scan_dumps(
     return {path: scanned[path] for path in paths}
 
 
+def checkpoint_name(selection: Selection, path: Path, *more: object) -> str:
+    options = read_options()
+    return selection.fingerprint(*_identity(path), options.encoding, sorted(options.blanks), *more)
+
+
 def _identity(path: Path) -> tuple[str, int, int, str]:
     """A copy can keep another file's size and time, so both ends of the content count too."""
     status = path.stat()
@@ -163,13 +167,13 @@ def _identity(path: Path) -> tuple[str, int, int, str]:
 
 
 @contextmanager
-def _gauges(paths: Sequence[Path]) -> Iterator[dict[Path, Path]]:
+def progress_gauges(title: str, paths: Sequence[Path]) -> Iterator[dict[Path, Path]]:
     """Yield a gauge for each file, and show the sum of them as one bar."""
     total = sum(path.stat().st_size for path in paths)
     finished = threading.Event()
     with (
         tempfile.TemporaryDirectory(prefix="tercet-") as folder,
-        progress_bar("Scanning", total, in_bytes=True) as advance,
+        progress_bar(title, total, in_bytes=True) as advance,
     ):
         gauges = {path: Path(folder, str(number)) for number, path in enumerate(paths)}
 

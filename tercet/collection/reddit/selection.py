@@ -81,7 +81,7 @@ def _languages_by_word() -> dict[str, list[str]]:
     return dict(languages)
 
 
-_CHECKPOINT_FORMAT = 2
+_CHECKPOINT_FORMAT = 3
 _SHAPING_PACKAGES = ("markdown-it-py", "sentencex", "stopwordsiso")
 _SUBREDDIT = re.compile(r"[a-z0-9][a-z0-9_.:-]{0,30}")
 _QUOTA_WORDS = ("for a term in a subreddit", "for a subreddit", "in all")

@@ -5,6 +5,8 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from tercet.core.text import spaced_words
+
 _ASCII_WORDS = {code: chr(code).lower() if chr(code).isalnum() else " " for code in range(128)}
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 _IRREGULAR = {"person": "people", "child": "children", "wife": "wives", "thief": "thieves"}
@@ -12,10 +14,14 @@ _SINGULAR = {plural: singular for singular, plural in _IRREGULAR.items()}
 
 
 def words_of(text: str) -> list[str]:
-    """Return a text's words in lower case. Hyphens and apostrophes part words."""
+    """Return a text's words in lower case. Hyphens and apostrophes part words.
+
+    They are cut as in `core.text.words_of`, but keep forms such as ``²``: studies store hashes of
+    them, by which they know the reposts of withdrawn texts.
+    """
     if not text.isascii():
         text = _NOT_ASCII.sub(_letter_or_space, unicodedata.normalize("NFC", text).casefold())
-    return text.translate(_ASCII_WORDS).split()
+    return spaced_words(text.translate(_ASCII_WORDS))
 
 
 def _letter_or_space(found: re.Match[str]) -> str:

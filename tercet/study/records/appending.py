@@ -26,7 +26,7 @@ from tercet.core.submissions import (
 from tercet.study.folder import Study
 from tercet.study.records.annotators import names_by_key, register
 from tercet.study.records.lineage import current_label, current_target
-from tercet.study.records.quotations import withdrawn_texts
+from tercet.study.records.quotations import answer_blanker, withdrawn_texts
 from tercet.study.records.rounds import Round
 from tercet.study.store import now
 
@@ -303,7 +303,7 @@ def _rows(study: Study, submissions: Submissions) -> list[_Row]:
         [keys[name] for name in names],
         column("status", ANSWERED),
         column("reason", PLANNED),
-        _encoded(submissions.answers),
+        _encoded(study, submissions.answers),
         [str(value) for value in column("source_id", "")],
         times,
         [None if value is None else float(value) for value in column("seconds", None)],
@@ -315,12 +315,17 @@ def _rows(study: Study, submissions: Submissions) -> list[_Row]:
     return list(map(_Row._make, zip(*columns, strict=True)))
 
 
-def _encoded(answers: pd.DataFrame) -> list[str]:
+def _encoded(study: Study, answers: pd.DataFrame) -> list[str]:
+    blanked = answer_blanker(study)
     cells = answers.astype(object).where(answers.notna(), None).to_numpy(dtype=object)
     patterns = list(map(tuple, cells))
     encoded = {
         pattern: json.dumps(
-            {name: cell for name, cell in zip(answers, pattern, strict=True) if cell is not None},
+            {
+                name: blanked(name, cell)
+                for name, cell in zip(answers, pattern, strict=True)
+                if cell is not None
+            },
             sort_keys=True,
         )
         for pattern in set(patterns)

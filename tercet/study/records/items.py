@@ -4,7 +4,7 @@ import json
 import sqlite3
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -14,9 +14,10 @@ from tercet.core.errors import InputError
 from tercet.core.items import Item, context_fault, read_fields, write_fields
 from tercet.core.personal import CONTACTS, mask_personal
 from tercet.core.progress import progress_bar
-from tercet.core.text import digest, letters_key
+from tercet.core.text import digest
 from tercet.study.folder import Study
 from tercet.study.records.known_labels import control_items
+from tercet.study.records.quotations import Withdrawn, loose_hash, withdrawn_texts
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,24 +68,17 @@ class Added:
         return self.ids.count(None)
 
 
-def loose_hash(item: Item) -> str:
-    """Return the stored hash that outlives a withdrawn item. Its values never change."""
-    return digest(item.key(letters_key), 20)
-
-
 def add_items(study: Study, candidates: Iterable[Candidate]) -> Added:
     """Add items and their origins. An item that the study has gains the origin and the details."""
     ids: list[str | None] = []
     kept: list[tuple[str, Item]] = []
     origins = []
     with study.store.writing() as db:
-        withdrawn = dict(db.execute("SELECT id, loose_hash FROM items WHERE text IS NULL"))
-        barred = set(withdrawn.values())
+        withdrawn = Withdrawn(study)
         for one in candidates:
             item = _checked(one)
             key = item.id
-            is_barred = barred and loose_hash(item) in barred
-            if key in withdrawn or (is_barred and not _has_item(db, key)):
+            if withdrawn.has_id(key) or (withdrawn.bars(item) and not _has_item(db, key)):
                 ids.append(None)
                 continue
             ids.append(key)
@@ -93,6 +87,7 @@ def add_items(study: Study, candidates: Iterable[Candidate]) -> Added:
             facts = (one.licence, one.group, one.target, one.bias_type, details)
             origins.append((key, one.source, one.source_id, *facts))
         new = _store(db, kept)
+        add_details(study, ((key, item.details) for key, item in kept))
         db.executemany(
             "INSERT INTO origins VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET "
             "licence = coalesce(nullif(excluded.licence, ''), licence), "
@@ -149,30 +144,28 @@ def _store(db: sqlite3.Connection, items: Sequence[tuple[str, Item]]) -> int:
         "INSERT OR IGNORE INTO group_values VALUES (?, ?)",
         ((key, f"context:{digest(context)}") for key, context in contexts if context),
     )
-    _store_details(db, ((key, item.details) for key, item in items))
     return new
 
 
-def _store_details(db: sqlite3.Connection, rows: Iterable[tuple[str, Mapping[str, str]]]) -> None:
-    """A detail replaces the stored one of its name. Rows that differ are joined with ``+``."""
+def add_details(study: Study, rows: Iterable[tuple[str, Mapping[str, str]]]) -> None:
+    """Give details to items, by id. A detail replaces the stored one of its name.
+
+    Where these rows give one item different values, they are joined with ``+``, as origins are.
+    """
     values: dict[str, dict[str, set[str]]] = {}
-    for key, details in rows:
-        for name, value in details.items():
-            if value.strip():
-                values.setdefault(key, {}).setdefault(name, set()).add(value)
-    db.executemany(
-        "UPDATE items SET details = json_patch(details, ?) WHERE id = ? AND text IS NOT NULL",
-        (
-            (write_fields({name: "+".join(sorted(one)) for name, one in own.items()}), key)
-            for key, own in values.items()
-        ),
-    )
-
-
-def add_details(study: Study, details: Iterable[tuple[str, Mapping[str, str]]]) -> None:
-    """Give details to items that the study has, by id, without adding an origin."""
     with study.store.writing() as db:
-        _store_details(db, details)
+        blank = cache(withdrawn_texts(study).blank)
+        for key, details in rows:
+            for name, value in details.items():
+                if value.strip():
+                    values.setdefault(key, {}).setdefault(name, set()).add(blank(value))
+        db.executemany(
+            "UPDATE items SET details = json_patch(details, ?) WHERE id = ? AND text IS NOT NULL",
+            (
+                (write_fields({name: "+".join(sorted(one)) for name, one in own.items()}), key)
+                for key, own in values.items()
+            ),
+        )
 
 
 def link_items(study: Study, pairs: Iterable[tuple[str, str]], *, alike: bool = True) -> int:
@@ -309,12 +302,10 @@ def held_items(study: Study, items: Iterable[Item], *, mask: bool) -> list[Item]
             text, its context and its details.
     """
     with study.store.reading() as db:
-        withdrawn = {
-            key for (key,) in db.execute("SELECT loose_hash FROM items WHERE text IS NULL")
-        }
+        withdrawn = Withdrawn(study)
 
         def is_known(item: Item) -> bool:
-            return _has_item(db, item.id) or loose_hash(item) in withdrawn
+            return _has_item(db, item.id) or withdrawn.bars(item)
 
         def held(item: Item) -> Item:
             masked = item.rewritten(mask_personal)
@@ -326,8 +317,3 @@ def held_items(study: Study, items: Iterable[Item], *, mask: bool) -> list[Item]
             return replace(form, details=masked.details if mask else item.details)
 
         return list(map(held, items))
-
-
-def as_held(study: Study, texts: Sequence[str], *, mask: bool) -> list[str]:
-    """As `held_items`, for texts with no context."""
-    return [item.text for item in held_items(study, map(Item, texts), mask=mask)]

@@ -6,7 +6,8 @@ from typing import Literal
 import pandas as pd
 
 from tercet.study.folder import Study
-from tercet.study.records.lineage import current_target, with_current_items
+from tercet.study.records.lineage import current_target, span_mover, with_current_items
+from tercet.study.records.quotations import answer_blanker
 from tercet.study.store import now
 
 LabelKind = Literal["imported", "weak", "control"]
@@ -26,7 +27,7 @@ def add_known_labels(study: Study, labels: pd.DataFrame, kind: LabelKind, source
         source: a later word from the same source replaces its earlier one.
     """
     with study.store.writing() as db:
-        news = _news(labels, _said_before(study, kind, source))
+        news = _news(study, labels, _said_before(study, kind, source))
         db.executemany(
             "INSERT INTO known_labels VALUES (NULL, ?, ?, ?, ?, ?, ?)",
             ((item, kind, source, question, cell, now()) for item, question, cell in news),
@@ -39,7 +40,7 @@ def only_repeats_earlier_labels(
 ) -> bool:
     """Tell whether all that these labels would change is to bring back ones since revised."""
     before = _said_before(study, kind, source)
-    news = _news(labels, before) if before else []
+    news = _news(study, labels, before) if before else []
     return any(cell != "[]" for *_, cell in news) and set(news) <= {
         *before,
         *((item, question, "[]") for item, question, _ in before),
@@ -52,10 +53,14 @@ def _said_before(study: Study, kind: LabelKind, source: str) -> list[tuple[str, 
         return db.execute(f"{query} ORDER BY id", (kind, source)).fetchall()
 
 
-def _news(labels: pd.DataFrame, before: list[tuple[str, str, str]]) -> list[tuple[str, str, str]]:
+def _news(
+    study: Study, labels: pd.DataFrame, before: list[tuple[str, str, str]]
+) -> list[tuple[str, str, str]]:
     said: dict[tuple[str, str], set[str]] = {}
+    blanked = answer_blanker(study)
     for item, question, label in labels[["item", "question", "label"]].to_numpy(dtype=object):
-        said.setdefault((item, question), set()).update([] if pd.isna(label) else [label])
+        given = [] if pd.isna(label) else [blanked(question, label)]
+        said.setdefault((item, question), set()).update(given)
     standing = {(item, question): cell for item, question, cell in before}
     return [
         (item, question, cell)
@@ -72,6 +77,12 @@ def read_known_labels(study: Study, *kinds: LabelKind) -> pd.DataFrame:
     """
     with study.store.reading():
         rows = study.store.frame(_LATEST)
+        if move := span_mover(study):
+            cells = rows[["item", "question", "labels"]].itertuples(index=False)
+            rows["labels"] = [
+                json.dumps([move(item, question, label) for label in json.loads(cell)])
+                for item, question, cell in cells
+            ]
         rows = with_current_items(study, rows[rows["kind"].isin(kinds)])
     targets = {name: current_target(study, name) for name in rows["question"].unique()}
     rows["question"] = rows["question"].map({name: one.name for name, one in targets.items()})

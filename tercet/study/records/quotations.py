@@ -6,17 +6,20 @@ breaks make no difference.
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cache, partial
 from typing import NamedTuple
 
-from tercet.core.scheme import Scheme
-from tercet.core.text import digest, has_escapes, letters_key, runs_on, words_in
+from tercet.core.items import Item
+from tercet.core.kinds import LONGEST_WRITTEN_ANSWER
+from tercet.core.scheme import Question, Scheme
+from tercet.core.text import digest, has_escapes, label_key, letters_key, runs_on, words_in
 from tercet.study.folder import Study
 
 WITHDRAWN = "[withdrawn]"
 
-_HASH_LENGTH = 20  # as in `items.loose_hash`
+_HASH_LENGTH = 20
 _NOT_SEARCHED = 0  # in place of a length
 _LONGEST_UNMEASURED = 600  # format 1 kept no lengths, so each one up to this is tried
 
@@ -27,6 +30,7 @@ _FREE_TEXT = {
     "rulings": "reason",
     "exclusions": "reason",
     "origins": "details",
+    "items": "details",
     "rounds": "settings",
 }
 _SEARCHED = """
@@ -34,6 +38,11 @@ SELECT id, coalesce(hash, loose_hash), length FROM items
 LEFT JOIN withdrawn_hashes ON item = id
 WHERE id NOT IN (SELECT item FROM withdrawn_hashes WHERE length = 0)
 """
+
+
+def loose_hash(item: Item) -> str:
+    """Return the stored hash that outlives a withdrawn item. Its values never change."""
+    return digest(item.key(letters_key), _HASH_LENGTH)
 
 
 class Quotation(NamedTuple):
@@ -101,7 +110,7 @@ def _stands_out(text: str) -> bool:
 def is_distinctive(text: str, scheme: Scheme) -> bool:
     """Tell whether a text can be searched for: a label or a short word or two could be anything."""
     labels = "".join(word for one in scheme.targets for word in (one.name, *one.labels))
-    is_label = any(target.canonical(text) for target in scheme.targets)
+    is_label = any(label_key(text) in map(label_key, one.labels) for one in scheme.targets)
     return _stands_out(text) and not is_label and letters_key(text) not in letters_key(labels)
 
 
@@ -117,6 +126,87 @@ def withdrawn_texts(study: Study, ids: Iterable[str] | None = None) -> Withdrawn
     if None in lengths:
         lengths = (lengths - {None}) | set(range(1, _LONGEST_UNMEASURED + 1))
     return WithdrawnTexts({hashed: item for item, hashed, _ in rows}, frozenset(lengths))
+
+
+class Withdrawn:
+    """Knows a withdrawn item that comes back, and a withdrawn text that does in another place."""
+
+    def __init__(self, study: Study) -> None:
+        with study.store.reading() as db:
+            self._hashes = dict(db.execute("SELECT id, loose_hash FROM items WHERE text IS NULL"))
+            may_stay = db.execute("SELECT item FROM withdrawn_hashes WHERE hash = ''")
+            everywhere = self._hashes.keys() - {key for (key,) in may_stay}
+            self.texts = withdrawn_texts(study)
+        self._items = set(self._hashes.values())
+        self._everywhere = {self._hashes[key] for key in everywhere}
+
+    def has_id(self, key: str) -> bool:
+        return key in self._hashes
+
+    def bars(self, item: Item) -> bool:
+        """Tell whether the item, but for case and punctuation, or a part of it was withdrawn."""
+        return bool(self._items) and (
+            loose_hash(item) in self._items
+            or loose_hash(Item(item.text)) in self.texts.items
+            or any(map(self.bars_as_context, item.context.values()))
+        )
+
+    def bars_as_context(self, text: str) -> bool:
+        return loose_hash(Item(text)) in self._everywhere or bool(self.texts.find(text))
+
+
+def answer_blanker(study: Study) -> Callable[[str, str], str]:
+    """Return what takes withdrawn texts out of an answer to a question, if it is a written one."""
+    withdrawn = withdrawn_texts(study)
+    return lambda question, answer: (
+        _blanked_answer(answer, withdrawn)
+        if withdrawn.items and is_written(study, question)
+        else answer
+    )
+
+
+def is_written(study: Study, name: str) -> bool:
+    target = study.scheme.find(name)
+    return isinstance(target, Question) and target.behaviour.is_written
+
+
+def _blanked_answer(answer: str, withdrawn: WithdrawnTexts) -> str:
+    blanked = withdrawn.blank(answer)
+    return blanked if len(blanked) <= max(LONGEST_WRITTEN_ANSWER, len(answer)) else WITHDRAWN
+
+
+def _erase_from_answers(study: Study, withdrawn: WithdrawnTexts, erased: set[str]) -> None:
+    """Blank quotations in written answers, and the whole of those that are on withdrawn items."""
+    if not any(one.behaviour.is_written for one in study.scheme.questions):
+        return
+    written = cache(partial(is_written, study))
+
+    def blanked(item: str, question: str, answer: str) -> str:
+        if not written(question):
+            return answer
+        erased.update(answer[start:end] for start, end, _ in withdrawn.find(answer))
+        return WITHDRAWN if item in gone else _blanked_answer(answer, withdrawn)
+
+    with study.store.writing() as db:
+        gone = {key for (key,) in db.execute("SELECT id FROM items WHERE text IS NULL")}
+        for key, item, cell in db.execute("SELECT id, item, answers FROM submissions").fetchall():
+            before = json.loads(cell)
+            after = {name: blanked(item, name, answer) for name, answer in before.items()}
+            if after != before:
+                db.execute(
+                    "UPDATE submissions SET answers = ? WHERE id = ?", (json.dumps(after), key)
+                )
+        query = "SELECT id, item, question, label FROM rulings WHERE label NOT NULL"
+        for key, item, question, label in db.execute(query).fetchall():
+            if (ruled := blanked(item, question, label)) != label:
+                db.execute("UPDATE rulings SET label = ? WHERE id = ?", (ruled, key))
+        query = "SELECT id, item, question, labels FROM known_labels"
+        for key, item, question, cell in db.execute(query).fetchall():
+            labels = sorted({blanked(item, question, one) for one in json.loads(cell)})
+            if labels != json.loads(cell):
+                db.execute(
+                    "UPDATE known_labels SET labels = ? WHERE id = ?", (json.dumps(labels), key)
+                )
 
 
 def keep_hashes(study: Study, texts: Mapping[str, str]) -> None:
@@ -157,6 +247,7 @@ def erase_quotations(study: Study, withdrawn: WithdrawnTexts) -> set[str]:
             db.execute(
                 f"UPDATE {table} SET {column} = blanked({column}) WHERE blanked({column}) NOT NULL"
             )
+        _erase_from_answers(study, withdrawn, erased)
     return erased
 
 

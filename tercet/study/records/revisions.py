@@ -1,18 +1,31 @@
 """Changing an item after it was collected: correcting its text, or erasing it."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
-from tercet.core.errors import InputError, StudyError, counted
+from tercet.core.errors import InputError, StudyError, counted, listing
+from tercet.core.items import Item
 from tercet.core.personal import Names, only_masks
-from tercet.core.text import item_id
+from tercet.core.text import normalise
 from tercet.study.folder import Study
 from tercet.study.records.annotators import names_by_key
-from tercet.study.records.items import Candidate, add_items, link_near_duplicates, read_texts
+from tercet.study.records.items import (
+    Candidate,
+    add_items,
+    link_near_duplicates,
+    read_texts,
+    read_whole_items,
+)
 from tercet.study.records.known_labels import control_items, read_known_labels
 from tercet.study.records.lineage import find_item, votes_moved_to
 from tercet.study.records.placement import keep_groups, read_splits
-from tercet.study.records.quotations import erase_quotations, keep_hashes, withdrawn_texts
+from tercet.study.records.quotations import (
+    WITHDRAWN,
+    erase_quotations,
+    keep_hashes,
+    loose_hash,
+    withdrawn_texts,
+)
 from tercet.study.records.rulings import read_rulings
 
 
@@ -36,19 +49,45 @@ def work_in_words(work: Counter[str]) -> str:
     return " and ".join(counted(number, noun) for noun, number in work.items())
 
 
-def correct_item(study: Study, item: str, text: str, *, keep_votes: bool | None = None) -> str:
-    """Replace an item by one with a corrected text, and return the new item's id.
+def corrected_form(
+    study: Study, old: str, text: str | None, context: Mapping[str, str] | None
+) -> Item:
+    """Return what a correction would make of an item."""
+    if (before := read_whole_items(study, [old]).get(old)) is None:
+        raise InputError(f"Item {old} has been withdrawn.", "Collect the new text instead.")
+    if unknown := set(context or ()) - set(before.context):
+        raise InputError(
+            f"Item {old} has no context named {min(unknown)!r}.",
+            f"It has {listing(before.context)}." if before.context else "Leave out --context.",
+        )
+    fields = {**before.context, **(context or {})}
+    return Item(before.text if text is None else text, fields, before.details)
 
-    The new item takes the old one's origins, group and split, and its place in later releases.
+
+def correct_item(
+    study: Study,
+    item: str,
+    text: str | None = None,
+    *,
+    context: Mapping[str, str] | None = None,
+    keep_votes: bool | None = None,
+) -> str:
+    """Replace an item by one with a corrected text or context, and return the new item's id.
+
+    The new item takes the old one's origins, details, group and split, and its place in later
+    releases. Spans move with the words that they mark.
 
     Args:
         item: the old item's id or text.
+        context: new texts for some fields of its context. The others stay.
         keep_votes: whether the old item's votes, rulings and labels count for the new one. They
             do by default where the correction only masks personal details. Any other correction
             of an item that has some stops until this is given. A repeat can change it.
     """
     with study.store.writing() as db:
-        old, new = find_item(study, item), item_id(text)
+        old = find_item(study, item)
+        after = corrected_form(study, old, text, context)
+        new = after.id
         corrections = dict(db.execute("SELECT old, new FROM corrections"))
         if corrections.get(old, new) != new:
             raise InputError(
@@ -57,7 +96,7 @@ def correct_item(study: Study, item: str, text: str, *, keep_votes: bool | None 
         if new == old or new in corrections:
             raise InputError("This text is the item's own, or an earlier one.", "Give a new text.")
         if keep_votes is None:
-            keep_votes = _votes_hold(study, old, text)
+            keep_votes = _votes_hold(study, old, after)
         if old in control_items(study) and not keep_votes:
             raise InputError(
                 f"Item {old} is a control, and would lose its known answers.",
@@ -70,12 +109,10 @@ def correct_item(study: Study, item: str, text: str, *, keep_votes: bool | None 
                 f"Run `tercet withdraw {old} --item-only` instead.",
             )
         origin = db.execute("SELECT source, source_id FROM origins WHERE item = ?", (old,))
-        if (first := origin.fetchone()) is None:
-            raise InputError(f"Item {old} has been withdrawn.", "Collect the new text instead.")
-        if (
-            withdrawn_texts(study).find(text)
-            or add_items(study, [Candidate(text, *first)]).withdrawn
-        ):
+        candidate = Candidate(
+            after.text, *origin.fetchone(), context=after.context, item_details=after.details
+        )
+        if withdrawn_texts(study).find(after.text) or add_items(study, [candidate]).withdrawn:
             raise InputError("That text has been withdrawn from the study.", "Give another text.")
         db.execute(
             "INSERT OR REPLACE INTO origins SELECT ?, source, source_id, licence, group_key, "
@@ -91,7 +128,7 @@ def correct_item(study: Study, item: str, text: str, *, keep_votes: bool | None 
     return new
 
 
-def _votes_hold(study: Study, old: str, text: str) -> bool:
+def _votes_hold(study: Study, old: str, after: Item) -> bool:
     """Decide it where there is one right answer, and stop otherwise."""
     with study.store.reading() as db:
         said = db.execute("SELECT keeps_votes FROM corrections WHERE old = ?", (old,)).fetchone()
@@ -101,8 +138,12 @@ def _votes_hold(study: Study, old: str, text: str) -> bool:
         ).fetchall()
     if said:
         return bool(said[0])
-    before, names, new = read_texts(study, [old]).get(old, ""), names_by_key(study), item_id(text)
-    masks = only_masks(before, text, Names([*names, *names.values()]))
+    before, names, new = read_whole_items(study, [old])[old], names_by_key(study), after.id
+    people = Names([*names, *names.values()])
+    parts = [(before.text, after.text), *((before.context[n], t) for n, t in after.context.items())]
+    masks = all(
+        normalise(was) == normalise(now) or only_masks(was, now, people) for was, now in parts
+    )
     joins = bool(read_texts(study, [new]))
     if masks and not joins:
         return True
@@ -125,8 +166,18 @@ def _votes_hold(study: Study, old: str, text: str) -> bool:
     )
 
 
+def add_withdrawn_text(study: Study, text: str) -> str:
+    """Give a text that stands only as context the record that a withdrawn item has."""
+    item = Item(text)
+    with study.store.writing() as db:
+        query = "INSERT OR IGNORE INTO items (id, loose_hash) VALUES (?, ?)"
+        db.execute(query, (item.id, loose_hash(item)))
+        keep_hashes(study, {item.id: text})
+    return item.id
+
+
 def erase_items(study: Study, ids: Iterable[str]) -> None:
-    """Erase items' texts and origins from the store, with the comments on them and quotations.
+    """Erase items' texts and origins from the store, with quotations and all written about them.
 
     The ids and hashes stay, so that the texts are known if they come back. The submissions stay
     for pay sheets, and are left out of every figure. Call this outside any transaction.
@@ -143,6 +194,12 @@ def erase_items(study: Study, ids: Iterable[str]) -> None:
         erased = "item IN (SELECT id FROM items WHERE text IS NULL)"
         db.execute(f"UPDATE submissions SET comment = '' WHERE comment != '' AND {erased}")
         db.execute(f"UPDATE rulings SET reason = '' WHERE reason != '' AND {erased}")
+        # What an adjudicator was shown holds the words that people marked, and their answers.
+        db.executemany(
+            "UPDATE rounds SET settings = json_replace(settings, '$.votes_shown.' || ?1, ?2) "
+            "WHERE json_type(settings, '$.votes_shown.' || ?1) NOT NULL",
+            ((key, WITHDRAWN) for key in keys),
+        )
         erase_quotations(study, withdrawn_texts(study))
     with study.store.connection() as db:
         db.execute("VACUUM")

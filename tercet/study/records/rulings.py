@@ -7,8 +7,13 @@ import pandas as pd
 
 from tercet.study.folder import Study
 from tercet.study.records.annotators import names_by_key, register
-from tercet.study.records.lineage import current_label, current_target, with_current_items
-from tercet.study.records.quotations import withdrawn_texts
+from tercet.study.records.lineage import (
+    current_label,
+    current_target,
+    span_mover,
+    with_current_items,
+)
+from tercet.study.records.quotations import answer_blanker, withdrawn_texts
 from tercet.study.store import now
 
 
@@ -26,9 +31,9 @@ def add_rulings(study: Study, rulings: Iterable[Ruling]) -> int:
         in_force = {
             row[:2]: (row[2], row[4]) for row in read_rulings(study).itertuples(index=False)
         }
-        added, withdrawn = 0, withdrawn_texts(study)
-        for item, question, label, adjudicator, given in rulings:
-            reason = withdrawn.blank(given)
+        added, withdrawn, blanked = 0, withdrawn_texts(study), answer_blanker(study)
+        for item, question, answer, adjudicator, given in rulings:
+            label, reason = answer and blanked(question, answer), withdrawn.blank(given)
             if in_force.get((item, question), (None, reason)) != (label, reason):
                 key = register(study, [adjudicator])[adjudicator]
                 db.execute(
@@ -44,6 +49,10 @@ def read_rulings(study: Study) -> pd.DataFrame:
     """Return the rulings in force, with the columns of `Ruling`."""
     with study.store.reading():
         rows = study.store.frame(f"SELECT {', '.join(Ruling._fields)} FROM rulings ORDER BY id")
+        if move := span_mover(study):
+            cells = rows[["item", "question", "label"]].itertuples(index=False)
+            carried = [label and move(item, question, label) for item, question, label in cells]
+            rows["label"] = pd.Series(carried, dtype=object)
         rows, names = with_current_items(study, rows), names_by_key(study)
     latest: dict[tuple[str, str], Ruling] = {}
     for item, question, label, adjudicator, reason in rows.itertuples(index=False):

@@ -16,6 +16,7 @@ from tercet.study.records.lineage import (
     current_item,
     current_label,
     current_target,
+    span_mover,
     with_current_items,
 )
 from tercet.study.records.rounds import Round, read_rounds
@@ -94,10 +95,17 @@ def read_submissions(study: Study, *, controls: bool = False) -> Submissions:
         records = with_current_items(study, stored.records)
         on_controls = records["item"].isin(control_items(study))
         ruling_rounds = [one.name for one in read_rounds(study) if one.kind.gives_rulings]
+        move = span_mover(study)
     records = records[(on_controls == controls) & ~records["round"].isin(ruling_rounds)]
     for column in ("item", "annotator", "round", "guidelines"):
         records[column] = records[column].astype("category").cat.remove_unused_categories()
     answers = stored.answers.loc[records.index]
+    if move:
+        items = stored.records["item"].loc[records.index].tolist()
+        for name in (one.name for one in study.scheme.questions if one.behaviour.marks_text):
+            cells = zip(items, answers[name].tolist(), strict=True)
+            carried = [None if pd.isna(cell) else move(item, name, cell) for item, cell in cells]
+            answers = answers.assign(**{name: pd.Categorical(carried)})
     return Submissions(records.reset_index(drop=True), answers.reset_index(drop=True))
 
 

@@ -3,6 +3,7 @@
 import base64
 import json
 from http.server import BaseHTTPRequestHandler
+from itertools import chain
 from urllib.parse import parse_qsl, urlsplit
 
 CEILING = 1000
@@ -64,6 +65,11 @@ class FakeReddit(BaseHTTPRequestHandler):
                 return self.reply(404, {"error": 404})
             post = next(post for post in self.posts if post["id"] == path[1])
             return self.reply(200, [listing([("t3", post)]), listing(self.trees[path[1]])])
+        if path == ["api", "info"]:
+            things = [("t3", post) for post in self.posts] + list(chain(*self.trees.values()))
+            asked = query["id"].split(",")[:100]
+            found = [(kind, data) for kind, data in things if f"{kind}_{data['id']}" in asked]
+            return self.reply(200, listing(found))
         if path[0] == "api":
             things = listing(("t1", self.hidden[key]) for key in query["children"].split(","))
             return self.reply(200, {"json": {"data": {"things": things["data"]["children"]}}})

@@ -152,3 +152,21 @@ def test_credentials(study, reddit, monkeypatch, tmp_path):
         file.write("[lab]\nclient_id=app\nclient_secret=key\nusername=me\npassword=mine\n")
     praw.config.Config.CONFIG = None
     assert collect_reddit(study, **OPTIONS, site="lab").new == 50
+
+
+def test_parents_and_titles_are_asked_for_by_name_and_match_a_dump(study, reddit, tmp_path):
+    reddit.posts = [submission(n, f"Question {n}", num_comments=1) for n in range(120)]
+    replies = [
+        comment(n, f"Every tailor sewed {n} coats a year.", parent_id=f"t3_s{n}")
+        for n in range(120)
+    ]
+    reddit.trees = {f"s{n}": [("t1", reply)] for n, reply in enumerate(replies)}
+    options = OPTIONS | {"with_context": True, "per_term": 200}
+    reddit.faults[125] = (403, {})  # the second request for names
+    with pytest.raises(ServiceError):
+        collect_reddit(study, **options)
+    assert collect_reddit(study, **options).new == 120
+    assert [path for path, _ in reddit.requests[123:]] == [["api", "info"]] * 4
+    other = init_study(tmp_path / "other")
+    collect_reddit(other, write_dump(tmp_path / "dump.zst", reddit.posts + replies), **options)
+    assert read_origins(study).equals(read_origins(other))

@@ -62,7 +62,7 @@ def open_round(
         team: e-mail addresses, or any names for other channels. By default the study's team.
         items: how many; by default all that lack votes.
         via: the channel: ``label-studio``, ``web`` (the page of `serve`) or ``sheets``.
-        stratify: ``source`` or ``category``, to keep their proportions in the sample.
+        stratify: ``source``, ``category`` or a detail, to keep its proportions in the sample.
         disagreements: take the items on which this round's votes differed.
         from_file: take the items that a table lists, in its order.
         uncertain: rank that table, from `predict`, by doubt about this task.

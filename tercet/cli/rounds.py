@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -35,7 +35,8 @@ def open_(
         int | None, typer.Option(metavar="K", help="Annotators an item. Default: the study's, 3.")
     ] = None,
     stratify: Annotated[
-        Literal["source", "category"] | None, typer.Option(help="Keep these proportions.")
+        str | None,
+        typer.Option(metavar="NAME", help="Keep the proportions of source, category or a detail."),
     ] = None,
     disagreements: Annotated[
         str | None, typer.Option(metavar="ROUND", help="Take that round's disputed items.")

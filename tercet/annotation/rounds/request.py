@@ -5,10 +5,8 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
-from tercet.core.errors import InputError, listing
+from tercet.core.errors import InputError
 from tercet.core.text import person_key
-
-STRATA = {"source": "source", "category": "bias_type"}
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,19}")
 
@@ -61,11 +59,6 @@ class Request:
                 self.name is not None and not _NAME.fullmatch(self.name),
                 f"{self.name!r} cannot name a round.",
                 "Use up to 20 letters, digits, - and _.",
-            ),
-            (
-                self.stratify not in (None, *STRATA),
-                f"Items cannot be stratified by {self.stratify!r}.",
-                f"Use {listing(STRATA)}.",
             ),
             (
                 self.votes_per_item < 1 or (self.items is not None and self.items < 1),

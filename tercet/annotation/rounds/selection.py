@@ -1,29 +1,33 @@
 """Which items go into a new round, and why."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import pandas as pd
 
 from tercet.annotation.gold import gold
 from tercet.annotation.rounds.history import History, disputed_items
-from tercet.annotation.rounds.request import STRATA, Request
+from tercet.annotation.rounds.request import Request
 from tercet.core.errors import InputError, counted, listing
+from tercet.core.items import Item, read_fields
 from tercet.core.scheme import NOT_APPLICABLE
 from tercet.core.submissions import PLANNED, REOPENED, REVISIT
-from tercet.core.text import digest, item_id
+from tercet.core.text import digest, item_id, name_key
 from tercet.formats.tables import Table, read_table
 from tercet.formats.tables.table import TEXT_NAMES
 from tercet.study.folder import Study
-from tercet.study.records.items import read_items
+from tercet.study.records.items import held_items, read_items
 from tercet.study.records.known_labels import read_known_labels
+from tercet.study.records.lineage import ItemFinder
 from tercet.study.records.rounds import find_round
 from tercet.study.records.rulings import read_rulings
 from tercet.study.records.submissions import study_votes
 
+_OF_ORIGINS = {"source": "source", "category": "bias_type"}
 
-def ranked_ids(request: Request) -> list[str]:
+
+def ranked_ids(study: Study, items: pd.DataFrame, request: Request) -> list[str]:
     """Return the file's item ids: in its own order, or ranked by its probabilities."""
     table = read_table(str(request.from_file))
     key = table.find("id", "item")
@@ -32,7 +36,7 @@ def ranked_ids(request: Request) -> list[str]:
     ):
         ids = table.frame[key]
     else:
-        ids = table.frame[table.text_column(None)].map(item_id)
+        ids = _ids_of_texts(study, items, table)
     if request.uncertain:
         ids = ids[
             _probabilities(table, request.uncertain).max(axis=1).sort_values(kind="stable").index
@@ -48,6 +52,22 @@ def ranked_ids(request: Request) -> list[str]:
             )
         ids = ids[(-chances[wanted]).sort_values(kind="stable").index]
     return list(dict.fromkeys(ids))
+
+
+def _ids_of_texts(study: Study, items: pd.DataFrame, table: Table) -> pd.Series:
+    """Find each row's item by its text, and by its context if the file has the study's fields."""
+    texts = table.frame[table.text_column(None)]
+    names = {name for cell in items.get("context", ()) for name in read_fields(cell)}
+    if columns := {name: column for name in names if (column := table.find(name))}:
+        rows = table.frame[list(columns.values())].itertuples(index=False)
+        contexts = [dict(zip(columns, row, strict=True)) for row in rows]
+    elif names and (column := table.find("context")):
+        contexts = list(map(read_fields, table.frame[column]))
+    else:
+        finder = ItemFinder(study)
+        return texts.map(lambda text: finder.find(text) or item_id(text))
+    found = held_items(study, map(Item, texts, contexts), mask=False)
+    return pd.Series([item.id for item in found], texts.index, dtype=object)
 
 
 def _probabilities(table: Table, task: str) -> pd.DataFrame:
@@ -83,8 +103,9 @@ def select_items(
 ) -> list[Need]:
     """Return every item that the request could take, the most wanted first."""
     items = read_items(study).set_index("id")
+    strata = _strata(items, request.stratify) if request.stratify else {}
     if request.from_file:
-        listed = ranked_ids(request)
+        listed = ranked_ids(study, items, request)
         ids = [item for item in listed if item in items.index]
         if unknown := len(listed) - len(ids):
             warnings.append(
@@ -95,7 +116,7 @@ def select_items(
         votes = study_votes(study, which="every-round")
         votes = votes[votes["round"] == find_round(study, request.disagreements).name]
         votes = votes[votes["question"].isin(request.ask)] if request.ask else votes
-        ids = _shuffled(sorted(disputed_items(votes) & set(items.index)), items, request)
+        ids = _shuffled(sorted(disputed_items(votes) & set(items.index)), strata, request)
     else:
         settled = _settled_without_votes(study, request.ask) - history.wanted.keys()
         settled -= set() if request.ask else history.short
@@ -111,7 +132,7 @@ def select_items(
     needs = {item: _missing_votes(item, request, history, least) for item in ids}
     begun = [item for item in ids if needs[item] and item in history.begun]
     untouched = [item for item in ids if item not in history.begun]
-    order = [*_shuffled(begun, items, request), *_shuffled(untouched, items, request)]
+    order = [*_shuffled(begun, strata, request), *_shuffled(untouched, strata, request)]
     return [Need(item, needs[item]) for item in order]
 
 
@@ -135,14 +156,28 @@ def _missing_votes(item: str, request: Request, history: History, least: int) ->
     return tuple(PLANNED if first_pass + n < planned else REOPENED for n in range(wanted - have))
 
 
-def _shuffled(ids: Sequence[str], items: pd.DataFrame, request: Request) -> list[str]:
+def _strata(items: pd.DataFrame, name: str) -> dict[str, str]:
+    """Return each item's source, category or detail of this name. Those with none are a stratum."""
+    cells = items.get("details", [""] * len(items))
+    details = dict(zip(items.index, map(read_fields, cells), strict=True))
+    names = {one for own in details.values() for one in own}
+    if found := sorted(one for one in names if name_key(one) == name_key(name)):
+        chosen = name if name in found else found[0]
+        return {item: own.get(chosen, "") for item, own in details.items()}
+    known = [one for one, column in _OF_ORIGINS.items() if items[column].any() or items.empty]
+    if name not in known:
+        raise InputError(
+            f"No item's source gives a {name}, and no item has such a detail.",
+            f"Give --stratify one of {listing([*known, *sorted(names)])}, or leave it out.",
+        )
+    return dict(items[_OF_ORIGINS[name]])
+
+
+def _shuffled(ids: Sequence[str], stratum_of: Mapping[str, str], request: Request) -> list[str]:
     """Shuffle. With strata, every start of the result holds them in proportion."""
     order = sorted(ids, key=lambda item: lottery(request.seed, "select", item))
-    if request.stratify is None:
+    if not stratum_of:
         return order
-    stratum_of = items[STRATA[request.stratify]].to_dict()
-    if order and not any(stratum_of.values()):
-        raise InputError(f"No item's source gives a {request.stratify}.", "Leave out --stratify.")
     strata = defaultdict(list)
     for item in order:
         strata[stratum_of[item]].append(item)

@@ -6,6 +6,7 @@ import pandas as pd
 
 from tercet.annotation.rounds.ledger import Ledger, read_ledger
 from tercet.core.submissions import ANSWERED, CONTROL
+from tercet.core.text import spaced_words
 from tercet.core.votes import without_leftovers
 from tercet.study.folder import Study
 from tercet.study.records.items import read_texts
@@ -73,7 +74,7 @@ def flags(study: Study, ledger: Ledger) -> list[Flag]:
         return []
     work = ledger.standing.take(ledger.standing.records["status"] == ANSWERED)
     texts = read_texts(study, set(work.records["item"].tolist()))
-    words = [len(texts.get(item, "").split()) for item in work.records["item"].tolist()]
+    words = [len(spaced_words(texts.get(item, ""))) for item in work.records["item"].tolist()]
     records = work.records.assign(
         floor=[_FASTEST_KEY_PRESS + count / _FASTEST_WORDS_A_SECOND for count in words],
         pattern=pd.factorize(pd.Series(map(tuple, work.answers.astype(object).fillna("").values)))[

@@ -1,7 +1,5 @@
 """Gold labels, from votes, rulings and the labels that came with the data."""
 
-from collections import defaultdict
-
 import pandas as pd
 
 from tercet.agreement.aggregation import aggregate_votes
@@ -33,13 +31,11 @@ def settle_gold(
     Returns:
         As `gold`.
     """
-    own_way = [one.name for one in scheme.questions if not one.behaviour.is_choice]
     written = [one.name for one in scheme.questions if one.behaviour.is_written]
-    voted = aggregate_votes(votes[~votes["question"].isin(own_way)], scheme=scheme)
+    voted = aggregate_votes(votes, scheme=scheme)
     voted = voted.astype(dict.fromkeys([*_KEY, "label", "status"], object))
     known = known.dropna(subset="label")
-    if own_way:
-        voted = pd.concat([voted, _settled_by_kind(votes, own_way, scheme)], ignore_index=True)
+    if written:
         # A written answer that came by a ruling or an import is listed as the others are.
         rulings, known = (_with_listed(rows, written, scheme) for rows in (rulings, known))
     ranked = [
@@ -59,24 +55,17 @@ def settle_gold(
     return result
 
 
-def _settled_by_kind(rows: pd.DataFrame, questions: list[str], scheme: Scheme) -> pd.DataFrame:
-    answers: dict[tuple[str, str], list[str]] = defaultdict(list)
-    own = rows.loc[rows["question"].isin(questions), [*_KEY, "label"]]
-    for item, question, label in own.to_numpy(dtype=object):
-        answers[item, question].append(label)
-    kinds = {name: scheme.question(name).behaviour for name in questions}
-    return pd.DataFrame(
-        [(*key, *kinds[key[1]].settle(given), len(given)) for key, given in answers.items()],
-        columns=[*_KEY, "label", "status", "votes"],
-    ).astype({"item": object, "question": object, "label": object, "status": object, "votes": int})
-
-
 def _with_listed(rows: pd.DataFrame, written: list[str], scheme: Scheme) -> pd.DataFrame:
-    parts = [rows[~rows["question"].isin(written)]]
-    for kind, part in rows.groupby("kind") if "kind" in rows else [(None, rows)]:
-        listed = _settled_by_kind(part, written, scheme)[[*_KEY, "label"]]
-        parts.append(listed if kind is None else listed.assign(kind=kind))
-    return pd.concat(parts, ignore_index=True)
+    is_written = rows["question"].isin(written)
+    key = [*_KEY, *(["kind"] if "kind" in rows else [])]
+    listed = [
+        (*named, scheme.question(named[1]).behaviour.settle(list(answers))[0])
+        for named, answers in rows[is_written]
+        .drop_duplicates([*key, "label"])
+        .groupby(key)["label"]
+    ]
+    added = pd.DataFrame(listed, columns=[*key, "label"], dtype=object)
+    return pd.concat([rows[~is_written].astype(object), added], ignore_index=True)
 
 
 def _given(known: pd.DataFrame, kind: str) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """The study at a glance, and its items as one table."""
 
+import json
 from collections import Counter
 from dataclasses import dataclass
 
@@ -8,6 +9,9 @@ import pandas as pd
 from tercet.annotation.gold import gold
 from tercet.core.conditions import TIE
 from tercet.core.errors import counted
+from tercet.core.items import read_fields
+from tercet.core.scheme import Question, Rule
+from tercet.core.spans import read_marking
 from tercet.core.submissions import ANSWERED, SKIPPED
 from tercet.formats.release.layout import list_releases
 from tercet.study.folder import Study
@@ -26,8 +30,10 @@ class StudyStatus:
 
     Attributes:
         sources: items by source. An item with several origins counts under each.
+        context, details: the items that have each field.
         votes: the votes behind gold.
-        labels: for each question and rule, the items with each gold label.
+        labels: for each question and rule, the items with each gold label. For spans, the items
+            with a span of each label. Written answers have none.
         gold: for each question and rule, the items with each status.
         unlabelled: items with no vote, ruling or imported label.
         rounds: ``name``, ``kind``, ``via``, ``state`` and ``guidelines``.
@@ -39,6 +45,8 @@ class StudyStatus:
     items: int
     groups: int
     sources: dict[str, int]
+    context: dict[str, int]
+    details: dict[str, int]
     controls: int
     withdrawn: int
     annotators: int
@@ -71,13 +79,17 @@ def study_status(study: Study) -> StudyStatus:
         items=len(items),
         groups=items["group"].nunique(),
         sources=_counts(items["source"].str.split("+").explode()),
+        context=_field_counts(items, "context"),
+        details=_field_counts(items, "details"),
         controls=len(controls - withdrawn),
         withdrawn=len(withdrawn),
         annotators=votes["annotator"].nunique(),
         votes=len(votes),
         unlabelled=len(items) - settled["item"].nunique(),
         ties=int((settled["status"] == TIE).sum()),
-        labels={name: _counts(rows["label"]) for name, rows in by_question.items()},
+        labels={
+            one.name: _label_counts(one, by_question[one.name]) for one in study.scheme.targets
+        },
         gold={name: _counts(rows["status"]) for name, rows in by_question.items()},
         splits=_counts(items["id"].map(splits)),
         rounds=pd.DataFrame(
@@ -98,6 +110,17 @@ def study_status(study: Study) -> StudyStatus:
     )
 
 
+def _field_counts(items: pd.DataFrame, column: str) -> dict[str, int]:
+    return dict(Counter(name for cell in items.get(column, ()) for name in read_fields(cell)))
+
+
+def _label_counts(target: Question | Rule, rows: pd.DataFrame) -> dict[str, int]:
+    labels = rows["label"].dropna()
+    if isinstance(target, Question) and not target.behaviour.is_choice:
+        labels = labels.map(target.chosen).explode()
+    return _counts(labels)
+
+
 def _counts(values: pd.Series) -> dict[str, int]:
     counts = Counter(values.dropna().tolist())
     return dict(sorted(counts.items(), key=lambda pair: (-pair[1], pair[0])))
@@ -107,8 +130,9 @@ def study_items(study: Study) -> pd.DataFrame:
     """Return one row per item, controls apart.
 
     The columns are ``id``, ``text``, ``group``, ``source``, ``licence``, ``target``,
-    ``bias_type`` and ``split``, then each question's and rule's gold label, with how it was
-    reached under ``<name>_status``.
+    ``bias_type``, any ``context`` and ``details``, and ``split``, then each question's and rule's
+    gold label, with how it was reached under ``<name>_status``. Spans are a JSON array of
+    ``start``, ``end``, ``label`` and ``text``.
     """
     with study.store.reading():
         items, settled, splits = read_items(study), gold(study), read_splits(study)
@@ -118,8 +142,20 @@ def study_items(study: Study) -> pd.DataFrame:
         if target.name in items:  # a scheme may have its own question on the target or bias type
             items = items.rename(columns={target.name: f"source_{target.name}"})
         items[target.name] = rows["label"].to_numpy()
+        if isinstance(target, Question) and target.behaviour.marks_text:
+            items[target.name] = list(map(_with_marked_text, rows["label"], items["text"]))
         items[f"{target.name}_status"] = rows["status"].to_numpy()
     return items
+
+
+def _with_marked_text(answer: object, text: str) -> str | None:
+    if not isinstance(answer, str):
+        return None
+    spans = [
+        {"start": start, "end": end, "label": label, "text": text[start:end]}
+        for start, end, label, *_ in read_marking(answer).spans
+    ]
+    return json.dumps(spans, ensure_ascii=False)
 
 
 def study_annotators(study: Study) -> pd.DataFrame:

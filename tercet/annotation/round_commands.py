@@ -147,7 +147,10 @@ def _pull_and_advance(
     study: Study, round_: Round, *, full: bool, rebuild: bool = False
 ) -> RoundUpdate:
     channel = channel_of(round_)
-    return advance(study, round_, channel, pull(study, round_, channel, full=full), rebuild=rebuild)
+    pulled = pull(study, round_, channel, full=full)
+    update = advance(study, round_, channel, pulled.new, rebuild=rebuild)
+    update.warnings.extend(pulled.notes)
+    return update
 
 
 def reassign_round(
@@ -172,20 +175,20 @@ def reassign_round(
                 f"Round {round_.name} has no member {listing(strangers)}.",
                 f"Its team is {listing(accounts, 30)}.",
             )
-        new = pull(study, round_, channel, full=False)
+        pulled = pull(study, round_, channel, full=False)
         with study.store.writing():
             returning = [accounts.get(names.get(person_key(one), ""), one) for one in joining]
             add_members(study, round_, returning)
             for account in filter(None, leaving.values()):
                 mark_left(study, round_, account)
-        update = advance(study, round_, channel, new)
+        update = advance(study, round_, channel, pulled.new)
         ledger = read_ledger(study, round_)
         if idle := [one for one in returning if not ledger.by_account.get(person_key(one))]:
             warnings.append(
                 f"There is no work yet for {listing(idle)}. A newcomer gets only what others skip "
                 "or leave, and tie-breaks. --remove NAME moves all that someone owes."
             )
-        update.warnings.extend(warnings)
+        update.warnings.extend([*pulled.notes, *warnings])
         return update
 
 

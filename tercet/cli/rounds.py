@@ -238,6 +238,7 @@ def close(
     from tercet.study.records.rounds import ROUND_KINDS
 
     closed = close_round(current_study(context), name, force=force, pull=not no_pull)
+    output.warn(closed.warnings)
     if json:
         return output.print_json(closed)
     _show_status(closed.status)

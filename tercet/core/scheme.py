@@ -65,9 +65,13 @@ class _Labelled(StrictModel):
             for spelling in (label, *self.aliases.get(label, ()))
         }
 
+    def spelled(self, label: str) -> str | None:
+        """Return the scheme's spelling of one label, or None if it is no label."""
+        return self._label_by_key.get(label_key(label))
+
     def canonical(self, answer: str) -> str | None:
         """Return the scheme's spelling of an answer, or None if it is outside the scheme."""
-        return self._label_by_key.get(label_key(answer))
+        return self.spelled(answer)
 
 
 class Condition(StrictModel):
@@ -117,7 +121,7 @@ class Question(_Labelled):
         return KINDS[self.kind]
 
     def canonical(self, answer: str) -> str | None:
-        return self.behaviour.parse(answer, super().canonical)
+        return self.behaviour.parse(answer, self.spelled)
 
     def chosen(self, answer: str) -> list[str]:
         """Return the labels in an answer that is in the scheme's spelling."""

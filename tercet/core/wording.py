@@ -49,7 +49,9 @@ class Wording(StrictModel):
     # In Label Studio
     studio_keys: str = "Ctrl+Enter submits, and Ctrl+Space skips. After typing, press Tab first."
     studio_saving: str = "Only Submit and Update save an answer. Skip does not save a comment."
-    studio_marking: str = "Choose a label, then select the words in the text."
+    studio_marking: str = (
+        "Choose a label, then select the words. To undo a mark, click it and press Backspace."
+    )
     studio_marked: str = "I have marked all the words, or there are none"
     studio_project: str = "For {account} only."
 
@@ -135,7 +137,7 @@ class Wording(StrictModel):
     sheet_several: str = "Write all that apply, with ; between them."
     sheet_quote: str = (
         "Copy the words, with ; between stretches. If they occur twice, add a neighbour: "
-        "are [always] late."
+        "are [always] late. If there are none, choose {nothing}."
     )
     sheet_quote_labels: str = "Start each stretch with its label and a colon: {labels}."
 

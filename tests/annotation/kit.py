@@ -74,7 +74,7 @@ def fill_sheet(path, decide):
     sheet = book["Items"]
     header = [cell.value for cell in sheet[1]]
     for row in sheet.iter_rows(min_row=2):
-        for name, value in (decide(row[1].value) or {}).items():
+        for name, value in (decide(row[header.index("text")].value) or {}).items():
             row[header.index(name)].value = value
     book.save(path)
     return path

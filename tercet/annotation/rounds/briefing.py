@@ -7,10 +7,12 @@ from typing import Any
 
 from markdown_it import MarkdownIt
 
+from tercet.annotation.rounds.quoting import with_words
 from tercet.core.items import Item
+from tercet.core.kinds import LONGEST_WRITTEN_ANSWER
 from tercet.core.personal import mask_personal
 from tercet.core.scheme import Question, Scheme
-from tercet.core.text import label_key
+from tercet.core.text import label_key, normalise
 from tercet.core.wording import Wording, filled
 from tercet.study.folder import Study
 from tercet.study.records.items import read_whole_items
@@ -106,6 +108,18 @@ def read_answer(question: Question, chosen: Sequence[str]) -> str | None:
     return None if answer is None else question.canonical(answer)
 
 
+def read_written(question: Question, typed: str) -> str:
+    """Return a written answer as it is stored. Raises ValueError for one past the limit."""
+    if (answer := question.canonical(typed)) is None:
+        length = len(normalise(typed))
+        raise ValueError(f"It has {length:,} characters, and {LONGEST_WRITTEN_ANSWER:,} fit.")
+    return answer
+
+
+def written_hint(wording: Wording) -> str:
+    return filled(wording.written_hint, limit=LONGEST_WRITTEN_ANSWER)
+
+
 def offered_labels(question: Question) -> list[str]:
     """Return what an annotator can choose from."""
     return [*question.labels, *([NONE_OF_THESE] if question.behaviour.is_set else [])]
@@ -140,6 +154,6 @@ def shown_fields(study: Study, round_: Round, work: Sequence[Assignment]) -> lis
         if context := {name: shown_text(text) for name, text in item.context.items() if text}:
             fields["context"] = context
         if one.item in votes:
-            fields["votes"] = votes[one.item]
+            fields["votes"] = shown_text(with_words(votes[one.item], item.text))
         shown.append(fields)
     return shown

@@ -29,6 +29,14 @@ class Returned:
     notes: list[str] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class Pulled:
+    """The number of new submissions. `notes` names what was not stored as it was given."""
+
+    new: int = 0
+    notes: Sequence[str] = ()
+
+
 class Channel(Protocol):
     """How work is checked, delivered, collected and erased. Subclass it for the defaults.
 
@@ -71,9 +79,9 @@ class Channel(Protocol):
         """Return what else the curator needs in order to send the work out."""
         return []
 
-    def pull(self, study: Study, ledger: Ledger, *, full: bool) -> int:
-        """Store the work that is new through `take_in`, and return its count."""
-        return 0
+    def pull(self, study: Study, ledger: Ledger, *, full: bool) -> Pulled:
+        """Store the work that is new, through `take_in`."""
+        return Pulled()
 
     def read_file(
         self, study: Study, path: Path, assignments: Mapping[str, Assignment]

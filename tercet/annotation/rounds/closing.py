@@ -80,15 +80,17 @@ class ClosedRound:
     status: RoundStatus
     pay: pd.DataFrame
     pay_sheet: Path
+    warnings: list[str]
 
 
 def close(
     study: Study, round_: Round, channel: Channel, *, force: bool, fetch: bool
 ) -> ClosedRound:
     """Read the round's work once more, freeze it, and write its pay sheet and comments."""
+    warnings: list[str] = []
     if round_.is_open:
         if fetch:
-            pull(study, round_, channel, full=True)
+            warnings += pull(study, round_, channel, full=True).notes
         if not force:
             if fetch:
                 advance(study, round_, channel)
@@ -100,7 +102,7 @@ def close(
     pay, path = pay_sheet(ledger, *rate), round_folder(study, round_) / "pay.csv"
     write_table(pay, path, private=True, own_file=True)
     write_comments(study, ledger)
-    return ClosedRound(describe_round(study, round_, channel), pay, path)
+    return ClosedRound(describe_round(study, round_, channel), pay, path, warnings)
 
 
 def _require_finished(ledger: Ledger, channel: Channel) -> None:

@@ -3,7 +3,7 @@
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
-from tercet.annotation.rounds.channel import Channel
+from tercet.annotation.rounds.channel import Channel, Pulled
 from tercet.annotation.rounds.follow_up import follow_up
 from tercet.annotation.rounds.ledger import read_ledger
 from tercet.core.errors import counted, listing
@@ -61,9 +61,11 @@ def located_places(study: Study, round_: Round, channel: Channel) -> dict[str, s
     }
 
 
-def pull(study: Study, round_: Round, channel: Channel, *, full: bool) -> int:
-    """Store the new work that the channel can fetch, and return its count."""
-    return channel.pull(study, read_ledger(study, round_), full=full) if channel.is_pulled else 0
+def pull(study: Study, round_: Round, channel: Channel, *, full: bool) -> Pulled:
+    """Store the new work that the channel can fetch."""
+    if not channel.is_pulled:
+        return Pulled()
+    return channel.pull(study, read_ledger(study, round_), full=full)
 
 
 def advance(

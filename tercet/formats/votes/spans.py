@@ -38,7 +38,7 @@ _ENOUGH_TO_JUDGE = 10
 _SPACES, _UTF_16, _ELSEWHERE, _LOST = "spaces", "utf-16", "elsewhere", "not its words"
 _UNPLACED, _TOO_LONG = "unplaced", "too long"
 # What each fault is, and what was done about it.
-_FAULTS = {
+SPAN_FAULTS = {
     "empty": "Left out, as they are empty",
     "reversed": "Left out, as they end before they start",
     "out of range": "Cut at the end of the text, or left out if they start outside it",
@@ -195,7 +195,7 @@ def _stored(
         count = counted(len(places), "answer" if fault in (_UNPLACED, _TOO_LONG) else "span")
         shown = "; ".join(f"{what} ({part.where(row)})" for row, what in places[:_NAMED])
         more = f"; and {len(places) - _NAMED:,} more" if places[_NAMED:] else ""
-        part.warnings.append(f"{_FAULTS[fault]}: {count} under {name!r}. {shown}{more}.")
+        part.warnings.append(f"{SPAN_FAULTS[fault]}: {count} under {name!r}. {shown}{more}.")
     return stored
 
 

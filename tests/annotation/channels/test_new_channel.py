@@ -5,7 +5,7 @@ import pytest
 import tercet
 from tercet.annotation.channels import CHANNELS
 from tercet.annotation.rounds.briefing import shown_fields
-from tercet.annotation.rounds.channel import Channel, Delivery
+from tercet.annotation.rounds.channel import Channel, Delivery, Pulled
 from tercet.annotation.rounds.intake import Work, take_in
 from tests.annotation.kit import NO, YES, study_with_scheme
 
@@ -35,7 +35,7 @@ class Tray(Channel):
             for one in ledger.assignments
             if one.uid in self.answers
         ]
-        return take_in(study, ledger.round, work).new if work else 0
+        return Pulled(take_in(study, ledger.round, work).new if work else 0)
 
     def erase(self, study, ledger, items):
         for one in ledger.assignments:

@@ -24,7 +24,7 @@ from tercet.annotation.channels.label_studio.projects import (
 )
 from tercet.annotation.channels.label_studio.screen import CONTROLS
 from tercet.annotation.rounds.briefing import read_briefing
-from tercet.annotation.rounds.channel import Channel, Delivery, Returned
+from tercet.annotation.rounds.channel import Channel, Delivery, Pulled, Returned
 from tercet.annotation.rounds.intake import take_in
 from tercet.annotation.rounds.ledger import Ledger
 from tercet.core.items import Item
@@ -61,15 +61,14 @@ class LabelStudio(Channel):
         path = secrets_file(study)
         return [f"The passwords of accounts that Tercet made are in {path}."] * path.exists()
 
-    def pull(self, study: Study, ledger: Ledger, *, full: bool) -> int:
+    def pull(self, study: Study, ledger: Ledger, *, full: bool) -> Pulled:
         with connect(server_address(study)) as server:
             return pull_projects(study, ledger, server, full=full)
 
     def read_file(
         self, study: Study, path: Path, assignments: Mapping[str, Assignment]
     ) -> Returned | None:
-        work = work_in_export(study, path, assignments)
-        return None if work is None else Returned(work)
+        return work_in_export(study, path, assignments)
 
     def erase(self, study: Study, ledger: Ledger, items: set[str]) -> str:
         round_, briefing = ledger.round, read_briefing(study, ledger.round)
@@ -83,7 +82,7 @@ class LabelStudio(Channel):
                 tasks = [task["id"] for task in listed if task["data"].get("uid") in gone]
                 if tasks and round_.is_open:  # work already done on them is still paid for
                     whole = server.export_tasks(project.id, tasks)
-                    work = work_in_tasks(study, briefing.scheme, whole, gone, server.users())
+                    work = work_in_tasks(study, briefing.scheme, whole, gone, server.users(), [])
                     take_in(study, round_, list(work))
                 for task in tasks:
                     server.delete_task(task)

@@ -1,24 +1,28 @@
 """Turns the tasks of Tercet's own projects into work on assignments."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
 from tercet.annotation.channels.label_studio.client import Server, Task
 from tercet.annotation.channels.label_studio.projects import find_projects
-from tercet.annotation.rounds.briefing import read_answer
+from tercet.annotation.channels.label_studio.screen import MARKED
+from tercet.annotation.rounds.briefing import read_answer, read_written
+from tercet.annotation.rounds.channel import Pulled, Returned
 from tercet.annotation.rounds.filled_rows import is_uid
 from tercet.annotation.rounds.intake import Work, take_in
 from tercet.annotation.rounds.ledger import Ledger
 from tercet.core.errors import InputError
 from tercet.core.progress import tracked
 from tercet.core.scheme import Question, Scheme
+from tercet.core.spans import Span, moved
 from tercet.core.submissions import ANSWERED, DRAFT, EMPTY, INVALID, PREDICTION
 from tercet.core.text import person_key
 from tercet.formats.tables import file_format, read_json
 from tercet.formats.votes.exports.label_studio_tasks import Entry, task_entries
+from tercet.formats.votes.spans import SPAN_FAULTS, placed
 from tercet.study.folder import Study
 from tercet.study.records.deliveries import (
     read_project,
@@ -26,6 +30,7 @@ from tercet.study.records.deliveries import (
     save_project,
     save_studio_users,
 )
+from tercet.study.records.items import read_texts
 from tercet.study.records.rounds import Assignment, read_rounds, round_scheme
 
 # A save can commit a while after the time that it carries.
@@ -35,11 +40,18 @@ OVERLAP = timedelta(seconds=30)
 def work_in_tasks(
     study: Study,
     scheme: Scheme,
-    tasks: Iterable[Task],
+    tasks: Sequence[Task],
     assignments: Mapping[str, Assignment],
     emails: Mapping[str, str],
+    notes: list[str],
 ) -> Iterator[Work]:
-    """Yield all that the tasks hold. `emails` names the person behind each user number."""
+    """Yield all that the tasks hold, and add to `notes` what is not stored as it was given.
+
+    `emails` names the person behind each user number.
+    """
+    own = (assignments.get(str(task["data"].get("uid"))) for task in tasks)
+    has_spans = any(question.behaviour.marks_text for question in scheme.questions)
+    texts = read_texts(study, {one.item for one in own if one}) if has_spans else {}
     rulings = {one.id for one in read_rounds(study) if one.kind.gives_rulings}
     for task in tasks:
         assignment = assignments.get(str(task["data"].get("uid")))
@@ -57,32 +69,67 @@ def work_in_tasks(
                 work, comment=entry.comment, submitted_at=entry.submitted_at, seconds=entry.seconds
             )
             author = person_key(entry.email or emails.get(entry.user, f"user {entry.user}"))
-            answers, valid = _answers(scheme, entry)
+            shown = str(task["data"].get("text", ""))
+            answers, valid, faults = _answers(scheme, entry, shown, texts.get(assignment.item))
+            notes += [f"Task {task.get('id')} of {assignment.account}, {one}" for one in faults]
             if author != assignment.account:  # it counts only while the two are one person
                 work = replace(work, author=author)
             if entry.status == ANSWERED and not valid:
                 work = replace(work, status=INVALID)
+            elif entry.status == ANSWERED and not answers:
+                work = replace(work, status=EMPTY)
             yield replace(work, answers=answers)
 
 
-def _answers(scheme: Scheme, entry: Entry) -> tuple[dict[str, str], bool]:
-    """Return the answers, as given where they are outside the scheme, and whether none is."""
-    answers, valid = {}, True
+def _answers(
+    scheme: Scheme, entry: Entry, shown: str, text: str | None
+) -> tuple[dict[str, str], bool, list[str]]:
+    """Read an annotation of the text `shown`, which the study holds as `text`.
+
+    Returns:
+        The answers, as given where they are outside the scheme; whether none is; and the faults
+        that cost only a span or a written answer.
+    """
+    answers, valid, faults = {}, True, []
+    looked_at = {name.removeprefix(MARKED): () for name in entry.answers if name.startswith(MARKED)}
     for name, chosen in entry.answers.items():
         question = scheme.find(name)
-        if isinstance(question, Question) and (label := read_answer(question, chosen)):
-            answers[question.name] = label
+        if name.startswith(MARKED):
+            continue
+        is_choice = isinstance(question, Question) and question.behaviour.is_choice
+        if is_choice and (label := read_answer(scheme.question(name), chosen)):
+            answers[scheme.question(name).name] = label
         else:
             answers[name], valid = "|".join(chosen), False
-    return answers, valid
+    marked = looked_at | entry.spans
+    for question in scheme.questions:
+        name = question.name
+        if question.behaviour.marks_text and name in marked:
+            answer, wrong = placed(marked[name], shown)
+            faults += [f"{name}: {_span_fault(span, fault)}" for span, fault in wrong]
+            if marked[name] and not question.chosen(answer):
+                continue  # with every span lost, it must not say that nothing was marked
+            answer = moved(answer, shown, shown if text is None else text)
+            answers[name] = question.canonical(answer) or answer
+            valid &= question.canonical(answer) is not None
+        elif question.behaviour.is_written and name in entry.written:
+            try:
+                answers[name] = read_written(question, entry.written[name])
+            except ValueError as error:
+                faults.append(f"{name}: the answer is left out until it is shorter. {error}")
+    return answers, valid, faults
 
 
-def pull_projects(study: Study, ledger: Ledger, server: Server, *, full: bool) -> int:
-    """Store the work on the server that is new, one project a transaction. Returns its count."""
+def _span_fault(span: Span, fault: str) -> str:
+    return f"the span from {span.start} to {span.end}. {SPAN_FAULTS[fault]}."
+
+
+def pull_projects(study: Study, ledger: Ledger, server: Server, *, full: bool) -> Pulled:
+    """Store the work on the server that is new, one project a transaction."""
     round_, scheme = ledger.round, round_scheme(study, ledger.round)
     save_studio_users(study, round_, emails := server.users())
     assignments = {entry.assignment.uid: entry.assignment for entry in ledger.entries}
-    new = 0
+    new, notes = 0, list[str]()
     found = find_projects(study, ledger, server)
     for account, projects in tracked(list(found.items()), f"Pulling round {round_.name}"):
         state = read_project(study, round_, account)
@@ -94,25 +141,25 @@ def pull_projects(study: Study, ledger: Ledger, server: Server, *, full: bool) -
                 since = datetime.fromisoformat(known.pulled) - OVERLAP
                 ids = [task["id"] for task in server.list_tasks(project.id, touched_since=since)]
             tasks = server.export_tasks(project.id, ids)
-            work = list(work_in_tasks(study, scheme, tasks, assignments, emails))
+            work = list(work_in_tasks(study, scheme, tasks, assignments, emails, notes))
             with study.store.writing():
                 new += take_in(study, round_, work).new if work else 0
                 if known:
                     save_project(study, round_, account, replace(known, pulled=started.isoformat()))
             forget_exports(study, server, project.id)
-    return new
+    return Pulled(new, notes)
 
 
 def work_in_export(
     study: Study, path: Path, assignments: Mapping[str, Assignment]
-) -> list[Work] | None:
+) -> Returned | None:
     """Read a JSON export of a round's project. Returns None for any other file."""
     document = read_json(path) if file_format(path) == "json" else None
     rows = [row for row in document if isinstance(row, dict)] if isinstance(document, list) else []
     tasks = [row for row in rows if isinstance(row.get("data"), dict)]
     if not any(is_uid(task["data"].get("uid")) for task in tasks):
         return None
-    by_round = defaultdict(list)
+    by_round, notes = defaultdict(list), list[str]()
     for task in tasks:
         if (assignment := assignments.get(str(task["data"].get("uid")))) is None:
             raise InputError(
@@ -122,7 +169,7 @@ def work_in_export(
             )
         by_round[assignment.round].append(task)
     try:
-        return [
+        found = [
             work
             for one in read_rounds(study)
             for work in work_in_tasks(
@@ -131,11 +178,13 @@ def work_in_export(
                 by_round[one.id],
                 assignments,
                 read_studio_users(study, one),
+                notes,
             )
         ]
     except (LookupError, TypeError, AttributeError) as error:
         cause = "An annotation is not as Label Studio writes it."
         raise InputError(cause, "Export the project again, as JSON.", path=path) from error
+    return Returned(found, notes)
 
 
 def forget_exports(study: Study, server: Server, project: int) -> None:

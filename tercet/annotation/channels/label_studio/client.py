@@ -188,7 +188,7 @@ class Server:
     def delete_project(self, project: int) -> None:
         self._sdk.projects.delete(project)
 
-    def import_tasks(self, project: int, data: Sequence[Mapping[str, str]]) -> None:
+    def import_tasks(self, project: int, data: Sequence[Mapping[str, Any]]) -> None:
         self._sdk.projects.import_tasks(project, request=[{"data": dict(one)} for one in data])
 
     def delete_task(self, task: int) -> None:

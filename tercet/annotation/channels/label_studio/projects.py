@@ -8,11 +8,12 @@ from collections import defaultdict
 from dataclasses import replace
 
 from tercet.annotation.channels.label_studio.client import Project, Server, create_accounts
-from tercet.annotation.channels.label_studio.screen import labelling_screen
+from tercet.annotation.channels.label_studio.screen import labelling_screen, task_data
 from tercet.annotation.rounds.briefing import read_briefing, shown_fields
 from tercet.annotation.rounds.ledger import Ledger
 from tercet.core.progress import tracked
 from tercet.core.text import digest
+from tercet.core.wording import filled
 from tercet.study.folder import Study, study_id
 from tercet.study.records.deliveries import (
     ProjectState,
@@ -20,7 +21,7 @@ from tercet.study.records.deliveries import (
     save_project,
     save_studio_users,
 )
-from tercet.study.records.rounds import Round
+from tercet.study.records.rounds import Round, round_scheme
 
 PROJECTS = "/projects/"
 _TASKS_PER_IMPORT = 5000
@@ -85,9 +86,10 @@ def deliver_projects(
             )
             continue
         else:
+            whose = filled(briefing.wording.studio_project, account=account)
             project = server.create_project(
                 f"{round_.name}: {account}"[:50],
-                f"For {account} only. Keep this code here: {_code(study, round_, account)}",
+                f"{whose} ({_code(study, round_, account)})",
                 labelling_screen(briefing),
                 briefing.html,
             )
@@ -113,7 +115,9 @@ def _fill(
     else:
         present, tasks = _without_twins(server, project)
         missing = [one for one in owed if one.uid not in present]
-    fields = shown_fields(study, ledger.round, missing) if missing else []
+    shown = shown_fields(study, ledger.round, missing) if missing else []
+    wording = round_scheme(study, ledger.round).wording
+    fields = [task_data(one, wording) for one in shown]
     for start in range(0, len(fields), _TASKS_PER_IMPORT):
         server.import_tasks(project.id, fields[start : start + _TASKS_PER_IMPORT])
     sent = max([state.sent, *(one.id for one in owed)])

@@ -1,21 +1,39 @@
 """The labelling screen, generated from the scheme."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from html import escape
+from typing import Any
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from tercet.annotation.rounds.briefing import Briefing, condition_in_words, offered_labels, prompt
+from tercet.annotation.rounds.briefing import (
+    Briefing,
+    condition_in_words,
+    context_heading,
+    offered_labels,
+    prompt,
+    shown_label,
+    written_hint,
+)
 from tercet.core.scheme import Question, Scheme
+from tercet.core.wording import Wording, filled
 
-# How each kind of question is put: the `choice` of its Choices tag.
-CONTROLS = {"single": "single-radio", "ordinal": "single-radio", "multiple": "multiple"}
+# Starts the name of the box that tells "marked nothing" from "did not look".
+MARKED = "_marked_"
 
 _HOTKEYS = "1234567890qwertyuiopasdfghjklzxcvbnm"
 
 _STYLE = """
 .tercet { max-width: 52rem; margin: 0 auto; }
 .tercet-text { font-size: 1.6rem; line-height: 1.45; padding: 1rem 1.25rem; margin: 0.5rem 0 1rem;
-  border-left: 4px solid #4c5fa9; background: rgba(128, 128, 128, 0.1); overflow-wrap: anywhere; }
+  border-inline-start: 4px solid #4c5fa9; background: rgba(128, 128, 128, 0.1);
+  overflow-wrap: anywhere; }
 .tercet-text * { font-size: inherit !important; line-height: inherit !important; }
+.tercet-text *, .tercet-votes *, .tercet textarea { unicode-bidi: plaintext; text-align: start; }
+.tercet-field { margin: 0.5rem 0; padding: 0.4rem 1.25rem; border-inline-start: 4px solid #aaa;
+  white-space: pre-wrap; overflow-wrap: anywhere; }
+.tercet-field small { display: block; font-weight: 600; opacity: 0.75; }
 .tercet-note, .tercet-note * { font-size: 0.85rem !important; font-weight: 400 !important;
   opacity: 0.9; }
 """
@@ -36,63 +54,110 @@ def _note(parent: Element, text: str) -> None:
     )
 
 
+def task_data(fields: Mapping[str, Any], wording: Wording) -> dict[str, Any]:
+    """Return a task's data for what `shown_fields` gives. No tag shows named texts in order."""
+    context = "".join(
+        f'<div class="tercet-field"><small>{escape(context_heading(name, wording))}</small>'
+        f'<div dir="auto">{escape(text)}</div></div>'
+        for name, text in fields.get("context", {}).items()
+    )
+    return {**fields, "shown_context": context}
+
+
+@dataclass(frozen=True)
+class _Asking:
+    """One question, and the view in which it is put."""
+
+    question: Question
+    view: Element
+    wording: Wording
+    hotkeys: Iterator[str]
+    is_required: bool
+
+    def control(self, tag: str, name: str, **more: str) -> Element:
+        missing = filled(self.wording.please_answer, prompt=prompt(self.question))
+        required = {"required": str(self.is_required).lower(), "requiredMessage": _literal(missing)}
+        return SubElement(self.view, tag, required | more, name=name, toName="text")
+
+    def option(self, control: Element, tag: str, label: str, shown: str) -> None:
+        hint = self.question.hints.get(label)
+        shown = _literal(f"{shown} ({hint})" if hint else shown)
+        option = SubElement(control, tag, value=shown)
+        if shown != label:
+            option.set("alias", label)  # what comes back
+        if hotkey := next(self.hotkeys, None):
+            option.set("hotkey", hotkey)
+
+
+def _choices(asking: _Asking, *, choice: str) -> None:
+    question = asking.question
+    inline = str(not question.hints).lower()
+    choices = asking.control("Choices", question.name, choice=choice, showInline=inline)
+    for label in offered_labels(question):
+        asking.option(choices, "Choice", label, shown_label(label, asking.wording))
+
+
+def _marks(asking: _Asking) -> None:
+    question = asking.question
+    _note(asking.view, asking.wording.studio_marking)
+    labels = SubElement(asking.view, "Labels", name=question.name, toName="text")
+    for label in question.labels:
+        asking.option(labels, "Label", label, label)
+    done = asking.control("Choices", MARKED + question.name, choice="multiple")
+    asking.option(done, "Choice", MARKED, asking.wording.studio_marked)
+
+
+def _own_words(asking: _Asking) -> None:
+    hint = _literal(written_hint(asking.wording))
+    asking.control("TextArea", asking.question.name, placeholder=hint, **_TYPING)
+
+
+_TYPING = {"rows": "2", "maxSubmissions": "1", "editable": "true", "showSubmitButton": "false"}
+
+CONTROLS: dict[str, Callable[[_Asking], None]] = {
+    "single": partial(_choices, choice="single-radio"),
+    "ordinal": partial(_choices, choice="single-radio"),
+    "multiple": partial(_choices, choice="multiple"),
+    "spans": _marks,
+    "text": _own_words,
+}
+
+
 def labelling_screen(briefing: Briefing) -> str:
     """Return the Label Studio config. An adjudicator also sees the votes, and gives a reason."""
-    root = Element("View", className="tercet")
+    wording, ruling = briefing.wording, briefing.is_adjudication
+    root = Element("View", className="tercet", style=f"direction: {wording.direction}")
     SubElement(root, "Style").text = _STYLE
+    SubElement(root, "HyperText", name="_context", value="$shown_context", inline="true")
     SubElement(
         SubElement(root, "View", className="tercet-text"), "Text", name="text", value="$text"
     )
-    ruling = briefing.is_adjudication
     if ruling:
-        SubElement(root, "Text", name="_votes", value="$votes")
+        votes = SubElement(root, "View", className="tercet-votes")
+        SubElement(votes, "Text", name="_votes", value="$votes")
     hotkeys = iter(_HOTKEYS)
-    for question in briefing.scheme.questions:
+    for question in briefing.questions:
         holder = None if ruling else _holder(root, briefing.scheme, question)
         view = SubElement(root if holder is None else holder, "View")
-        named = f"{question.name}: " if ruling and question.prompt else ""
+        named = f"{wording.name(question.name)}: " if ruling and question.prompt else ""
         SubElement(view, "Header", value=_literal(named + prompt(question)), size="5")
         if holder is None and question.asked_when:
-            _note(view, condition_in_words(question, briefing.wording))
-        _choices(view, question, hotkeys, required=holder is not None)
+            _note(view, condition_in_words(question, wording))
+        CONTROLS[question.kind](_Asking(question, view, wording, hotkeys, holder is not None))
     SubElement(
         root,
         "TextArea",
+        _TYPING,
         name="comment",
         toName="text",
-        rows="2",
-        maxSubmissions="1",
-        editable="true",
-        showSubmitButton="false",
-        placeholder="Reason for your ruling" if ruling else "Comment (optional)",
+        placeholder=_literal(wording.reason_hint if ruling else wording.comment_hint),
         required=str(ruling).lower(),
-        requiredMessage="Give a reason for your ruling.",
+        requiredMessage=_literal(wording.reason_needed),
     )
-    _note(root, "Ctrl+Enter submits, and Ctrl+Space skips. After a comment, press Tab first.")
+    _note(root, f"{wording.studio_keys} {wording.studio_saving}")
     _note(root, briefing.content_warning)
     indent(root)
     return tostring(root, encoding="unicode")
-
-
-def _choices(view: Element, question: Question, hotkeys: Iterator[str], *, required: bool) -> None:
-    choices = SubElement(
-        view,
-        "Choices",
-        name=question.name,
-        toName="text",
-        choice=CONTROLS[question.kind],
-        showInline=str(not question.hints).lower(),
-        required=str(required).lower(),
-        requiredMessage=_literal(f"Please answer: {prompt(question)}"),
-    )
-    for label in offered_labels(question):
-        hint = question.hints.get(label)
-        shown = _literal(f"{label} ({hint})" if hint else label)
-        choice = SubElement(choices, "Choice", value=shown)
-        if shown != label:
-            choice.set("alias", label)  # what comes back
-        if hotkey := next(hotkeys, None):
-            choice.set("hotkey", hotkey)
 
 
 def _holder(root: Element, scheme: Scheme, question: Question) -> Element | None:
@@ -105,15 +170,18 @@ def _holder(root: Element, scheme: Scheme, question: Question) -> Element | None
     if len(condition.any) == 1 and not condition.any.keys() & tests.keys():
         tests, wanted = {**tests, **condition.any}, set()
     # A view with a value and no tag name watches every question, and is the only "or" there is.
+    # It takes one value.
     watched = {q.name: wanted & set(q.labels) for q in scheme.questions if wanted & set(q.labels)}
     exact = not wanted or watched == {name: set(labels) for name, labels in condition.any.items()}
     involved = [*wanted, *(label for labels in tests.values() for label in labels)]
-    if not exact or any("," in label or _literal(label) != label for label in involved):
+    if (
+        not exact
+        or len(wanted) > 1
+        or any("," in label or _literal(label) != label for label in involved)
+    ):
         return None
     holder = root
     for name, labels in tests.items():
         attributes = {"whenTagName": name, "whenChoiceValue": ",".join(labels)}
         holder = SubElement(holder, "View", attributes, visibleWhen="choice-selected")
-    return (
-        SubElement(holder, "View", whenChoiceValue=",".join(sorted(wanted))) if wanted else holder
-    )
+    return SubElement(holder, "View", whenChoiceValue=min(wanted)) if wanted else holder

@@ -7,7 +7,7 @@ from html import escape, unescape
 from pathlib import Path
 
 from tercet.annotation.channels.sheets.returns import read_sheets
-from tercet.annotation.channels.sheets.workbook import DROP_DOWNS, check_sheet_texts, write_sheet
+from tercet.annotation.channels.sheets.workbook import ANSWER_CELLS, check_sheet, write_sheet
 from tercet.annotation.rounds.briefing import read_briefing, shown_fields, shown_text
 from tercet.annotation.rounds.channel import Channel, Delivery, Returned
 from tercet.annotation.rounds.ledger import Ledger
@@ -24,11 +24,11 @@ from tercet.study.records.rounds import Assignment, Round, round_folder
 
 class Sheets(Channel):
     name = "sheets"
-    kinds = frozenset(DROP_DOWNS)
+    kinds = frozenset(ANSWER_CELLS)
     how_to_send = "send each person their sheet, then tercet import the filled-in files"
 
     def check(self, study: Study, items: Mapping[str, Item]) -> None:
-        check_sheet_texts({key: item.text for key, item in items.items()}, study.guidelines)
+        check_sheet(items, study.scheme, study.guidelines)
 
     def deliver(self, study: Study, ledger: Ledger, *, rebuild: bool) -> Delivery:
         """A sheet that exists is never written again: it may hold answers."""

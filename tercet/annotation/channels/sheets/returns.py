@@ -4,29 +4,30 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from tercet.annotation.channels.sheets.workbook import refuse_guidelines
-from tercet.annotation.rounds.briefing import shown_text
+from tercet.annotation.rounds.briefing import Briefing, context_heading, shown_text
 from tercet.annotation.rounds.channel import Returned
 from tercet.annotation.rounds.filled_rows import RowReader, is_uid, tables_with_uids
 from tercet.annotation.rounds.intake import Work
 from tercet.core.errors import counted, listing
+from tercet.core.items import Item
 from tercet.core.submissions import ANSWERED, EMPTY
 from tercet.core.text import letters_key
 from tercet.formats.tables import Table, file_format
 from tercet.study.folder import Study
-from tercet.study.records.items import read_texts
+from tercet.study.records.quotations import WITHDRAWN
 from tercet.study.records.rounds import Assignment
 
 
 def read_sheets(study: Study, path: Path, assignments: Mapping[str, Assignment]) -> Returned | None:
     """Return the rows that have been filled in, or None if the file is no sheet of a round."""
     if file_format(path) == "delimited":
-        refuse_guidelines(path)
+        refuse_guidelines(path, study.scheme.wording)
     if not (tables := tables_with_uids(path, "uid")):
         return None
-    reader, texts = RowReader(study, assignments), read_texts(study)
+    reader = RowReader(study, assignments)
     work, only_commented = [], []
     for table in tables:
-        for row, one in _rows(table, reader, texts):
+        for row, one in _rows(table, reader):
             is_ruling = reader.rounds[one.assignment.round].kind.gives_rulings
             if is_ruling and one.status == ANSWERED and not one.comment:
                 raise table.error("This ruling has no reason.", "Write one under comment.", row)
@@ -38,19 +39,27 @@ def read_sheets(study: Study, path: Path, assignments: Mapping[str, Assignment])
         f"Still owed: {counted(len(only_commented), 'row')} with a comment, and no answer or skip "
         f"({listing(only_commented, 3)}). The comment stays in the file, so read it there."
     )
-    return Returned(work, [note] if only_commented else [])
+    notes = [note] if only_commented else []
+    if faults := reader.left_out:
+        notes.append(
+            f"Left out: {counted(len(faults), 'answer')}. The other answers count. Mend these, and "
+            "import the sheet again. Words that occur twice take a neighbour: are [always] late."
+            + "".join(f"\n  {fault}" for fault in faults)
+        )
+    return Returned(work, notes)
 
 
-def _rows(table: Table, reader: RowReader, texts: Mapping[str, str]) -> Iterator[tuple[int, Work]]:
+def _rows(table: Table, reader: RowReader) -> Iterator[tuple[int, Work]]:
     if table.find("annotation_id"):
         raise table.error(
             "This export of a round's project hides skips and who changed what.",
             "Use `tercet round pull`, or export the project as JSON.",
         )
-    uid, text = table.column("uid"), table.column("text")
-    names = {one.name for scheme in reader.schemes.values() for one in scheme.questions}
-    answers = [column for name in names if (column := table.find(name))]
-    rounds: set[int] = set()
+    uid = table.column("uid")
+    first = next(row for row, cell in table.frame[uid].items() if is_uid(cell))
+    briefing = reader.briefings[reader.assignment(table, first, table.frame[uid][first]).round]
+    text = table.column(briefing.wording.sheet_text)
+    answers, rounds = _answer_columns(table, briefing), set[int]()
     for row, cells in table.frame.to_dict("index").items():
         if not is_uid(cells[uid]) and not cells[text].strip():
             if any(cells[column].strip() for column in answers):
@@ -62,19 +71,43 @@ def _rows(table: Table, reader: RowReader, texts: Mapping[str, str]) -> Iterator
                 )
             continue
         assignment = reader.assignment(table, row, cells[uid])
-        expected = texts.get(assignment.item, cells[text])
-        if not any(_same_text(one, cells[text]) for one in (expected, shown_text(expected))):
-            raise table.error(
-                "The text is not the one that belongs to this uid, so the answers cannot be "
-                "trusted. One column may have been sorted without the others.",
-                f"Undo that, or put the text back: {expected[:80]!r}.",
-                row,
-            )
+        briefing = reader.briefings[assignment.round]
+        if item := reader.items.get(assignment.item):
+            _check_shown(table, row, cells, item, briefing)
         if assignment.round not in rounds:
             rounds.add(assignment.round)
-            for question in reader.schemes[assignment.round].questions:
-                table.column(question.name)  # a lost column must not read as blank answers
-        yield row, reader.work(table, row, cells, assignment, "{}")
+            answers |= _answer_columns(table, briefing)
+        faults = len(reader.left_out)
+        work = reader.work(table, row, cells, assignment, "{}")
+        # Without one of its answers, an adjudicator's row would take that ruling back.
+        if not briefing.is_adjudication or len(reader.left_out) == faults:
+            yield row, work
+        else:
+            reader.left_out[-1] += " The row's other rulings wait for it."
+
+
+def _answer_columns(table: Table, briefing: Briefing) -> set[str]:
+    """Stop at a lost column, which must not read as blank answers."""
+    return {table.column(briefing.wording.name(one.name)) for one in briefing.questions}
+
+
+def _check_shown(
+    table: Table, row: int, cells: Mapping[str, str], item: Item, briefing: Briefing
+) -> None:
+    shown = [("text", table.find(briefing.wording.sheet_text), item.text)]
+    for name, text in item.context.items():
+        column = table.find(context_heading(name, briefing.wording))
+        if column and WITHDRAWN not in cells[column] + text:
+            shown.append(("context", column, text))
+    for what, column, text in shown:
+        found = cells[column] if column else ""
+        if not (_same_text(text, found) or _same_text(shown_text(text), found)):
+            raise table.error(
+                f"The {what} is not the one that belongs to this uid, so the answers cannot be "
+                "trusted. One column may have been sorted without the others.",
+                f"Undo that, or put the {what} back: {text[:80]!r}.",
+                row,
+            )
 
 
 def _same_text(expected: str, found: str) -> bool:

@@ -1,7 +1,7 @@
-"""Macro-F1 with its bootstrap interval, per class and per category."""
+"""Macro-F1 with its bootstrap interval, per class, category and source."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -45,6 +45,7 @@ class Score:
         ci: its 95% percentile interval, from resampling groups.
         accuracy: the share of items that are wholly right.
         majority_f1: the macro-F1 of always giving the commonest training label.
+        sources: as `categories`, where the items say where they came from.
 
     Spans are scored word by word: a class's F1 is over the words that have its label, accuracy is
     the share of words that are right, and `majority_f1` is for marking every word.
@@ -57,6 +58,7 @@ class Score:
     items: int
     classes: dict[str, ClassScore]
     categories: dict[str, CategoryScore]
+    sources: dict[str, CategoryScore] = field(default_factory=dict)
 
 
 def tallies(gold: Marks, predicted: Marks) -> Marks:
@@ -112,14 +114,16 @@ def commonest(task: Task, gold: Marks) -> Marks:
 
 
 def score(task: Task, rows: pd.DataFrame, gold: Marks, predicted: Marks, majority: Marks) -> Score:
-    """Score predictions for rows that have a ``group`` and a ``category``."""
+    """Score predictions for rows that have a ``group``, a ``category`` and any ``source``."""
     random = np.random.default_rng(0)
     draws = resampled_totals(tallies(gold, predicted), rows["group"].tolist(), RESAMPLES, random)
-    categories = {
-        str(name): _category_score(gold[at], predicted[at])
-        for name, at in sorted(rows.groupby("category").indices.items())
-        if name and task.name != "category"
-    }
+
+    def by(column: str) -> dict[str, CategoryScore]:
+        if column == task.name or column not in rows:
+            return {}
+        parts = sorted(rows.groupby(column).indices.items())
+        return {str(name): _category_score(gold[at], predicted[at]) for name, at in parts if name}
+
     return Score(
         macro_f1=macro_f1(gold, predicted),
         ci=interval(f1_of_totals(draws)),
@@ -127,7 +131,8 @@ def score(task: Task, rows: pd.DataFrame, gold: Marks, predicted: Marks, majorit
         majority_f1=macro_f1(gold, np.broadcast_to(majority, gold.shape)),
         items=len(gold),
         classes=_class_scores(task, gold, predicted),
-        categories=categories,
+        categories=by("category"),
+        sources=by("source"),
     )
 
 

@@ -37,6 +37,47 @@ def load_corpus(
     encoding: str | None = None,
 ) -> Corpus:
     """Read a published data set that Tercet knows, a release, or labelled files, as it is split."""
+    labelled = read_data_set(
+        data,
+        scheme=scheme,
+        text=text,
+        context=context,
+        tasks=tasks,
+        group=group,
+        blanks=blanks,
+        encoding=encoding,
+    )
+    corpus = corpus_of(labelled, tasks)
+    if labelled.is_release and labelled.scheme and scheme:
+        corpus.about[0]["scheme"] = labelled.scheme.name
+    if group and not (labelled.is_release or labelled.published_as):
+        corpus.about[0]["groups"] = groups_hash(corpus.rows)
+    blank = (corpus.rows["text"].str.strip() == "").to_numpy()
+    if blank.any() and labelled.is_release:
+        raise InputError(
+            f"The release holds no text for {counted(int(blank.sum()), 'item')} from Reddit.",
+            "Run `tercet restore-text RELEASE DUMP... --out DIR`, and train on DIR.",
+            path=labelled.path,
+        )
+    if blank.any():
+        rows = counted(int(blank.sum()), "row")
+        corpus.warnings.append(f"{corpus.about[0]['name']}: left out {rows} with no text.")
+    corpus = replace(corpus, rows=corpus.rows.assign(key=item_keys(corpus.rows)))
+    return corpus.take(~blank)
+
+
+def read_data_set(
+    data: StrPath,
+    *,
+    scheme: StrPath | Scheme | None,
+    text: str | None,
+    context: Sequence[str],
+    tasks: Sequence[str],
+    group: str | None,
+    blanks: Sequence[str],
+    encoding: str | None,
+) -> Labelled:
+    """Read the rows that `load_corpus` starts from, with the tasks that can be scored."""
     path = Path(data)
     plain = scheme or text or context or is_release(path) or not path.exists()
     with reading_as(encoding):
@@ -45,23 +86,7 @@ def load_corpus(
         )
     if labelled.is_release and any(name.casefold() != NO_CONTEXT for name in context):
         raise InputError("A release has its own context.", "Leave out --context.", path=path)
-    corpus = _corpus_of(_without_written(labelled, tasks), tasks)
-    if labelled.is_release and labelled.scheme and scheme:
-        corpus.about[0]["scheme"] = labelled.scheme.name
-    if group and not (labelled.is_release or labelled.published_as):
-        corpus.about[0]["groups"] = groups_hash(corpus.rows)
-    blank = (corpus.rows["text"].str.strip() == "").to_numpy()
-    if blank.any() and is_release(path):
-        raise InputError(
-            f"The release holds no text for {counted(int(blank.sum()), 'item')} from Reddit.",
-            "Run `tercet restore-text RELEASE DUMP... --out DIR`, and train on DIR.",
-            path=path,
-        )
-    if blank.any():
-        rows = counted(int(blank.sum()), "row")
-        corpus.warnings.append(f"{corpus.about[0]['name']}: left out {rows} with no text.")
-    corpus = replace(corpus, rows=corpus.rows.assign(key=item_keys(corpus.rows)))
-    return corpus.take(~blank)
+    return _without_written(labelled, tasks)
 
 
 def _read_published(candidate: Candidate) -> Labelled | None:
@@ -94,7 +119,8 @@ def _spans(labelled: Labelled, labels: pd.DataFrame) -> dict[str, pd.Series]:
     return {spans_column(name.lower()): labels[name] for name in names}
 
 
-def _corpus_of(labelled: Labelled, named: Sequence[str]) -> Corpus:
+def corpus_of(labelled: Labelled, named: Sequence[str]) -> Corpus:
+    """Return a corpus with every row, in the same order."""
     if not labelled.tasks:
         raise InputError(
             " ".join(["No column looks like labels.", *labelled.passed_over]),

@@ -1,13 +1,49 @@
-"""Learning curves, and what an agent did over its episodes."""
+"""Learning curves, what an agent did over its episodes, and rankings."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from tercet.core.files import replacing
 from tercet.formats.outputs import PLOT_TITLE
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@contextmanager
+def _figure(path: Path, height: float) -> Iterator["Figure"]:
+    """Yield a figure on which names stay plain text, and save it."""
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
+    with rc_context({"text.parse_math": False, "text.usetex": False}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # a name in a script that the font lacks
+        yield (figure := Figure(figsize=(9, height), layout="constrained"))
+        with replacing(path) as scratch:
+            figure.savefig(scratch, dpi=120, format=path.suffix[1:], metadata={"Title": PLOT_TITLE})
+
+
+def draw_ranking(ranking: pd.DataFrame, path: Path) -> None:
+    """Draw a panel for each task, with each entry's macro-F1 and its interval, best at the top."""
+    tasks = ranking.groupby("task", sort=False)
+    heights = (1 + 0.3 * tasks.size()).tolist()
+    with _figure(path, sum(heights)) as figure:
+        grid = figure.subplots(len(heights), squeeze=False, height_ratios=heights)
+        for axes, (task, rows) in zip(grid[:, 0], tasks, strict=True):
+            places = range(len(rows))
+            axes.hlines(places, rows["low"], rows["high"])
+            axes.plot(rows["macro_f1"], places, "o")
+            axes.axvline(rows["majority_f1"].iloc[0], color="grey", linestyle=":")
+            axes.set_yticks(places, rows["entry"].tolist())
+            axes.set_ylim(len(rows) - 0.5, -0.5)
+            axes.set_title(str(task), loc="left", fontsize=10)
+            axes.spines[["top", "right"]].set_visible(False)
+        axes.set_xlabel("macro-F1 with its 95% interval. Dotted: always the commonest label")
 
 
 def draw_curves(curves: pd.DataFrame, path: Path) -> None:
@@ -30,15 +66,11 @@ def _draw(
     path: Path,
 ) -> None:
     """Draw a row of panels for each value of `rows`: the mean over seeds, in their range."""
-    from matplotlib import rc_context
-    from matplotlib.figure import Figure
     from matplotlib.ticker import MaxNLocator
 
     blocks = points.groupby(list(rows), sort=False)
     colours = {name: f"C{number}" for number, name in enumerate(points[lines].unique())}
-    with rc_context({"text.parse_math": False, "text.usetex": False}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph")  # a name in a script that the font lacks
-        figure = Figure(figsize=(9, 2.8 * blocks.ngroups), layout="constrained")
+    with _figure(path, 2.8 * blocks.ngroups) as figure:
         grid = figure.subplots(blocks.ngroups, len(panels), squeeze=False)
         for row, (names, block) in zip(grid, blocks, strict=True):
             for axes, (column, title) in zip(row, panels.items(), strict=True):
@@ -56,5 +88,3 @@ def _draw(
                 axes.spines[["top", "right"]].set_visible(False)
             row[0].set_title(", ".join(filter(None, map(str, names))), loc="left", fontsize=10)
             row[-1].legend(frameon=False, fontsize=8, loc="upper left", bbox_to_anchor=(1, 1))
-        with replacing(path) as scratch:
-            figure.savefig(scratch, dpi=120, format=path.suffix[1:], metadata={"Title": PLOT_TITLE})

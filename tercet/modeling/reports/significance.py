@@ -110,7 +110,14 @@ def compare_runs(
     if not baseline or not method:
         raise InputError("One side has no run.", "Give at least one run of each method.")
     rows, gold, predicted = aligned([*baseline, *method], task, split)
-    sides = predicted[: len(baseline)], predicted[len(baseline) :]
+    return compare_marks(task, rows, gold, predicted[: len(baseline)], predicted[len(baseline) :])
+
+
+def compare_marks(
+    task: str, rows: pd.DataFrame, gold: Marks, baseline: Sequence[Marks], method: Sequence[Marks]
+) -> Comparison:
+    """As `compare_runs`, for predictions of the same rows."""
+    sides = baseline, method
     difference, ci, p_bootstrap = _estimate(rows, gold, [(-1, sides[0]), (1, sides[1])])
     old, new = (np.mean([(marks == gold).all(axis=1) for marks in side], axis=0) for side in sides)
     won, lost = (new > 0.5) & (old <= 0.5), (old > 0.5) & (new <= 0.5)

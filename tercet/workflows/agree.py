@@ -71,7 +71,7 @@ class AgreementReport(Agreement):
 
     def _repr_html_(self) -> str:
         """Show the figures as a table in a notebook."""
-        return str(self.to_frame().to_html(index=False, na_rep="", float_format="{:.3f}".format))
+        return str(self.to_frame().round(3).fillna({"reason": ""}).to_html(index=False, na_rep=""))
 
     def to_dict(self) -> dict[str, Any]:
         """Return what ``tercet agree --json`` prints."""

@@ -114,6 +114,7 @@ def test_a_frame_may_be_long_or_wide():
 
 
 def test_a_notebook_shows_the_figures_as_a_table_and_names_as_text():
-    shown = agree(written("YYN NNY YYY NNN").rename(columns={"label": "<b>"}))._repr_html_()
+    votes = written("YYN NNY YYY NNN").assign(question="<b>")
+    shown = agree(votes)._repr_html_()
     assert "<td>0.333</td>" in shown
     assert "<td>&lt;b&gt;</td>" in shown

@@ -18,8 +18,11 @@ from tercet.agreement.coefficients import NO_PAIRS
 from tercet.agreement.disputes import Disputes
 from tercet.agreement.estimates import estimate_coefficients
 from tercet.agreement.findings import all_findings
+from tercet.agreement.findings.questions import find_topics
 from tercet.agreement.items import ItemFacts
 from tercet.agreement.labels import confusion, label_agreement, pair_agreement
+from tercet.agreement.models.alt_test import EPSILON
+from tercet.agreement.models.verdicts import judge_models
 from tercet.agreement.results import Agreement, Finding, QuestionAgreement, Slice
 from tercet.agreement.wording import ANONYMOUS, joined
 from tercet.agreement.written import commonest
@@ -197,6 +200,8 @@ def measure_agreement(
     gold: pd.DataFrame | None = None,
     excluded: Collection[str] = (),
     slice_by: Sequence[str] = (),
+    model_answers: pd.DataFrame | None = None,
+    epsilon: float = EPSILON,
 ) -> Agreement:
     """Measure agreement on each question. Nothing here is random.
 
@@ -215,6 +220,8 @@ def measure_agreement(
             ``not_applicable``. Other rows may be left out.
         excluded: annotators who are out of gold. The headline keeps their votes.
         slice_by: the names, in the items' ``details``, of those that give slices too.
+        model_answers: item, model, question, label and status, and optionally trained_on.
+        epsilon: the margin by which a model may trail a person and still win.
     """
 
     def by_question(frame: pd.DataFrame | None) -> dict[str, CodedVotes]:
@@ -243,6 +250,11 @@ def measure_agreement(
             add_details = DETAILS[tally.votes.treatment.section]
             questions[name] = add_details(questions[name], tally, context)
         findings += all_findings(questions, tallies, facts)
+    if model_answers is not None and len(model_answers):
+        for name, one in first_pass.items():
+            topics = find_topics(name, facts, tallies)
+            models = judge_models(one, model_answers, epsilon, facts.groups, topics, excluded)
+            questions[name] = replace(questions[name], models=models)
     anonymous = any(one.anonymous for one in coded)
     return Agreement(
         questions,

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from tercet.agreement.kinds import TREATMENTS, Treatment
+from tercet.agreement.models.results import ModelAgreement
 from tercet.core.estimates import Estimate
 from tercet.core.scheme import Kind
 
@@ -175,6 +176,7 @@ class QuestionAgreement:
         settled_ties: how many of those were ties.
         spans: for a question of spans, how much was marked, and with which labels.
         commonest: for a written answer, the 50 that were given most.
+        models: the verdict on each model. No other figure depends on a model's answers.
     """
 
     kind: Kind
@@ -205,6 +207,7 @@ class QuestionAgreement:
     settled_ties: int = 0
     spans: SpanFigures | None = field(default=None, repr=False)
     commonest: tuple[WrittenAnswer, ...] = field(default=(), repr=False)
+    models: dict[str, ModelAgreement] = field(default_factory=dict, repr=False)
 
     @property
     def treatment(self) -> Treatment:

@@ -131,6 +131,8 @@ def methods_paragraph(agreement: Agreement) -> str:
         (names := having(lambda one: one.caution))
         and f"For {names} the sample is small, and they are rough.",
         *_results(questions),
+        having(lambda one: one.models) and "No model’s answer is among these votes.",
+        *(model.sentence for one in questions.values() for model in one.models.values()),
         f"The figures were computed with Tercet {tercet.__version__}.",
     ]
     return " ".join(filter(None, sentences))

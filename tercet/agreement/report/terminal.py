@@ -17,6 +17,18 @@ def _cells(one: Estimate, note: str | None = None) -> list[object]:
     return [value, ci, one.reason or note or one.band or ""]
 
 
+def model_table(question: QuestionAgreement) -> Table:
+    """Return each model's verdict, and its agreement with people beside their own."""
+    name = "κ" if question.treatment.answers.is_choice else "F1"
+    rows: list[list[object]] = []
+    for model, one in question.models.items():
+        both = one.kappa or one.observed
+        figures = (both.model.value, both.people.value) if both else (None, None)
+        rows.append([model, one.verdict, one.items, one.winning_rate, one.advantage, *figures])
+    header = ["Model", "Verdict", "Items", "Winning rate", "Advantage"]
+    return [*header, f"{name} with people", f"People’s {name}"], rows
+
+
 def tables(question: QuestionAgreement, sliced_by: Sequence[str]) -> Iterator[Table]:
     """Yield the coefficients, the slices that were asked for, and the commonest written answers."""
     treatment = question.treatment

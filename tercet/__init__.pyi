@@ -38,7 +38,7 @@ from .core.scheme import Scheme as Scheme
 from .core.scheme import load_scheme as load_scheme
 from .core.text import item_id as item_id
 from .core.text import loose_key as loose_key
-from .formats.votes.parts import Columns as Columns
+from .formats.votes.file_votes import Columns as Columns
 from .formats.votes.reading import VoteFiles as VoteFiles
 from .formats.votes.reading import read_votes as read_votes
 from .modeling.evaluation import Score as Score

@@ -43,7 +43,8 @@ def comma_list(values: str | list[str] | None) -> list[str]:
 
 
 ItemColumn = Annotated[
-    str | None, typer.Option("--item", metavar="COL", help="The column of item ids.")
+    list[str] | None,
+    typer.Option("--item", metavar="COL", help="The column of item ids. Several name it together."),
 ]
 Context = Annotated[
     list[str] | None,
@@ -58,6 +59,10 @@ AnnotatorColumn = Annotated[
 LabelColumns = Annotated[
     list[str] | None,
     typer.Option("--label", metavar="COL", help="A column of labels. Repeat it for each question."),
+]
+SpanColumns = Annotated[
+    list[str] | None,
+    typer.Option("--spans", metavar="COL", help="A column of marked words: quoted, or offsets."),
 ]
 AnnotatorColumns = Annotated[
     str | None,
@@ -87,8 +92,10 @@ Encoding = Annotated[
 
 def given_columns(
     *,
-    item: str | None = None,
+    item: list[str] | None = None,
     text: str | None = None,
+    context: list[str] | None = None,
+    spans: list[str] | None = None,
     annotator: str | None = None,
     labels: list[str] | None = None,
     annotators: str | list[str] | None = None,
@@ -104,6 +111,8 @@ def given_columns(
     return Columns(
         item=item or (),
         text=text,
+        context=context or (),
+        spans=spans or (),
         annotator=annotator,
         labels=labels or (),
         annotators=comma_list(annotators),

@@ -29,6 +29,7 @@ def import_(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...")],
     item: columns.ItemColumn = None,
     text: TextColumn = None,
+    shown: columns.Context = None,
     annotator: columns.AnnotatorColumn = None,
     labels: columns.LabelColumns = None,
     annotators: columns.AnnotatorColumns = None,
@@ -64,8 +65,9 @@ def import_(
     from tercet.annotation.importing.files import import_files
 
     given = columns.given_columns(
-        item=item, text=text, annotator=annotator, labels=labels, annotators=annotators,
-        question=question, by=by, sheet=sheet, group=group, blanks=blanks, encoding=encoding,
+        item=item, text=text, context=shown, annotator=annotator, labels=labels,
+        annotators=annotators, question=question, by=by, sheet=sheet, group=group, blanks=blanks,
+        encoding=encoding,
     )  # fmt: skip
     done = import_files(
         current_study(context), files, columns=given, kind=kind, round=round_, revisit=revisit,

@@ -16,6 +16,7 @@ _TYPED_SIGN = re.compile(r"-(?<!\w-)(?=\d)|[:;]-?[()](?!\w)")
 _SIGN_BY_ENDING = {"-": "\N{MINUS SIGN}", ")": "☺", "(": "☹"}
 # Unicode calls these symbols or marks, but they stand for quotes, lost characters and styles.
 _MEANINGLESS = "`^\ufffd\ufe0e\ufe0f"
+_MINUS = re.compile(r"(?<![^\W_])-(?=\d)")
 _WHOLE_NUMBER = re.compile(r"([+-]?\d+)[.,]0{1,2}|([+-]?\d+)\.0+")
 
 
@@ -91,8 +92,11 @@ def label_key(label: str) -> str:
 
 
 def name_key(name: str) -> str:
-    """Return the key under which ``Worker ID`` and ``worker_id`` are one column or question."""
-    return letters_key(name)
+    """Return the key under which ``Worker ID`` and ``worker_id`` are one column or question.
+
+    A minus sign counts, so ``mood.1`` is not ``mood.-1``.
+    """
+    return letters_key(_MINUS.sub("minus", name) if "-" in name else name)
 
 
 def person_key(name: str) -> str:

@@ -10,6 +10,7 @@ import pandas as pd
 from tercet.annotation.importing.items import study_ids
 from tercet.annotation.importing.outcome import Imported, Options, store_submissions
 from tercet.core.errors import InputError, counted, listing
+from tercet.core.items import Item, items_of, write_fields
 from tercet.core.kinds import KINDS
 from tercet.core.submissions import (
     ANSWERED,
@@ -20,24 +21,29 @@ from tercet.core.submissions import (
     REVISIT,
     Submissions,
 )
-from tercet.core.text import person_key
+from tercet.core.text import normalise, person_key
 from tercet.core.votes import count_non_votes
+from tercet.formats.labelled.texts import NO_CONTEXT
 from tercet.formats.votes import VoteFiles
+from tercet.formats.votes.codes import split_name
 from tercet.formats.votes.spans import on_item_texts
+from tercet.formats.votes.unclear import Choice
 from tercet.study.folder import Study
 from tercet.study.records.annotators import names_by_key
 from tercet.study.records.appending import add_submissions
 from tercet.study.records.items import read_texts
+from tercet.study.records.placement import add_group_values
 from tercet.study.records.rounds import IMPORTED_ROUND, imported_round
 from tercet.study.records.submissions import read_all_submissions
 
 _NUMBERED_USER = re.compile(r"user \d+")
+_OWN_ID = "id"
 
 
 def import_votes(study: Study, files: VoteFiles, options: Options) -> Imported:
     """Store the files' submissions. Call it inside a write transaction."""
     outcome = Imported("votes", reading=list(files.reading), warnings=list(files.warnings))
-    ids = study_ids(study, files.items.assign(key=files.items.index), options, outcome)
+    ids = _item_ids(study, files, options, outcome)
     records = files.submissions.records
     reason = REVISIT if options.revisit and options.round else PLANNED
     records = records.assign(item=records["item"].astype(object).map(ids), reason=reason)
@@ -64,6 +70,43 @@ def import_votes(study: Study, files: VoteFiles, options: Options) -> Imported:
     if outcome.submissions and "submitted_at" in records and not options.replace:
         _refuse_older_votes(study, outcome.submissions)
     return outcome
+
+
+def _item_ids(study: Study, files: VoteFiles, options: Options, outcome: Imported) -> pd.Series:
+    """A study knows an item by its text and context, so those must tell the file's items apart."""
+    if files.possible_context and NO_CONTEXT not in options.columns.context:
+        shown = Choice("", {"context": files.possible_context})
+        raise InputError(
+            f"Some items have the same text and differ in {listing(files.possible_context)}. They "
+            "would become one item, and their votes would replace each other.",
+            f"If the annotators saw that with the text, add {shown.flags}. If they are one item, "
+            f"add --context {NO_CONTEXT}.",
+        )
+    rows = files.items.assign(key=files.items.index)
+    if not {"text", "context"} <= set(rows):
+        return study_ids(study, rows, options, outcome)
+    items = items_of(rows.fillna(""))
+    whole = pd.Series([item.id for item in items], rows.index)
+    twins = whole.duplicated(keep=False) & rows["context"].notna()
+    if twins.any():
+        # The same exchange in two conversations was judged twice, and each keeps its votes.
+        rows["context"] = [
+            write_fields({**item.context, _OWN_ID: _own_id(key, item) if twin else ""})
+            for item, key, twin in zip(items, rows["key"], twins, strict=True)
+        ]
+        outcome.reading.append(
+            f"{counted(int(twins.sum()), 'item')} have the text and context of another. They stay "
+            f"apart, with the file's id as a field {_OWN_ID!r} of their context, and share a split."
+        )
+    ids = study_ids(study, rows, options, outcome)
+    add_group_values(study, zip(ids[twins], whole[twins], strict=True))
+    return ids
+
+
+def _own_id(key: str, item: Item) -> str:
+    """Return what an item's name in the file holds besides its text and its context."""
+    shown = set(map(normalise, [item.text, *item.context.values()]))
+    return ", ".join(value for value in split_name(key) if value not in shown)
 
 
 def _on_stored_texts(study: Study, files: VoteFiles, ids: pd.Series) -> pd.DataFrame:

@@ -9,7 +9,10 @@ from tercet.formats.tables.table import Table
 
 NO_GROUPS = "none"
 
-_ID_NAMES = ("group_id", "pair_id", "thread_id", "context_id", "conversation_id", "dialogue_id")
+_ID_NAMES = (
+    *("group_id", "pair_id", "thread_id", "context_id"),
+    *("conversation_id", "conv_id", "dialogue_id"),
+)
 # These as often head a category: `group` may be the people that a text is about.
 _LOOSE_NAMES = ("group", "pair", "thread")
 GROUP_NAMES = (*_ID_NAMES, *_LOOSE_NAMES)

@@ -1,6 +1,7 @@
-"""Reads votes from any file that a curator has. `formats.py` lists the formats."""
+"""Reads votes from any file that a curator has. `reading.py` lists the formats."""
 
-from tercet.formats.votes.file_votes import Columns, NoAnnotators
+from tercet.formats.votes.file_votes import Columns
 from tercet.formats.votes.reading import VoteFiles, read_votes
+from tercet.formats.votes.unclear import NoAnnotators
 
 __all__ = ["Columns", "NoAnnotators", "VoteFiles", "read_votes"]

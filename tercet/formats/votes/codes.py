@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tercet.core.kinds import split_choices
-from tercet.core.text import label_key
+from tercet.core.text import label_key, normalise
 
 
 def coded(cells: pd.Series | Sequence[str | None]) -> pd.Categorical:
@@ -57,6 +57,31 @@ def stacked(pieces: Sequence[pd.Categorical]) -> pd.Categorical:
         for piece, start, end in zip(pieces, starts, starts[1:], strict=False)
     ]
     return pd.Categorical.from_codes(np.concatenate(codes), dtype=names.dtype, validate=False)
+
+
+def together(pieces: Sequence[pd.Categorical]) -> NDArray[np.intp]:
+    """Number the distinct combinations of several columns' values. A blank is a value."""
+    codes = np.zeros(len(pieces[0]), dtype=np.intp)
+    for piece in pieces:
+        codes = pd.factorize(codes * (len(piece.categories) + 1) + piece.codes + 1)[0]
+    return codes
+
+
+def joined(pieces: Sequence[pd.Categorical]) -> pd.Categorical:
+    """Write each row's values as one name, such as ``batch 1 | 7``. All blank is missing."""
+    codes = together(pieces)
+    first = np.unique(codes, return_index=True)[1]
+    columns = []
+    for piece in pieces:
+        values = [normalise(value).replace("|", "\\|") for value in piece.categories.tolist()]
+        columns.append(np.array([*values, ""], dtype=object)[piece.codes[first]])
+    names = [" | ".join(row) if any(row) else "" for row in zip(*columns, strict=True)]
+    return coded(names).take(codes)
+
+
+def split_name(name: str) -> list[str]:
+    """Return the values that `joined` wrote."""
+    return [value.replace("\\|", "|") for value in name.split(" | ")]
 
 
 def tally(cells: pd.Categorical) -> NDArray[np.intp]:

@@ -36,6 +36,11 @@ ITEM_NAMES = (
 )
 # These number the rows as often as the items.
 ROW_ID_NAMES = ("id", "idx", "index", "no", "s_no", "nr", "number", "#", "key", "row", "unnamed_0")
+# Item numbers may start again in each of these.
+BATCH_NAMES = (
+    *("batch", "batch_id", "block", "part", "set", "list", "split", "file", "survey", "dataset"),
+    *("document", "doc", "article", "conversation", "dialogue", "page"),
+)
 ANNOTATOR_SUFFIXES = ("", "id", "name", "email", "no", "number", "code")
 # These name a text's author as often as an annotator.
 USER_NAMES = ("user", "user_id", "username", "name", "email", "person", "who", "by")

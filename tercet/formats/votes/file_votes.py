@@ -22,10 +22,6 @@ if TYPE_CHECKING:
     from tercet.core.scheme import Kind, Scheme
 
 
-class NoAnnotators(InputError):
-    """A table shows no sign of who gave its labels. It may hold finished gold labels."""
-
-
 @dataclass(frozen=True, kw_only=True)
 class Columns:
     """The columns of a vote file. Whatever is left out is detected.
@@ -112,11 +108,13 @@ class FileVotes:
     Attributes:
         rows: one per submission: ``annotator``, ``status``, ``row`` (for `place`), and ``id``
             or ``text`` or both. Optional: the optional columns of `Submissions.records`, and
-            ``group``, ``source`` and ``category``. Names and texts are categorical.
+            ``context``, ``group``, ``source`` and ``category``. Names and texts are categorical.
         answers: the same rows, with a categorical column for each question.
         reading: the format, then one phrase for each decision.
         local_ids: the ids are row or task numbers, which mean nothing in another file.
         server_ids: equal source ids and times mark copies of one submission.
+        item_named_by: the columns that name the item, where it takes several.
+        possible_context: unread columns that differ between two items with the same text.
         one_answer_a_row: a row says nothing of the questions that it does not answer.
         short_names: a second name under which a scheme may know a question.
     """
@@ -133,6 +131,8 @@ class FileVotes:
     local_ids: bool = False
     server_ids: bool = False
     one_answer_a_row: bool = False
+    item_named_by: Sequence[str] = ()
+    possible_context: Sequence[str] = ()
 
     @property
     def title(self) -> str:

@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tercet.core.errors import counted
-from tercet.core.text import loose_key, normalise
-from tercet.formats.votes.codes import departures, first_rows, renamed
+from tercet.core.errors import counted, listing
+from tercet.core.text import loose_key, name_key, normalise
+from tercet.formats.votes.codes import departures, first_rows, joined, only, renamed
 from tercet.formats.votes.file_votes import Stack
+from tercet.formats.votes.unclear import Choice, offering
 
-_ATTRIBUTES = ("text", "group", "source", "category")
+_ATTRIBUTES = ("text", "context", "group", "source", "category")
 # Up to this share of texts may stay apart from a twin, so that a published file keeps its counts.
 _FEW_TWINS = 0.005
 
@@ -18,6 +19,10 @@ def item_keys(stack: Stack) -> pd.Categorical:
     """Return each row's item: the files' own ids where they agree, and else the text."""
     ids, texts = _tidy_ids(stack.column("id")), stack.column("text")
     several = len(stack.parts) > 1
+    if stack.has("context"):
+        texts = only(joined([texts, stack.column("context")]), texts.codes >= 0)
+    if any(part.item_named_by for part in stack.parts):
+        _require_same_item_columns(stack)
     ids = _with_lost_zeros(stack, ids) if several else ids
     has_ids = all("id" in p.rows and not (several and p.local_ids) for p in stack.parts)
     has_texts = all("text" in part.rows for part in stack.parts)
@@ -42,6 +47,7 @@ def item_keys(stack: Stack) -> pd.Categorical:
     if (
         has_texts
         and several
+        and not stack.parts[0].item_named_by
         and (_renumbered(stack, spelled, ids) or _count_anew(stack, ids, clashes))
     ):
         if clashes.size and not all(part.server_ids for part in stack.parts):
@@ -65,6 +71,17 @@ def item_keys(stack: Stack) -> pd.Categorical:
             f"stand on {counted(len(spelled.categories), 'distinct text')}."
         )
     return ids
+
+
+def _require_same_item_columns(stack: Stack) -> None:
+    widest = max(stack.parts, key=lambda part: len(part.item_named_by))
+    keys = list(map(name_key, widest.item_named_by))
+    if any(list(map(name_key, part.item_named_by)) != keys for part in stack.parts):
+        error = widest.error(
+            f"It takes {listing(widest.item_named_by)} to name an item in this file alone.",
+            "Name the columns for all files with --item COL, which may repeat.",
+        )
+        raise offering(error, Choice("If all files have them", {"item": widest.item_named_by}))
 
 
 def _tidy_ids(ids: pd.Categorical) -> pd.Categorical:

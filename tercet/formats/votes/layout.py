@@ -1,22 +1,26 @@
 """The roles of a table's columns, as far as every layout shares them: item, text and details."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
 from tercet.core.errors import InputError, counted, listing
+from tercet.core.items import context_fault, write_fields
 from tercet.core.submissions import ANSWERED, EMPTY
+from tercet.formats.labelled.columns import MOST_LABELS
+from tercet.formats.labelled.texts import NO_CONTEXT, named_fields
 from tercet.formats.tables import Table
 from tercet.formats.tables.groups import group_column
 from tercet.formats.tables.header import is_unnamed
 from tercet.formats.tables.table import TEXT_NAMES
 from tercet.formats.votes import column_names as names
-from tercet.formats.votes.codes import answer_key, coded, departures
+from tercet.formats.votes.codes import answer_key, coded, departures, joined, together
 from tercet.formats.votes.file_votes import FileVotes, Request
 from tercet.formats.votes.times import parse_seconds, parse_times
+from tercet.formats.votes.unclear import Choice, unclear
 
 _TALL, _NARROW = 100_000, 4
 
@@ -28,23 +32,36 @@ class Layout:
     Attributes:
         roles: the column for ``id``, ``text``, ``annotator`` and each detail and attribute.
         taken: every column that has a role, those with answers included.
+        context: the columns that are shown with the text.
+        named_by: the columns that name the item, where it takes several.
     """
 
     table: Table
     request: Request
     roles: dict[str, str] = field(default_factory=dict)
     taken: set[str] = field(default_factory=set)
+    context: list[str] = field(default_factory=list)
+    named_by: list[str] = field(default_factory=list)
     reading: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     _coded: dict[str, pd.Categorical] = field(default_factory=dict)
+    _fields: list[dict[str, str]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        given = self.request.columns
-        for role, name in (("id", next(iter(given.item), None)), ("text", given.text)):
-            if name:
-                self.assign(role, self.table.column(name))
+        if self.roles:
+            return  # a copy, which has been through this
+        given, table = self.request.columns, self.table
+        self.assign("text", table.column(given.text) if given.text else None)
+        shown = [name for name in given.context if name.casefold() != NO_CONTEXT]
+        self.context, self._fields = named_fields(table, "context", shown, given.blanks)
+        if self.roles.get("text") in self.context:
+            cause = f"{given.text!r} is both the text and its context."
+            raise table.error(cause, "Name another column.")
+        self.taken.update(self.context)
+        if given.item:
+            self.name_items([table.column(name) for name in given.item])
         if given.group:
-            self.assign("group", group_column(self.table, given.group))
+            self.assign("group", group_column(table, given.group))
 
     def cells(self, column: str) -> pd.Categorical:
         if column not in self._coded:
@@ -83,6 +100,27 @@ class Layout:
             self.roles[role] = column
             self.taken.add(column)
 
+    @property
+    def item_columns(self) -> list[str]:
+        """The file's own columns behind `item`."""
+        return self.named_by or ([self.item] if self.item else [])
+
+    def name_items(self, columns: Sequence[str]) -> None:
+        """Tell items apart by these columns together."""
+        columns = [column for column in self.table.frame.columns if column in columns]
+        name = " + ".join(columns)
+        if len(columns) > 1:
+            self.named_by = columns
+            self._coded[name] = ids = joined([self.cells(column) for column in columns])
+            frame = self.table.frame.assign(**{name: ids.add_categories("").fillna("").astype(str)})
+            self.table = replace(self.table, frame=frame)
+        self.taken.update(columns)
+        self.assign("id", name)
+
+    def combinations(self, columns: Sequence[str]) -> int:
+        """Count the distinct rows in these columns."""
+        return int(together([self.cells(column) for column in columns]).max(initial=-1)) + 1
+
     def named(self, *wanted: str) -> list[str]:
         """Return the free, filled columns with these names, in the order of the names."""
         found = dict.fromkeys(map(self.table.find, wanted))
@@ -92,72 +130,121 @@ class Layout:
         """Find the text. Where several columns could hold it, return them and choose none."""
         if "text" in self.roles:
             return []
-        if "id" in self.roles and self.roles["id"] == self.table.find(*TEXT_NAMES):
-            self.assign("text", self.roles["id"])
+        if (usual := self.table.find(*TEXT_NAMES)) in set(self.item_columns) - set(self.context):
+            self.assign("text", usual)
             return []
-        named = self.named(*TEXT_NAMES)
-        asked = self.request.scheme.find if self.request.scheme else lambda _: None
-        prose = named[:1] or [
-            column
-            for column in self.table.prose_columns()
-            if (column not in self.taken or column == self.roles.get("id"))
-            and not (names.is_answer(column) or asked(column))
-            and (not names.is_aside(column) or names.words(column) == ["comment"])
-            and not self._differs_within_items(column)
-        ]
+        prose = self.named(*TEXT_NAMES)[:1] or self.prose_about_items()
         if len(prose) == 1:
             self.assign("text", prose.pop())
         return prose
 
-    def _differs_within_items(self, column: str) -> bool:
-        ids = self.named(*names.ITEM_NAMES) if "id" not in self.roles else [self.roles["id"]]
-        return bool(ids) and departures(self.cells(column), self.cells(ids[0])).size > 0
+    def prose_about_items(self) -> list[str]:
+        """Return the columns of running text that were shown to annotators, not written by them."""
+        asked = self.request.scheme.find if self.request.scheme else lambda _: None
+        prose = [
+            column
+            for column in self.table.prose_columns()
+            if column in self.free or column in set(self.item_columns) - set(self.context)
+            if not (names.is_answer(column) or asked(column))
+            if not names.is_aside(column) or names.words(column) == ["comment"]
+        ]
+        ids = self.named(*names.ITEM_NAMES)[:1] if "id" not in self.roles else [self.roles["id"]]
+        if "annotator" not in self.roles:
+            return [c for c in prose if not (ids and self._departs(c, ids[0]))]
+        # What is shown comes back in the rows of an item's other annotators.
+        most = max((self.shared_votes([column]) for column in prose + ids), default=0)
+        return [c for c in prose if 4 * self.shared_votes([*ids, c]) >= most]
 
-    def find_item(self, *, one_row_each: bool) -> None:
-        """Find the text and the file's own item ids.
+    def _departs(self, column: str, key: str) -> bool:
+        return departures(self.cells(column), self.cells(key)).size > 0
 
-        Args:
-            one_row_each: whether an item has one row, and not one for each annotator.
+    def shared_votes(self, item_columns: Sequence[str]) -> int:
+        """Count the votes that would have another person's before them on their item.
+
+        The right columns give the most: with too few a person's rows replace each other, and with
+        too many each vote stands alone. Where a row holds all of an item's votes, count the items.
         """
+        items = self.combinations(item_columns)
+        if "annotator" not in self.roles:
+            return items
+        return self.combinations([*item_columns, self.roles["annotator"]]) - items
+
+    def find_item(self) -> None:
+        """Find the text, and the columns that tell items apart."""
         rivals = self.find_text()
-        if "id" not in self.roles:
-            self.assign("id", self._id_column(one_row_each=one_row_each))
-        if rivals and self.item is None:
-            raise self.ambiguous(f"The text could be in {listing(rivals)}.", "--text COL")
         if rivals:
             self.reading.append(f"no text, as it could be in {listing(rivals)} (see --text)")
+        if "id" not in self.roles:
+            shown = [*filter(None, [self.roles.get("text")]), *rivals]
+            own_id = self._id_column(shown)
+            if key := [own_id] if own_id else shown + self.context:
+                key += self._also_needed(key)
+                if key != [self.roles.get("text")]:
+                    self.name_items(key)
+        self._count_context_in()
 
-    def _id_column(self, *, one_row_each: bool) -> str | None:
-        text = self.roles.get("text")
-        usual = self.named(*names.ITEM_NAMES)
-        details = self.named(*names.DETAILS["source_id"], *names.ATTRIBUTES["group"])
-        others = self.named(*names.ROW_ID_NAMES) + [
+    def _also_needed(self, key: list[str]) -> list[str]:
+        """Return the texts and ids without which different items would be taken for one."""
+        wordy = [c for c in self.free if self.distinct(c) > MOST_LABELS and self._has_words(c)]
+        others = [*self.id_columns(), *self.prose_about_items(), *wordy]
+        if "annotator" not in self.roles:
+            others += self.named(*names.BATCH_NAMES)
+            if self.named(*names.DETAILS["round"]):
+                return []
+        others = [c for c in dict.fromkeys([self.roles.get("text"), *others]) if c and c not in key]
+        so_far = self.shared_votes(key) if others else 0
+        return [column for column in others if self.shared_votes([*key, column]) > so_far]
+
+    def _has_words(self, column: str) -> bool:
+        values = self.cells(column).categories[:MOST_LABELS]
+        spoken = values.str.contains(r"^[^\[{]*[^\d\s] [^\d\s]")
+        asked = self.request.scheme and self.request.scheme.find(column)
+        return 4 * spoken.sum() > len(values) and not (asked or names.is_aside(column))
+
+    def _count_context_in(self) -> None:
+        """One id, or one text, in two contexts is two items."""
+        shown = [*filter(None, [self.roles.get("text")]), *self.context]
+        key = self.item_columns
+        if self.context and key and self.combinations(key + shown) > self.combinations(key):
+            self.name_items(key + shown)
+
+    def id_columns(self) -> list[str]:
+        """Return the free columns that are named like ids of items, the likeliest first."""
+        of_votes = self.named(*names.DETAILS["source_id"], *names.DETAILS["round"])
+        ending_in_id = [
             column
             for column in self.free
-            if names.words(column)[-1:] == ["id"] and column not in details
+            if names.words(column)[-1:] == ["id"] and column not in of_votes
             if names.PEOPLE.isdisjoint(names.words(column)) and self.distinct(column)
         ]
-        if one_row_each:
-            certain = usual[:1] if usual[:1] == [self.table.find("item", "item_id")] else []
-            fitting = certain or [c for c in usual + others if self.is_unique(c)]
-            repeats = [c for c in usual + self.named("id") if not text or self.settles(c, text)]
-            return next(iter(fitting + repeats), None)
-        if text:
-            # An id that changes with every row, while the text repeats, is the vote's own.
-            fitting = [c for c in others if self.is_unique(text) or not self.is_unique(c)]
-            certain = [c for c in usual if names.words(c)[0] in ("item", "uid")]
-            return next(iter(certain + [c for c in usual + fitting if self.settles(c, text)]), None)
-        repeating = [column for column in self.named("id") if not self.is_unique(column)]
-        fitting = (
-            usual + repeating
-            or [c for c in dict.fromkeys(others) if not self.is_unique(c)]
-            or others
+        return list(
+            dict.fromkeys(self.named(*names.ITEM_NAMES, *names.ROW_ID_NAMES) + ending_in_id)
         )
-        if len(fitting) > 1 and not all(self.settles(fitting[0], other) for other in fitting[1:]):
-            plain = self.table.find("item", "item_id")
-            if fitting[0] != plain and not all(map(self.is_unique, fitting[1:])):
-                raise self.ambiguous(f"The item could be in {listing(fitting)}.", "--item COL")
+
+    def _id_column(self, shown: list[str]) -> str | None:
+        ids, usual = self.id_columns(), self.named(*names.ITEM_NAMES)
+        certain = self.named("item", "item_id", "uid")
+        if "annotator" not in self.roles:
+            unique = [column for column in ids if self.is_unique(column)]
+            fitting = [c for c in usual + self.named("id") if self._settles_all(c, shown)]
+            return next(iter([c for c in certain if c != "uid"] + unique + fitting), None)
+        # An id that changes with every row, while the items come back, is the vote's own.
+        repeating = [column for column in ids if not self.is_unique(column)]
+        if shown:
+            fitting = repeating if self.shared_votes(shown) else ids
+            fitting = [c for c in fitting if c not in self.named(*names.ATTRIBUTES["group"])]
+            return next(iter(certain + [c for c in fitting if self._settles_all(c, shown)]), None)
+        fitting = usual + [c for c in self.named("id") if c in repeating] or repeating or ids
+        rivals = [c for c in fitting[1:] if c in repeating and not self.settles(fitting[0], c)]
+        if rivals and not certain:
+            choices = [Choice(f"If {c!r} names it", {"item": [c]}) for c in fitting]
+            choices.append(Choice("If they name it together", {"item": fitting}))
+            cause = f"The item could be in {listing(fitting)}."
+            raise self.ambiguous(cause, "--item COL", *choices)
         return next(iter(fitting), None)
+
+    def _settles_all(self, key: str, columns: Sequence[str]) -> bool:
+        return all(self.settles(key, column) for column in columns)
 
     def settles(self, key: str, column: str) -> bool:
         """Say whether a key settles a column's value, give or take a few retyped cells."""
@@ -179,17 +266,23 @@ class Layout:
 
     def find_group(self) -> None:
         if not self.request.columns.group:
-            taken = self.taken - {self.roles.get("id")}
+            taken = self.taken - set(self.item_columns)
             self.assign("group", group_column(self.table, item=self.item, taken=taken))
 
-    def ambiguous(self, cause: str, flags: str) -> InputError:
-        mend = f"Settle it with {flags}. The columns are {self.table.column_list}."
-        return self.table.error(cause, mend)
+    def ambiguous(self, cause: str, flags: str, *choices: Choice) -> InputError:
+        return unclear(self.table, cause, flags, *choices)
 
     def rows(self) -> pd.DataFrame:
         """Return the columns that have a role, as `FileVotes.rows` holds them."""
+        self._count_context_in()
         frame = self.table.frame
         rows: dict[str, object] = {"row": frame.index.to_numpy()}
+        if self.context:
+            for row, fields in zip(frame.index, self._fields, strict=True):
+                if fault := context_fault(fields):
+                    mend = "Shorten it, or name fewer columns."
+                    raise self.table.error(f"The context {fault}.", mend, row)
+            rows["context"] = coded(list(map(write_fields, self._fields)))
         for role, column in self.roles.items():
             parse = {"submitted_at": parse_times, "seconds": parse_seconds}.get(role)
             if parse is None:
@@ -219,6 +312,7 @@ class Layout:
             rows["status"] = pd.Categorical.from_codes(answered.astype(np.int8), [EMPTY, ANSWERED])
         words = {"id": "item", "submitted_at": "time", "source_id": "submission id"}
         roles = [f"{words.get(role, role)} from {column!r}" for role, column in self.roles.items()]
+        roles += [f"context from {listing(self.context)}"] if self.context else []
         if self.item is None:
             roles.insert(0, f"each {self.table.unit} is an item")
         unread = [c for c in self.free if not is_unnamed(c) and self.table.frame[c].ne("").any()]
@@ -243,7 +337,26 @@ class Layout:
             table.sheet,
             self.warnings,
             local_ids=local,
+            item_named_by=self.named_by,
+            possible_context=self._possible_context(others),
         )
+
+    def _possible_context(self, unread: list[str]) -> list[str]:
+        if "text" not in self.roles or "id" not in self.roles:
+            return []
+        shown, item = [self.roles["text"], *self.context], self.roles["id"]
+        if (texts := self.combinations(shown)) >= self.distinct(item):
+            return []
+        differing = [
+            column
+            for column in self.named_by + unread
+            if column not in shown and not names.is_aside(column)
+            if not self._departs(column, item) and self.combinations([*shown, column]) > texts
+        ]
+        prose = self.table.prose_columns()
+        wordy = [column for column in differing if column in prose or self._has_words(column)]
+        # Where few items share a text, a source or a date differs by chance, and prose does not.
+        return wordy or (differing if 10 * texts < 9 * self.distinct(item) else [])
 
     def answers(self, columns: Collection[str]) -> pd.DataFrame:
         """Take some columns as the questions."""

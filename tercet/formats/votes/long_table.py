@@ -77,7 +77,7 @@ def _has_rival_votes(layout: Layout, item: str) -> bool:
 
 
 def find_items(layout: Layout) -> None:
-    layout.find_item(one_row_each=False)
+    layout.find_item()
     if layout.item is None:
         # Crowdsourcing data sets call an item a question.
         layout.assign("id", next(iter(layout.named("question", "subject", "image", "doc")), None))

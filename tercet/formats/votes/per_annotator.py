@@ -12,11 +12,12 @@ from tercet.formats.tables import Table
 from tercet.formats.votes import column_names as names
 from tercet.formats.votes import wide_table as wide_people
 from tercet.formats.votes.column_names import ONLY_QUESTION
-from tercet.formats.votes.file_votes import FileVotes, NoAnnotators, Request
+from tercet.formats.votes.file_votes import FileVotes, Request
 from tercet.formats.votes.layout import Layout
 from tercet.formats.votes.long_table import submission_rows
 from tercet.formats.votes.questions import find_questions, reserve_questions
 from tercet.formats.votes.submissions import STAGE, rounds_from_names
+from tercet.formats.votes.unclear import NoAnnotators
 
 _COPY = re.compile(r"^copy of |[ _-]*(\(\d+\)|copy( \d+)?|v\d+|final|new|old|fixed|revised)$")
 
@@ -55,7 +56,7 @@ def no_annotators(table: Table) -> NoAnnotators:
 def _with_items(table: Table, request: Request) -> Layout:
     layout = Layout(table, request)
     try:
-        layout.find_item(one_row_each=True)
+        layout.find_item()
     except InputError:
         if not request.columns.by:
             raise no_annotators(table) from None

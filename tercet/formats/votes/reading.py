@@ -139,11 +139,12 @@ class VoteFiles:
     Attributes:
         submissions: everything handed in, with skips, drafts and repeats. Labels have one
             spelling each: the scheme's, if there is one.
-        items: indexed by the submissions' item, with whichever of ``text``, ``group``,
-            ``source`` and ``category`` the files give.
+        items: indexed by the submissions' item, with whichever of ``text``, ``context``,
+            ``group``, ``source`` and ``category`` the files give.
         kinds: each question's kind: one of `tercet.core.kinds.KINDS`.
         reading: how each file was read, in sentences.
         warnings: what the user should check.
+        possible_context: unread columns that differ between two items with the same text.
     """
 
     submissions: Submissions
@@ -151,6 +152,7 @@ class VoteFiles:
     kinds: dict[str, Kind]
     reading: list[str]
     warnings: list[str]
+    possible_context: Sequence[str] = ()
 
 
 def read_votes(
@@ -221,6 +223,7 @@ def read_votes(
         kinds,
         [f"{part.title}: {'; '.join(part.reading)}." for part in parts] + stack.reading,
         _warnings(parts) + stack.warnings,
+        list(dict.fromkeys(column for part in parts for column in part.possible_context)),
     )
 
 

@@ -31,7 +31,7 @@ def read_slots(
     """Read the slots. `naming` gives the column that says who stands in each position."""
     layout.taken.update(slot.column for slot in slots)
     if layout.item is None or layout.request.columns.annotators:
-        layout.find_item(one_row_each=True)
+        layout.find_item()
     first = layout.table.frame.columns[0]
     if (
         layout.item is None
@@ -80,7 +80,7 @@ def read_by_content(table: Table, request: Request) -> FileVotes | None:
     if given.labels or given.by or table.find("split") or names.is_split(table.path.stem):
         return None
     layout = Layout(table, request)
-    layout.find_item(one_row_each=True)
+    layout.find_item()
     unmarked = unmarked_columns(layout)
     columns = max(
         (sharing_labels(layout, unmarked, [one]) for one in unmarked[:20]), key=len, default=[]
@@ -229,7 +229,7 @@ def read(table: Table, request: Request) -> FileVotes | None:
         cause = f"The columns {listing(slot.column for slot in slots)} look like items."
         raise table.error(cause, "Transpose the table, so that each item has a row.")
     layout.taken.update([slot.column for slot in slots], naming.values())
-    layout.find_item(one_row_each=True)
+    layout.find_item()
     questions = {slot.question for slot in slots}
     alike = sharing_labels(layout, unmarked_columns(layout), [slot.column for slot in slots])
     rivals = [c for c in alike if is_person(c) and c not in questions]

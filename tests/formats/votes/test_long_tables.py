@@ -225,8 +225,11 @@ def test_a_plain_label_column_needs_its_question_in_a_scheme_of_several(tmp_path
 
 
 def test_a_question_that_the_scheme_lacks_is_not_dropped_silently(tmp_path):
-    files = read(tmp_path, "item,rater,bias,tone\n1,a,no,calm\n1,b,no,loud\n", STEREOBIAS)
-    assert "'tone' are left out" in files.warnings[0]
+    content = "item,rater,bias,tone\n1,a,no,calm\n1,b,no,loud\n"
+    with pytest.raises(InputError, match="has no question 'tone'"):
+        read(tmp_path, content, STEREOBIAS)
+    single = STEREOBIAS.model_copy(update={"questions": STEREOBIAS.questions[:1]})
+    assert "'tone' are left out" in read(tmp_path, content, single).warnings[0]
 
 
 @pytest.mark.parametrize(

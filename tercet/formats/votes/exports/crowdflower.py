@@ -8,7 +8,8 @@ from tercet.core.errors import counted
 from tercet.core.submissions import ANSWERED, REJECTED
 from tercet.formats.tables import Table
 from tercet.formats.votes.exports.answers import Submission, as_cell, file_votes, records
-from tercet.formats.votes.file_votes import FileVotes, NoAnnotators, Request
+from tercet.formats.votes.file_votes import FileVotes, Request
+from tercet.formats.votes.unclear import NoAnnotators
 
 _ROLES = {"id": "_unit_id", "source_id": "_id", "submitted_at": "_created_at"}
 _TRUE = ("true", "t", "1", "yes")

@@ -12,7 +12,8 @@ from tercet.formats.votes.exports.answers import (
     labels_in,
     nothing_readable,
 )
-from tercet.formats.votes.file_votes import FileVotes, NoAnnotators, Request
+from tercet.formats.votes.file_votes import FileVotes, Request
+from tercet.formats.votes.unclear import NoAnnotators
 
 
 def read(table: Table, request: Request) -> FileVotes | None:

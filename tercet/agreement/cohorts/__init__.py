@@ -1,0 +1,1 @@
+"""Whether people who share an attribute label differently from the rest."""

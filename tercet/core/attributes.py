@@ -49,7 +49,7 @@ def _first_spelling(cells: pd.Series, key: Callable[[str], str]) -> pd.Series:
 
 
 def one_value_each(people: pd.DataFrame) -> pd.DataFrame:
-    """Keep a row for each person and attribute. Two values conflict, and declining outranks both."""
+    """Keep a row for each person and attribute. Two values conflict; declining outranks both."""
     people = people.drop_duplicates()
     person = [people["annotator"], people["attribute"]]
     value = people["value"].mask(people.duplicated(COLUMNS[:2], keep=False), CONFLICTING)

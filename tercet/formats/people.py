@@ -162,5 +162,7 @@ def _lewidi_groups(table: Table) -> Iterator[Row]:
     for names, cell in table.frame[["annotators", "other_info"]].drop_duplicates().to_numpy():
         if "annotators group" in cell and cell.startswith("{"):
             about = json.loads(cell)
-            for name, group in zip(names.split(","), about["annotators group"].split(","), strict=False):
+            for name, group in zip(
+                names.split(","), about["annotators group"].split(","), strict=False
+            ):
                 yield name, "group", about.get(group, group)

@@ -283,7 +283,30 @@ def _format_5(db: sqlite3.Connection) -> None:
         db.execute(statement)
 
 
-STEPS: Sequence[Step] = (_format_1, _format_2, _format_3, _format_4, _format_5)
+_FORMAT_6 = """
+-- The curator has said whether this is a model or a person, so the name is no longer doubted.
+ALTER TABLE annotators ADD COLUMN kind_is_stated INTEGER NOT NULL DEFAULT 0;
+CREATE TABLE models (
+    annotator TEXT PRIMARY KEY REFERENCES annotators,
+    source TEXT NOT NULL,  -- a JSON object that says how to ask it, and never holds a key
+    setup TEXT NOT NULL);
+CREATE TABLE model_answers (
+    annotator TEXT NOT NULL REFERENCES annotators,
+    setup TEXT NOT NULL,  -- a hash of the id, prompt and settings. That in `models` is in force
+    item TEXT NOT NULL REFERENCES items, question TEXT NOT NULL,
+    label TEXT, status TEXT NOT NULL, trained_on INTEGER NOT NULL,
+    model_id TEXT NOT NULL, prompt TEXT NOT NULL, settings TEXT NOT NULL,
+    recorded_at INTEGER NOT NULL,
+    PRIMARY KEY (annotator, setup, item, question)) WITHOUT ROWID;
+"""
+
+
+def _format_6(db: sqlite3.Connection) -> None:
+    for statement in _FORMAT_6.split(";\n"):
+        db.execute(statement)
+
+
+STEPS: Sequence[Step] = (_format_1, _format_2, _format_3, _format_4, _format_5, _format_6)
 
 
 def stored_format(db: sqlite3.Connection, path: Path) -> int:

@@ -3,10 +3,11 @@
 import pandas as pd
 
 import tercet
-from tercet.core.annotators import Annotator
+from tercet.core.attributes import CONFLICTING, DECLINED, attribute_frame
 from tercet.core.items import Item
-from tercet.study.records.annotators import read_annotators, save_annotator
+from tercet.study.records.attributes import erase_attributes, read_attributes, save_attributes
 from tercet.study.records.items import Candidate, add_items, read_whole_items
+from tercet.study.records.models import model_answers, set_kind
 from tests.annotation.kit import NO
 from tests.snapshots import dump
 
@@ -32,8 +33,18 @@ def test_a_models_answers_are_no_votes(study, tmp_path):
     rows = [{"text": REPLY, "annotator": name, **NO} for name in ("ana", "ben", "parrot")]
     pd.DataFrame(rows).to_csv(tmp_path / "votes.csv", index=False)
     tercet.import_files(study, tmp_path / "votes.csv")
-    save_annotator(study, Annotator("parrot", "model"))
-    save_annotator(study, ana := Annotator("ana", attributes={"age": "30 to 39"}))
-    assert read_annotators(study)["ana"] == ana
+    set_kind(study, "parrot", "model")
+    assert set(model_answers(study)["model"]) == {"parrot"}
     for which in ("latest", "first-pass", "every-round"):
         assert set(tercet.study_votes(study, which=which)["annotator"]) == {"ana", "ben"}
+
+
+def test_attributes_follow_aliases_and_are_erased_from_the_file(study):
+    rows = [("ana", "faith", "Zoroastrian"), ("a.n", "Faith", "none"), ("ben", "faith", "Declined")]
+    save_attributes(study, attribute_frame(rows))
+    assert save_attributes(study, attribute_frame([("Ben", "FAITH", "Jain")])) == 0
+    tercet.alias_annotator(study, "a.n", "ana")
+    assert read_attributes(study)["value"].tolist() == [CONFLICTING, DECLINED]
+    assert erase_attributes(study, "a.n") == 2
+    assert read_attributes(study)["annotator"].tolist() == ["ben"]
+    assert not any(b"Zoroastrian" in path.read_bytes() for path in study.path.glob("study.db*"))

@@ -113,7 +113,9 @@ def _cohort(divided: _Divided, sides: Sides, figures: Figures, code: int, most: 
     reason = None
     if np.isnan(p):
         paired = own.paired.any()
-        reason = "the votes compared all have one label" if paired else "no two members share an item"
+        reason = (
+            "the votes compared all have one label" if paired else "no two members share an item"
+        )
     return replace(
         cohort,
         p_uncorrected=_number(p),

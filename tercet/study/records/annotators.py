@@ -24,14 +24,17 @@ def register(study: Study, names: Iterable[str]) -> dict[str, str]:
     return keys
 
 
-def save_annotator(study: Study, annotator: Annotator) -> None:
-    """Record an annotator's kind and attributes, in place of the earlier ones."""
+def register_people(study: Study, names: Iterable[str]) -> dict[str, str]:
+    """As `register`, for work that only a person may do."""
     with study.store.writing() as db:
-        key = register(study, [annotator.name])[annotator.name]
-        db.execute("UPDATE annotators SET kind = ? WHERE key = ?", (annotator.kind, key))
-        db.execute("DELETE FROM attributes WHERE annotator = ?", (key,))
-        rows = ((key, *attribute) for attribute in annotator.attributes.items())
-        db.executemany("INSERT INTO attributes VALUES (?, ?, ?)", rows)
+        keys = register(study, names)
+        models = {key for (key,) in db.execute("SELECT key FROM annotators WHERE kind = 'model'")}
+        if named := [name for name, key in keys.items() if key in models]:
+            raise InputError(
+                f"The study has {listing(named)} as a model, and only a person can be named here.",
+                "Name somebody else. A model answers with `tercet model label`.",
+            )
+    return keys
 
 
 def read_annotators(study: Study) -> dict[str, Annotator]:
@@ -94,6 +97,7 @@ def alias_annotator(study: Study, alias: str, annotator: str) -> None:
             return
         if source != target:
             _require_same_standing(study, alias, annotator)
+            register_people(study, [alias, annotator])  # or votes would become a model's answers
         db.execute("INSERT INTO aliases VALUES (NULL, ?, ?, ?)", (source, target, now()))
 
 

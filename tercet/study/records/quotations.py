@@ -32,6 +32,7 @@ _FREE_TEXT = {
     "origins": "details",
     "items": "details",
     "rounds": "settings",
+    "model_answers": "label",
 }
 _SEARCHED = """
 SELECT id, coalesce(hash, loose_hash), length FROM items
@@ -239,7 +240,9 @@ def erase_quotations(study: Study, withdrawn: WithdrawnTexts) -> set[str]:
     with study.store.writing() as db:
         for table, column in _FREE_TEXT.items() if withdrawn.items else ():
             changed = {}
-            for (text,) in db.execute(f"SELECT DISTINCT {column} FROM {table}"):
+            for (text,) in db.execute(
+                f"SELECT DISTINCT {column} FROM {table} WHERE {column} NOT NULL"
+            ):
                 is_json = column in ("details", "settings")
                 if (blanked := _blanked(text, withdrawn, erased, is_json=is_json)) != text:
                     changed[text] = blanked

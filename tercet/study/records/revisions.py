@@ -192,6 +192,7 @@ def erase_items(study: Study, ids: Iterable[str]) -> None:
         )
         db.executemany("DELETE FROM origins WHERE item = ?", rows)
         erased = "item IN (SELECT id FROM items WHERE text IS NULL)"
+        db.execute(f"DELETE FROM model_answers WHERE {erased}")
         db.execute(f"UPDATE submissions SET comment = '' WHERE comment != '' AND {erased}")
         db.execute(f"UPDATE rulings SET reason = '' WHERE reason != '' AND {erased}")
         # What an adjudicator was shown holds the words that people marked, and their answers.

@@ -12,7 +12,7 @@ from tercet.core.errors import InputError, listing
 from tercet.core.scheme import Question, Scheme
 from tercet.core.toml import parse_toml
 from tercet.study.folder import Study, document_version
-from tercet.study.records.annotators import names_by_key, register
+from tercet.study.records.annotators import names_by_key, register_people
 from tercet.study.records.quotations import withdrawn_texts
 from tercet.study.store import now
 
@@ -201,7 +201,7 @@ def add_members(study: Study, round_: Round, names: Iterable[str]) -> None:
         db.executemany(
             "INSERT INTO members VALUES (?, ?, 0) "
             "ON CONFLICT DO UPDATE SET has_left = 0 WHERE has_left",
-            [(round_.id, key) for key in register(study, names).values()],
+            [(round_.id, key) for key in register_people(study, names).values()],
         )
 
 

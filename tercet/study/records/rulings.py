@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from tercet.study.folder import Study
-from tercet.study.records.annotators import names_by_key, register
+from tercet.study.records.annotators import names_by_key, register_people
 from tercet.study.records.lineage import (
     current_label,
     current_target,
@@ -35,7 +35,7 @@ def add_rulings(study: Study, rulings: Iterable[Ruling]) -> int:
         for item, question, answer, adjudicator, given in rulings:
             label, reason = answer and blanked(question, answer), withdrawn.blank(given)
             if in_force.get((item, question), (None, reason)) != (label, reason):
-                key = register(study, [adjudicator])[adjudicator]
+                key = register_people(study, [adjudicator])[adjudicator]
                 db.execute(
                     "INSERT INTO rulings VALUES (NULL, ?, ?, ?, ?, ?, ?)",
                     (item, question, label, key, reason, now()),

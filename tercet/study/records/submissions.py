@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 
+from tercet.core.annotators import AnnotatorKind
 from tercet.core.errors import InputError
 from tercet.core.submissions import ANSWERED, RETRACTED, UNASSIGNED, Submissions
 from tercet.core.votes import Which, marked_votes
@@ -85,10 +86,13 @@ def _decoded(study: Study, encoded: pd.Series) -> pd.DataFrame:
     )
 
 
-def read_submissions(study: Study, *, controls: bool = False) -> Submissions:
+def read_submissions(
+    study: Study, *, controls: bool = False, kind: AnnotatorKind = "person"
+) -> Submissions:
     """Return the submissions on the study's items, or with `controls` those on its controls.
 
     Withdrawn items and adjudicators' work are left out. Excluded annotators are included.
+    Those of a model are read only by asking for that `kind`.
     """
     with study.store.reading():
         stored = read_all_submissions(study)
@@ -97,6 +101,7 @@ def read_submissions(study: Study, *, controls: bool = False) -> Submissions:
         ruling_rounds = [one.name for one in read_rounds(study) if one.kind.gives_rulings]
         move = span_mover(study)
     records = records[(on_controls == controls) & ~records["round"].isin(ruling_rounds)]
+    records = records[records["annotator_kind"] == kind]
     for column in ("item", "annotator", "round", "guidelines"):
         records[column] = records[column].astype("category").cat.remove_unused_categories()
     answers = stored.answers.loc[records.index]

@@ -109,7 +109,7 @@ def import_labels(study: Study, data: Data, options: Options) -> Imported:
         _refuse_silent_change(study, labels)
     outcome.labels = add_known_labels(study, labels, kind, source)
     if kind != "control":
-        _keep_splits(study, rows.dropna(subset="split"), outcome)
+        keep_splits(study, rows.dropna(subset="split"), outcome)
     return outcome
 
 
@@ -212,7 +212,8 @@ def _on_stored_texts(
     return cells
 
 
-def _keep_splits(study: Study, rows: pd.DataFrame, outcome: Imported) -> None:
+def keep_splits(study: Study, rows: pd.DataFrame, outcome: Imported) -> None:
+    """Remember each row's ``item`` in its ``split``. An error names its ``place``."""
     released = read_splits(study, released_only=True)
     moving = rows[
         [released.get(i, s) != s for i, s in zip(rows["item"], rows["split"], strict=True)]

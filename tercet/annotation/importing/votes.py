@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tercet.annotation.importing.items import study_ids
+from tercet.annotation.importing.labels import keep_splits
 from tercet.annotation.importing.outcome import Imported, Options, store_submissions
 from tercet.core.errors import InputError, counted, listing
 from tercet.core.items import Item, items_of, write_fields
@@ -23,6 +24,7 @@ from tercet.core.submissions import (
 )
 from tercet.core.text import normalise, person_key
 from tercet.core.votes import count_non_votes
+from tercet.formats.labelled.files import split_named
 from tercet.formats.labelled.texts import NO_CONTEXT
 from tercet.formats.votes import VoteFiles
 from tercet.formats.votes.codes import split_name
@@ -44,6 +46,10 @@ def import_votes(study: Study, files: VoteFiles, options: Options) -> Imported:
     """Store the files' submissions. Call it inside a write transaction."""
     outcome = Imported("votes", reading=list(files.reading), warnings=list(files.warnings))
     ids = _item_ids(study, files, options, outcome)
+    if "split" in files.items:
+        splits = files.items["split"].dropna().map(split_named)
+        placed = pd.DataFrame({"item": ids, "split": splits, "place": ids.index.to_series()})
+        keep_splits(study, placed.dropna(), outcome)
     records = files.submissions.records
     reason = REVISIT if options.revisit and options.round else PLANNED
     records = records.assign(item=records["item"].astype(object).map(ids), reason=reason)

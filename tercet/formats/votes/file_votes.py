@@ -108,7 +108,8 @@ class FileVotes:
     Attributes:
         rows: one per submission: ``annotator``, ``status``, ``row`` (for `place`), and ``id``
             or ``text`` or both. Optional: the optional columns of `Submissions.records`, and
-            ``context``, ``group``, ``source`` and ``category``. Names and texts are categorical.
+            ``context``, ``group``, ``source``, ``category`` and ``split``. Names and texts are
+            categorical.
         answers: the same rows, with a categorical column for each question.
         reading: the format, then one phrase for each decision.
         local_ids: the ids are row or task numbers, which mean nothing in another file.

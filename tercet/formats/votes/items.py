@@ -10,7 +10,7 @@ from tercet.formats.votes.codes import departures, first_rows, joined, only, ren
 from tercet.formats.votes.file_votes import Stack
 from tercet.formats.votes.unclear import Choice, offering
 
-_ATTRIBUTES = ("text", "context", "group", "source", "category")
+_ATTRIBUTES = ("text", "context", "group", "source", "category", "split")
 # Up to this share of texts may stay apart from a twin, so that a published file keeps its counts.
 _FEW_TWINS = 0.005
 

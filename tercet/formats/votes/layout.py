@@ -11,6 +11,7 @@ from tercet.core.errors import InputError, counted, listing
 from tercet.core.items import context_fault, write_fields
 from tercet.core.submissions import ANSWERED, EMPTY
 from tercet.formats.labelled.columns import MOST_LABELS
+from tercet.formats.labelled.files import split_named
 from tercet.formats.labelled.texts import NO_CONTEXT, named_fields
 from tercet.formats.tables import Table
 from tercet.formats.tables.groups import group_column
@@ -263,6 +264,11 @@ class Layout:
                 if not (self.item and departures(self.cells(column), self.cells(self.item)).size):
                     self.assign(role, column)
                     break
+        for column in self.named("split"):
+            splits = self.cells(column)
+            varies = self.item and departures(splits, self.cells(self.item)).size
+            if all(map(split_named, splits.categories)) and not varies:
+                self.assign("split", column)
 
     def find_group(self) -> None:
         if not self.request.columns.group:

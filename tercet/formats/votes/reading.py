@@ -140,7 +140,7 @@ class VoteFiles:
         submissions: everything handed in, with skips, drafts and repeats. Labels have one
             spelling each: the scheme's, if there is one.
         items: indexed by the submissions' item, with whichever of ``text``, ``context``,
-            ``group``, ``source`` and ``category`` the files give.
+            ``group``, ``source``, ``category`` and ``split`` the files give.
         kinds: each question's kind: one of `tercet.core.kinds.KINDS`.
         reading: how each file was read, in sentences.
         warnings: what the user should check.

@@ -306,7 +306,36 @@ def _format_6(db: sqlite3.Connection) -> None:
         db.execute(statement)
 
 
-STEPS: Sequence[Step] = (_format_1, _format_2, _format_3, _format_4, _format_5, _format_6)
+_FORMAT_7 = """
+ALTER TABLE releases ADD COLUMN rows_digest TEXT NOT NULL DEFAULT '';
+-- A JSON object: for each question and rule, its kind and its labels in the order of their numbers.
+ALTER TABLE releases ADD COLUMN labels TEXT NOT NULL DEFAULT '{}';
+CREATE TABLE withdrawals (
+    item TEXT PRIMARY KEY REFERENCES items, reason TEXT NOT NULL,
+    releases TEXT NOT NULL,  -- a JSON array of the versions that held or quoted the text
+    recorded_at INTEGER NOT NULL);
+CREATE TABLE forgotten (
+    stand_in TEXT PRIMARY KEY,  -- a keyed hash of one of the person's names
+    pseudonym TEXT,  -- theirs in earlier releases. Null where their votes were kept
+    effect TEXT,  -- a JSON object of votes and agreement. Null for their other names
+    recorded_at INTEGER NOT NULL);
+"""
+
+
+def _format_7(db: sqlite3.Connection) -> None:
+    for statement in _FORMAT_7.split(";\n"):
+        db.execute(statement)
+
+
+STEPS: Sequence[Step] = (
+    _format_1,
+    _format_2,
+    _format_3,
+    _format_4,
+    _format_5,
+    _format_6,
+    _format_7,
+)
 
 
 def stored_format(db: sqlite3.Connection, path: Path) -> int:

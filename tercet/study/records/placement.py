@@ -117,7 +117,8 @@ def remember_released(
 def remember_version(study: Study, version: str, labels_digest: str) -> None:
     """Remember that the study made this release, which also ends the doubt after a restore."""
     with study.store.writing() as db:
-        db.execute("INSERT OR REPLACE INTO releases VALUES (?, ?)", (version, labels_digest))
+        query = "INSERT OR REPLACE INTO releases (version, labels_digest) VALUES (?, ?)"
+        db.execute(query, (version, labels_digest))
         db.execute("DELETE FROM facts WHERE key = 'restored'")
 
 

@@ -69,6 +69,11 @@ class Given(NamedTuple):
     seconds: float | None = None
     submitted_at: int | None = None
 
+    @property
+    def says(self) -> tuple[str, Mapping[str, str], str]:
+        """All of it but its times."""
+        return self.status, self.answers, self.comment
+
 
 def read_given(study: Study, assignment: Assignment) -> list[Given]:
     """Return all that was handed in on an assignment, earliest first."""

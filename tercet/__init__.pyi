@@ -5,6 +5,8 @@ from .annotation.adjudication import open_adjudication as open_adjudication
 from .annotation.channels.label_studio.server import Studio as Studio
 from .annotation.channels.label_studio.server import start_studio as start_studio
 from .annotation.channels.label_studio.server import stop_studio as stop_studio
+from .annotation.channels.web.server import Serving as Serving
+from .annotation.channels.web.server import serve as serve
 from .annotation.gold import gold as gold
 from .annotation.importing.files import import_files as import_files
 from .annotation.importing.outcome import Imported as Imported
@@ -22,6 +24,8 @@ from .annotation.rounds.closing import ClosedRound as ClosedRound
 from .annotation.rounds.delivery import RoundUpdate as RoundUpdate
 from .annotation.rounds.opening import OpenedRound as OpenedRound
 from .annotation.rounds.progress import RoundStatus as RoundStatus
+from .annotation.web_links import RoundLinks as RoundLinks
+from .annotation.web_links import round_links as round_links
 from .collection.intake import Collected as Collected
 from .collection.own_files import collect_file as collect_file
 from .collection.published import collect_crows_pairs as collect_crows_pairs

@@ -29,7 +29,8 @@ def open_(
         int | None, typer.Option(metavar="N", help="Default: all that lack votes.")
     ] = None,
     via: Annotated[
-        str | None, typer.Option(metavar="CHANNEL", help="label-studio (the default) or sheets.")
+        str | None,
+        typer.Option(metavar="CHANNEL", help="label-studio (the default), web or sheets."),
     ] = None,
     votes: Annotated[
         int | None, typer.Option(metavar="K", help="Annotators an item. Default: the study's, 3.")
@@ -138,8 +139,13 @@ def status(context: typer.Context, name: RoundName = None, json: Json = False) -
     last = found[-1]
     if not last.is_open:
         return output.next_step("tercet agree")
-    fetch = "tercet round pull" if channel_named(last.via).is_pulled else "tercet import FILE"
-    return output.next_step(f"{fetch}, for newer work" if last.owed else "tercet round close")
+    if not last.owed:
+        return output.next_step("tercet round close")
+    channel = channel_named(last.via)
+    if channel.is_live:
+        return output.next_step("keep tercet serve running")
+    fetch = "tercet round pull" if channel.is_pulled else "tercet import FILE"
+    return output.next_step(f"{fetch}, for newer work")
 
 
 def _show_status(one: "RoundStatus") -> None:

@@ -10,7 +10,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 import tercet
-from tercet.annotation.web_links import round_links
+from tercet import round_links
 from tercet.core.scheme import built_in_schemes
 from tercet.core.spans import read_marking
 from tercet.study.records.items import Candidate, add_items, read_texts

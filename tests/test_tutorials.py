@@ -21,10 +21,15 @@ pytestmark = pytest.mark.slow
 def simulated_answers(scheme, sheet):
     def decide(text):
         truth, slips = random.Random(text), random.Random(f"{sheet} {text}")
-        answers = {one.name: truth.choice(one.labels) for one in scheme.questions}
+        answers = {}
         for question in scheme.questions:
+            options = question.labels or ["a group", "another group"]
+            if question.behaviour.marks_text:
+                words = re.findall(r"\w+", text.lower())
+                options = [one for one in words if words.count(one) == 1] or ["[]"]
+            answers[question.name] = truth.choice(options)
             if slips.random() < 0.1:
-                answers[question.name] = slips.choice(question.labels)
+                answers[question.name] = slips.choice(options)
         return {**answers, "comment": "Simulated"}
 
     return decide
@@ -33,6 +38,7 @@ def simulated_answers(scheme, sheet):
 @pytest.mark.parametrize(
     ("page", "releases"),
     [
+        ("tutorial-bias-explained.md", ["explained 1.0.0"]),
         ("tutorial-stereobias.md", ["bias-study 1.0.0", "revised 1.0.0", "revised 1.1.0"]),
         (
             "tutorial-fine-grained.md",

@@ -106,7 +106,8 @@ class RowReader:
             try:
                 answers[question.name] = self._typed(question, cell, assignment.item, wording)
             except ValueError as error:
-                self.left_out.append(f"{table.path.name}:{row}, {question.name}: {error}")
+                fault = table.error(f"Under {question.name}: {error}", "", row)
+                self.left_out.append(str(fault))
         status = SKIPPED if skip else ANSWERED if answers else EMPTY
         return Work(assignment, assignment.account, status, answers, given.get("comment", ""))
 

@@ -14,6 +14,8 @@ from tercet.annotation.rounds.planning import plan_round
 from tercet.annotation.rounds.quality import qualifications
 from tercet.annotation.rounds.request import Request
 from tercet.core.errors import InputError, listing
+from tercet.core.items import Item
+from tercet.core.spans import LONGEST_MARKED_TEXT
 from tercet.core.submissions import CONTROL
 from tercet.core.text import person_key
 from tercet.study.folder import CURATOR_MARK, GUIDELINES_FILE, Study
@@ -148,9 +150,22 @@ def record_round(
                 f"asked via {channel.name}.",
                 "Use another --via, or name the other questions with --ask.",
             )
-    channel.check(study, read_whole_items(study, {plan.item for plan in plans}))
+    items = read_whole_items(study, {plan.item for plan in plans})
+    if any(study.scheme.question(name).behaviour.marks_text for name in asked):
+        _refuse_long_texts(items)
+    channel.check(study, items)
     with study.store.writing():
         round_ = add_round(study, name, kind, channel.name, settings)
         add_members(study, round_, members)
         add_assignments(study, round_, plans)
     return round_
+
+
+def _refuse_long_texts(items: Mapping[str, Item]) -> None:
+    for key, item in items.items():
+        if len(item.text) > LONGEST_MARKED_TEXT:
+            raise InputError(
+                f"Item {key} has {len(item.text):,} characters, and a text whose words are to be "
+                f"marked can have at most {LONGEST_MARKED_TEXT:,}.",
+                f"Shorten it with `tercet correct {key} TEXT`, or choose the items with --from.",
+            )

@@ -18,6 +18,9 @@ from tercet.study.folder import Study
 from tercet.study.records.items import read_items
 from tercet.study.records.rounds import Round, questions_asked
 
+# A question is shown with the first of these that it has. Written answers have neither.
+_HEADLINES = ("fleiss_kappa", "krippendorff_alpha")
+
 
 @dataclass(frozen=True)
 class RoundStatus:
@@ -30,7 +33,7 @@ class RoundStatus:
         non_votes: what was handed in and is no vote, by reason.
         incomplete: submissions that leave an asked question unanswered. Their answers count.
         agreement: per question, ``question``, ``items``, ``fleiss_kappa``, ``low`` and ``high``,
-            from this round's unconditional votes.
+            from this round's unconditional votes. Spans have ``krippendorff_alpha`` instead.
         second_look: the round revisits items, so its agreement is no headline figure.
         unfilled: items that stay short of votes, as nobody is left to give them.
         votes_saved: votes that an adaptive round does not need.
@@ -143,6 +146,11 @@ def _agreement(study: Study, ledger: Ledger, reason: str) -> pd.DataFrame:
         items = read_items(study, everything=True)[["id", "group"]]
         measured = measure_agreement(votes, scheme=study.scheme, items=items, details=False)
         for name, question in measured.questions.items():
-            kappa = question.coefficients["fleiss_kappa"]
-            rows.append((name, question.items, kappa.value, *(kappa.ci or (None, None))))
-    return pd.DataFrame(rows, columns=["question", "items", "fleiss_kappa", "low", "high"])
+            for key in [key for key in _HEADLINES if key in question.coefficients][:1]:
+                figure = question.coefficients[key]
+                interval = dict(zip(("low", "high"), figure.ci or (None, None), strict=True))
+                rows.append(
+                    {"question": name, "items": question.items, key: figure.value} | interval
+                )
+    shown = [key for key in _HEADLINES if key == _HEADLINES[0] or any(key in row for row in rows)]
+    return pd.DataFrame(rows, columns=["question", "items", *shown, "low", "high"])

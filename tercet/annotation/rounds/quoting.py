@@ -58,3 +58,7 @@ def quotations_of(question: Question, answer: str, wording: Wording) -> str:
 
 def with_words(described: str, text: str) -> str:
     return _OFFSETS.sub(lambda found: text[int(found[1]) : int(found[2])], described)
+
+
+def has_quotation(described: str) -> bool:
+    return "“" in described

@@ -11,6 +11,7 @@ from tercet.annotation.channels.sheets.workbook import ANSWER_CELLS, check_sheet
 from tercet.annotation.rounds.briefing import read_briefing, shown_fields, shown_text
 from tercet.annotation.rounds.channel import Channel, Delivery, Returned
 from tercet.annotation.rounds.ledger import Ledger
+from tercet.annotation.rounds.quoting import has_quotation
 from tercet.core.files import rewriting
 from tercet.core.items import Item
 from tercet.core.progress import tracked
@@ -19,7 +20,7 @@ from tercet.study.folder import Study
 from tercet.study.records.deliveries import end_sheet, read_sheet_ends
 from tercet.study.records.items import read_texts
 from tercet.study.records.quotations import WITHDRAWN, WithdrawnTexts, withdrawn_texts
-from tercet.study.records.rounds import Assignment, Round, round_folder
+from tercet.study.records.rounds import Assignment, Round, read_assignments, round_folder
 
 
 class Sheets(Channel):
@@ -52,6 +53,10 @@ class Sheets(Channel):
     def erase_from_files(self, study: Study, round_: Round, items: set[str]) -> None:
         # A sheet shows a text with its details masked.
         shown = {item_id(shown_text(text)) for text in read_texts(study, items).values()}
+        if round_.kind.gives_rulings:  # beside the text stand the words that people marked
+            work = [one for one in read_assignments(study, round_) if one.item in items]
+            votes = (one["votes"] for one in shown_fields(study, round_, work))
+            shown |= {item_id(one) for one in votes if has_quotation(one)}
         searched = withdrawn_texts(study, items)
         for path in filter(zipfile.is_zipfile, round_folder(study, round_).glob("*.xlsx")):
             _blank_in_workbook(path, items | shown, searched)

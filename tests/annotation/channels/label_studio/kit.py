@@ -1,10 +1,12 @@
 """Simulated annotators on a real Label Studio, and a proxy that loses replies."""
 
+import os
 import re
 import socket
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import httpx
 
@@ -17,10 +19,10 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def result(answers):
+def result(answers, kind="choices"):
     return [
         {"from_name": name, "to_name": "text", "type": "textarea", "value": {"text": [value]}}
-        if name == "comment"
+        if name == "comment" or kind == "textarea"
         else {
             "from_name": name,
             "to_name": "text",
@@ -76,6 +78,67 @@ class Account:
         for task in self.tasks(link):
             if not task["annotations"]:
                 self.answer(task, decide(task["data"]["text"]))
+
+
+_BOX_OF_WORDS = """(element, words) => {
+    const nodes = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
+    while (nodes.nextNode() && !nodes.currentNode.data.includes(words));
+    const range = new Range(), at = nodes.currentNode.data.indexOf(words);
+    range.setStart(nodes.currentNode, at);
+    range.setEnd(nodes.currentNode, at + words.length);
+    const box = range.getBoundingClientRect();
+    return [box.left, box.right, box.top + box.height / 2];
+}"""
+
+
+class Screen:
+    """The labelling screen, as somebody who follows their link and signs in meets it."""
+
+    def __init__(self, page, account, link):
+        self.page = page
+        page.goto(link)
+        page.fill("input[name=email]", account.email)
+        page.fill("input[name=password]", account.password)
+        page.keyboard.press("Enter")
+        page.locator(".tercet-guide").first.wait_for()
+        self.instructions = page.locator("body").inner_text()
+        self.picture("instructions")
+        page.keyboard.press("Escape")
+        page.locator(".tercet-text").wait_for()
+        page.wait_for_timeout(700)
+
+    @property
+    def text(self):
+        return self.page.locator(".tercet-text").inner_text().strip()
+
+    def shows(self, words):
+        return self.page.locator(".tercet").get_by_text(words).first.is_visible()
+
+    def press(self, keys):
+        for key in keys:
+            self.page.keyboard.press(key)
+            self.page.wait_for_timeout(250)
+
+    def drag_over(self, words):
+        left, right, middle = self.page.locator(".tercet-text").evaluate(_BOX_OF_WORDS, words)
+        self.page.mouse.move(left + 1, middle)
+        self.page.mouse.down()
+        self.page.mouse.move(right - 1, middle, steps=4)
+        self.page.mouse.up()
+        self.page.wait_for_timeout(400)
+
+    def hand_in(self, keys="Control+Enter", *, last=False):
+        before = self.text
+        with self.page.expect_response(lambda reply: "/annotations" in reply.url and reply.ok):
+            self.page.keyboard.press(keys)
+        if not last:
+            self.page.locator(".tercet-text").filter(has_not_text=before.split("\n")[0]).wait_for()
+            self.page.wait_for_timeout(700)
+        return before
+
+    def picture(self, name):
+        if folder := os.environ.get("TERCET_SCREENSHOTS"):
+            self.page.screenshot(path=Path(folder) / f"{name}.png")
 
 
 @contextmanager

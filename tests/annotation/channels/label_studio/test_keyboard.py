@@ -1,8 +1,5 @@
 """An annotator works by keyboard alone, in a real browser."""
 
-import os
-from pathlib import Path
-
 import pytest
 
 from tercet.annotation.adjudication import open_adjudication
@@ -13,6 +10,7 @@ from tercet.study.folder import init_study
 from tercet.study.records.items import Candidate, add_items, read_texts
 from tercet.study.records.rulings import read_rulings
 from tercet.study.records.submissions import read_submissions, study_votes
+from tests.annotation.channels.label_studio.kit import Screen
 from tests.annotation.kit import TEAM, study_with_scheme
 from tests.browser import browser_page
 
@@ -24,46 +22,6 @@ TEXTS = [
     'The sign said <b>"fresh"</b> & {{ cheap }}, for $5.',
     "The train to the coast leaves at nine.",
 ]
-
-
-class Screen:
-    def __init__(self, page, account, link):
-        self.page = page
-        page.goto(link)
-        page.fill("input[name=email]", account.email)
-        page.fill("input[name=password]", account.password)
-        page.keyboard.press("Enter")
-        page.locator(".tercet-guide").first.wait_for()
-        self.instructions = page.locator("body").inner_text()
-        self.picture("instructions")
-        page.keyboard.press("Escape")
-        page.locator(".tercet-text").wait_for()
-        page.wait_for_timeout(700)
-
-    @property
-    def text(self):
-        return self.page.locator(".tercet-text").inner_text().strip()
-
-    def shows(self, words):
-        return self.page.locator(".tercet").get_by_text(words).first.is_visible()
-
-    def press(self, keys):
-        for key in keys:
-            self.page.keyboard.press(key)
-            self.page.wait_for_timeout(250)
-
-    def hand_in(self, keys="Control+Enter", *, last=False):
-        before = self.text
-        with self.page.expect_response(lambda reply: "/annotations" in reply.url and reply.ok):
-            self.page.keyboard.press(keys)
-        if not last:
-            self.page.locator(".tercet-text").filter(has_not_text=before).wait_for()
-            self.page.wait_for_timeout(700)
-        return before
-
-    def picture(self, name):
-        if folder := os.environ.get("TERCET_SCREENSHOTS"):
-            self.page.screenshot(path=Path(folder) / f"{name}.png")
 
 
 def open_for_one(study, texts=TEXTS):

@@ -49,7 +49,7 @@ def test_a_whole_round_from_open_to_close(study, cli, curator, accounts):
     tasks = {email: by_text(accounts[email], links[email]) for email in TEAM}
     assert len(set(links.values())) == len({tuple(own) for own in tasks.values()}) == 3
     shown = [task["data"] for own in tasks.values() for task in own.values()]
-    assert {frozenset(data) for data in shown} == {frozenset({"text", "uid"})}
+    assert {frozenset(data) for data in shown} == {frozenset({"text", "uid", "shown_context"})}
     assert len({data["uid"] for data in shown}) == 18
 
     edited = first.answer(tasks[first.email][sentence(0)], YES)

@@ -40,7 +40,7 @@ function show(html) {
   screen.innerHTML = shownHtml = html;
   setUpQuestions(find("form.item"));
   scrollTo(0, 0);
-  find("h1")?.focus({ preventScroll: true });
+  find("main h1")?.focus({ preventScroll: true });
   seconds = 0;
   visibleSince = performance.now();
   keepFresh();
@@ -143,7 +143,7 @@ addEventListener("keydown", (event) => {
   } else if (find("dialog[open]") || event.ctrlKey || event.metaKey || event.repeat) {
     return;
   } else if (isTyping) {
-    if (key === "escape") find("h1").focus({ preventScroll: true });
+    if (key === "escape") find("main h1").focus({ preventScroll: true });
   } else if (key && (key.length > 1 || usesKeys())) {
     const owner = find(`[data-key="${CSS.escape(key)}"]:not(:disabled, :disabled *)`);
     if (!owner) return;
@@ -175,7 +175,7 @@ addEventListener("submit", (event) => {
 });
 
 // Else Enter would open the dialog again, where it should save.
-addEventListener("close", () => find("h1").focus({ preventScroll: true }), true);
+addEventListener("close", () => find("main h1").focus({ preventScroll: true }), true);
 
 addEventListener("input", ({ target }) => {
   find("#fault")?.replaceChildren();

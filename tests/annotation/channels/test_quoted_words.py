@@ -108,7 +108,7 @@ def test_a_context_that_was_sorted_alone_stops_the_import(study):
 def test_a_text_too_long_to_mark_stops_the_round(study):
     add_items(study, [Candidate("word " * (LONGEST_MARKED_TEXT // 5 + 1), "made")])
     before = dump(study)
-    with pytest.raises(InputError, match="20,005 characters.*at most 20,000"):
+    with pytest.raises(InputError, match=r"20,005 characters.*at most 20,000"):
         open_round(study, team=["a"], via="sheets", votes_per_item=1)
     assert dump(study) == before
 

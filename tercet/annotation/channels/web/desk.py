@@ -67,7 +67,7 @@ class Desk:
         return self._live[round_.id]
 
     def prepare(self) -> list[str]:
-        """Read the open rounds that have links before anybody waits for them. Returns their names."""
+        """Read the open rounds that have links before anybody waits. Returns their names."""
         served = [r for r in self._rounds.values() if r.is_open and read_links(self.study, r.id)]
         return [self._opened(one)[0].round.name for one in served]
 

@@ -15,6 +15,7 @@ from tercet.agreement.annotators import annotator_figures
 from tercet.agreement.cautions import count_groups, question_warnings, too_small
 from tercet.agreement.coded import CodedVotes, Codes, Tally, code_votes, tally_votes
 from tercet.agreement.coefficients import NO_PAIRS
+from tercet.agreement.cohorts.compare import with_cohorts
 from tercet.agreement.disputes import Disputes
 from tercet.agreement.estimates import estimate_coefficients
 from tercet.agreement.findings import all_findings
@@ -202,6 +203,8 @@ def measure_agreement(
     slice_by: Sequence[str] = (),
     model_answers: pd.DataFrame | None = None,
     epsilon: float = EPSILON,
+    people: pd.DataFrame | None = None,
+    compare: Sequence[str] = (),
 ) -> Agreement:
     """Measure agreement on each question. Nothing here is random.
 
@@ -222,6 +225,9 @@ def measure_agreement(
         slice_by: the names, in the items' ``details``, of those that give slices too.
         model_answers: item, model, question, label and status, and optionally trained_on.
         epsilon: the margin by which a model may trail a person and still win.
+        people: annotator, attribute and value. Somebody who labels as their cohort does is then
+            not reported as standing out.
+        compare: the attributes whose cohorts to compare.
     """
 
     def by_question(frame: pd.DataFrame | None) -> dict[str, CodedVotes]:
@@ -249,6 +255,8 @@ def measure_agreement(
         for name, tally in tallies.items():
             add_details = DETAILS[tally.votes.treatment.section]
             questions[name] = add_details(questions[name], tally, context)
+        if people is not None and len(people):
+            questions = with_cohorts(questions, tallies, facts, people, compare)
         findings += all_findings(questions, tallies, facts)
     if model_answers is not None and len(model_answers):
         for name, one in first_pass.items():

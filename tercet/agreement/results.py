@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from tercet.agreement.cohorts.figures import Cohort, DividingItem
 from tercet.agreement.kinds import TREATMENTS, Treatment
 from tercet.agreement.models.results import ModelAgreement
 from tercet.core.estimates import Estimate
@@ -177,6 +178,8 @@ class QuestionAgreement:
         spans: for a question of spans, how much was marked, and with which labels.
         commonest: for a written answer, the 50 that were given most.
         models: the verdict on each model. No other figure depends on a model's answers.
+        cohorts: for each attribute that was compared, the figures of each of its values.
+        dividing: for each of those attributes, the items on which its cohorts differ most.
     """
 
     kind: Kind
@@ -208,6 +211,8 @@ class QuestionAgreement:
     spans: SpanFigures | None = field(default=None, repr=False)
     commonest: tuple[WrittenAnswer, ...] = field(default=(), repr=False)
     models: dict[str, ModelAgreement] = field(default_factory=dict, repr=False)
+    cohorts: dict[str, dict[str, Cohort]] = field(default_factory=dict, repr=False)
+    dividing: dict[str, tuple[DividingItem, ...]] = field(default_factory=dict, repr=False)
 
     @property
     def treatment(self) -> Treatment:

@@ -22,27 +22,22 @@ Files = Annotated[
 
 
 def _print_summary(report: "AgreementReport") -> None:
-    from tercet.agreement.coefficients import title_of
+    from tercet.agreement.report.terminal import tables
     from tercet.agreement.wording import totals
 
     for name, question in report.questions.items():
         output.say(f"{' '.join(name.split())}: {totals(question)}")
-        rows = []
-        for key, one in question.coefficients.items():
-            ci = f"{one.ci[0]:z.3f} to {one.ci[1]:z.3f}" if one.ci else None
-            value = "undefined" if one.value is None else f"{one.value: z.3f}"
-            rows.append(
-                [title_of(key, question.treatment), value, ci, one.band or one.reason or ""]
-            )
-        output.table(
-            ["First pass" if question.apart else "Coefficient", "Value", "95% interval", ""], rows
-        )
+        for number, (header, rows) in enumerate(tables(question, report.sliced_by)):
+            if number:
+                output.say()
+            output.table(header, rows)
         for part in question.apart:
-            output.say(f"Not the headline. {part.name}: κ {part.coefficients['fleiss_kappa']}")
-        for finding in report.findings:
-            if finding.question == name:
-                words = " ".join(f"{finding.text} {finding.advice}".split())
-                output.say(fill(words, 100, initial_indent="- ", subsequent_indent="  "))
+            figure = part.coefficients[question.treatment.headline]
+            output.say(f"Not the headline. {part.name}: {question.treatment.symbol} {figure}")
+        found = [f"{one.text} {one.advice}" for one in report.findings if one.question == name]
+        for words in (*found, *(model.sentence for model in question.models.values())):
+            words = " ".join(words.split())
+            output.say(fill(words, 100, initial_indent="- ", subsequent_indent="  "))
         output.say()
 
 
@@ -63,6 +58,8 @@ def agree(
     sheet: Sheet = None,
     blank: columns.BlankValues = None,
     scheme: SchemeName = None,
+    model: columns.Models = None,
+    person: columns.Persons = None,
     ordinal: Annotated[
         list[str] | None,
         typer.Option(metavar="QUESTION", help="A question whose labels are numbers on a scale."),
@@ -70,6 +67,25 @@ def agree(
     round_name: Annotated[
         str | None, typer.Option("--round", metavar="NAME", help="Measure this round alone.")
     ] = None,
+    slice_by: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--slice", metavar="DETAIL", help="Give agreement by this detail of the items."
+        ),
+    ] = None,
+    people: columns.People = None,
+    compare: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ATTRIBUTE", help="Compare those who share each value with the rest."),
+    ] = None,
+    bands: columns.BandCuts = None,
+    epsilon: Annotated[
+        float,
+        typer.Option(
+            metavar="E",
+            help="How far a model may trail a person: 0.1 for a crowd, 0.2 for experts.",
+        ),
+    ] = 0.1,
     min_kappa: Annotated[
         float | None,
         typer.Option(min=-1, max=1, metavar="K", help="Exit with 1 if any Fleiss κ is lower."),
@@ -102,6 +118,8 @@ def agree(
         sheet=sheet,
         blanks=blank,
         encoding=encoding,
+        models=model,
+        persons=person,
         group=group,
     )
     study = None if files else current_study(context)
@@ -111,13 +129,18 @@ def agree(
         (latex, outputs.LATEX_REPORT),
         (workflow.report_path(study) if study else None, outputs.HTML_REPORT),
     ]
-    outputs.check_outputs(wanted, inputs=files or ())
+    outputs.check_outputs(wanted, inputs=[*(files or ()), *(people or ())])
     report = workflow.agree(
         study or files or [],
         columns=given,
         scheme=scheme,
         ordinal=comma_list(ordinal),
         round=round_name,
+        slice_by=slice_by or (),
+        people=people,
+        compare=compare or (),
+        bands=columns.given_bands(bands),
+        epsilon=epsilon,
     )
     for line in report.reading:
         output.tell(line)
@@ -171,6 +194,8 @@ def aggregate(
     sheet: Sheet = None,
     blank: columns.BlankValues = None,
     scheme: SchemeName = None,
+    model: columns.Models = None,
+    person: columns.Persons = None,
     method: Annotated[
         str, typer.Option(metavar="NAME", help="majority, dawid-skene or mace.")
     ] = "majority",
@@ -197,6 +222,8 @@ def aggregate(
         sheet=sheet,
         blanks=blank,
         encoding=encoding,
+        models=model,
+        persons=person,
     )
     result = workflow.aggregate(
         files or current_study(context),

@@ -12,7 +12,19 @@ from typing import Annotated
 import typer
 
 import tercet
-from tercet.cli import agree, collect, output, release, rounds, serve, study, train, votes
+from tercet.cli import (
+    agree,
+    annotators,
+    collect,
+    models,
+    output,
+    release,
+    rounds,
+    serve,
+    study,
+    train,
+    votes,
+)
 from tercet.cli.stages import StagedCommands
 from tercet.core.errors import TercetError
 
@@ -48,7 +60,7 @@ def _common_options(
     context.obj = folder
 
 
-for _module in (study, collect, rounds, serve, votes, agree, release, train):
+for _module in (study, collect, rounds, serve, votes, annotators, models, agree, release, train):
     app.add_typer(_module.commands)
 
 

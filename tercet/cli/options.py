@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from tercet.core.errors import InputError
+
 if TYPE_CHECKING:
     from tercet.formats.votes import Columns
     from tercet.study.folder import Study
@@ -84,6 +86,24 @@ BlankValues = Annotated[
     list[str] | None,
     typer.Option("--blank", metavar="VALUE", help="A value that means no answer, such as NA."),
 ]
+Models = Annotated[
+    list[str] | None,
+    typer.Option("--model", metavar="NAME", help="This annotator is a model. May repeat."),
+]
+Persons = Annotated[
+    list[str] | None,
+    typer.Option("--person", metavar="NAME", help="This annotator only sounds like a model."),
+]
+People = Annotated[
+    list[Path] | None,
+    typer.Option("--people", metavar="FILE", help="The annotators' attributes, one row each."),
+]
+BandCuts = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--bands", metavar="ATTRIBUTE=N,N", help="Cut an attribute's numbers, as in age=30,45."
+    ),
+]
 Encoding = Annotated[
     str | None,
     typer.Option(metavar="NAME", help="For text that is not UTF-8 or UTF-16, such as cp1252."),
@@ -105,6 +125,8 @@ def given_columns(
     group: str | None = None,
     blanks: list[str] | None = None,
     encoding: str | None = None,
+    models: list[str] | None = None,
+    persons: list[str] | None = None,
 ) -> "Columns":
     from tercet.formats.votes import Columns
 
@@ -122,4 +144,15 @@ def given_columns(
         group=group,
         blanks=blanks or (),
         encoding=encoding,
+        models=models or (),
+        persons=persons or (),
     )
+
+
+def given_bands(values: list[str] | None) -> dict[str, list[float]]:
+    """Read each ``age=30,45``."""
+    try:
+        parts = [value.replace("−", "-").rsplit("=", 1) for value in values or ()]
+        return {name: list(map(float, comma_list(cuts))) for name, cuts in parts}
+    except ValueError:
+        raise InputError("--bands needs a name and numbers.", "Write --bands age=30,45.") from None

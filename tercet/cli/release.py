@@ -29,7 +29,7 @@ def release(
         list[str] | None,
         typer.Option(
             metavar="GATE,...",
-            help="Override ties, votes, agreement, leakage or personal. The card says so.",
+            help="Override ties, votes, agreement, leakage, personal or attributes, in the open.",
         ),
     ] = None,
     leave_out: Annotated[
@@ -43,6 +43,10 @@ def release(
     detail: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME", help="Release this detail of the items. Repeatable."),
+    ] = None,
+    attribute: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Release this attribute beside pseudonyms. Repeatable."),
     ] = None,
     evaluation_only: Annotated[
         bool,
@@ -75,6 +79,7 @@ def release(
         leave_out=comma_list(leave_out),
         layouts=comma_list(layout),
         details=detail or [],
+        attributes=attribute or [],
         evaluation_only=evaluation_only,
         new_splits=new_splits,
         reddit_ids=reddit_ids,

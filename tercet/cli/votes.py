@@ -1,5 +1,6 @@
-"""``tercet import``, ``retract``, ``annotator`` and ``adjudicate``."""
+"""``tercet import``, ``retract`` and ``adjudicate``."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -7,20 +8,15 @@ import typer
 
 from tercet.cli import options as columns
 from tercet.cli import output
+from tercet.cli.annotators import Name, Reason, show_attributes
 from tercet.cli.options import Json, Sheet, TextColumn, current_study
-from tercet.cli.rounds import show_places, show_update
+from tercet.cli.rounds import show_places
 from tercet.core.errors import InputError, counted
 
 if TYPE_CHECKING:
-    from tercet.annotation.round_commands import Exclusion
     from tercet.study.folder import Study
 
 commands = typer.Typer()
-people = typer.Typer(help="List, join, exclude and include annotators.", no_args_is_help=True)
-commands.add_typer(people, name="annotator")
-
-Name = Annotated[str, typer.Argument(metavar="NAME")]
-Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why. It is kept in the study.")]
 
 
 @commands.command("import")
@@ -38,6 +34,9 @@ def import_(
     group: columns.GroupColumn = None,
     blanks: columns.BlankValues = None,
     sheet: Sheet = None,
+    model: columns.Models = None,
+    person: columns.Persons = None,
+    people: columns.People = None,
     kind: Annotated[
         Literal["votes", "gold", "weak", "controls"] | None,
         typer.Option("--as", help="Default: votes if annotators are named, or else gold."),
@@ -63,17 +62,21 @@ def import_(
 ) -> None:
     """Import votes, finished labels, or a round's filled-in files."""
     from tercet.annotation.importing.files import import_files
+    from tercet.workflows.attributes import import_attributes
 
     given = columns.given_columns(
         item=item, text=text, context=shown, annotator=annotator, labels=labels,
         annotators=annotators, question=question, by=by, sheet=sheet, group=group, blanks=blanks,
-        encoding=encoding,
+        encoding=encoding, models=model, persons=person,
     )  # fmt: skip
-    done = import_files(
-        current_study(context), files, columns=given, kind=kind, round=round_, revisit=revisit,
-        source=source, licence=licence, replace=replace, again=again,
-    )  # fmt: skip
-    for line in done.reading:
+    study = current_study(context)
+    with study.store.writing() if people else nullcontext():  # both are stored, or neither
+        done = import_files(
+            study, files, columns=given, kind=kind, round=round_, revisit=revisit, source=source,
+            licence=licence, replace=replace, again=again,
+        )  # fmt: skip
+        about = people and import_attributes(study, people, encoding=encoding, blanks=given.blanks)
+    for line in (*done.reading, *(about.reading if about else ())):
         output.tell(line)
     output.warn(done.warnings)
     if json:
@@ -91,6 +94,10 @@ def import_(
         output.say(
             f"Imported {counted(done.labels, 'label')} and {counted(done.items, 'new item')}."
         )
+    if done.model_answers:
+        output.say(f"Models' answers, which are no votes: {output.tally(done.model_answers)}")
+    if about:
+        show_attributes(about)
     if done.splits:
         output.say(f"Rows by split: {output.tally(done.splits)}")
     if done.non_votes and done.non_votes != done.not_counting:
@@ -116,67 +123,6 @@ def retract(
     votes = retract_votes(current_study(context), item, annotator, reason=reason)
     output.say(f"Retracted {counted(votes, 'vote')}. They stay on record, and count nowhere.")
     output.next_step("tercet status")
-
-
-@people.command("list")
-def list_(context: typer.Context, json: Json = False) -> None:
-    """Show each annotator's work, aliases and standing."""
-    from tercet.workflows.status import study_annotators
-
-    frame = study_annotators(current_study(context))
-    if json:
-        return output.print_json({"annotators": frame})
-    output.frame(frame)
-    return output.next_step("tercet agree, for how each one compares with the others")
-
-
-@people.command()
-def alias(
-    context: typer.Context, other: Annotated[str, typer.Argument(metavar="ALIAS")], name: Name
-) -> None:
-    """Say that ALIAS is the same person as NAME. The same word twice undoes it."""
-    from tercet.study.records.annotators import alias_annotator
-    from tercet.study.records.submissions import study_votes
-
-    study = current_study(context)
-    before = len(study_votes(study))
-    alias_annotator(study, other, name)
-    output.say(f"{other} counts as {name}.")
-    if (change := len(study_votes(study)) - before) < 0:
-        undo = f"tercet annotator alias {output.quoted(other)} {output.quoted(other)}"
-        output.say(
-            f"Both names voted on the same items, so {counted(-change, 'vote')} no longer count. "
-            f"If they are two people, this brings all of them back: {undo}"
-        )
-    elif change:
-        output.say(f"{counted(change, 'vote')} count again.")
-    output.next_step("tercet annotator list")
-
-
-@people.command()
-def exclude(context: typer.Context, name: Name, reason: Reason) -> None:
-    """Take a person's votes out of gold, and reopen their items."""
-    from tercet.annotation.round_commands import exclude_annotator
-
-    _show(exclude_annotator(current_study(context), name, reason=reason))
-    output.next_step("tercet round open, which takes the reopened items first")
-
-
-@people.command()
-def include(context: typer.Context, name: Name, reason: Reason = "") -> None:
-    """Undo an exclusion."""
-    from tercet.annotation.round_commands import include_annotator
-
-    _show(include_annotator(current_study(context), name, reason=reason))
-    output.next_step("tercet status")
-
-
-def _show(done: "Exclusion") -> None:
-    now = "no longer count" if done.excluded else "count"
-    output.say(f"The {counted(done.votes, 'vote')} of {done.annotator} {now} for gold.")
-    for update in done.rounds:
-        show_update(update)
-    output.warn(done.warnings)
 
 
 _HERE = "terminal"

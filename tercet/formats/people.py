@@ -1,8 +1,8 @@
 """Reads annotators' attributes: from a table of people, Prolific's export, or LeWiDi's files."""
 
-import json
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import pandas as pd
 
@@ -16,6 +16,7 @@ from tercet.core.attributes import (
 from tercet.core.errors import listing
 from tercet.core.text import label_key, person_key
 from tercet.formats.tables import Table, TableSource, read_table
+from tercet.formats.tables.documents import load_json
 from tercet.formats.tables.header import is_unnamed
 from tercet.formats.tables.text_files import read_options
 
@@ -67,14 +68,15 @@ def read_people(
     names: dict[str, str] = {}
     reading = []
     for source in sources:
-        table = read_table(source, sheet=sheet)
-        if found := list(_lewidi_groups(table)):
-            how, listed = "LeWiDi's format; attributes: 'group'", [row[0] for row in found]
+        if found := list(dict.fromkeys(_lewidi_groups(source))):
+            listed = [row[0] for row in found]
+            reading.append(f"{Path(source).name}: LeWiDi's format; attributes: 'group'.")
         else:
+            table = read_table(source, sheet=sheet)
             how, listed, found = _plain_table(table, keys, annotator, attributes)
+            reading.append(f"{table.path.name}: {'; '.join([how, *table.notes])}.")
         rows += found
         names |= {person_key(name): name for name in listed}
-        reading.append(f"{table.path.name}: {'; '.join([how, *table.notes])}.")
     blanks = read_options().blanks
     people = attribute_frame(row for row in rows if label_key(row[2]) not in blanks)
     # Bands come first: somebody who was 34 in one session and 35 in the next is in one band.
@@ -155,14 +157,16 @@ def _holds_ids(cells: pd.Series) -> bool:
     return bool(enough and filled.is_unique and _has_words(filled.tolist()))
 
 
-def _lewidi_groups(table: Table) -> Iterator[Row]:
+def _lewidi_groups(source: TableSource) -> Iterator[Row]:
     """Each item lists its annotators, and under ``other_info`` the group of each."""
-    if not {"annotators", "other_info"} <= set(table.frame):
+    if isinstance(source, pd.DataFrame) or Path(source).suffix.lower() != ".json":
         return
-    for names, cell in table.frame[["annotators", "other_info"]].drop_duplicates().to_numpy():
-        if "annotators group" in cell and cell.startswith("{"):
-            about = json.loads(cell)
-            for name, group in zip(
-                names.split(","), about["annotators group"].split(","), strict=False
-            ):
-                yield name, "group", about.get(group, group)
+    items = load_json(Path(source))[0]
+    for item in items.values() if isinstance(items, dict) else ():
+        about = item.get("other_info") if isinstance(item, dict) else None
+        if isinstance(about, dict) and "annotators group" in about:
+            names, groups = (
+                str(one).split(",") for one in (item.get("annotators"), about["annotators group"])
+            )
+            for name, group in zip(names, groups, strict=False):
+                yield name, "group", str(about.get(group, group))

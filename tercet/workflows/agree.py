@@ -15,10 +15,12 @@ import pandas as pd
 
 from tercet.agreement.cautions import failed_gate
 from tercet.agreement.measure import measure_agreement
+from tercet.agreement.models.alt_test import EPSILON
 from tercet.agreement.report.data import as_data
 from tercet.agreement.report.paper import render_latex, render_markdown
 from tercet.agreement.results import Agreement
 from tercet.agreement.wording import joined
+from tercet.core.attributes import Bands
 from tercet.core.errors import CheckFailed, InputError, listing, suggestion
 from tercet.core.files import StrPath
 from tercet.core.kinds import ORDINAL
@@ -30,6 +32,7 @@ from tercet.core.votes import count_non_votes, count_votes, marked_votes
 from tercet.formats.outputs import HTML_REPORT, write_output
 from tercet.formats.votes import Columns
 from tercet.workflows.agree_inputs import Inputs, VoteSource, gather, require_votes
+from tercet.workflows.attributes import PeopleSource, with_people
 
 if TYPE_CHECKING:
     from tercet.study.folder import Study
@@ -134,11 +137,16 @@ def agree(
     scheme: StrPath | Scheme | None = None,
     ordinal: Sequence[str] = (),
     round: str | None = None,
+    slice_by: Sequence[str] = (),
+    people: PeopleSource | None = None,
+    compare: Sequence[str] = (),
+    bands: Bands | None = None,
+    epsilon: float = EPSILON,
 ) -> AgreementReport:
     """Measure how well annotators agree, and find who and what pulls the figure down.
 
     The headline figures are for first-pass votes, those of excluded annotators included.
-    Controls are never among them. Nothing is written, and nothing is random.
+    Controls are never among them. Nothing is written, and the same votes give the same figures.
 
     Args:
         source: a study, a frame of votes, or one or several files in any format that Tercet reads.
@@ -147,8 +155,16 @@ def agree(
         ordinal: without a scheme, the questions whose labels are numbers on a scale.
         round: measure this round alone: one of a study's, or a value of a ``round`` column. If
             its votes are second looks, every form of the report says so.
+        slice_by: details of the items, for each value of which agreement is given too.
+        people: a table of the annotators' attributes. A study has its own.
+        compare: the attributes whose cohorts to compare.
+        bands: where to cut attributes that are numbers, as in ``{"age": [30, 45]}``.
+        epsilon: how far a model may trail a person in the Alternative Annotator Test: 0.1 for a
+            crowd, 0.15 for skilled annotators and 0.2 for experts. ``columns.models`` names the
+            models in files.
     """
     inputs = gather(source, columns, scheme, "first-pass")
+    inputs, compare = with_people(inputs, people, compare, bands or {}, columns)
     kinds = _kinds(inputs, ordinal)
     chosen = _choose_votes(inputs, round)
     non_votes = count_non_votes(chosen.submissions, inputs.scheme)
@@ -163,6 +179,11 @@ def agree(
         controls=chosen.controls,
         gold=_gold_of_disputes(inputs, chosen),
         excluded=inputs.excluded,
+        slice_by=[slice_by] if isinstance(slice_by, str) else slice_by,
+        model_answers=inputs.model_answers,
+        epsilon=epsilon,
+        people=inputs.people,
+        compare=compare,
     )
     questions = figures.questions
     if chosen.not_first_pass:  # there is no headline for other figures to stand apart from

@@ -7,6 +7,7 @@ would give the agreement after revisits and exclusions as if it were the headlin
 from __future__ import annotations
 
 import os
+import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -16,6 +17,7 @@ import pandas as pd
 
 from tercet.core.errors import InputError, counted
 from tercet.core.files import StrPath
+from tercet.core.model_answers import as_model_answers, find_models, set_models_apart
 from tercet.core.scheme import Scheme, load_scheme
 from tercet.core.submissions import REVISIT, SECOND_LOOK, Submissions
 from tercet.core.votes import count_votes
@@ -110,6 +112,8 @@ class Inputs:
     Attributes:
         controls: one row per vote on a control: annotator, question, round and ``right``.
         rulings: those in force in a study: item, question and label.
+        model_answers: those of the models, none of which is among the `submissions`.
+        people: the attributes that a study has of its annotators.
     """
 
     name: str
@@ -123,6 +127,8 @@ class Inputs:
     notice: str = ""
     reading: Sequence[str] = ()
     warnings: Sequence[str] = ()
+    model_answers: pd.DataFrame | None = None
+    people: pd.DataFrame | None = None
 
     def latest_votes(self) -> pd.DataFrame:
         """Return the votes behind gold: the answers that stand, without excluded annotators."""
@@ -149,6 +155,11 @@ def gather(
         votes, left_out = wanted_votes(table, wanted)
         inputs = _from_files(votes, columns, scheme)
         return replace(inputs, name=_name(source), reading=[*inputs.reading, *left_out])
+    if columns and (named := [*columns.models, *columns.persons]):
+        raise InputError(
+            "A study knows which of its annotators are models.",
+            f"Correct it with `tercet annotator kind {shlex.quote(named[0])} model` or `person`.",
+        )
     if scheme is not None or columns not in (None, Columns()):
         raise InputError(
             "A study has its own scheme and columns.",
@@ -167,21 +178,27 @@ def _from_files(
     source: pd.DataFrame | Sequence[StrPath], columns: Columns | None, scheme: Scheme | None
 ) -> Inputs:
     files = read_votes(source, columns=columns, scheme=scheme)
+    said = columns or Columns()
+    models = find_models(files.submissions.records, said.models, said.persons)
+    by_people, by_models = set_models_apart(files.submissions, models)
     return Inputs(
         _name(source),
-        files.submissions,
+        by_people,
         scheme,
         files.items,
         files.kinds,
         reading=files.reading,
         warnings=files.warnings,
+        model_answers=as_model_answers(by_models, scheme),
     )
 
 
 def _from_study(study: Study) -> Inputs:
     from tercet.study.records.annotators import read_exclusions
+    from tercet.study.records.attributes import read_attributes
     from tercet.study.records.items import read_items
     from tercet.study.records.known_labels import read_controls
+    from tercet.study.records.models import model_answers, require_known_kinds
     from tercet.study.records.rulings import read_rulings
     from tercet.study.records.submissions import read_submissions
 
@@ -190,6 +207,8 @@ def _from_study(study: Study) -> Inputs:
         on_controls = read_submissions(study, controls=True)
         known, excluded = read_controls(study), list(read_exclusions(study))
         rulings = read_rulings(study)[["item", "question", "label"]]
+        require_known_kinds(study, submissions.records["annotator"].cat.categories)
+        by_models, people = model_answers(study), read_attributes(study)
     # Every sitting counts, so that a retaken qualification does not hide the first.
     given = count_votes(on_controls, study.scheme, "every-round")
     given = given[["item", "annotator", "question", "label", "round"]].astype(object)
@@ -203,6 +222,8 @@ def _from_study(study: Study) -> Inputs:
         rulings=rulings[rulings["item"].isin(items["id"])],
         excluded=excluded,
         notice=study.settings.notice,
+        model_answers=by_models,
+        people=people,
     )
 
 

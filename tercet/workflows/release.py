@@ -61,6 +61,7 @@ def release_study(
     leave_out: Sequence[str] = (),
     layouts: Sequence[str] = (),
     details: Sequence[str] = (),
+    attributes: Sequence[str] = (),
     evaluation_only: bool = False,
     new_splits: bool = False,
     reddit_ids: bool | None = None,
@@ -77,11 +78,13 @@ def release_study(
 
     Args:
         version: a semantic version, such as ``1.0.0``.
-        allow: gates to override, of ``ties``, ``votes``, ``agreement``, ``leakage`` and
-            ``personal``. An override is written into the card.
+        allow: gates to override, of ``ties``, ``votes``, ``agreement``, ``leakage``,
+            ``personal`` and ``attributes``. An override is written into the card.
         leave_out: gates whose items are to be left out of the release instead.
         layouts: add the CSV files of ``stereobias`` or ``fine-grained``, as they were published.
         details: the items' details to release. None is by default.
+        attributes: the annotators' attributes to release beside their pseudonyms. By default the
+            card gives only totals.
         evaluation_only: put every new item in test, for good, and leave out those in train.
         new_splits: set aside the splits that came with imported data. Released items keep theirs.
         reddit_ids: False releases Reddit's text and context. By default it has its ids alone.
@@ -98,6 +101,7 @@ def release_study(
         leave_out=gates.named_gates(leave_out, gates.ITEM_GATES, "--leave-out"),
         layouts=gates.named_gates(layouts, tuple(LAYOUTS), "--layout"),
         details=sorted({details} if isinstance(details, str) else set(details)),
+        attributes=sorted({attributes} if isinstance(attributes, str) else set(attributes)),
         evaluation_only=evaluation_only,
         new_splits=new_splits,
         reddit_ids=reddit_ids is not False,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from tercet.agreement.coded import Tally
-from tercet.agreement.findings import annotators, questions
+from tercet.agreement.findings import annotators, cohorts, questions
 from tercet.agreement.items import ItemFacts
 from tercet.agreement.results import Finding, QuestionAgreement
 
@@ -28,6 +28,7 @@ def all_findings(
         yield from questions.weakest_label(name, question)
         yield from questions.weakest_slices(name, question, facts.sliced_by)
         yield from questions.last_change(name, question)
+        yield from cohorts.differences(name, question)
         if not question.left_out:
             yield from annotators.outliers(name, question)
             yield from annotators.leaning(name, question)

@@ -37,6 +37,20 @@ def _habit(question: QuestionAgreement, annotator: str) -> str:
     )
 
 
+def _sides(people: pd.DataFrame) -> "pd.Series[bool]":
+    """Mark those who label as their cohort does. That is a view, and no fault."""
+    return people.get("sides_with", pd.Series(None, people.index, dtype=object)).notna()
+
+
+def _with_their_cohort(name: str, people: pd.DataFrame) -> Iterator[Finding]:
+    for attribute, rows in people.groupby("sides_with") if len(people) else ():
+        text = (
+            f"Some people often differ from the majority{on(name)}, and agree with those who share "
+            f"their {attribute}: {_some(list(map(person, rows['annotator'])))}."
+        )
+        yield Finding(name, "cohorts", "note", text, "That is a difference of view, and no fault.")
+
+
 def outliers(name: str, question: QuestionAgreement) -> Iterator[Finding]:
     people = question.by_annotator
     if len(people) < 3:
@@ -53,7 +67,8 @@ def outliers(name: str, question: QuestionAgreement) -> Iterator[Finding]:
     # Where nearly all votes match, differing twice as often as the rest is a large gap too.
     large = gap >= (1 - rest).clip(0.02, 0.05)
     stands_out = large & (gap > critical(len(people)) * noise)
-    flagged = people.assign(rest=rest)[stands_out]
+    yield from _with_their_cohort(name, people[stands_out & _sides(people)])
+    flagged = people.assign(rest=rest)[stands_out & ~_sides(people)]
     flagged = flagged.sort_values(["alpha_change", "annotator"], ascending=[False, True])
     alpha = question.coefficients["krippendorff_alpha"].value
     for one in flagged.head(_MOST_NAMED).itertuples():
@@ -78,7 +93,7 @@ def outliers(name: str, question: QuestionAgreement) -> Iterator[Finding]:
 def leaning(name: str, question: QuestionAgreement) -> Iterator[Finding]:
     people = question.by_annotator
     clear = people["lean"] > critical(len(people) * len(question.labels)) * people["lean_error"]
-    people = people[clear & (people["lean"] >= 0.1)].sort_values(
+    people = people[clear & (people["lean"] >= 0.1) & ~_sides(people)].sort_values(
         "lean", ascending=False, kind="stable"
     )
     named = [

@@ -30,7 +30,10 @@ def _describe(value: str, cohort: Cohort) -> str:
 
 
 def _tested(p: float | None) -> str:
-    return "" if p is None else f" (p {p_value(p)}{', no clear difference' * (p > LEVEL)})"
+    if p is None:
+        return ""
+    figure = f"p = {p_value(p)}".replace("= <", "<")
+    return f" ({figure}, no clear difference)" if p > LEVEL else f" ({figure})"
 
 
 def differences(name: str, question: QuestionAgreement) -> Iterator[Finding]:

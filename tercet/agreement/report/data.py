@@ -113,6 +113,8 @@ class Axis:
         if question.spans:
             estimates += [label.krippendorff_alpha for label in question.spans.labels]
         lows = [e.value for e in estimates if e.value is not None]
+        cohorts = [one for table in question.cohorts.values() for one in table.values()]
+        lows += [value for one in cohorts for value in (one.within, one.between) if value]
         lows += [e.ci[0] for e in question.coefficients.values() if e.ci]
         return cls(max(math.floor(min([0, *lows]) * 5) / 5, -1))
 

@@ -19,7 +19,7 @@ from tercet.agreement.coefficients import title_of
 from tercet.agreement.report import data as charts
 from tercet.agreement.report.paper import methods_paragraph
 from tercet.agreement.results import Agreement, Dispute
-from tercet.agreement.wording import non_votes_in_prose, totals
+from tercet.agreement.wording import non_votes_in_prose, p_value, totals
 from tercet.core.annotators import is_anonymous
 from tercet.core.errors import counted
 
@@ -95,6 +95,7 @@ def _environment() -> Environment:
         trim_blocks=True,
     )
     environment.filters |= {"number": _number, "counted": counted, "quoting": _with_own_direction}
+    environment.filters["p_value"] = p_value
     environment.tests["anonymous"] = is_anonymous
     environment.globals |= {
         "charts": charts,

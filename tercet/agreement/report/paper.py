@@ -131,6 +131,11 @@ def methods_paragraph(agreement: Agreement) -> str:
         (names := having(lambda one: one.caution))
         and f"For {names} the sample is small, and they are rough.",
         *_results(questions),
+        having(lambda one: one.cohorts)
+        and "Cohorts of annotators are compared after Prabhakaran et al. (2024), by α within each "
+        "and its cross-replication reliability (Wong et al. 2021) with the others. We test the "
+        "difference of the two, and that of the label shares, by shuffling the attribute among "
+        "people, with the correction of Benjamini and Hochberg (1995).",
         having(lambda one: one.models) and "No model’s answer is among these votes.",
         *(model.sentence for one in questions.values() for model in one.models.values()),
         f"The figures were computed with Tercet {tercet.__version__}.",

@@ -1,5 +1,6 @@
 """`import_files`: tells what some files are, and stores them in one transaction."""
 
+import dataclasses
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -67,6 +68,8 @@ def import_files(
         raise InputError("No file was given.", "Name one or more.")
     if kind not in (None, *KINDS):
         raise InputError(f"Files cannot be imported as {kind!r}.", f"Use {listing(KINDS)}.")
+    if columns and columns.models and kind in LABEL_KINDS:
+        raise InputError(f"A model's answers are not {kind}.", "Leave out --as or --model.")
     checksums = {path.name: file_checksum(path) for path in paths}
     options = Options(
         columns or Columns(), kind, round, revisit, source, licence, replace, again,
@@ -119,8 +122,12 @@ def _import(
         try:
             votes = read_votes(paths or sources[0], columns=options.columns, scheme=study.scheme)
         except NoAnnotators:
+            if len(models := options.columns.models) == 1:  # a model's labels must not become gold
+                named = dataclasses.replace(options.columns, by=models[0])
+                votes = read_votes(paths or sources[0], columns=named, scheme=study.scheme)
+                return import_votes(study, votes, options)
             mixed = len(paths) > 1 and any(_has_votes(study, path, options) for path in paths)
-            if options.kind or options.round or options.revisit or mixed:
+            if options.kind or options.round or options.revisit or mixed or models:
                 raise
         else:
             return import_votes(study, votes, options)

@@ -45,6 +45,7 @@ class Imported:
         not_counting: the rest of them, by reason.
         known: submissions that the study already had.
         non_votes: what the files hold that is no vote, by reason.
+        model_answers: the new answers of each model, which are no votes.
         splits: the files' rows in each split.
         flaws: counts of what is wrong in finished labels. `warnings` explains each.
         places: for a round, each person's files with work that is still owed.
@@ -60,6 +61,7 @@ class Imported:
     known: int = 0
     labels: int = 0
     non_votes: dict[str, int] = field(default_factory=dict)
+    model_answers: dict[str, int] = field(default_factory=dict)
     splits: dict[str, int] = field(default_factory=dict)
     flaws: dict[str, int] = field(default_factory=dict)
     places: dict[str, str] = field(default_factory=dict)

@@ -38,10 +38,10 @@ def read_round_files(
         raise InputError(
             "This file is from no round, and the others are.", "Import it apart.", path=others[0]
         )
-    if options.kind or options.round or options.columns.by:
+    if options.kind or options.round or options.columns.by or options.columns.models:
         raise InputError(
             "A round's own files say whose they are and where they belong.",
-            "Leave out --as, --round and --by.",
+            "Leave out --as, --round, --by and --model.",
         )
     return [one for work in found.values() for one in work]
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from tercet.annotation.importing.items import study_ids
 from tercet.annotation.importing.labels import keep_splits
+from tercet.annotation.importing.model_answers import import_model_answers
 from tercet.annotation.importing.outcome import Imported, Options, store_submissions
 from tercet.core.errors import InputError, counted, listing
 from tercet.core.items import Item, items_of, write_fields
@@ -61,6 +62,7 @@ def import_votes(study: Study, files: VoteFiles, options: Options) -> Imported:
         raise InputError("Some rows name no round.", "Fill in the column, or give --round NAME.")
     answers = _on_stored_texts(study, files, records["item"])
     submissions = Submissions(records, answers).take(records["item"].notna())
+    submissions = import_model_answers(study, submissions, options, outcome)
     outcome.non_votes = count_non_votes(submissions, study.scheme)
     # Nobody handed these in, and a model's name does not belong among the annotators.
     submissions = submissions.take(~submissions.records["status"].isin([DRAFT, EMPTY, PREDICTION]))

@@ -225,6 +225,8 @@ class Contents(_Record):
         withheld: the number of items that are released without their text.
         context, details: the number of items that have each field, withheld or not.
         protocol: how the data was made. Format 1 has none.
+        cohorts: for each attribute of the annotators, the sizes of the cohorts that may be shown.
+        models: the number of items that each model answered.
         agreement: first-pass agreement, over all of the study's votes.
         latest_agreement: the same after second looks and exclusions, where that differs.
         overrides: the gates that failed, and were overridden.
@@ -250,6 +252,8 @@ class Contents(_Record):
     sources: list[Source]
     process: Process
     protocol: Protocol | None = None
+    cohorts: dict[str, dict[str, int]] = {}
+    models: dict[str, int] = {}
     agreement: dict[str, Agreed]
     latest_agreement: dict[str, Agreed]
     overrides: list[Problem]

@@ -18,6 +18,7 @@ from tercet.formats.release.layout import SPLITS, record_file, split_file
 ITEM_COLUMNS = ("id", "text", "group", "source", "licence", "source_target", "source_category")
 FIELD_COLUMNS = ("context", "details")  # only in a release that has any
 _MARKS = ("first_pass", "first", "latest", "excluded")
+_HOW_ASKED = ("model_id", "prompt", "settings")
 RECORD_COLUMNS = {
     "votes": ("id", "split", "group", "question", "annotator", "label", "round", "reason", *_MARKS),
     "rulings": ("id", "question", "label", "adjudicator"),
@@ -25,6 +26,8 @@ RECORD_COLUMNS = {
     "origins": ("id", "source", "source_id", "licence", "source_target", "source_category"),
     "corrections": ("id", "replaces"),
     "left_out": ("id", "reason"),
+    "attributes": ("annotator", "attribute", "value"),
+    "model_answers": ("id", "model", "question", "label", "status", "trained_on", *_HOW_ASKED),
 }
 ANSWER_RECORDS = ("votes", "rulings", "known_labels")
 _JSON_ROWS = 20_000
@@ -107,7 +110,8 @@ def _split_table(
 
 def record_table(name: str, frame: pd.DataFrame) -> pa.Table:
     frame = frame.rename(columns={"item": "id"})
-    kinds = {one: pa.bool_() if one in _MARKS else pa.string() for one in RECORD_COLUMNS[name]}
+    marks = (*_MARKS, "trained_on")
+    kinds = {one: pa.bool_() if one in marks else pa.string() for one in RECORD_COLUMNS[name]}
     kinds |= {"spans": MARKED_SPANS} if "spans" in frame else {}
     return pa.table({column: _array(frame[column], kind) for column, kind in kinds.items()})
 

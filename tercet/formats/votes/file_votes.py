@@ -40,6 +40,8 @@ class Columns:
         group: the column of groups, which intervals resample, or ``none``.
         blanks: values that mean "no answer", such as ``NA``. Otherwise only a blank does.
         encoding: that of text files which are not UTF-8 or UTF-16, such as ``cp1252``.
+        models: the annotators that are models. Their answers are never votes.
+        persons: annotators who are people, although their names look like a model's.
     """
 
     item: Sequence[str] = ()
@@ -55,9 +57,20 @@ class Columns:
     group: str | None = None
     blanks: Sequence[str] = ()
     encoding: str | None = None
+    models: Sequence[str] = ()
+    persons: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        for name in ("item", "context", "spans", "labels", "annotators", "blanks"):
+        for name in (
+            "item",
+            "context",
+            "spans",
+            "labels",
+            "annotators",
+            "blanks",
+            "models",
+            "persons",
+        ):
             value = getattr(self, name) or ()
             object.__setattr__(self, name, (value,) if isinstance(value, str) else tuple(value))
         if self.annotators and (self.annotator or self.labels or self.by):

@@ -16,6 +16,7 @@ from tercet.formats.release.layout import SCHEME
 from tercet.formats.release.manifest import Contents, Process
 from tercet.formats.release.tables import ANSWER_RECORDS, FIELD_COLUMNS, data_columns, field_columns
 from tercet.release.contents import gates, words
+from tercet.release.contents.annotators import describe_people, released_model_answers
 from tercet.release.contents.flaws import LEEWAY, find_flaws, uneven_splits
 from tercet.release.contents.gates import Failure
 from tercet.release.contents.gold import (
@@ -53,6 +54,7 @@ class Options:
     leave_out: Sequence[str] = ()
     layouts: Sequence[str] = ()
     details: Sequence[str] = ()
+    attributes: Sequence[str] = ()
     evaluation_only: bool = False
     new_splits: bool = False
     reddit_ids: bool = True
@@ -169,6 +171,10 @@ def _draft(study: Study, version: str, options: Options) -> Draft:
         tables[name] = words.public_answers(tables[name], public, scheme, records.masker)
     agreement, latest = agreement_figures(tables["votes"], scheme)
     chosen.gate(gates.low_agreement(rows, scheme, agreement, wanted.min_kappa))
+    people = describe_people(study, records, version, options.attributes)
+    chosen.gate(people.failure)
+    by_models = released_model_answers(study, records, rows.index)
+    tables |= {"attributes": people.table, "model_answers": by_models}
     failures = sorted(chosen.failures, key=lambda failure: gates.GATES.index(failure.gate))
     imported, masker = int(placed.imported[rows.index].sum()), records.masker
     free = not imported and not options.evaluation_only
@@ -188,6 +194,8 @@ def _draft(study: Study, version: str, options: Options) -> Draft:
         sources=describe_sources(tables["origins"]),
         process=_process(study, records, tables),
         protocol=read_protocol(study, records, rows.index),
+        cohorts=people.totals,
+        models=by_models.groupby("model")["item"].nunique().to_dict(),
         agreement=agreement,
         latest_agreement=latest,
         overrides=[one.problem() for one in failures if one.gate in options.allow],
@@ -308,8 +316,9 @@ def _process(study: Study, records: Records, tables: dict[str, pd.DataFrame]) ->
 def release_settings(study: Study, options: Options) -> dict[str, object]:
     given = asdict(options)
     del given["allow"]  # only an override that was needed is recorded
-    if not options.details:
-        del given["details"]
+    for name in ("details", "attributes"):
+        if not given[name]:
+            del given[name]
     return study.settings.release.model_dump(exclude={"licence"}) | {
         key: value if isinstance(value, bool) else list(value) for key, value in given.items()
     }

@@ -27,9 +27,10 @@ MENDS = {
     "[name], [token] or [path] in its place, which keeps the votes. Or remove it with "
     "`tercet withdraw`. A context is masked with `correct --context NAME=TEXT`, a written answer "
     "is replaced by a ruling, and a detail stays out unless --detail names it.",
+    "attributes": "Name fewer attributes with --attribute.",
 }
 GATES = tuple(MENDS)
-ITEM_GATES = tuple(name for name in GATES if name != "agreement")
+ITEM_GATES = tuple(name for name in GATES if name not in ("agreement", "attributes"))
 SHOWN = 10
 
 

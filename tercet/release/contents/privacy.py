@@ -20,7 +20,7 @@ from tercet.formats.release.layout import REPORT
 from tercet.formats.release.reading import open_release
 from tercet.formats.release.tables import ANSWER_RECORDS, field_columns
 from tercet.study.folder import GUIDELINES_FILE, SCHEME_FILE, SETTINGS_FILE, Study
-from tercet.study.records.annotators import names_by_key
+from tercet.study.records.annotators import read_annotators
 from tercet.study.records.quotations import WithdrawnTexts, withdrawn_texts
 
 _SPDX = re.compile(r"(?:[A-Z0-9.+-]+|[A-Za-z-]+-[0-9.]+[A-Za-z-]*|LicenseRef-Reddit-Terms)")
@@ -92,7 +92,7 @@ def held_items(study: Study, release: Path, ids: Collection[str]) -> set[str]:
 
 
 def study_masker(study: Study) -> "Masker":
-    names = names_by_key(study)
+    names = {key: one.name for key, one in read_annotators(study).items() if one.kind == "person"}
     ordinary = (word for one in study.scheme.targets for word in (one.name, *one.labels))
     return Masker([*names, *names.values()], ordinary, withdrawn_texts(study))
 

@@ -21,6 +21,7 @@ from tercet.study.records.annotators import names_by_key, pseudonyms, read_exclu
 from tercet.study.records.items import read_items, read_origins
 from tercet.study.records.known_labels import read_known_labels
 from tercet.study.records.lineage import follow
+from tercet.study.records.models import require_known_kinds
 from tercet.study.records.placement import (
     read_corrections,
     read_keys,
@@ -89,6 +90,7 @@ def read_records(study: Study) -> Records:
         # These stand for no one person, and agreement knows them by their names.
         hidden |= {name: name for name in hidden if is_anonymous(name)}
         votes = _votes(read_submissions(study), study.scheme, list(read_exclusions(study)))
+        require_known_kinds(study, votes["annotator"].unique())
         rounds = _rounds(study, votes, masker)
         votes["annotator"] = _renamed(votes["annotator"], hidden)
         round_names = {name: masker.name(name, "rounds' names") for name in votes["round"].unique()}

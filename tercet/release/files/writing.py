@@ -108,6 +108,8 @@ def render_report(draft: Draft) -> str:
         latest=counting(votes)[columns],
         gold=settled_rows(rows, draft.scheme),
         excluded=list(votes["annotator"][votes["excluded"]].unique()),
+        model_answers=draft.records["model_answers"],
+        people=draft.records["attributes"],
     )
     return render_html(
         agreement,

@@ -109,7 +109,11 @@ def set_kind(study: Study, annotator: str, kind: AnnotatorKind) -> str:
     with study.store.writing() as db:
         name = find_annotator(study, annotator)
         keys = [(kind, key) for key, one in read_annotators(study).items() if one.name == name]
-        db.executemany("UPDATE annotators SET kind = ?, kind_is_stated = 1 WHERE key = ?", keys)
+        db.executemany(
+            "UPDATE annotators SET kind = ?1, kind_is_stated = 1 "
+            "WHERE key = ?2 AND NOT (kind = ?1 AND kind_is_stated)",
+            keys,
+        )
     return name
 
 

@@ -1,0 +1,1 @@
+"""Models as annotators: the prompt, the endpoint, the reply, and saved runs."""

@@ -67,7 +67,7 @@ def speed(folder: Path, host: tercet.Study, items: int) -> bool:
     opening, opened = timed("round open", lambda: tercet.open_round(study, team=TEAM))
     links = dict(zip(opened.loads["annotator"], opened.loads["place"], strict=True))
     for email, link in links.items():
-        import_answers(accounts[email], link, lambda _: NO)
+        import_answers(curator, email, link, lambda _: NO)
     to_edit = accounts[TEAM[0]].tasks(links[TEAM[0]])[:10]
     time.sleep(OVERLAP.total_seconds() + 1)  # a pull reads the last half minute's work again
 

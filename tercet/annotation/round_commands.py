@@ -1,6 +1,7 @@
 """What a curator does with rounds. Each function finds the round's channel, and passes it on."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from tercet.annotation.channels import DEFAULT_CHANNEL, channel_named, channel_of
@@ -46,6 +47,7 @@ def open_round(
     pass_mark: float | None = None,
     control_share: float | None = None,
     allow_unqualified: bool = False,
+    allow_peeking: bool = False,
     seed: int | None = None,
     name: str | None = None,
     ask: Sequence[str] = (),
@@ -73,6 +75,7 @@ def open_round(
         control_share: hidden controls to add, as a share of each person's load.
         ask: put only these questions. Earlier answers to the others stand.
         allow_unqualified: take people who failed a qualification round.
+        allow_peeking: accept a Label Studio on which annotators can open each other's projects.
         encoding: that of text files which are not UTF-8 or UTF-16, such as ``cp1252``.
         blanks: values that mean an empty cell, such as ``NA``.
     """
@@ -99,7 +102,12 @@ def open_round(
     request.check()
     with reading_as(encoding, blanks):
         return open_requested(
-            study, request, channel, allow_unqualified=allow_unqualified, dry_run=dry_run
+            study,
+            request,
+            channel,
+            allow_unqualified=allow_unqualified,
+            allow_peeking=allow_peeking,
+            dry_run=dry_run,
         )
 
 
@@ -210,6 +218,8 @@ def reopen_round(study: Study, name: str) -> RoundStatus:
     """Let a closed round take work again, such as a sheet that came late."""
     with rounds_lock(study):
         round_ = set_closed(study, _chosen_round(study, name), False)
+        with suppress(ServiceError):  # the next pull does it, and a file needs no server
+            channel_of(round_).set_open(study, read_ledger(study, round_), True)
         return describe_round(study, round_, channel_of(round_))
 
 

@@ -73,6 +73,9 @@ def open_(
     allow_unqualified: Annotated[
         bool, typer.Option("--allow-unqualified", help="Take people who failed to qualify.")
     ] = False,
+    allow_peeking: Annotated[
+        bool, typer.Option("--allow-peeking", help="Accept a Label Studio that is not blind.")
+    ] = False,
     name: Annotated[str | None, typer.Option(help="Default: r1, r2 and so on.")] = None,
     seed: Seed = None,
     dry_run: Annotated[
@@ -93,7 +96,7 @@ def open_(
         likely=likely, adaptive=adaptive, full_share=full_share, qualification=qualification,
         pass_mark=pass_mark, control_share=control_share, allow_unqualified=allow_unqualified,
         seed=seed, name=name, ask=comma_list(ask), dry_run=dry_run,
-        encoding=encoding, blanks=blank or [],
+        allow_peeking=allow_peeking, encoding=encoding, blanks=blank or [],
     )  # fmt: skip
     output.warn(opened.warnings)
     if json:

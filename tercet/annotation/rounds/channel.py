@@ -64,6 +64,17 @@ class Channel(Protocol):
         """Refuse what it could not deliver. This is called before anything is recorded."""
         return
 
+    def is_blind(self, study: Study) -> bool:
+        """Tell whether it would keep the annotators of a new round from each other's answers."""
+        return True
+
+    def was_blind(self, round_: Round) -> bool:
+        return True
+
+    def set_open(self, study: Study, ledger: Ledger, is_open: bool) -> None:
+        """Stop taking answers, or take them again, where a server must be told."""
+        return
+
     def deliver(self, study: Study, ledger: Ledger, *, rebuild: bool) -> Delivery:
         """Hand out whatever is owed and has not gone out. It must be safe to repeat.
 

@@ -95,6 +95,9 @@ def close(
             if fetch:
                 advance(study, round_, channel)
             _require_finished(read_ledger(study, round_), channel)
+        if fetch:  # only now, as a failed closing must not turn anybody's answer away
+            channel.set_open(study, read_ledger(study, round_), False)
+            warnings += pull(study, round_, channel, full=False).notes
     with study.store.writing():
         round_ = set_closed(study, round_, True)
         rate = fix_pay_rate(study, round_, pay_per_item(study), study.settings.rounds.currency)
@@ -102,7 +105,9 @@ def close(
     pay, path = pay_sheet(ledger, *rate), round_folder(study, round_) / "pay.csv"
     write_table(pay, path, private=True, own_file=True)
     write_comments(study, ledger)
-    return ClosedRound(describe_round(study, round_, channel), pay, path, warnings)
+    return ClosedRound(
+        describe_round(study, round_, channel), pay, path, [*dict.fromkeys(warnings)]
+    )
 
 
 def _require_finished(ledger: Ledger, channel: Channel) -> None:

@@ -59,7 +59,13 @@ class OpenedRound:
 
 
 def open_requested(
-    study: Study, request: Request, channel: Channel, *, allow_unqualified: bool, dry_run: bool
+    study: Study,
+    request: Request,
+    channel: Channel,
+    *,
+    allow_unqualified: bool,
+    allow_peeking: bool,
+    dry_run: bool,
 ) -> OpenedRound:
     """Open a round, or finish opening the one that the same request began."""
     name, qualification = request.name, request.qualification
@@ -80,6 +86,7 @@ def open_requested(
             name = free_name(study, name, "r")
             if not dry_run:
                 kind, settings = QUALIFICATION if qualification else LABELLING, request.as_json()
+                settings["blind"] = _require_blind(study, channel, allow_peeking)
                 round_ = record_round(study, name, kind, channel, settings, request.team, new_plans)
         else:
             name, plans = round_.name, read_assignments(study, round_)
@@ -99,6 +106,17 @@ def open_requested(
         resumed=resumed,
         warnings=warnings,
     )
+
+
+def _require_blind(study: Study, channel: Channel, allow_peeking: bool) -> bool:
+    if not (is_blind := channel.is_blind(study)) and not allow_peeking:
+        raise InputError(
+            "On this server, annotators can read and change each other's answers, so their votes "
+            "may not be independent.",
+            "Use a server from `tercet studio start` (stop it first, if it runs), or --via web. "
+            "Or accept it with --allow-peeking, which a release's card then states.",
+        )
+    return is_blind
 
 
 def vet_team(study: Study, team: Sequence[str], allow_unqualified: bool) -> list[str]:

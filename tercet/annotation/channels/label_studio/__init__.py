@@ -21,6 +21,7 @@ from tercet.annotation.channels.label_studio.projects import (
     PROJECTS,
     deliver_projects,
     find_projects,
+    set_access,
 )
 from tercet.annotation.channels.label_studio.screen import CONTROLS
 from tercet.annotation.rounds.briefing import read_briefing
@@ -30,7 +31,7 @@ from tercet.annotation.rounds.ledger import Ledger
 from tercet.core.items import Item
 from tercet.study.folder import Study
 from tercet.study.records.quotations import WITHDRAWN
-from tercet.study.records.rounds import Assignment
+from tercet.study.records.rounds import Assignment, Round
 
 
 class LabelStudio(Channel):
@@ -46,6 +47,18 @@ class LabelStudio(Channel):
         """Fail on a wrong token, or a server that is down."""
         with connect(server_address(study)) as server:
             server.users()
+
+    def is_blind(self, study: Study) -> bool:
+        with connect(server_address(study)) as server:
+            server.users()
+        return server.is_guarded
+
+    def was_blind(self, round_: Round) -> bool:
+        return bool(round_.settings.get("blind"))  # rounds that do not say came before the guard
+
+    def set_open(self, study: Study, ledger: Ledger, is_open: bool) -> None:
+        with connect(server_address(study)) as server:
+            set_access(study, ledger.round, server, find_projects(study, ledger, server), is_open)
 
     def deliver(self, study: Study, ledger: Ledger, *, rebuild: bool) -> Delivery:
         with connect(server_address(study)) as server:

@@ -16,6 +16,7 @@ from urllib.parse import urlsplit
 import httpx
 import orjson
 
+from tercet.annotation.channels.label_studio.access import GUARD_HEADER
 from tercet.core.errors import InputError, MissingExtra, ServiceError, listing
 from tercet.core.files import write_text
 from tercet.core.progress import progress_bar, tracked
@@ -125,14 +126,16 @@ class Server:
             raise MissingExtra.named("studio", "Label Studio") from error
         self.address = address
         self.clock = datetime.fromtimestamp(0, UTC)
-        http.event_hooks["response"].append(self._read_clock)
+        self.is_guarded = False
+        http.event_hooks["response"].append(self._read_headers)
         self._sdk = LabelStudio(
             base_url=address.url, api_key=address.token, httpx_client=http, max_retries=0,
             timeout=_TIMEOUT.read,
         )  # fmt: skip
 
-    def _read_clock(self, reply: httpx.Response) -> None:
-        """Keep the server's own time, as ours may differ from it."""
+    def _read_headers(self, reply: httpx.Response) -> None:
+        """Keep whether it has the guard, and its own time, as ours may differ from it."""
+        self.is_guarded = GUARD_HEADER in reply.headers
         if "date" in reply.headers:
             self.clock = parsedate_to_datetime(reply.headers["date"])
 
@@ -184,6 +187,9 @@ class Server:
 
     def set_guidelines(self, project: int, guidelines: str) -> None:
         self._sdk.projects.update(project, expert_instruction=guidelines)
+
+    def set_description(self, project: int, description: str) -> None:
+        self._sdk.projects.update(project, description=description)
 
     def delete_project(self, project: int) -> None:
         self._sdk.projects.delete(project)

@@ -1,4 +1,4 @@
-"""The server's own process: Label Studio, with two settings that it has no variable for."""
+"""The server's own process: Label Studio, with the guard and two settings of Tercet's."""
 
 import os
 import sys
@@ -22,6 +22,7 @@ def main() -> None:
     sys.path.insert(0, server.LS_PATH)
     os.environ["DJANGO_SETTINGS_MODULE"] = "label_studio.core.settings.label_studio"
     settings.MIDDLEWARE.insert(0, f"{__name__}.without_tips")
+    settings.MIDDLEWARE.append("tercet.annotation.channels.label_studio.guard.Guard")
     # With SQLite's defaults, a pull or a colleague's save can make an annotator's save fail.
     settings.DATABASES["default"]["OPTIONS"] = {
         "timeout": 60,

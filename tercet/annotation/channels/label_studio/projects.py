@@ -7,13 +7,14 @@ from earlier requests: projects are found by a code in their description, and ta
 from collections import defaultdict
 from dataclasses import replace
 
+from tercet.annotation.channels.label_studio.access import Access
 from tercet.annotation.channels.label_studio.client import Project, Server, create_accounts
 from tercet.annotation.channels.label_studio.screen import labelling_screen, task_data
 from tercet.annotation.rounds.briefing import read_briefing, shown_fields
 from tercet.annotation.rounds.ledger import Ledger
 from tercet.core.progress import tracked
 from tercet.core.text import digest
-from tercet.core.wording import filled
+from tercet.core.wording import Wording, filled
 from tercet.study.folder import Study, study_id
 from tercet.study.records.deliveries import (
     ProjectState,
@@ -29,6 +30,24 @@ _TASKS_PER_IMPORT = 5000
 
 def _code(study: Study, round_: Round, account: str) -> str:
     return "tercet-" + digest(f"{study_id(study)} {round_.opened_at.isoformat()} {account}")
+
+
+def _description(study: Study, round_: Round, account: str, wording: Wording, is_open: bool) -> str:
+    whose = filled(wording.studio_project, account=account)
+    message = whose if is_open else wording.page_round_closed
+    return Access(message, _code(study, round_, account), is_open, account).description
+
+
+def set_access(
+    study: Study, round_: Round, server: Server, projects: dict[str, list[Project]], is_open: bool
+) -> None:
+    """Tell the guard whose each project is, and whether it takes answers."""
+    wording = round_scheme(study, round_).wording
+    for account, own in projects.items():
+        description = _description(study, round_, account, wording, is_open)
+        for project in own:
+            if project.description != description:
+                server.set_description(project.id, description)
 
 
 def find_projects(study: Study, ledger: Ledger, server: Server) -> dict[str, list[Project]]:
@@ -69,6 +88,7 @@ def deliver_projects(
         create_accounts(study, server, working)
         save_studio_users(study, round_, server.users())
     projects = find_projects(study, ledger, server)
+    set_access(study, round_, server, projects, round_.is_open)
     links, warnings = {}, []
     site = "" if server.address.is_local else server.address.public_url
     for account in tracked(working, "Updating projects"):
@@ -86,10 +106,9 @@ def deliver_projects(
             )
             continue
         else:
-            whose = filled(briefing.wording.studio_project, account=account)
             project = server.create_project(
                 f"{round_.name}: {account}"[:50],
-                f"{whose} ({_code(study, round_, account)})",
+                _description(study, round_, account, briefing.wording, round_.is_open),
                 labelling_screen(briefing),
                 briefing.html,
             )

@@ -24,6 +24,23 @@ MARKED = "_marked_"
 
 _HOTKEYS = "1234567890qwertyuiopasdfghjklzxcvbnm"
 
+# Fits Label Studio's own parts on a phone. It also hides a counter that always reads "N of N", and a
+# button that leaves an answer behind as a draft.
+PAGE_STYLE = """
+@media (max-width: 700px) {
+  .login_page_new_ui .left, .lsf-sidepanels__wrapper, .lsf-action-buttons, .lsf-breadcrumbs,
+  .lsf-menu-header__trigger, .lsf-menu-header__hotkeys { display: none !important; }
+  .login_page_new_ui .right, .login_page_new_ui .form-wrapper, .lsf-modal-ls__content, .lsf-editor {
+    width: 100% !important; min-width: 0 !important; box-sizing: border-box; }
+  .login_page_new_ui form { grid-template-columns: 100%; }
+  .login_page_new_ui input { max-width: 100%; }
+  .lsf-bottombar { flex-wrap: wrap; height: auto !important; }
+  .lsf-bottombar__section:has([data-testid=bottombar-undo-button]) { display: none !important; }
+  .tercet label { padding-block: 0.6rem; }
+}
+.lsf-current-task__task-id, [aria-label="Postpone task"] { display: none !important; }
+"""
+
 _STYLE = """
 .tercet { max-width: 52rem; margin: 0 auto; }
 .tercet-text { font-size: 1.6rem; line-height: 1.45; padding: 1rem 1.25rem; margin: 0.5rem 0 1rem;
@@ -127,7 +144,7 @@ def labelling_screen(briefing: Briefing) -> str:
     """Return the Label Studio config. An adjudicator also sees the votes, and gives a reason."""
     wording, ruling = briefing.wording, briefing.is_adjudication
     root = Element("View", className="tercet", style=f"direction: {wording.direction}")
-    SubElement(root, "Style").text = _STYLE
+    SubElement(root, "Style").text = PAGE_STYLE + _STYLE
     SubElement(root, "HyperText", name="_context", value="$shown_context", inline="true")
     SubElement(
         SubElement(root, "View", className="tercet-text"), "Text", name="text", value="$text"

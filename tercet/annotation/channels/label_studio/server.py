@@ -1,5 +1,6 @@
 """Starting and stopping the study's own Label Studio server."""
 
+import importlib.metadata
 import importlib.util
 import ipaddress
 import os
@@ -18,6 +19,7 @@ import psutil
 import tenacity
 from filelock import FileLock
 
+from tercet.annotation.channels.label_studio.access import GUARDED_SERIES
 from tercet.annotation.channels.label_studio.client import (
     CURATOR_EMAIL,
     URL_VARIABLE,
@@ -91,6 +93,11 @@ def start_studio(
     """
     if importlib.util.find_spec("label_studio") is None:
         raise MissingExtra.named("server", "A local Label Studio")
+    if not (version := importlib.metadata.version("label-studio")).startswith(f"{GUARDED_SERIES}."):
+        raise ServiceError(
+            f"Tercet cannot keep annotators from each other's work on Label Studio {version}.",
+            f'Run `pip install "label-studio=={GUARDED_SERIES}.*"`, or use `--via web`.',
+        )
     emails = checked_emails(team or study.settings.rounds.team)
     if public_url and not public_url.startswith(("http://", "https://")):
         raise InputError(f"{public_url!r} is no web address.", "Start it with https://.")
@@ -110,6 +117,11 @@ def start_studio(
     address = local_address(local)
     with connect(address) as server:
         made = create_accounts(study, server, emails)
+    if not server.is_guarded:
+        raise ServiceError(
+            "The server that is running lets annotators see each other's work.",
+            "An earlier Tercet started it. Run `tercet studio stop`, and start it again.",
+        )
     warnings = []
     if not _is_loopback(local["host"]):
         warnings.append(

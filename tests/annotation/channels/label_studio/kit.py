@@ -10,7 +10,10 @@ from pathlib import Path
 
 import httpx
 
+from tercet.annotation.channels.label_studio.access import GUARD_HEADER
 from tercet.annotation.channels.label_studio.client import CURATOR_EMAIL, read_secrets
+
+_TLS = httpx.create_ssl_context()  # slow to make, so every client shares it
 
 
 def free_port():
@@ -38,7 +41,7 @@ def project_of(link):
 
 
 class Account:
-    """One person, signed in with the password that Tercet gave them."""
+    """One person, signed in with the password that Tercet gave them. `token` is the curator's."""
 
     def __init__(self, host, email=CURATOR_EMAIL):
         secrets = read_secrets(host)
@@ -48,24 +51,26 @@ class Account:
             form = {"email": email, "password": self.password, "persist_session": "on"}
             form["csrfmiddlewaretoken"] = browser.cookies["csrftoken"]
             assert browser.post("/user/login/", data=form).status_code == 302
-            self.token = browser.get("/api/current-user/token").json()["token"]
+        self.token = secrets["token"]
+        self._cookies = "; ".join(map("=".join, browser.cookies.items()))
+
+    def ask(self, method, path, **options):
+        """Send a request as this person, and return the reply whatever it is."""
+        headers = {"Cookie": self._cookies, **options.pop("headers", {})}
+        request = httpx.Request(method, self.url + path, headers=headers, **options)
+        with httpx.Client(timeout=600, trust_env=False, verify=_TLS) as client:
+            return client.send(request)
 
     def call(self, method, path, **options):
-        headers = {"Authorization": f"Token {self.token}"}
-        reply = httpx.request(
-            method,
-            f"{self.url}/api/{path}",
-            headers=headers,
-            timeout=600,
-            trust_env=False,
-            **options,
-        )
+        reply = self.ask(method, f"/api/{path}", **options)
         assert reply.is_success, reply.text
         return reply.json() if reply.content else None
 
     def tasks(self, link):
+        """Export a project, which only the curator can do."""
         path = f"projects/{project_of(link)}/export?exportType=JSON&download_all_tasks=true"
-        return sorted(self.call("GET", path), key=lambda task: task["id"])
+        found = self.call("GET", path, headers={"Authorization": f"Token {self.token}"})
+        return sorted(found, key=lambda task: task["id"])
 
     def answer(self, task, answers, **more):
         body = {"result": result(answers), "lead_time": 6.0, **more}
@@ -97,6 +102,7 @@ class Screen:
     def __init__(self, page, account, link):
         self.page = page
         page.goto(link)
+        self.picture("sign-in")
         page.fill("input[name=email]", account.email)
         page.fill("input[name=password]", account.password)
         page.keyboard.press("Enter")
@@ -142,7 +148,7 @@ class Screen:
 
 
 @contextmanager
-def proxy(url, fault):
+def proxy(url, fault, hides=""):
     """Pass requests on to the test's own server. Once the server has answered,
     `fault(method, path)` may return a status to send in place of its reply."""
 
@@ -157,6 +163,8 @@ def proxy(url, fault):
             content = b"<html>Gateway Time-out</html>" if status else reply.content
             self.send_response(status or reply.status_code)
             self.send_header("Content-Type", "text/html" if status else "application/json")
+            if hides != GUARD_HEADER:
+                self.send_header(GUARD_HEADER, reply.headers[GUARD_HEADER])
             self.send_header("Content-Length", str(len(content)))
             self.end_headers()
             self.wfile.write(content)

@@ -36,11 +36,11 @@ def hatecheck_study(folder, real_data, sample=None):
     return study, votes
 
 
-def import_answers(account, link, decide):
+def import_answers(curator, email, link, decide):
     """Swap a project's tasks for the same with annotations: the server's only bulk route."""
-    project, tasks = project_of(link), account.tasks(link)
-    account.call("DELETE", f"projects/{project}/tasks/")
-    by = {"email": account.email}
+    project, tasks = project_of(link), curator.tasks(link)
+    curator.call("DELETE", f"projects/{project}/tasks/")
+    by = {"email": email}
     body = [
         {
             "data": t["data"],
@@ -48,7 +48,7 @@ def import_answers(account, link, decide):
         }
         for t in tasks
     ]
-    account.call("POST", f"projects/{project}/import", json=body)
+    curator.call("POST", f"projects/{project}/import", json=body)
 
 
 def replay(study, host, votes):
@@ -62,5 +62,5 @@ def replay(study, host, votes):
     deliver(study, round_, LabelStudio(), rebuild=True)
     for email, link in located_places(study, round_, LabelStudio()).items():
         import_answers(
-            Account(host, email), link, lambda text, who=email: {"label": said[who, text]}
+            Account(host), email, link, lambda text, who=email: {"label": said[who, text]}
         )

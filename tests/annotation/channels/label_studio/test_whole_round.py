@@ -92,14 +92,17 @@ def test_a_whole_round_from_open_to_close(study, cli, curator, accounts):
         }
     assert pay[third.email] == ("5", "1", "0.5")
     assert pay[FOURTH] == ("1", "0", "0.08")
-    first.edit(edited, YES)
+    late = first.ask("PATCH", f"/api/annotations/{edited}/", json={"result": result(YES)})
+    assert (late.status_code, late.json()["detail"][:21]) == (403, "This round is closed,")
     assert "No round is open" in run("round", "pull").out
     assert gold(study).equals(settled)
+    run("round", "reopen", "r1")
+    first.edit(edited, YES)
 
 
 def test_what_is_never_a_vote_is_counted(study, curator, accounts):
     add_sentences(study, 9)
-    owner, colleague = accounts[TEAM[0]], accounts[TEAM[1]]
+    owner, colleague = accounts[TEAM[0]], curator  # as anybody can be, with no guard
     link = links_of(open_round(study, team=TEAM[:1], votes_per_item=1))[owner.email]
     tasks = owner.tasks(link)
     paid = owner.answer(tasks[0], NO)
@@ -150,6 +153,7 @@ def test_an_edited_description_does_not_hide_the_project(study, curator, account
     add_sentences(study, 2)
     link = links_of(open_round(study, team=TEAM[:1], votes_per_item=1))[TEAM[0]]
     curator.call("PATCH", f"projects/{project_of(link)}/", json={"description": "Mine"})
+    pull_round(study)  # which gives it back to its annotator
     accounts[TEAM[0]].finish(link, lambda _: NO)
     (update,) = pull_round(study)
     assert (update.new, update.warnings) == (2, [])
@@ -177,8 +181,10 @@ def test_tie_breaks_and_controls_reach_the_projects(study, curator, accounts):
 def test_a_projects_own_export_joins_its_round(study, tmp_path, curator, accounts):
     add_sentences(study, 3)
     link = links_of(open_round(study, team=TEAM[:1], votes_per_item=1))[TEAM[0]]
-    for task, author in zip(curator.tasks(link), (TEAM[0], TEAM[1], TEAM[1]), strict=True):
-        accounts[author].answer(task, NO)
+    for task, author in zip(
+        curator.tasks(link), (accounts[TEAM[0]], curator, curator), strict=True
+    ):
+        author.answer(task, NO)
     pd.Series(curator.tasks(link)).to_json(tmp_path / "export.json", orient="values")
     assert import_files(study, tmp_path / "export.json").non_votes == {"unassigned": 2}
     assert pull_round(study)[0].new == 0
@@ -225,7 +231,7 @@ def test_an_adjudicator_rules_only_on_what_was_asked_and_can_take_it_back(
 
     senior.edit(made[0], {"bias": "no", "comment": "A joke"})
     senior.edit(made[1], {})
-    senior.call("DELETE", f"annotations/{made[2]}/")
+    curator.call("DELETE", f"annotations/{made[2]}/")
     pull_round(study)
     assert read_rulings(study)[["question", "label"]].to_numpy().tolist() == [["bias", "no"]]
     assert len(tercet.disputes(study)) == 2

@@ -47,7 +47,7 @@ class Wording(StrictModel):
     reason_needed: str = "Give a reason for your ruling."
 
     # In Label Studio
-    studio_keys: str = "Ctrl+Enter submits, and Ctrl+Space skips. After typing, press Tab first."
+    studio_keys: str = "Ctrl+Enter submits, and Ctrl+Space skips. Leave a text box first, by Tab."
     studio_saving: str = "Only Submit and Update save an answer. Skip does not save a comment."
     studio_marking: str = (
         "Choose a label, then select the words. To undo a mark, click it and press Backspace."

@@ -51,7 +51,7 @@ def test_marked_words_in_any_script_reach_the_release(study, curator, accounts):
             screen.press("4")
             for box, typed in enumerate(["poets", "They are late, 1 and all."]):
                 page.locator(".tercet textarea").nth(box).fill(typed)
-            screen.press(["Tab"])
+            screen.press(["Tab", "Tab"])
             screen.picture(f"marking-{list(ITEMS.values()).index((context, marks))}")
             screen.hand_in(last=number == len(ITEMS) - 1)
     closed = close_round(study)

@@ -135,7 +135,7 @@ def adjudicate(
         str | None, typer.Option(metavar="NAME", help="The adjudicator. Without it: only list.")
     ] = None,
     via: Annotated[
-        str, typer.Option(metavar="CHANNEL", help="terminal, label-studio or sheets.")
+        str, typer.Option(metavar="CHANNEL", help="terminal, label-studio, web or sheets.")
     ] = _HERE,
     split_votes: Annotated[
         bool, typer.Option("--split-votes", help="Also take majorities that were not unanimous.")
@@ -173,7 +173,9 @@ def adjudicate(
             output.say(
                 f"Round {sent.name} has {counted(sent.items, 'item')} to rule on: {sent.place}"
             )
-            back = "round pull" if channel_named(via).is_pulled else "import the filled-in file"
+            channel = channel_named(via)
+            back = "round pull" if channel.is_pulled else "import the filled-in file"
+            back = "serve" if channel.is_live else back
             return output.next_step(f"send it to {by}, then tercet {back}")
     elif by:
         output.say(f"\nRecorded {counted(_ask(study, by, split_votes), 'ruling')}.")
@@ -186,12 +188,14 @@ def adjudicate(
     if not by:
         output.frame(waiting[["item", "question", "votes", "text"]].head(20))
     output.say(f"Awaiting a ruling: {counted(len(waiting), 'answer')}.")
-    return output.next_step("tercet adjudicate --by NAME [--via label-studio|sheets]")
+    return output.next_step("tercet adjudicate --by NAME [--via label-studio|web|sheets]")
 
 
 def _ask(study: "Study", by: str, split_votes: bool) -> int:
     """Each ruling is saved at once. One ruling can settle or raise another dispute."""
     from tercet.annotation.adjudication import add_ruling, disputes
+    from tercet.annotation.rounds.briefing import context_heading
+    from tercet.core.items import read_fields
 
     parents = {
         name for q in study.scheme.questions if q.asked_when for name in q.asked_when.questions
@@ -207,8 +211,10 @@ def _ask(study: "Study", by: str, split_votes: bool) -> int:
         ]:
             for row in rows:
                 shown.add((row.item, row.question))
+                for name, text in read_fields(getattr(row, "context", "")).items():
+                    output.say(f"\n{context_heading(name, study.scheme.wording)}\n  {text}")
                 output.say(f"\n{row.text}\n\nVotes on {row.question}: {row.votes}")
-                if (label := _ask_label(study, row.question)) is None:
+                if (label := _ask_label(study, row.item, row.question)) is None:
                     continue
                 while not (reason := input("Reason: ").strip()):
                     output.say("A ruling needs a reason.")
@@ -220,12 +226,22 @@ def _ask(study: "Study", by: str, split_votes: bool) -> int:
     return added
 
 
-def _ask_label(study: "Study", name: str) -> str | None:
+def _ask_label(study: "Study", item: str, name: str) -> str | None:
+    from tercet.annotation.adjudication import read_ruling
+
     question = study.scheme.question(name)
     output.say(f"{question.prompt} ({', '.join(question.labels)})".strip())
+    if question.behaviour.marks_text:
+        output.say("Quote the words, with ; between stretches.")
     while answer := input("Ruling: ").strip():
         if answer == "q" and not question.canonical(answer):
             raise EOFError
+        if question.behaviour.marks_text:
+            try:
+                return read_ruling(study, item, question, answer)
+            except InputError as error:
+                output.say(str(error))
+                continue
         begun = [one for one in question.labels if one.casefold().startswith(answer.casefold())]
         if label := question.canonical(answer) or (
             len(begun) == 1 and question.canonical(begun[0])

@@ -201,3 +201,12 @@ def test_a_ruling_on_one_item_quotes_its_words(split):
         add_ruling(split, item, {"biased_words": "lazy"}, by="senior", reason="It judges.")
     add_ruling(split, item, {"biased_words": "poets"}, by="senior", reason="It judges.")
     assert gold_words(split) == (["Poets"], "ruling")
+
+
+def test_the_terminal_shows_the_context_and_takes_quoted_words(split, cli, monkeypatch):
+    typed = iter(["always", "always vain", "It generalises."])
+    monkeypatch.setattr("builtins.input", lambda _: next(typed))
+    said = cli("--study", split.path, "adjudicate", "--by", "senior", "--split-votes").out
+    assert f"Context: parent\n  {CONTEXT['parent']}" in said
+    assert "in the text 2 times" in said
+    assert gold_words(split) == (["always vain"], "ruling")

@@ -24,8 +24,8 @@ MARKED = "_marked_"
 
 _HOTKEYS = "1234567890qwertyuiopasdfghjklzxcvbnm"
 
-# Fits Label Studio's own parts on a phone. It also hides a counter that always reads "N of N", and a
-# button that leaves an answer behind as a draft.
+# Fits Label Studio's own parts on a phone. It also hides a counter that always reads "N of N", and
+# a button that leaves an answer behind as a draft.
 PAGE_STYLE = """
 @media (max-width: 700px) {
   .login_page_new_ui .left, .lsf-sidepanels__wrapper, .lsf-action-buttons, .lsf-breadcrumbs,

@@ -327,6 +327,22 @@ def _format_7(db: sqlite3.Connection) -> None:
         db.execute(statement)
 
 
+_FORMAT_8 = """
+CREATE TABLE participants (
+    round INTEGER NOT NULL REFERENCES rounds, annotator TEXT NOT NULL REFERENCES annotators,
+    session TEXT NOT NULL, consented_at INTEGER NOT NULL, ending TEXT, ended_at INTEGER,
+    status TEXT, is_void INTEGER NOT NULL,
+    PRIMARY KEY (round, annotator));
+-- Null is an exclusion from every round.
+ALTER TABLE exclusions ADD COLUMN round INTEGER REFERENCES rounds;
+"""
+
+
+def _format_8(db: sqlite3.Connection) -> None:
+    for statement in _FORMAT_8.split(";\n"):
+        db.execute(statement)
+
+
 STEPS: Sequence[Step] = (
     _format_1,
     _format_2,
@@ -335,6 +351,7 @@ STEPS: Sequence[Step] = (
     _format_5,
     _format_6,
     _format_7,
+    _format_8,
 )
 
 

@@ -132,7 +132,7 @@ def set_excluded(study: Study, annotator: str, excluded: bool, reason: str) -> s
         (own,) = db.execute(query, (person_key(annotator),)).fetchone() or (False,)
         if excluded != own or excluded != (name in read_exclusions(study)):
             db.execute(
-                "INSERT INTO exclusions VALUES (NULL, ?, ?, ?, ?)",
+                "INSERT INTO exclusions VALUES (NULL, ?, ?, ?, ?, NULL)",
                 (person_key(annotator), excluded, withdrawn_texts(study).blank(reason), now()),
             )
     return name

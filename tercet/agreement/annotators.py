@@ -117,8 +117,20 @@ def _with_interval(name: str, figures: tuple[Floats, Floats, Floats]) -> dict[st
     return dict(zip((name, f"{name}_low", f"{name}_high"), figures, strict=True))
 
 
+def _order_of_work(frame: pd.DataFrame, rows: Codes, annotator: Codes) -> pd.Series | None:
+    """Rank each person's votes as their items were assigned, or failing that by time."""
+    held = [name for name in ("position", "submitted_at") if name in frame]
+    known = [frame[name].iloc[rows] for name in held if frame[name].notna().any()]
+    if len(known) < 2:
+        return known[0] if known else None
+    positions, times = known
+    lacking = positions.isna().groupby(annotator).transform("sum")
+    by_time = lacking > times.isna().groupby(annotator).transform("sum")
+    return positions.mask(by_time, times.rank())
+
+
 def _drift(annotator: Codes, annotators: int, times: pd.Series, agrees: Mask) -> dict[str, Floats]:
-    """Compare the earlier and the later half of each person's votes, by their own median time."""
+    """Compare the earlier and the later half of each person's votes."""
     middle = times.groupby(annotator).transform("median")
     halves = []
     for half in ((times <= middle).to_numpy(), (times > middle).to_numpy()):
@@ -228,8 +240,8 @@ def annotator_figures(
         columns |= _control_accuracy(controls, names)
     rows = tally.votes.rows
     columns |= pace(frame, rows, annotator)
-    if "submitted_at" in frame and frame["submitted_at"].notna().any():
+    if "submitted_at" in frame or "position" in frame:
         kept = judged[tally.vote_cell]
-        times = frame["submitted_at"].iloc[rows[kept]]
-        columns |= _drift(annotator[kept], len(names), times, agrees[tally.vote_cell][kept])
+        if (order := _order_of_work(frame, rows[kept], annotator[kept])) is not None:
+            columns |= _drift(annotator[kept], len(names), order, agrees[tally.vote_cell][kept])
     return pd.DataFrame(columns).round(10), _confusion(tally, work, others, names)

@@ -16,7 +16,12 @@ from tercet.core.files import StrPath
 from tercet.core.text import person_key
 from tercet.formats.tables import reading_as
 from tercet.study.folder import Study
-from tercet.study.records.annotators import names_by_key, set_excluded
+from tercet.study.records.annotators import (
+    find_annotator,
+    names_by_key,
+    read_exclusions,
+    set_excluded,
+)
 from tercet.study.records.rounds import (
     Round,
     add_members,
@@ -26,7 +31,7 @@ from tercet.study.records.rounds import (
     read_rounds,
     set_closed,
 )
-from tercet.study.records.submissions import study_votes
+from tercet.study.records.submissions import read_all_submissions, study_votes
 
 
 def open_round(
@@ -63,7 +68,8 @@ def open_round(
     Args:
         team: e-mail addresses, or any names for other channels. By default the study's team.
         items: how many; by default all that lack votes.
-        via: the channel: ``label-studio``, ``web`` (the page of `serve`) or ``sheets``.
+        via: the channel: ``label-studio``, ``web`` (the page of `serve`), ``prolific`` or
+            ``sheets``.
         stratify: ``source``, ``category`` or a detail, to keep its proportions in the sample.
         disagreements: take the items on which this round's votes differed.
         from_file: take the items that a table lists, in its order.
@@ -80,10 +86,12 @@ def open_round(
         blanks: values that mean an empty cell, such as ``NA``.
     """
     defaults, channel = study.settings.rounds, channel_named(via)
+    votes = defaults.votes_per_item if votes_per_item is None else votes_per_item
+    named = channel.checked_team(_listed(team or (defaults.team if channel.knows_team else ())))
     request = Request(
-        team=channel.checked_team(_listed(team or defaults.team)),
+        team=named if channel.knows_team else tuple(f"(vote {n + 1})" for n in range(votes)),
         via=via,
-        votes_per_item=defaults.votes_per_item if votes_per_item is None else votes_per_item,
+        votes_per_item=votes,
         seed=study.settings.seed if seed is None else seed,
         control_share=defaults.control_share if control_share is None else control_share,
         pass_mark=defaults.pass_mark if pass_mark is None else pass_mark,
@@ -234,25 +242,36 @@ class Exclusion:
     warnings: list[str]
 
 
-def exclude_annotator(study: Study, annotator: str, *, reason: str) -> Exclusion:
+def exclude_annotator(
+    study: Study, annotator: str, *, reason: str, round: str | None = None
+) -> Exclusion:
     """Take a person's votes out of gold, and reopen their items. Nothing is erased.
 
     Open rounds give the items to others at once, and the next round takes the rest first.
     Headline agreement keeps the votes, and the report shows the figure without them apart.
+
+    Args:
+        round: exclude them from this round alone. Their votes in other rounds stand.
     """
     if not reason.strip():
         raise InputError("An exclusion needs a reason.", "Give one with --reason.")
-    return _set_standing(study, annotator, True, reason)
+    return _set_standing(study, annotator, True, reason, round)
 
 
-def include_annotator(study: Study, annotator: str, *, reason: str = "") -> Exclusion:
+def include_annotator(
+    study: Study, annotator: str, *, reason: str = "", round: str | None = None
+) -> Exclusion:
     """Undo an exclusion. Votes that others gave in the meantime count too."""
-    return _set_standing(study, annotator, False, reason)
+    return _set_standing(study, annotator, False, reason, round)
 
 
-def _set_standing(study: Study, annotator: str, excluded: bool, reason: str) -> Exclusion:
+def _set_standing(
+    study: Study, annotator: str, excluded: bool, reason: str, round_name: str | None
+) -> Exclusion:
     with rounds_lock(study):
-        name = set_excluded(study, annotator, excluded, reason)
+        only = find_round(study, round_name) if round_name else None
+        _check_scope(study, find_annotator(study, annotator), excluded, only)
+        name = set_excluded(study, annotator, excluded, reason, only.id if only else None)
         updates, warnings = [], []
         for round_ in read_rounds(study):
             try:
@@ -261,8 +280,33 @@ def _set_standing(study: Study, annotator: str, excluded: bool, reason: str) -> 
             except ServiceError as error:
                 warnings.append(f"{error.cause} The next pull updates round {round_.name}.")
     votes = study_votes(study, which="every-round")
-    theirs = int((votes["latest"] & (votes["annotator"] == name)).sum())
-    return Exclusion(name, excluded, theirs, updates, warnings)
+    theirs = votes[votes["annotator"] == name]
+    count = (theirs["round"] == round_name if round_name else theirs["latest"]).sum()
+    return Exclusion(name, excluded, int(count), updates, warnings)
+
+
+def _check_scope(study: Study, name: str, excluded: bool, only: Round | None) -> None:
+    """Refuse a change that would not do what it says."""
+    everywhere = name in read_exclusions(study)
+    if only and everywhere:
+        raise InputError(
+            f"{name} is excluded from every round.", "Include them first, without --round."
+        )
+    if only and only.kind.gives_rulings:
+        raise InputError(
+            f"Round {only.name} holds rulings, and no votes.",
+            "Take a ruling back with `tercet adjudicate --item ID --ruling QUESTION=`.",
+        )
+    if only:
+        people = {member.annotator for member in read_members(study, only)}
+        if name not in people | set(read_all_submissions(study, only).records["annotator"]):
+            raise InputError(f"{name} has no part in round {only.name}.", "Check both names.")
+    elif not excluded and not everywhere:
+        for one in read_rounds(study):
+            if name in read_exclusions(study, one.id):
+                raise InputError(
+                    f"{name} is excluded from round {one.name}.", f"Add --round {one.name}."
+                )
 
 
 def _chosen_rounds(study: Study, name: str | None) -> list[Round]:

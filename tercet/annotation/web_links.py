@@ -46,12 +46,12 @@ def round_links(
     """
     with rounds_lock(study), study.store.writing():
         rounds = [find_round(study, name)] if name else [r for r in read_rounds(study) if r.is_open]
-        if name and not read_links(study, rounds[0].id):
+        if name and (rounds[0].is_open_call or not read_links(study, rounds[0].id)):
             raise InputError(
-                f"Round {name} is not on Tercet's own page.",
+                f"Round {name} has no private links.",
                 "`tercet round status` shows its projects or files.",
             )
-        rounds = [one for one in rounds if read_links(study, one.id)]
+        rounds = [one for one in rounds if read_links(study, one.id) and not one.is_open_call]
         for people, is_replaced in ((revoke, False), (replace, True)):
             for person in [people] if isinstance(people, str) else people:
                 for round_, account in _accounts_of(study, person, rounds):

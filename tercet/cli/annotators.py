@@ -18,6 +18,7 @@ commands = typer.Typer()
 people = typer.Typer(help="List, join, describe and exclude annotators.", no_args_is_help=True)
 commands.add_typer(people, name="annotator")
 
+OneRound = Annotated[str | None, typer.Option("--round", metavar="NAME", help="In it alone.")]
 Name = Annotated[str, typer.Argument(metavar="NAME")]
 Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why. It is kept in the study.")]
 
@@ -58,20 +59,22 @@ def alias(
 
 
 @people.command()
-def exclude(context: typer.Context, name: Name, reason: Reason) -> None:
+def exclude(context: typer.Context, name: Name, reason: Reason, round_: OneRound = None) -> None:
     """Take a person's votes out of gold, and reopen their items."""
     from tercet.annotation.round_commands import exclude_annotator
 
-    _show(exclude_annotator(current_study(context), name, reason=reason))
+    _show(exclude_annotator(current_study(context), name, reason=reason, round=round_))
     output.next_step("tercet round open, which takes the reopened items first")
 
 
 @people.command()
-def include(context: typer.Context, name: Name, reason: Reason = "") -> None:
+def include(
+    context: typer.Context, name: Name, reason: Reason = "", round_: OneRound = None
+) -> None:
     """Undo an exclusion."""
     from tercet.annotation.round_commands import include_annotator
 
-    _show(include_annotator(current_study(context), name, reason=reason))
+    _show(include_annotator(current_study(context), name, reason=reason, round=round_))
     output.next_step("tercet status")
 
 

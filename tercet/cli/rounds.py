@@ -30,7 +30,9 @@ def open_(
     ] = None,
     via: Annotated[
         str | None,
-        typer.Option(metavar="CHANNEL", help="label-studio (the default), web or sheets."),
+        typer.Option(
+            metavar="CHANNEL", help="label-studio (the default), web, prolific or sheets."
+        ),
     ] = None,
     votes: Annotated[
         int | None, typer.Option(metavar="K", help="Annotators an item. Default: the study's, 3.")
@@ -172,6 +174,8 @@ def _show_status(one: "RoundStatus") -> None:
     for title, line in lines.items():
         if line:
             output.say(f"{title}: {line}")
+    for note in one.notes:
+        output.say(note)
     for flag in one.flags:
         output.say(f"Check: {flag}")
 

@@ -81,7 +81,9 @@ def import_(
     output.warn(done.warnings)
     if json:
         return output.print_json(done)
-    if done.repeated:
+    if done.report:
+        output.say("\n".join(done.report))
+    elif done.repeated:
         output.say("All that these files hold was imported before, so nothing changed.")
     elif done.kind in ("votes", "round"):
         known = f" {done.known:,} were there already." if done.known else ""

@@ -62,6 +62,7 @@ class Submissions:
         records: the columns ``item``, ``annotator`` and ``status``. Optional: ``round`` (an
             ordered categorical, earliest first), ``guidelines``, ``reason`` (planned where
             absent), ``source_id``, ``submitted_at`` (UTC), ``seconds``, ``comment``, ``file``,
+            ``position`` (in the order of assignment), ``excluded`` (from that round alone),
             ``annotator_kind``, and ``asked`` (a JSON array of the questions that it speaks of;
             empty means all).
         answers: the same rows, with one column per question. A missing cell is no answer.

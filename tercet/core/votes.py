@@ -6,7 +6,8 @@ answer that rules it out.
 """
 
 import json
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
 Which = Literal["first-pass", "latest", "every-round"]
 
 
-_CARRIED = ("round", "guidelines", "reason", "submitted_at", "seconds")
+_CARRIED = ("round", "guidelines", "reason", "submitted_at", "seconds", "position", "excluded")
 
 
 def without_leftovers(answers: pd.DataFrame, scheme: "Scheme | None") -> pd.DataFrame:
@@ -132,6 +133,11 @@ def _mark(submissions: Submissions, scheme: "Scheme | None") -> _Marks:
     known, key = submissions.marks_by_scheme, scheme.model_dump_json() if scheme else ""
     if key not in known:
         known[key] = _follow_looks(submissions, scheme)
+        if "excluded" in submissions.records:
+            # What a person said in other rounds stands, as if they had left these items blank.
+            answers = submissions.answers.mask(submissions.records["excluded"], axis=0)
+            latest = _follow_looks(Submissions(submissions.records, answers), scheme).latest
+            known[key] = replace(known[key], latest=latest)
     marks: _Marks = known[key]
     return marks
 
@@ -257,6 +263,11 @@ def marked_votes(submissions: Submissions, scheme: "Scheme | None") -> pd.DataFr
     named = {"first_pass": marks.first_pass, "first": marks.first, "latest": marks.latest}
     votes = _vote_frame(submissions, marks.source, marks.vote)
     return votes.assign(**{name: mark.T[marks.vote.T] for name, mark in named.items()})
+
+
+def by_excluded(rows: pd.DataFrame, people: Collection[str]) -> pd.Series:
+    """Mark the votes or submissions of these people, and of those excluded from the row's round."""
+    return rows["annotator"].isin(list(people)) | rows.get("excluded", False)
 
 
 def why_no_vote(submissions: Submissions, scheme: "Scheme | None") -> pd.Series:

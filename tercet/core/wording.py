@@ -118,6 +118,33 @@ class Wording(StrictModel):
     )
     page_needs_script: str = "This page needs JavaScript. Turn it on, and open your link again."
 
+    # For participants from Prolific
+    crowd_consent: str = "Consent"
+    crowd_agree: str = "I agree"
+    crowd_refuse: str = "I do not agree"
+    crowd_welcome: str = "Each answer is saved as you go. Please finish within {minutes} minutes."
+    crowd_test: str = "You start with a test of the guidelines below. Items in it: {number}."
+    crowd_about: str = "About you (optional)"
+    crowd_not_saying: str = "Prefer not to say"
+    crowd_code: str = "Your completion code is {code}"
+    crowd_return: str = "Back to Prolific"
+    crowd_ended: str = "Your part in this study ends here"
+    crowd_finished: str = "All your answers are saved."
+    crowd_no_consent: str = "Nothing about you was recorded. Please return the study on Prolific."
+    crowd_failed_the_test: str = (
+        "Too few of your answers matched the guidelines. Please return the study on Prolific. "
+        "The items that you did will be paid as a bonus."
+    )
+    crowd_no_work_left: str = (
+        "There is no work left for you. Please return the study on Prolific. Any items that you "
+        "did will be paid as a bonus."
+    )
+    crowd_out_of_time: str = (
+        "Your time is up, and the rest has gone to others. The items that you did will be paid "
+        "as a bonus."
+    )
+    crowd_no_ids: str = "Open this study from your own page on Prolific. You can take part once."
+
     # On sheets
     sheet_items: str = "Items"
     sheet_text: str = "text"

@@ -22,6 +22,13 @@ class RoundSettings(StrictModel):
     pass_mark: Share = 0.8
 
 
+class ProlificSettings(StrictModel):
+    consent: str = ""
+    batch: int = Field(default=30, ge=1)
+    test: int = Field(default=0, ge=0)
+    about: dict[str, tuple[str, ...]] = {}
+
+
 class ReleaseSettings(StrictModel):
     train: Share = 0.72
     validation: Share = 0.08
@@ -59,13 +66,14 @@ class Settings(StrictModel):
     notice: str = ""
     seed: int = Field(default=0, ge=0)
     rounds: RoundSettings = RoundSettings()
+    prolific: ProlificSettings = ProlificSettings()
     release: ReleaseSettings = ReleaseSettings()
     card: CardSettings = CardSettings()
 
 
 def first_settings(name: str, notice: str) -> str:
     """Return the text of a new ``study.toml``, with every default written out."""
-    rounds, release = RoundSettings(), ReleaseSettings()
+    rounds, prolific, release = RoundSettings(), ProlificSettings(), ReleaseSettings()
     return f"""\
 name = {json.dumps(name, ensure_ascii=False)}
 description = ""
@@ -86,6 +94,15 @@ currency = "{rounds.currency}"
 control_share = {rounds.control_share}
 # The share of a qualification round's controls that must be answered rightly.
 pass_mark = {rounds.pass_mark}
+
+[prolific]
+# What participants agree to before they start, in Markdown.
+consent = ""
+# The items that each one labels, and the controls that they must pass first.
+batch = {prolific.batch}
+test = {prolific.test}
+# Optional questions on themselves.
+# about = {{ "First language" = ["English", "another"] }}
 
 [release]
 train = {release.train}

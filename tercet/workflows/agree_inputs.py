@@ -203,7 +203,7 @@ def _from_study(study: Study) -> Inputs:
     from tercet.study.records.submissions import read_submissions
 
     with study.store.reading():
-        submissions, items = read_submissions(study), read_items(study)
+        submissions, items = read_submissions(study, positions=True), read_items(study)
         on_controls = read_submissions(study, controls=True)
         known, excluded = read_controls(study), list(read_exclusions(study))
         rulings = read_rulings(study)[["item", "question", "label"]]

@@ -163,7 +163,10 @@ def study_annotators(study: Study) -> pd.DataFrame:
     with study.store.reading():
         names, excluded = names_by_key(study), read_exclusions(study)
         records = read_all_submissions(study).records
-        crowds = {one.crowd for one in read_rounds(study)}
+        for one in read_rounds(study):
+            for name, reason in read_exclusions(study, one.id).items():
+                excluded[name] = f"{excluded.get(name, '')} From {one.name}: {reason}".strip()
+        crowds = {name for one in read_rounds(study) for name in (one.crowd, *one.placeholders)}
     work = records.drop_duplicates(["round", "item", "annotator", "status"])
     done = Counter(zip(work["annotator"].tolist(), work["status"].tolist(), strict=True))
     aliases: dict[str, list[str]] = {name: [] for name in names.values() if name not in crowds}

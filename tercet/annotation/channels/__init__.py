@@ -2,13 +2,16 @@
 
 from tercet.annotation.channels.label_studio import LabelStudio
 from tercet.annotation.channels.mturk import MTurk
+from tercet.annotation.channels.prolific import Prolific
 from tercet.annotation.channels.sheets import Sheets
 from tercet.annotation.channels.web import Web
 from tercet.annotation.rounds.channel import Channel
 from tercet.core.errors import InputError, listing
 from tercet.study.records.rounds import Round
 
-CHANNELS: dict[str, Channel] = {one.name: one for one in (LabelStudio(), Web(), Sheets(), MTurk())}
+CHANNELS: dict[str, Channel] = {
+    one.name: one for one in (LabelStudio(), Web(), Prolific(), Sheets(), MTurk())
+}
 DEFAULT_CHANNEL = LabelStudio.name
 
 

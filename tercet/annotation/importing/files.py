@@ -9,13 +9,18 @@ import pandas as pd
 
 from tercet.annotation.importing.labels import LABEL_KINDS, import_labels
 from tercet.annotation.importing.outcome import Imported, Options
-from tercet.annotation.importing.round_files import hand_out_more, read_round_files, store_work
+from tercet.annotation.importing.round_files import (
+    hand_out_more,
+    import_report,
+    read_round_files,
+    store_work,
+)
 from tercet.annotation.importing.votes import import_votes
 from tercet.core.errors import InputError, listing
 from tercet.core.files import existing_file
 from tercet.core.progress import progress_bar
 from tercet.core.submissions import Submissions
-from tercet.core.votes import why_no_vote
+from tercet.core.votes import by_excluded, why_no_vote
 from tercet.formats.labelled.files import Data, each_once, folder_files
 from tercet.formats.release.layout import file_checksum
 from tercet.formats.tables import reading_as
@@ -70,6 +75,8 @@ def import_files(
         raise InputError(f"Files cannot be imported as {kind!r}.", f"Use {listing(KINDS)}.")
     if columns and columns.models and kind in LABEL_KINDS:
         raise InputError(f"A model's answers are not {kind}.", "Leave out --as or --model.")
+    if len(paths) == 1 and (report := import_report(study, paths[0])):
+        return Imported("round", report=report)
     checksums = {path.name: file_checksum(path) for path in paths}
     options = Options(
         columns or Columns(), kind, round, revisit, source, licence, replace, again,
@@ -107,7 +114,7 @@ def _count_what_counts(study: Study, outcome: Imported) -> None:
     current = with_current_items(study, stored.records)
     records = stored.records.assign(item=current["item"].astype(object))
     fates = why_no_vote(Submissions(records, stored.answers), study.scheme)
-    fates[records["annotator"].isin(list(read_exclusions(study))) & (fates == "")] = "excluded"
+    fates[by_excluded(records, read_exclusions(study)) & (fates == "")] = "excluded"
     fates[records["item"].isna()] = "text corrected since"
     fates[stored.records["item"].isin(withdrawn_items(study))] = "text withdrawn since"
     counts = Counter(fates.tail(outcome.submissions))

@@ -50,6 +50,7 @@ class Imported:
         flaws: counts of what is wrong in finished labels. `warnings` explains each.
         places: for a round, each person's files with work that is still owed.
         reading: how each file was read.
+        report: for a crowd platform's export, what it says and what to do next.
     """
 
     kind: str
@@ -66,6 +67,7 @@ class Imported:
     flaws: dict[str, int] = field(default_factory=dict)
     places: dict[str, str] = field(default_factory=dict)
     reading: list[str] = field(default_factory=list)
+    report: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
 

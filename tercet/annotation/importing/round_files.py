@@ -16,6 +16,11 @@ from tercet.study.folder import Study
 from tercet.study.records.rounds import read_assignments, read_rounds
 
 
+def import_report(study: Study, path: Path) -> list[str] | None:
+    """Store a crowd platform's report on its workers, if the file is one."""
+    return next(filter(None, (one.import_report(study, path) for one in CHANNELS.values())), None)
+
+
 def read_round_files(
     study: Study, paths: Sequence[Path], options: Options, outcome: Imported
 ) -> list[Work] | None:

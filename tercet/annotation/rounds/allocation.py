@@ -1,9 +1,13 @@
 """Who gets which item: equal loads, and overlap between every pair of annotators."""
 
 import random
-from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
-from functools import partial
+from bisect import bisect_left, insort
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from itertools import islice
+
+# Among more equals than this, only so many are compared, so that a crowd is as quick as a team.
+_MOST_COMPARED = 32
 
 
 class Allocator:
@@ -16,41 +20,62 @@ class Allocator:
     def __init__(
         self, people: Sequence[str], rng: random.Random, loads: Mapping[str, int] | None = None
     ) -> None:
-        self._people = sorted(people)
         self._rng = rng
-        self._load = {person: (loads or {}).get(person, 0) for person in people}
-        self._shared = {person: Counter[str]() for person in people}
+        self._load: dict[str, int] = {}
+        self._with_load = defaultdict[int, list[str]](list)  # each list is sorted
+        self._shared = defaultdict[str, Counter[str]](Counter)
+        for person in people:
+            self.add_person(person, (loads or {}).get(person, 0))
+
+    def add_person(self, person: str, load: int = 0) -> None:
+        self._load[person] = load
+        insort(self._with_load[load], person)
 
     def add_load(self, person: str, items: int) -> None:
         """Count work that was given otherwise, or with a negative number work that is done."""
-        self._load[person] += items
+        load = self._load[person]
+        equals = self._with_load[load]
+        del equals[bisect_left(equals, person)]
+        if not equals:
+            del self._with_load[load]
+        self.add_person(person, load + items)
 
     def deal(
         self, votes: int, *, avoid: Collection[str] = (), prefer: Collection[str] = ()
     ) -> list[str]:
         """Return up to `votes` different people: fewer where too many must be avoided."""
-        free = [person for person in self._people if person not in avoid]
+        taken = set(avoid)
         chosen: list[str] = []
-        while free and len(chosen) < votes:
-            pool = [person for person in free if person in prefer] if prefer else free
-            pool = _lowest(pool or free, self._load.__getitem__)
+        while len(chosen) < votes:
+            preferred = sorted(one for one in prefer if one in self._load and one not in taken)
+            pool = _lowest(preferred, [self._load[one] for one in preferred])
+            if not (pool := pool or self._least_loaded(taken)):
+                break
             if chosen and len(pool) > 1:
-                pool = _lowest(pool, partial(self._familiarity, chosen))
+                pool = _lowest(pool, [self._familiarity(chosen, one) for one in pool])
             person = self._rng.choice(pool)
-            free.remove(person)
-            self._load[person] += 1
+            taken.add(person)
+            self.add_load(person, 1)
             for other in chosen:
                 self._shared[person][other] += 1
                 self._shared[other][person] += 1
             chosen.append(person)
         return chosen
 
+    def _least_loaded(self, taken: set[str]) -> list[str]:
+        for load in sorted(self._with_load):
+            equals = self._with_load[load]
+            start = self._rng.randrange(len(equals)) if len(equals) > _MOST_COMPARED else 0
+            in_turn = (equals[n] for n in range(start - len(equals), start))
+            if pool := list(islice((one for one in in_turn if one not in taken), _MOST_COMPARED)):
+                return pool
+        return []
+
     def _familiarity(self, chosen: Sequence[str], person: str) -> int:
         # Squares, so that a pair that has never met comes before two that rarely have.
-        return sum(self._shared[person][other] ** 2 for other in chosen)
+        return sum(self._shared[other].get(person, 0) ** 2 for other in chosen)
 
 
-def _lowest(people: list[str], score: Callable[[str], int]) -> list[str]:
-    scores = list(map(score, people))
-    least = min(scores)
-    return [person for person, value in zip(people, scores, strict=True) if value == least]
+def _lowest(people: list[str], scores: list[int]) -> list[str]:
+    least = min(scores, default=0)
+    return [person for person, score in zip(people, scores, strict=True) if score == least]

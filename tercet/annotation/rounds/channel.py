@@ -5,12 +5,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
+import pandas as pd
+
 from tercet.annotation.rounds.intake import Work
 from tercet.annotation.rounds.ledger import Ledger
+from tercet.annotation.rounds.request import Request
 from tercet.core.items import Item
 from tercet.core.text import normalise, person_key
 from tercet.study.folder import Study
-from tercet.study.records.rounds import Assignment, Round
+from tercet.study.records.participants import Call
+from tercet.study.records.rounds import Assignment, Plan, Round
 
 
 @dataclass(frozen=True)
@@ -75,6 +79,10 @@ class Channel(Protocol):
         """Stop taking answers, or take them again, where a server must be told."""
         return
 
+    def make_call(self, study: Study, request: Request, plans: Sequence[Plan]) -> Call | None:
+        """Return the terms on which strangers take the planned work, if it has no named team."""
+        return None
+
     def deliver(self, study: Study, ledger: Ledger, *, rebuild: bool) -> Delivery:
         """Hand out whatever is owed and has not gone out. It must be safe to repeat.
 
@@ -99,6 +107,22 @@ class Channel(Protocol):
     ) -> Returned | None:
         """Read a file of work on `assignments`, which are by uid. Return None for other files."""
         return None
+
+    def import_report(self, study: Study, path: Path) -> list[str] | None:
+        """Store a platform's report on its workers, and describe it. None for other files."""
+        return None
+
+    def summary(self, study: Study, ledger: Ledger) -> list[str]:
+        """Return what a round's status should say besides."""
+        return []
+
+    def check_finished(self, study: Study, ledger: Ledger) -> None:
+        """Refuse to close a round that owes no work, and still waits for something."""
+        return
+
+    def settle_pay(self, study: Study, ledger: Ledger, by_item: pd.DataFrame) -> pd.DataFrame:
+        """Return the pay sheet of a closed round, given the one at its rate for each item."""
+        return by_item
 
     def erase_from_files(self, study: Study, round_: Round, items: set[str]) -> None:
         """Blank items in the files that it wrote. This is called while the study has the texts."""

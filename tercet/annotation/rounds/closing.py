@@ -9,6 +9,7 @@ import pandas as pd
 
 from tercet.annotation.rounds.channel import Channel
 from tercet.annotation.rounds.delivery import advance, pull
+from tercet.annotation.rounds.follow_up import votes_on_offer
 from tercet.annotation.rounds.ledger import Ledger, read_ledger
 from tercet.annotation.rounds.progress import RoundStatus, describe_round
 from tercet.core.errors import CheckFailed, counted
@@ -94,7 +95,9 @@ def close(
         if not force:
             if fetch:
                 advance(study, round_, channel)
-            _require_finished(read_ledger(study, round_), channel)
+            ledger = read_ledger(study, round_)
+            _require_finished(ledger, channel)
+            channel.check_finished(study, ledger)
         if fetch:  # only now, as a failed closing must not turn anybody's answer away
             channel.set_open(study, read_ledger(study, round_), False)
             warnings += pull(study, round_, channel, full=False).notes
@@ -102,7 +105,8 @@ def close(
         round_ = set_closed(study, round_, True)
         rate = fix_pay_rate(study, round_, pay_per_item(study), study.settings.rounds.currency)
         ledger = read_ledger(study, round_)
-    pay, path = pay_sheet(ledger, *rate), round_folder(study, round_) / "pay.csv"
+    pay = channel.settle_pay(study, ledger, pay_sheet(ledger, *rate))
+    path = round_folder(study, round_) / "pay.csv"
     write_table(pay, path, private=True, own_file=True)
     write_comments(study, ledger)
     return ClosedRound(
@@ -111,6 +115,11 @@ def close(
 
 
 def _require_finished(ledger: Ledger, channel: Channel) -> None:
+    if untaken := votes_on_offer(ledger):
+        raise CheckFailed(
+            f"Round {ledger.round.name} still needs {counted(untaken, 'vote')}.",
+            "Add places to the study, or close the round as it is with --force.",
+        )
     owing = {member.annotator: len(ledger.owed(member.account)) for member in ledger.members}
     if debts := [f"{name} owes {counted(n, 'item')}" for name, n in owing.items() if n]:
         wait = "Wait" if channel.is_pulled or channel.is_live else "Import the filled-in files"

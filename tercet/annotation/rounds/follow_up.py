@@ -88,8 +88,16 @@ def votes_saved(ledger: Ledger) -> int:
     )
 
 
+def votes_on_offer(ledger: Ledger) -> int:
+    """Count the votes of an open call that no participant has taken yet."""
+    is_offering = ledger.round.is_open_call and ledger.round.is_open
+    return sum(1 for _ in vacancies(ledger)) if is_offering else 0
+
+
 def unfilled_items(ledger: Ledger) -> list[str]:
     """Return the items that will end this round short of votes."""
+    if votes_on_offer(ledger):
+        return []
     if not ledger.round.crowd or not ledger.round.kind.labels_items:
         return sorted({vacancy.item for vacancy in vacancies(ledger)})
     records = ledger.standing.records
@@ -120,7 +128,8 @@ class Dealer:
         loads = {person: len(ledger.owed(account)) for person, account in self._account_of.items()}
         self.allocator = Allocator(list(self._account_of), self._rng, loads)
         self._control_share: float = settings.get("control_share", 0)
-        self._controls = usable_controls(study, settings.get("ask", ()))
+        controls, test = usable_controls(study, settings.get("ask", ())), ledger.round.test_items
+        self._controls = [one for one in controls if one not in test]
         self._controls_seen_by = people_by_item(read_submissions(study, controls=True).records)
         self._items_given = Counter[str]()
         self._controls_given = defaultdict[str, set[str]](set)
@@ -152,6 +161,23 @@ class Dealer:
         self._rng.shuffle(plans)
         return plans
 
+    def add_member(self, person: str, account: str) -> None:
+        self._account_of[person] = account
+        self.allocator.add_person(person)
+
+    def batch(self, person: str, vacant: Iterable[Vacancy], size: int) -> list[Plan]:
+        """Give a participant the first vacancies on items that other rounds did not show them."""
+        plans, given = [], 0
+        for item, reason, replaces in vacant:
+            earlier = self._skipped_by if reason == REVISIT else self._seen_by
+            if person not in earlier.get(item, ()):
+                plans += [Plan(item, self._account_of[person], reason, replaces)]
+                plans += self._control_due(person)
+                if (given := given + 1) == size:
+                    break
+        self._rng.shuffle(plans)
+        return plans
+
     def _control_due(self, person: str) -> list[Plan]:
         """Count one more item for this person, and return the control that it calls for."""
         before, share = self._items_given[person], self._control_share
@@ -173,7 +199,7 @@ def follow_up(study: Study, round_: Round) -> FollowUp:
     with study.store.writing():
         ledger = read_ledger(study, round_)
         vacant = list(vacancies(ledger))
-        if not vacant:
+        if not vacant or round_.is_open_call:
             return FollowUp(0, 0, unfilled_items(ledger))
         plans = Dealer(study, ledger).fill(vacant, ledger.by_item)
         add_assignments(study, round_, plans)

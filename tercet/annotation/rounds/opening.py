@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -21,6 +21,7 @@ from tercet.core.text import person_key
 from tercet.study.folder import CURATOR_MARK, GUIDELINES_FILE, Study
 from tercet.study.records.annotators import names_by_key, read_exclusions
 from tercet.study.records.items import read_whole_items
+from tercet.study.records.participants import Call, call_of
 from tercet.study.records.rounds import (
     LABELLING,
     QUALIFICATION,
@@ -31,6 +32,7 @@ from tercet.study.records.rounds import (
     add_assignments,
     add_members,
     add_round,
+    mark_left,
     read_assignments,
     read_rounds,
 )
@@ -80,21 +82,26 @@ def open_requested(
         resumed = round_ is not None
         plans: Sequence[Plan | Assignment]
         if round_ is None:
-            warnings += vet_team(study, request.team, qualification or allow_unqualified)
+            untested = qualification or allow_unqualified or not channel.knows_team
+            warnings += vet_team(study, request.team, untested)
             with study.store.reading():
-                plans = new_plans = plan_round(study, request, warnings)
+                planned = request if channel.knows_team else replace(request, control_share=0)
+                plans = new_plans = plan_round(study, planned, warnings)
+                call = channel.make_call(study, request, new_plans)
             name = free_name(study, name, "r")
             if not dry_run:
                 kind, settings = QUALIFICATION if qualification else LABELLING, request.as_json()
                 settings["blind"] = _require_blind(study, channel, allow_peeking)
+                settings |= {"call": call.model_dump()} if call else {}
                 round_ = record_round(study, name, kind, channel, settings, request.team, new_plans)
         else:
             name, plans = round_.name, read_assignments(study, round_)
+            call = call_of(round_) if round_.is_open_call else None
         places: Mapping[str, str] = {}
         if round_ and not dry_run:
             warnings += deliver(study, round_, channel, rebuild=True)
             places = located_places(study, round_, channel)
-    loads, names = estimate(study, plans), names_by_key(study)
+    loads, names = _offered(call) if call else estimate(study, plans), names_by_key(study)
     return OpenedRound(
         name=name,
         via=channel.name,
@@ -106,6 +113,17 @@ def open_requested(
         resumed=resumed,
         warnings=warnings,
     )
+
+
+def _offered(call: Call) -> pd.DataFrame:
+    row = {
+        "annotator": f"{call.places:,} places at {call.reward:.2f}",
+        "items": call.places * call.batch,
+        "controls": call.places * call.controls,
+        "hours": call.places * call.minutes / 60,
+        "cost": round(call.places * call.reward, 2),
+    }
+    return pd.DataFrame([row])
 
 
 def _require_blind(study: Study, channel: Channel, allow_peeking: bool) -> bool:
@@ -176,6 +194,8 @@ def record_round(
         round_ = add_round(study, name, kind, channel.name, settings)
         add_members(study, round_, members)
         add_assignments(study, round_, plans)
+        for account in round_.placeholders:
+            mark_left(study, round_, account)
     return round_
 
 

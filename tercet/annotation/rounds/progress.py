@@ -8,7 +8,7 @@ import pandas as pd
 from tercet.agreement.measure import measure_agreement
 from tercet.annotation.rounds.channel import Channel
 from tercet.annotation.rounds.delivery import located_places
-from tercet.annotation.rounds.follow_up import unfilled_items, votes_saved
+from tercet.annotation.rounds.follow_up import unfilled_items, votes_on_offer, votes_saved
 from tercet.annotation.rounds.ledger import Ledger, read_ledger
 from tercet.annotation.rounds.quality import control_scores, flags, verdicts
 from tercet.core.conditions import asked_rows
@@ -20,6 +20,9 @@ from tercet.study.records.rounds import Round, questions_asked
 
 # A question is shown with the first of these that it has. Written answers have neither.
 _HEADLINES = ("fleiss_kappa", "krippendorff_alpha")
+
+_PERSON = ["annotator", "state", "answered", "skipped", "owed", "seconds", "hours_left"]
+_PERSON += ["controls", "controls_right", "place"]
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,7 @@ class RoundStatus:
         votes_saved: votes that an adaptive round does not need.
         flags: signs of careless work.
         flagged: the people whom they concern.
+        notes: what the channel has to add, such as a crowd's time and hourly pay.
     """
 
     name: str
@@ -58,6 +62,7 @@ class RoundStatus:
     votes_saved: int
     flags: list[str]
     flagged: list[str]
+    notes: list[str]
 
 
 def describe_round(study: Study, round_: Round, channel: Channel | None) -> RoundStatus:
@@ -76,7 +81,7 @@ def describe_round(study: Study, round_: Round, channel: Channel | None) -> Roun
             is_open=round_.is_open,
             guidelines=round_.guidelines,
             items=len(ledger.by_item) or len({entry.assignment.item for entry in ledger.entries}),
-            owed=sum(entry.state == "owed" for entry in ledger.entries),
+            owed=sum(entry.state == "owed" for entry in ledger.entries) + votes_on_offer(ledger),
             annotators=_annotators(study, ledger, places),
             non_votes=count_non_votes(ledger.submissions, None if is_ruling else study.scheme),
             incomplete=0 if is_ruling else _incomplete(study, ledger),
@@ -87,6 +92,7 @@ def describe_round(study: Study, round_: Round, channel: Channel | None) -> Roun
             votes_saved=votes_saved(ledger),
             flags=[f"{one.annotator} {one.sign}" for one in signs],
             flagged=sorted({one.annotator for one in signs}),
+            notes=channel.summary(study, ledger) if channel else [],
         )
 
 
@@ -101,7 +107,7 @@ def _annotators(study: Study, ledger: Ledger, places: dict[str, str]) -> pd.Data
     for name in sorted({*members, *(name for name, _ in handed_in)}):
         member = members.get(name)
         owed = len(ledger.owed(member.account)) if member else 0
-        if name == ledger.round.crowd and not owed:
+        if name in (ledger.round.crowd, *ledger.round.placeholders) and not owed:
             continue
         states = {
             "excluded": name in ledger.excluded,
@@ -126,7 +132,7 @@ def _annotators(study: Study, ledger: Ledger, places: dict[str, str]) -> pd.Data
                 "place": places.get(member.account, "") if member else "",
             }
         )
-    return pd.DataFrame(rows)
+    return pd.DataFrame(rows, columns=_PERSON)
 
 
 def _incomplete(study: Study, ledger: Ledger) -> int:

@@ -11,7 +11,7 @@ from tercet.core.votes import without_leftovers
 from tercet.study.folder import Study
 from tercet.study.records.items import read_texts
 from tercet.study.records.known_labels import read_controls
-from tercet.study.records.rounds import questions_asked, read_rounds
+from tercet.study.records.rounds import Round, questions_asked, read_rounds
 
 # Skimming runs at under 12 words a second, and a key press takes a moment more.
 _FASTEST_WORDS_A_SECOND = 12
@@ -22,12 +22,25 @@ _FEWEST_ANSWERS = 10
 _FEWEST_CONTROLS = 5
 
 
-def control_scores(study: Study, ledger: Ledger) -> pd.DataFrame:
-    """Return, by annotator, the ``controls`` answered and the share that was wholly ``right``."""
+def known_answers(study: Study, round_: Round) -> pd.DataFrame:
+    """Return a row for each control, and a column for each question that the round asks."""
     known = read_controls(study).pivot(index="item", columns="question", values="label")
     known = without_leftovers(known, study.scheme)
-    asked = [one.name for one in questions_asked(study, ledger.round)]
-    known = known.reindex(columns=asked).dropna(how="all")
+    asked = [one.name for one in questions_asked(study, round_)]
+    return known.reindex(columns=asked).dropna(how="all")
+
+
+def passes(round_: Round, answered: int, share_right: float, size: int) -> bool:
+    """Judge a test of so many controls. A skip is no wrong answer, but half must be answered."""
+    return bool(2 * answered >= size and share_right >= round_.settings["pass_mark"] - 1e-9)
+
+
+def control_scores(study: Study, ledger: Ledger) -> pd.DataFrame:
+    """Return, by annotator, the ``controls`` answered and the share that was wholly ``right``.
+
+    The test before an open call's batches is left out: those who fail it give no votes.
+    """
+    known = known_answers(study, ledger.round).drop(ledger.round.test_items, errors="ignore")
     records = ledger.standing.records
     rows = (records["status"] == ANSWERED) & records["item"].isin(known.index)
     expected = known.reindex(records["item"][rows].astype(object)).set_axis(records.index[rows])
@@ -38,17 +51,13 @@ def control_scores(study: Study, ledger: Ledger) -> pd.DataFrame:
 
 
 def verdicts(study: Study, ledger: Ledger) -> dict[str, bool]:
-    """Say who passed a qualification round. Those who have not finished have no verdict.
-
-    A skip is not a wrong answer, but half of the controls must be answered.
-    """
+    """Say who passed a qualification round. Those who have not finished have no verdict."""
     size = len({entry.assignment.item for entry in ledger.entries} - ledger.retired)
     scores = control_scores(study, ledger)
     done = ledger.standing.records["annotator"].astype(object).value_counts()
     return {
         name: name in scores.index
-        and 2 * scores["controls"][name] >= size
-        and bool(scores["right"][name] >= ledger.round.settings["pass_mark"] - 1e-9)
+        and passes(ledger.round, scores["controls"][name], scores["right"][name], size)
         for name, handed_in in done.items()
         if handed_in >= size or not ledger.round.is_open
     }

@@ -7,7 +7,7 @@ import pandas as pd
 from tercet.core.annotators import is_anonymous
 from tercet.core.scheme import Scheme
 from tercet.core.submissions import Submissions
-from tercet.core.votes import marked_votes
+from tercet.core.votes import by_excluded, marked_votes
 from tercet.formats.release.layout import GUIDELINES, earlier_guidelines_file
 from tercet.formats.release.manifest import RoundSummary
 from tercet.formats.sources.registry import public_sources
@@ -145,7 +145,7 @@ def _votes(submissions: Submissions, scheme: Scheme, excluded: list[str]) -> pd.
     votes = marked_votes(submissions, scheme).reset_index(drop=True)
     votes = votes.assign(
         **{name: _renamed(votes[name]) for name in ("item", "label", "reason")},
-        excluded=votes["annotator"].isin(excluded),
+        excluded=by_excluded(votes, excluded),
     )
     return votes[[*_VOTE_FACTS, "first_pass", "first", "latest", "excluded"]]
 

@@ -107,7 +107,7 @@ def render_report(draft: Draft) -> str:
         items=items,
         latest=counting(votes)[columns],
         gold=settled_rows(rows, draft.scheme),
-        excluded=list(votes["annotator"][votes["excluded"]].unique()),
+        excluded=set(votes["annotator"]) - set(votes["annotator"][~votes["excluded"]]),
         model_answers=draft.records["model_answers"],
         people=draft.records["attributes"],
     )

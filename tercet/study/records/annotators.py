@@ -114,26 +114,29 @@ def _require_same_standing(study: Study, alias: str, annotator: str) -> None:
         )
 
 
-def read_exclusions(study: Study) -> dict[str, str]:
-    """Return the annotators who are excluded now, each with the reason."""
+def read_exclusions(study: Study, round_id: int | None = None) -> dict[str, str]:
+    """Return who is excluded now, each with the reason: from every round, or from one alone."""
     with study.store.reading() as db:
-        names = names_by_key(study)
-        events = db.execute("SELECT annotator, excluded, reason FROM exclusions ORDER BY id")
-        latest = {names[key]: (excluded, reason) for key, excluded, reason in events}
+        query = "SELECT annotator, excluded, reason FROM exclusions WHERE round IS ? ORDER BY id"
+        events = db.execute(query, (round_id,)).fetchall()
+        names = names_by_key(study) if events else {}
+    latest = {names[key]: (excluded, reason) for key, excluded, reason in events}
     return {name: reason for name, (excluded, reason) in latest.items() if excluded}
 
 
-def set_excluded(study: Study, annotator: str, excluded: bool, reason: str) -> str:
+def set_excluded(
+    study: Study, annotator: str, excluded: bool, reason: str, round_id: int | None = None
+) -> str:
     """Record an exclusion or its end, unless it already holds. Returns the person's name."""
     with study.store.writing() as db:
-        name = find_annotator(study, annotator)
+        name, key = find_annotator(study, annotator), person_key(annotator)
         # It is kept for the name that was given, which may cease to be an alias.
-        query = "SELECT excluded FROM exclusions WHERE annotator = ? ORDER BY id DESC"
-        (own,) = db.execute(query, (person_key(annotator),)).fetchone() or (False,)
-        if excluded != own or excluded != (name in read_exclusions(study)):
+        query = "SELECT excluded FROM exclusions WHERE annotator = ? AND round IS ?"
+        (own,) = db.execute(f"{query} ORDER BY id DESC", (key, round_id)).fetchone() or (False,)
+        if excluded != own or excluded != (name in read_exclusions(study, round_id)):
             db.execute(
-                "INSERT INTO exclusions VALUES (NULL, ?, ?, ?, ?, NULL)",
-                (person_key(annotator), excluded, withdrawn_texts(study).blank(reason), now()),
+                "INSERT INTO exclusions VALUES (NULL, ?, ?, ?, ?, ?)",
+                (key, excluded, withdrawn_texts(study).blank(reason), now(), round_id),
             )
     return name
 

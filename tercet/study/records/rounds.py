@@ -79,6 +79,21 @@ class Round:
         """The account that holds its assignments, where each stood for all of an item's workers."""
         return self.settings.get("crowd")
 
+    @property
+    def is_open_call(self) -> bool:
+        """Its annotators come unannounced, and each takes a batch of the work that is vacant."""
+        return "call" in self.settings
+
+    @property
+    def placeholders(self) -> list[str]:
+        """The accounts for which an open call was planned. They left at once, vacating it all."""
+        return list(self.settings["team"]) if self.is_open_call else []
+
+    @property
+    def test_items(self) -> list[str]:
+        """The controls that an open call puts to everybody first."""
+        return list(self.settings["call"]["test"]) if self.is_open_call else []
+
 
 def _moment(microseconds: int) -> datetime:
     return datetime.fromtimestamp(microseconds / 1e6, UTC)

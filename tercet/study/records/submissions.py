@@ -8,7 +8,7 @@ import pandas as pd
 from tercet.core.annotators import AnnotatorKind
 from tercet.core.errors import InputError
 from tercet.core.submissions import ANSWERED, RETRACTED, UNASSIGNED, Submissions
-from tercet.core.votes import Which, marked_votes
+from tercet.core.votes import Which, by_excluded, marked_votes
 from tercet.study.folder import Study
 from tercet.study.records.annotators import find_annotator, read_annotators, read_exclusions
 from tercet.study.records.appending import COLUMNS, add_submissions
@@ -22,19 +22,29 @@ from tercet.study.records.lineage import (
 )
 from tercet.study.records.rounds import Round, read_rounds
 
+_POSITION = """(SELECT id FROM assignments a WHERE (a.round, a.item, a.annotator) =
+    (submissions.round, submissions.item, submissions.annotator)) AS position"""
 
-def read_all_submissions(study: Study, round_: Round | None = None) -> Submissions:
+
+def read_all_submissions(
+    study: Study, round_: Round | None = None, *, positions: bool = False
+) -> Submissions:
     """Return every submission as it was handed in, with each person under their own name.
 
     ``account`` is the name that it came under. Those on controls and withdrawn items, and those
     of qualification and adjudication rounds, are included. For figures use `read_submissions`.
+
+    Args:
+        positions: add ``position``, which rises in the order in which work was assigned.
     """
     with study.store.reading():
         where, parameters = ("WHERE round = ?", [round_.id]) if round_ else ("", [])
-        query = f"SELECT round, {COLUMNS} FROM submissions {where} ORDER BY id"
+        columns = f"{COLUMNS}, {_POSITION}" if positions else COLUMNS
+        query = f"SELECT round, {columns} FROM submissions {where} ORDER BY id"
         records = study.store.frame(query, parameters)
         rounds = read_rounds(study)
         annotators = read_annotators(study)
+        left_out = [(one.name, name) for one in rounds for name in read_exclusions(study, one.id)]
     names = {key: one.name for key, one in annotators.items()}
     if (by_another := records["author"] != "").any():
         by_another &= records["author"].map(names) != records["annotator"].map(names)
@@ -51,6 +61,11 @@ def read_all_submissions(study: Study, round_: Round | None = None) -> Submissio
     kinds = {key: one.kind for key, one in annotators.items()}
     records["annotator_kind"] = pd.Categorical(records["account"].map(kinds))
     records["annotator"] = records["annotator"].map(names)
+    if left_out:
+        work = pd.MultiIndex.from_frame(records[["round", "annotator"]])
+        records["excluded"] = work.isin(left_out)
+    if positions:
+        records["position"] = records["position"].astype(float)
     microseconds = records["submitted_at"].astype("Int64")
     records["submitted_at"] = pd.to_datetime(microseconds, unit="us", utc=True)
     types = dict.fromkeys(("item", "annotator", "account", "status", "reason", "file"), "category")
@@ -87,7 +102,7 @@ def _decoded(study: Study, encoded: pd.Series) -> pd.DataFrame:
 
 
 def read_submissions(
-    study: Study, *, controls: bool = False, kind: AnnotatorKind = "person"
+    study: Study, *, controls: bool = False, kind: AnnotatorKind = "person", positions: bool = False
 ) -> Submissions:
     """Return the submissions on the study's items, or with `controls` those on its controls.
 
@@ -95,7 +110,7 @@ def read_submissions(
     Those of a model are read only by asking for that `kind`.
     """
     with study.store.reading():
-        stored = read_all_submissions(study)
+        stored = read_all_submissions(study, positions=positions)
         records = with_current_items(study, stored.records)
         on_controls = records["item"].isin(control_items(study))
         ruling_rounds = [one.name for one in read_rounds(study) if one.kind.gives_rulings]
@@ -130,7 +145,7 @@ def study_votes(study: Study, *, which: Which = "latest") -> pd.DataFrame:
     """
     with study.store.reading():
         votes = marked_votes(read_submissions(study), study.scheme)
-        votes["excluded"] = votes["annotator"].isin(list(read_exclusions(study)))
+        votes["excluded"] = by_excluded(votes, read_exclusions(study))
     if which == "every-round":
         return votes
     kept = votes["first_pass"] if which == "first-pass" else votes["latest"] & ~votes["excluded"]

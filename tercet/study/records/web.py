@@ -13,7 +13,10 @@ _SECRET_BYTES = 24
 
 
 class Link(NamedTuple):
-    """What a secret opens: one account's work in one round, or with neither the curator's page."""
+    """What a secret opens: one account's work in one round.
+
+    With no account it opens that round's open call, and with no round either the curator's page.
+    """
 
     secret: str
     round: int | None
@@ -92,11 +95,11 @@ def append_given(study: Study, assignment: Assignment, given: Given) -> None:
         db.execute(
             "INSERT INTO submissions (round, item, annotator, reason, status, answers, comment, "
             "seconds, submitted_at, source_id, file, recorded_at) "
-            "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, '', '', ?)",
+            "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, '', ?)",
             (
                 assignment.round, assignment.item, assignment.account, assignment.reason,
                 given.status, json.dumps(dict(given.answers), sort_keys=True), given.comment,
-                given.seconds, given.submitted_at, now(),
+                given.seconds, given.submitted_at, assignment.uid, now(),
             ),
         )  # fmt: skip
 

@@ -1,5 +1,6 @@
 import pytest
 
+from tercet import agree, release_study, verify_release
 from tercet.annotation.gold import gold
 from tercet.annotation.round_commands import (
     close_round,
@@ -10,6 +11,7 @@ from tercet.annotation.round_commands import (
     round_status,
 )
 from tercet.core.errors import InputError
+from tercet.core.text import item_id
 from tercet.study.records.submissions import study_votes
 from tests.annotation.kit import NO, YES, add_controls, add_sentences, entries, work_through
 
@@ -113,3 +115,73 @@ def test_exclusion_after_closing_reopens_items_for_the_next_round(study):
         opened(study)
     opened(study, ["a", "b", "d"])
     assert {(s.annotator, s.assignment.reason) for s in entries(study, "r2")} == {("d", "reopened")}
+
+
+def test_reassigned_work_has_controls_and_goes_to_nobody_who_is_flagged(study):
+    add_sentences(study, 60)
+    controls = add_controls(study, 30)
+    opened(study, [*FOUR, "e"], votes_per_item=2, control_share=0.25)
+    work_through(study, "r1", lambda who, _: YES if who == "e" else None)
+    before = len(entries(study))
+    assert reassign_round(study, remove=["d"]).reassigned == 24
+    new = entries(study)[before:]
+    assert {one.annotator for one in new} == {"a", "b", "c"}
+    assert 6 <= sum(one.assignment.item in controls for one in new) <= 8
+
+
+def test_drift_shows_on_sheets_which_have_no_times(study):
+    add_sentences(study, 80)
+    opened(study, FOUR[:3])
+    given = [one.assignment.item for one in entries(study) if one.annotator == "c"]
+    late = set(given[40:])
+
+    def tiring(who, text):
+        return (
+            (NO if by_number(text) == YES else YES)
+            if who == "c" and item_id(text) in late
+            else by_number(text)
+        )
+
+    work_through(study, "r1", tiring)
+    people = agree(study).questions["bias"].by_annotator.set_index("annotator")
+    assert people.loc["c", ["early", "late", "drift"]].tolist() == [1, 0, -1]
+
+
+def test_exclusion_from_one_round_leaves_the_others_standing(study, cli):
+    add_sentences(study, 10, licence="CC0-1.0")
+    opened(study, FOUR[:3])
+    work_through(study, "r1", lambda who, text: NO if who == "a" else by_number(text))
+    close_round(study)
+    before = study_votes(study).query("annotator == 'c'")[["item", "question", "label"]].values
+    opened(study, FOUR[:3], disagreements="r1")
+    work_through(study, "r2", lambda who, _: NO if who == "c" else YES)
+    close_round(study)
+    with_c = study_votes(study)
+
+    command = ("--study", study.path, "annotator")
+    assert "The 10 votes" in cli(*command, "exclude", "c", "--round", "r2", "--reason", "Ill").out
+    own = study_votes(study).query("annotator == 'c'")
+    assert sorted(map(tuple, own[["item", "question", "label"]].values)) == sorted(
+        map(tuple, before)
+    )
+    assert set(gold(study).query("question == 'bias'")["status"]) == {"unanimous"}
+    assert "From r2: Ill" in cli(*command, "list").out
+    made = release_study(study, "1.0.0", allow=["agreement"], baselines=False)
+    verify_release(made.path)
+    assert "with 10 votes" in (made.path / "README.md").read_text()
+
+    assert "--round r2" in cli(*command, "include", "c", status=2).err
+    cli(*command, "include", "c", "--round", "r2")
+    assert study_votes(study).equals(with_c)
+
+
+def test_exclusion_from_an_open_round_moves_its_work_and_bars_no_later_round(study):
+    add_sentences(study, 8)
+    opened(study, items=4)
+    work_through(study, "r1", lambda *_: NO)
+    assert exclude_annotator(study, "d", reason="Ill", round="r1").rounds[0].reassigned == 3
+    opened(study, name="later")
+    for name in ("r1", "later"):
+        work_through(study, name, lambda *_: NO)
+    assert set(study_votes(study).query("annotator == 'd'")["round"]) == {"later"}
+    assert {len(people) for people in voters(study)} == {3}

@@ -28,6 +28,7 @@ _PUBLIC = {
     r"sw-fallback\.js",
     r"sw\.js",
     "logout/?",
+    "api/token/refresh/",  # which exchanges a personal access token
     "health/",
     "user/login/",
     "user/signup/",  # which needs the curator's invitation

@@ -2,7 +2,6 @@
 
 import importlib.metadata
 import importlib.util
-import ipaddress
 import os
 import secrets
 import socket
@@ -33,6 +32,7 @@ from tercet.annotation.channels.label_studio.client import (
     studio_folder,
     update_secrets,
 )
+from tercet.annotation.channels.web.links import is_loopback
 from tercet.core.errors import InputError, MissingExtra, ServiceError
 from tercet.core.progress import progress_bar
 from tercet.study.folder import Study
@@ -123,7 +123,7 @@ def start_studio(
             "An earlier Tercet started it. Run `tercet studio stop`, and start it again.",
         )
     warnings = []
-    if not _is_loopback(local["host"]):
+    if not is_loopback(local["host"]):
         warnings.append(
             f"The server listens on {local['host']} without TLS, so passwords and answers cross "
             "the network in the clear. Put a TLS proxy before it and use --public-url."
@@ -159,13 +159,6 @@ def _poll(condition: Callable[[], bool], *, seconds: float, every: float) -> boo
         wait=tenacity.wait_fixed(every),
         retry_error_callback=lambda _: False,
     )(condition)
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _is_alive(process: psutil.Process) -> bool:

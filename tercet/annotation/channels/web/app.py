@@ -13,13 +13,14 @@ from flask import Flask, Response, abort, render_template, request
 
 from tercet.annotation.channels.web import screens
 from tercet.annotation.channels.web.answers import Unusable, field
+from tercet.annotation.channels.web.crowd import read_ids
 from tercet.annotation.channels.web.desk import Desk, Refused, Visit
 from tercet.annotation.channels.web.overview import Overview
 from tercet.core.errors import TercetError
 from tercet.study.records.web import find_link
 
 LARGEST_REQUEST = 256 * 1024  # in bytes
-MOST_REQUESTS, PER_SECONDS = 300, 10  # for each link
+MOST_REQUESTS, PER_SECONDS = 300, 10  # for each person
 
 _HEADERS = {
     "Content-Security-Policy": (
@@ -57,10 +58,13 @@ def make_app(desk: Desk, overview: Overview) -> Flask:
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.globals.update(screens.TEMPLATE_NAMES)
 
-    def for_link(show: Callable[[Visit], Screen]) -> Response:
+    def for_link(
+        show: Callable[[Visit], Screen], before_consent: Callable[[Visit], Screen] = screens.consent
+    ) -> Response:
         """Answer for the request's link. The answer leaves only once its transaction is stored."""
+        ids = request.headers.get("Tercet-Ids", "")
         secret = request.headers.get("Authorization", "").removeprefix("Bearer ")
-        if not limit.allows(secret):
+        if not limit.allows(f"{secret} {read_ids(ids)}"):
             abort(Response("Too many requests.", 429, {"Retry-After": str(PER_SECONDS)}))
         with desk.turn():
             link = find_link(desk.study, secret)
@@ -68,7 +72,14 @@ def make_app(desk: Desk, overview: Overview) -> Flask:
                 screen: Screen = render_template("curator.html", **overview.latest())
             else:
                 try:
-                    screen = show(desk.visit(link))
+                    visit = desk.visit(link, ids)
+                    if visit.needs_consent:
+                        screen = before_consent(visit)
+                    elif visit.ending:  # an answer may be sent again, if its reply was lost
+                        is_lost = "uid" in request.form and request.form["uid"] not in visit.done
+                        screen = screens.end(visit), 410 if is_lost else 200
+                    else:
+                        screen = show(visit)
                 except Refused as why:
                     words = desk.study.scheme.wording
                     screen = render_template("refused.html", words=words, why=why), 403
@@ -83,6 +94,27 @@ def make_app(desk: Desk, overview: Overview) -> Flask:
     @app.get("/welcome")
     def welcome() -> Response:
         return for_link(screens.welcome)
+
+    @app.post("/consent")
+    def consent() -> Response:
+        def admit(visit: Visit) -> Screen:
+            if visit.crowd:
+                visit.crowd.admit(visit.account, visit.session)
+            return screens.welcome(visit)
+
+        return for_link(screens.welcome, admit)
+
+    @app.get("/no-consent")
+    def no_consent() -> Response:
+        return for_link(screens.welcome, lambda visit: screens.way_out(visit, "no consent"))
+
+    @app.post("/about")
+    def about() -> Response:
+        def save_and_start(visit: Visit) -> Screen:
+            visit.save_about(request.form.to_dict(flat=False))
+            return screens.next_item(visit)
+
+        return for_link(save_and_start)
 
     @app.get("/guidelines")
     def guidelines() -> Response:

@@ -4,12 +4,16 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 from tercet.annotation.channels.web.answers import Form, Task, field
+from tercet.annotation.channels.web.crowd import Crowd, read_ids
 from tercet.annotation.rounds.briefing import Briefing, read_briefing
 from tercet.annotation.rounds.live import LiveRound
+from tercet.core.attributes import DECLINED, attribute_frame
 from tercet.core.errors import TercetError
 from tercet.study.folder import Study, open_study
+from tercet.study.records.attributes import save_attributes
 from tercet.study.records.items import read_texts
 from tercet.study.records.quotations import WithdrawnTexts, withdrawn_texts
 from tercet.study.records.rounds import Round, read_rounds
@@ -19,6 +23,12 @@ from tercet.study.store import ServingStore, now
 
 class Refused(Exception):
     """A link opens nothing. The message tells its holder what to do."""
+
+
+class _Opened(NamedTuple):
+    live: LiveRound
+    briefing: Briefing
+    crowd: Crowd | None
 
 
 class Desk:
@@ -38,7 +48,7 @@ class Desk:
         self.withdrawn = WithdrawnTexts()
         self._version: int | None = None
         self._rounds: dict[int, Round] = {}
-        self._live: dict[int, tuple[LiveRound, Briefing]] = {}
+        self._live: dict[int, _Opened] = {}
 
     @contextmanager
     def turn(self) -> Iterator[None]:
@@ -61,35 +71,52 @@ class Desk:
         self._live, self.withdrawn = {}, withdrawn_texts(self.study)
         self.readings += 1
 
-    def _opened(self, round_: Round) -> tuple[LiveRound, Briefing]:
+    def _opened(self, round_: Round) -> _Opened:
         if round_.id not in self._live:
-            self._live[round_.id] = LiveRound(self.study, round_), read_briefing(self.study, round_)
+            live = LiveRound(self.study, round_)
+            crowd = Crowd(self.study, live) if round_.is_open_call else None
+            self._live[round_.id] = _Opened(live, read_briefing(self.study, round_), crowd)
         return self._live[round_.id]
 
     def prepare(self) -> list[str]:
         """Read the open rounds that have links before anybody waits. Returns their names."""
         served = [r for r in self._rounds.values() if r.is_open and read_links(self.study, r.id)]
-        return [self._opened(one)[0].round.name for one in served]
+        return [self._opened(one).live.round.name for one in served]
 
     def set_flagged(self, people: Mapping[str, list[str]]) -> None:
         """Take note of who is flagged now, by the name of the round."""
-        for live, _ in self._live.values():
+        for live, _, _ in self._live.values():
             if live.dealer and live.round.name in people:
                 live.dealer.flagged = set(people[live.round.name])
 
-    def visit(self, link: Link | None) -> "Visit":
-        """Return the work that an annotator's link opens, or refuse it."""
+    def visit(self, link: Link | None, ids: str) -> "Visit":
+        """Return the work that a link opens, or refuse it. `ids` is the query of its address."""
         words = self.study.scheme.wording
-        if link is None or link.round is None or link.account is None:
+        if link is None or link.round is None:
             raise Refused(words.page_revoked_link if link else words.page_unknown_link)
         if link.is_revoked:
             raise Refused(words.page_revoked_link)
         if not self._rounds[link.round].is_open:
             raise Refused(words.page_round_closed)
-        live, briefing = self._opened(self._rounds[link.round])
-        if link.account not in live.people:
+        live, briefing, crowd = self._opened(self._rounds[link.round])
+        if crowd:
+            return self._visit_of_participant(live, briefing, crowd, ids)
+        if link.account is None or link.account not in live.people:
             raise Refused(words.page_not_in_round)
         return Visit(self, live, briefing, link.account)
+
+    def _visit_of_participant(
+        self, live: LiveRound, briefing: Briefing, crowd: Crowd, ids: str
+    ) -> "Visit":
+        account, session = read_ids(ids) or ("", "")
+        known = crowd.participants.get(account)
+        if not account or (known and known.session != session):
+            raise Refused(briefing.wording.crowd_no_ids)
+        if known and not known.ending and account not in live.people:
+            raise Refused(briefing.wording.page_not_in_round)
+        if known:
+            crowd.move_on(account)
+        return Visit(self, live, briefing, account, crowd, session)
 
     def close(self) -> None:
         self._store.close()
@@ -103,6 +130,25 @@ class Visit:
     live: LiveRound
     briefing: Briefing
     account: str
+    crowd: Crowd | None = None
+    session: str = ""
+
+    @property
+    def needs_consent(self) -> bool:
+        return self.crowd is not None and self.account not in self.crowd.participants
+
+    @property
+    def ending(self) -> str | None:
+        """Why a participant's part is over, if it is."""
+        participant = self.crowd.participants.get(self.account) if self.crowd else None
+        return participant.ending if participant else None
+
+    @property
+    def total(self) -> int:
+        """The items in all, with the batch that follows a participant's test."""
+        crowd = self.crowd
+        to_come = crowd.call.batch if crowd and not crowd.has_batch(self.account) else 0
+        return len(self.done) + len(self.owed) + to_come
 
     @cached_property
     def owed(self) -> dict[str, None]:
@@ -147,4 +193,17 @@ class Visit:
             seconds = (last.seconds or 0) + (seconds or 0) or None
         self.live.take(uid, given._replace(seconds=seconds, submitted_at=moment))
         self.desk.saves += 1
+        if self.crowd:
+            self.crowd.move_on(self.account)
         return True
+
+    def save_about(self, form: Form) -> None:
+        """Store what a participant says of themselves. Only the offered answers are taken."""
+        questions = self.crowd.call.about if self.crowd else {}
+        rows = [
+            (self.account, name, answer if answer in offered else DECLINED)
+            for number, (name, offered) in enumerate(questions.items())
+            if (answer := field(form, f"about-{number}"))
+        ]
+        if rows:
+            save_attributes(self.desk.study, attribute_frame(rows))

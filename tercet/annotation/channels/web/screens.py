@@ -58,7 +58,21 @@ def guidelines(visit: Visit) -> Markup:
 
 
 def end(visit: Visit, notice: str = "") -> str:
-    return _render("end.html", visit, notice=notice)
+    return (
+        way_out(visit, visit.ending) if visit.ending else _render("end.html", visit, notice=notice)
+    )
+
+
+def consent(visit: Visit) -> str:
+    text = visit.crowd.call.consent if visit.crowd else ""
+    return _render("consent.html", visit, consent=Markup(briefing.markdown_parser().render(text)))
+
+
+def way_out(visit: Visit, ending: str) -> str:
+    """A participant's last screen, with the completion code for their ending."""
+    why = getattr(visit.briefing.wording, "crowd_" + ending.replace(" ", "_"))
+    code = visit.crowd.call.codes.get(ending) if visit.crowd else None
+    return _render("exit.html", visit, ending=ending, why=why, code=code)
 
 
 def next_item(visit: Visit, notice: str = "") -> str:

@@ -1,6 +1,5 @@
 """Runs the page."""
 
-import ipaddress
 import logging
 import socket
 from collections.abc import Callable
@@ -12,7 +11,7 @@ from waitress.server import create_server
 
 from tercet.annotation.channels.web.app import LARGEST_REQUEST, make_app
 from tercet.annotation.channels.web.desk import Desk
-from tercet.annotation.channels.web.links import DEFAULT_HOST, DEFAULT_PORT
+from tercet.annotation.channels.web.links import DEFAULT_HOST, DEFAULT_PORT, is_loopback
 from tercet.annotation.channels.web.overview import Overview
 from tercet.core.errors import InputError
 from tercet.study.folder import Study
@@ -45,7 +44,7 @@ def serve(
     public_url: str | None = None,
     on_start: Callable[[Serving], object] = lambda serving: None,
 ) -> None:
-    """Serve the rounds that were opened via ``web``, until the process is interrupted.
+    """Serve the rounds via ``web`` and ``prolific``, until the process is interrupted.
 
     Other commands may use the study meanwhile. It is safe to stop at any moment.
 
@@ -85,16 +84,9 @@ def serve(
         server.run()
 
 
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
 def _check_address(host: str, public_url: str | None) -> list[str]:
     if public_url is None:
-        if not _is_loopback(host):
+        if not is_loopback(host):
             raise InputError(
                 f"Other machines can reach {host!r}, and links must not travel unencrypted.",
                 "Put an HTTPS proxy before it, and give its address with --public-url.",
@@ -109,7 +101,7 @@ def _check_address(host: str, public_url: str | None) -> list[str]:
             f"{public_url!r} is no address for links to start with.",
             "Write --public-url as in https://label.example.org.",
         )
-    if parts.scheme == "http" and not _is_loopback(parts.hostname):
+    if parts.scheme == "http" and not is_loopback(parts.hostname):
         return [f"{public_url} is not HTTPS: others on the network can read texts and links."]
     return []
 

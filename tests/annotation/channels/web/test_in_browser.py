@@ -13,11 +13,13 @@ import tercet
 from tercet import round_links
 from tercet.core.scheme import built_in_schemes
 from tercet.core.spans import read_marking
+from tercet.study.records.attributes import read_attributes
 from tercet.study.records.items import Candidate, add_items, read_texts
 from tercet.study.records.rulings import read_rulings
 from tercet.study.records.submissions import read_all_submissions
+from tests.annotation.channels.test_prolific import link_for, opened, with_terms
 from tests.annotation.channels.web.kit import TEAM, Server, votes_of
-from tests.annotation.kit import NO, add_sentences, study_with_scheme
+from tests.annotation.kit import NO, add_controls, add_sentences, study_with_scheme
 from tests.browser import browser_page
 
 pytestmark = pytest.mark.slow
@@ -396,3 +398,29 @@ def test_the_curator_follows_a_round_and_a_revoked_link_says_what_to_do(browser,
         log = server.kill()
     assert len(read_all_submissions(study)) == 4
     assert not re.search("[0-9a-f]{20}", log)
+
+
+@pytest.mark.parametrize("by_touch", [False, True], ids=["keyboard", "touch"])
+def test_a_participant_consents_passes_the_test_and_gets_a_code(browser, study, by_touch):
+    study = with_terms(study, batch=1, test=1)
+    add_controls(study, 1)
+    add_sentences(study, 1)
+    offer = opened(study)
+    with Server(study) as server:
+        link = link_for(offer, 1).replace(
+            "https://label.example.org", f"http://127.0.0.1:{server.port}"
+        )
+        with person_at(browser, link, by_touch) as person:
+            person.look("consent")
+            person.page.get_by_role("button", name="I agree").press("Enter")
+            person.page.get_by_label("First language").select_option("English")
+            person.look("about")
+            person.press("Start")
+            expect(person.page.locator("header")).to_contain_text("0 of 2 done")
+            person.answer(NO)
+            person.answer(NO)
+            person.look("code")
+            way_out = person.page.get_by_role("link").get_attribute("href")
+    assert way_out.endswith("complete?cc=" + offer["completion_codes"][0]["code"])
+    assert read_attributes(study)["value"].tolist() == ["English"]
+    assert len(votes_of(study)) == 2

@@ -133,9 +133,9 @@ function press(target) {
 
 addEventListener("keydown", (event) => {
   if (event.isComposing || event.altKey || event.defaultPrevented) return;
-  const key = nameOfKey(event), { target } = event, isTyping = target.matches("textarea");
+  const key = nameOfKey(event), { target } = event, isTyping = target.matches("textarea, select");
   const form = find("dialog[open] form.skip") ?? (find("dialog[open]") ? null : find("form.item"));
-  if (key === "enter" && target.matches("button, summary, a")) return;
+  if (key === "enter" && target.matches("button, summary, a, select")) return;
   if (key === "enter" && form) {
     if (isTyping && (event.shiftKey || matchMedia("(pointer: coarse)").matches)) return;
     event.preventDefault();
@@ -164,7 +164,8 @@ for (const type of ["click", "pointerdown", "beforeinput", "keydown"]) {
 addEventListener("click", ({ target }) => {
   const { goes, posts, opens } = target.closest("button")?.dataset ?? {};
   if (goes) exclusively(async () => show((await ask(goes)).html));
-  if (posts) exclusively(async () => show((await ask(posts, new URLSearchParams())).html));
+  const about = new URLSearchParams(new FormData(find("form.about") ?? undefined));
+  if (posts) exclusively(async () => show((await ask(posts, about)).html));
   if (opens) exclusively(() => openDialog(find(`#${opens}`)));
 });
 

@@ -1,6 +1,7 @@
 """The errors that Tercet raises on purpose. Each has a cause and a mend."""
 
 import difflib
+import sys
 from collections.abc import Iterable
 from os import PathLike
 
@@ -60,6 +61,11 @@ class MissingExtra(TercetError):
 
     @classmethod
     def named(cls, extra: str, purpose: str) -> "MissingExtra":
+        if extra in ("server", "studio") and sys.version_info >= (3, 14):
+            return cls(
+                f"{purpose} needs the [{extra}] extra, which cannot be installed on this Python.",
+                "Install Tercet with Python 3.11 to 3.13, or open the round with --via web.",
+            )
         return cls(
             f"{purpose} needs the [{extra}] extra.",
             f'In your clone of Tercet, run: pip install ".[{extra}]"',

@@ -1,6 +1,7 @@
 """One real Label Studio for all of these tests, started on loopback by `start_studio`."""
 
 import os
+import sys
 
 import pytest
 
@@ -14,6 +15,8 @@ from tests.annotation.kit import FOURTH, TEAM
 @pytest.fixture(scope="session")
 def host(tmp_path_factory):
     """The study that owns the server. TERCET_TEST_STUDIO names a folder that keeps it running."""
+    if sys.version_info >= (3, 14):
+        pytest.skip("Label Studio cannot be installed on this Python")
     kept = os.environ.get("TERCET_TEST_STUDIO")
     study = init_study(kept or tmp_path_factory.mktemp("host"))
     try:

@@ -12,10 +12,9 @@ from tercet.core.kinds import KINDS
 from tercet.study.records.rounds import ROUND_KINDS
 
 SOURCE = Path(tercet.__file__).parent
-BEING_REWRITTEN = ["formats/votes/labels.py", "formats/votes/reading.py"]
 # For each family: its names, what a variable that holds one is called, and its own modules.
 FAMILIES = {
-    "question kind": (set(KINDS), "kind", ["core/kinds.py", *BEING_REWRITTEN]),
+    "question kind": (set(KINDS), "kind", ["core/kinds.py"]),
     "round kind": (set(ROUND_KINDS), "kind", ["study/records/rounds.py", "study/migrations.py"]),
     "channel": (set(CHANNELS), "via|channel", ["annotation/channels/"]),
 }

@@ -97,7 +97,11 @@ def markings_of(answers: tuple[str, ...]) -> Markings:
         labelled.append(pairs)
     combinations = {key: (np.array(codes), _sets(sets)) for key, (_, codes, sets) in used.items()}
     return Markings(
-        np.array(counts, dtype=float), *map(_sets, (characters, words, labelled)), combinations
+        np.array(counts, dtype=float),
+        _sets(characters),
+        _sets(words),
+        _sets(labelled),
+        combinations,
     )
 
 

@@ -65,7 +65,7 @@ def markers(tally: Tally, frame: pd.DataFrame, excluded: Collection[str]) -> pd.
     total = partial(add_up, annotator, size=len(names))
 
     def share(part: Floats, whole: Floats) -> Floats:
-        return part / np.where(whole > 0, whole, np.nan)
+        return np.asarray(part / np.where(whole > 0, whole, np.nan))
 
     votes, compared = np.bincount(annotator), total(others[tally.vote_cell] > 0)
     columns = {

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tercet.cli import options as columns
-from tercet.cli import output
-from tercet.cli.options import Json, SchemeName, Sheet, TextColumn, comma_list, current_study
+from tercet.cli import options, output
+from tercet.cli.options import Json, SchemeName, comma_list, current_study
+from tercet.cli.vote_options import with_vote_options
 
 if TYPE_CHECKING:
+    from tercet.formats.votes import Columns
     from tercet.workflows.agree import AgreementReport
 
 commands = typer.Typer()
@@ -42,24 +43,12 @@ def _print_summary(report: "AgreementReport") -> None:
 
 
 @commands.command()
+@with_vote_options
 def agree(
     context: typer.Context,
+    columns: "Columns",
     files: Files = None,
-    item: columns.ItemColumn = None,
-    text: TextColumn = None,
-    shown: columns.Context = None,
-    annotator: columns.AnnotatorColumn = None,
-    label: columns.LabelColumns = None,
-    spans: columns.SpanColumns = None,
-    annotators: columns.AnnotatorColumns = None,
-    question: columns.QuestionName = None,
-    by: columns.By = None,
-    group: columns.GroupColumn = None,
-    sheet: Sheet = None,
-    blank: columns.BlankValues = None,
     scheme: SchemeName = None,
-    model: columns.Models = None,
-    person: columns.Persons = None,
     ordinal: Annotated[
         list[str] | None,
         typer.Option(metavar="QUESTION", help="A question whose labels are numbers on a scale."),
@@ -73,12 +62,12 @@ def agree(
             "--slice", metavar="DETAIL", help="Give agreement by this detail of the items."
         ),
     ] = None,
-    people: columns.People = None,
+    people: options.People = None,
     compare: Annotated[
         list[str] | None,
         typer.Option(metavar="ATTRIBUTE", help="Compare those who share each value with the rest."),
     ] = None,
-    bands: columns.BandCuts = None,
+    bands: options.BandCuts = None,
     epsilon: Annotated[
         float,
         typer.Option(
@@ -97,7 +86,6 @@ def agree(
     latex: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write a table and methods in LaTeX.")
     ] = None,
-    encoding: columns.Encoding = None,
     json: Json = False,
 ) -> None:
     """Measure agreement, and say what pulls it down."""
@@ -105,23 +93,6 @@ def agree(
     from tercet.formats import outputs
     from tercet.workflows import agree as workflow
 
-    given = columns.given_columns(
-        item=item,
-        text=text,
-        context=shown,
-        spans=spans,
-        annotator=annotator,
-        labels=label,
-        annotators=annotators,
-        question=question,
-        by=by,
-        sheet=sheet,
-        blanks=blank,
-        encoding=encoding,
-        models=model,
-        persons=person,
-        group=group,
-    )
     study = None if files else current_study(context)
     wanted = [
         (html, outputs.HTML_REPORT),
@@ -132,14 +103,14 @@ def agree(
     outputs.check_outputs(wanted, inputs=[*(files or ()), *(people or ())])
     report = workflow.agree(
         study or files or [],
-        columns=given,
+        columns=columns,
         scheme=scheme,
         ordinal=comma_list(ordinal),
         round=round_name,
         slice_by=slice_by or (),
         people=people,
         compare=compare or (),
-        bands=columns.given_bands(bands),
+        bands=options.given_bands(bands),
         epsilon=epsilon,
     )
     for line in report.reading:
@@ -176,59 +147,31 @@ def agree(
 
 
 @commands.command()
+@with_vote_options
 def aggregate(
     context: typer.Context,
+    columns: "Columns",
     out: Annotated[
         Path, typer.Option(metavar="FILE", help="Where to write: csv, tsv, xlsx, jsonl or parquet.")
     ],
     files: Files = None,
-    item: columns.ItemColumn = None,
-    text: TextColumn = None,
-    shown: columns.Context = None,
-    annotator: columns.AnnotatorColumn = None,
-    label: columns.LabelColumns = None,
-    spans: columns.SpanColumns = None,
-    annotators: columns.AnnotatorColumns = None,
-    question: columns.QuestionName = None,
-    by: columns.By = None,
-    sheet: Sheet = None,
-    blank: columns.BlankValues = None,
     scheme: SchemeName = None,
-    model: columns.Models = None,
-    person: columns.Persons = None,
     method: Annotated[
         str, typer.Option(metavar="NAME", help="majority, dawid-skene or mace.")
     ] = "majority",
     details: Annotated[
         bool, typer.Option("--details", help="Add the votes' number, the soft label and the text.")
     ] = False,
-    encoding: columns.Encoding = None,
     json: Json = False,
 ) -> None:
     """Turn votes into one label per item and question."""
     from tercet.formats.tables import write_table
     from tercet.workflows import aggregate as workflow
 
-    given = columns.given_columns(
-        item=item,
-        text=text,
-        context=shown,
-        spans=spans,
-        annotator=annotator,
-        labels=label,
-        annotators=annotators,
-        question=question,
-        by=by,
-        sheet=sheet,
-        blanks=blank,
-        encoding=encoding,
-        models=model,
-        persons=person,
-    )
     result = workflow.aggregate(
         files or current_study(context),
         method=method,
-        columns=given,
+        columns=columns,
         scheme=scheme,
         details=details,
     )

@@ -8,7 +8,6 @@ import typer
 from tercet.core.errors import InputError
 
 if TYPE_CHECKING:
-    from tercet.formats.votes import Columns
     from tercet.study.folder import Study
 
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
@@ -44,39 +43,11 @@ def comma_list(values: str | list[str] | None) -> list[str]:
     return [part.strip() for part in joined.split(",") if part.strip()]
 
 
-ItemColumn = Annotated[
-    list[str] | None,
-    typer.Option("--item", metavar="COL", help="The column of item ids. Several name it together."),
-]
 Context = Annotated[
     list[str] | None,
     typer.Option(
         "--context", metavar="COL", help="A column that is shown with the text. May repeat."
     ),
-]
-AnnotatorColumn = Annotated[
-    str | None,
-    typer.Option("--annotator", metavar="COL", help="One row per vote: who gave it."),
-]
-LabelColumns = Annotated[
-    list[str] | None,
-    typer.Option("--label", metavar="COL", help="A column of labels. Repeat it for each question."),
-]
-SpanColumns = Annotated[
-    list[str] | None,
-    typer.Option("--spans", metavar="COL", help="A column of marked words: quoted, or offsets."),
-]
-AnnotatorColumns = Annotated[
-    str | None,
-    typer.Option("--annotators", metavar="COL,COL", help="One column per annotator: the columns."),
-]
-QuestionName = Annotated[
-    str | None,
-    typer.Option("--question", metavar="NAME", help="The question that a file's labels answer."),
-]
-By = Annotated[
-    str | None,
-    typer.Option("--by", metavar="NAME", help="Who gave the labels, in one person's file."),
 ]
 GroupColumn = Annotated[
     str | None,
@@ -85,14 +56,6 @@ GroupColumn = Annotated[
 BlankValues = Annotated[
     list[str] | None,
     typer.Option("--blank", metavar="VALUE", help="A value that means no answer, such as NA."),
-]
-Models = Annotated[
-    list[str] | None,
-    typer.Option("--model", metavar="NAME", help="This annotator is a model. May repeat."),
-]
-Persons = Annotated[
-    list[str] | None,
-    typer.Option("--person", metavar="NAME", help="This annotator only sounds like a model."),
 ]
 People = Annotated[
     list[Path] | None,
@@ -108,45 +71,6 @@ Encoding = Annotated[
     str | None,
     typer.Option(metavar="NAME", help="For text that is not UTF-8 or UTF-16, such as cp1252."),
 ]
-
-
-def given_columns(
-    *,
-    item: list[str] | None = None,
-    text: str | None = None,
-    context: list[str] | None = None,
-    spans: list[str] | None = None,
-    annotator: str | None = None,
-    labels: list[str] | None = None,
-    annotators: str | list[str] | None = None,
-    question: str | None = None,
-    by: str | None = None,
-    sheet: str | None = None,
-    group: str | None = None,
-    blanks: list[str] | None = None,
-    encoding: str | None = None,
-    models: list[str] | None = None,
-    persons: list[str] | None = None,
-) -> "Columns":
-    from tercet.formats.votes import Columns
-
-    return Columns(
-        item=item or (),
-        text=text,
-        context=context or (),
-        spans=spans or (),
-        annotator=annotator,
-        labels=labels or (),
-        annotators=comma_list(annotators),
-        question=question,
-        by=by,
-        sheet=sheet,
-        group=group,
-        blanks=blanks or (),
-        encoding=encoding,
-        models=models or (),
-        persons=persons or (),
-    )
 
 
 def given_bands(values: list[str] | None) -> dict[str, list[float]]:

@@ -6,37 +6,27 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from tercet.cli import options as columns
-from tercet.cli import output
+from tercet.cli import options, output
 from tercet.cli.annotators import Name, Reason, show_attributes
-from tercet.cli.options import Json, Sheet, TextColumn, current_study
+from tercet.cli.options import Json, current_study
 from tercet.cli.rounds import show_places
+from tercet.cli.vote_options import with_vote_options
 from tercet.core.errors import InputError, counted
 
 if TYPE_CHECKING:
+    from tercet.formats.votes import Columns
     from tercet.study.folder import Study
 
 commands = typer.Typer()
 
 
 @commands.command("import")
+@with_vote_options
 def import_(
     context: typer.Context,
+    columns: "Columns",
     files: Annotated[list[Path], typer.Argument(metavar="FILE...")],
-    item: columns.ItemColumn = None,
-    text: TextColumn = None,
-    shown: columns.Context = None,
-    annotator: columns.AnnotatorColumn = None,
-    labels: columns.LabelColumns = None,
-    annotators: columns.AnnotatorColumns = None,
-    question: columns.QuestionName = None,
-    by: columns.By = None,
-    group: columns.GroupColumn = None,
-    blanks: columns.BlankValues = None,
-    sheet: Sheet = None,
-    model: columns.Models = None,
-    person: columns.Persons = None,
-    people: columns.People = None,
+    people: options.People = None,
     kind: Annotated[
         Literal["votes", "gold", "weak", "controls"] | None,
         typer.Option("--as", help="Default: votes if annotators are named, or else gold."),
@@ -57,25 +47,21 @@ def import_(
     again: Annotated[
         bool, typer.Option("--again", help="Let old rows undo what corrected them since.")
     ] = False,
-    encoding: columns.Encoding = None,
     json: Json = False,
 ) -> None:
     """Import votes, finished labels, or a round's filled-in files."""
     from tercet.annotation.importing.files import import_files
     from tercet.workflows.attributes import import_attributes
 
-    given = columns.given_columns(
-        item=item, text=text, context=shown, annotator=annotator, labels=labels,
-        annotators=annotators, question=question, by=by, sheet=sheet, group=group, blanks=blanks,
-        encoding=encoding, models=model, persons=person,
-    )  # fmt: skip
     study = current_study(context)
     with study.store.writing() if people else nullcontext():  # both are stored, or neither
         done = import_files(
-            study, files, columns=given, kind=kind, round=round_, revisit=revisit, source=source,
+            study, files, columns=columns, kind=kind, round=round_, revisit=revisit, source=source,
             licence=licence, replace=replace, again=again,
         )  # fmt: skip
-        about = people and import_attributes(study, people, encoding=encoding, blanks=given.blanks)
+        about = people and import_attributes(
+            study, people, encoding=columns.encoding, blanks=columns.blanks
+        )
     for line in (*done.reading, *(about.reading if about else ())):
         output.tell(line)
     output.warn(done.warnings)

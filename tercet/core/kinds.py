@@ -165,5 +165,5 @@ def split_choices(cell: str) -> list[str]:
             with suppress(ValueError, SyntaxError, TypeError, RecursionError):
                 if isinstance(labels := parse(cell), list):
                     return [str(label) for label in labels]
-    separator = next((mark for mark in "|;" if mark in cell), ",")
+    separator = next((mark for mark in "|;\n" if mark in cell), ",")
     return [part.strip() for part in cell.split(separator) if part.strip()]

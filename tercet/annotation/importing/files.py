@@ -25,6 +25,7 @@ from tercet.formats.labelled.files import Data, each_once, folder_files
 from tercet.formats.release.layout import file_checksum
 from tercet.formats.tables import reading_as
 from tercet.formats.votes import Columns, NoAnnotators, read_votes
+from tercet.formats.votes.unclear import flag_lines
 from tercet.study.folder import Study
 from tercet.study.records.annotators import read_exclusions
 from tercet.study.records.collections import known_files, remember_files
@@ -128,13 +129,18 @@ def _import(
     if options.kind in (None, "votes"):
         try:
             votes = read_votes(paths or sources[0], columns=options.columns, scheme=study.scheme)
-        except NoAnnotators:
+        except NoAnnotators as doubt:
             if len(models := options.columns.models) == 1:  # a model's labels must not become gold
                 named = dataclasses.replace(options.columns, by=models[0])
                 votes = read_votes(paths or sources[0], columns=named, scheme=study.scheme)
                 return import_votes(study, votes, options)
             mixed = len(paths) > 1 and any(_has_votes(study, path, options) for path in paths)
             if options.kind or options.round or options.revisit or mixed or models:
+                raise
+            try:
+                return import_labels(study, sources, options)
+            except InputError as error:  # it may hold votes after all
+                error.mend += flag_lines(doubt.choices)
                 raise
         else:
             return import_votes(study, votes, options)

@@ -97,7 +97,7 @@ def without_withdrawn(study: Study, posts: Mapping[str, Found]) -> dict[str, Fou
 
 def context_of(copy: Copy, posts: Mapping[str, Found], deleted: set[str]) -> dict[str, str] | str:
     """Return a sampled text's context, or the reason why it is dropped for want of one."""
-    context = {}
+    context: dict[str, str] = {}
     for name, post in posts_around(copy).items():
         texts, reasons = posts.get(post, Found({}, {}))
         if post in deleted or name not in texts:

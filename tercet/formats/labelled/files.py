@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -16,7 +17,7 @@ from tercet.formats.tables.header import usual_names
 from tercet.formats.tables.table import TEXT_NAMES, is_prose
 
 # A table, a folder of train, validation and test files, a frame, or several of these.
-Data = TableSource | Iterable[TableSource]
+Data: TypeAlias = TableSource | Iterable[TableSource]
 
 _SPLIT_BY_WORD = {
     **dict.fromkeys(("train", "training"), "train"),

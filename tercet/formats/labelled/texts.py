@@ -134,7 +134,8 @@ class Rows:
 
     def error(self, cause: str, mend: str, index: int) -> InputError:
         """Return an error that names a row's file and line."""
-        return self.parts[self.part[index]].table.error(cause, mend, self.rows["row"][index])
+        texts: Texts = self.parts[self.part[index]]
+        return texts.table.error(cause, mend, self.rows["row"][index])
 
     def lacking(self, columns: Iterable[str]) -> list[str]:
         """Name the files that lack one of these columns of labels."""

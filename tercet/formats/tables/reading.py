@@ -6,6 +6,7 @@ import zipfile
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -23,7 +24,7 @@ from tercet.formats.tables.table import Table
 from tercet.formats.tables.workbook import read_workbook
 
 # Wherever a table's path is taken, so is a frame. Messages call it by this name.
-TableSource = StrPath | pd.DataFrame
+TableSource: TypeAlias = StrPath | pd.DataFrame
 FRAME = Path("DataFrame")
 
 

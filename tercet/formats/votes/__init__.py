@@ -1,4 +1,4 @@
-"""Reads votes from any file that a curator has. `reading.py` lists the formats."""
+"""Reads votes from any file that a curator has. Start at `reading.py`."""
 
 from tercet.formats.votes.file_votes import Columns
 from tercet.formats.votes.reading import VoteFiles, read_votes

@@ -106,6 +106,19 @@ def departures(cells: pd.Categorical, keys: pd.Categorical) -> NDArray[np.intp]:
     return np.flatnonzero(given & (cells.codes != expected))
 
 
+def above_chance(items: NDArray[np.integer], labels: NDArray[np.integer]) -> float:
+    """Return a rough κ for votes given as codes, to judge a reading by. It is NaN if undefined."""
+    given = (items >= 0) & (labels >= 0)
+    items, labels = items[given].astype(np.int64), labels[given]
+    per_item, per_label = np.bincount(items), np.bincount(labels)
+    per_cell = np.unique(items * len(per_label) + labels, return_counts=True)[1]
+    pairs = (per_item * (per_item - 1)).sum()
+    if not pairs or np.count_nonzero(per_label) < 2:
+        return np.nan
+    chance = (per_label * (per_label - 1)).sum() / (len(labels) * (len(labels) - 1))
+    return float(((per_cell * (per_cell - 1)).sum() / pairs - chance) / (1 - chance))
+
+
 def is_number(name: str) -> bool:
     return bool(re.fullmatch(r"[-+]?[0-9]+(\.[0-9]+)?", name))
 
@@ -120,6 +133,7 @@ def natural_order(name: str) -> tuple[float, list[str]]:
 NOT_TICKED = ("", "0", "false", "f", "no", "n", "-", "na", "n/a", "nan", "null", "none", "<na>")
 
 _LIST = re.compile(r"""\s*\[\s*(["'\d].*)?\]\s*""", re.DOTALL)
+_BETWEEN_CHOICES = re.compile(r"[;|\n]")
 _DECIMAL_COMMA = re.compile(r"([-+]?\d+),(\d\d?)")
 _EXPONENT = re.compile(r"-?[0-9](\.[0-9]+)?e[-+]0[0-9]")
 
@@ -140,7 +154,7 @@ def as_sets(cells: list[str]) -> list[list[str]] | None:
     """Return the labels in each of a column's distinct cells, if it is multiple choice."""
     alone = set(map(label_key, cells))
     # "a; b" beside "b; a" shows that a and b are labels, even if neither is ever given alone.
-    orders = {tuple(map(label_key, re.split("[;|]", cell))) for cell in cells}
+    orders = {tuple(map(label_key, _BETWEEN_CHOICES.split(cell))) for cell in cells}
     shuffled = Counter(tuple(sorted(parts)) for parts in orders)
     alone.update(part for parts, count in shuffled.items() if count > 1 for part in parts)
     sets = [_members(cell, alone) for cell in cells]
@@ -149,7 +163,7 @@ def as_sets(cells: list[str]) -> list[list[str]] | None:
     return [
         [
             label
-            for label in (re.split("[;|]", cell) if members is None else members)
+            for label in (_BETWEEN_CHOICES.split(cell) if members is None else members)
             if label.strip()
         ]
         for cell, members in zip(cells, sets, strict=True)
@@ -160,6 +174,6 @@ def _members(cell: str, alone: set[str]) -> list[str] | None:
     if is_list(cell):
         return split_choices(cell)
     # "a; b" is a set only if a and b are also answers on their own.
-    parts = split_choices(cell) if re.search(r"[;|]|\D,|, ", cell) else []
+    parts = split_choices(cell) if re.search(r"[;|\n]|\D,|, ", cell) else []
     known = sum(label_key(part) in alone for part in parts)
     return parts if len(parts) > 1 and known > len(parts) // 2 else None

@@ -1,18 +1,11 @@
-"""What the name of a column, file or worksheet says about its role, annotator or question."""
-
-from __future__ import annotations
+"""The usual names for a column's role. Nothing here tells a person's name from a question's."""
 
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Sequence
-from itertools import pairwise
-from typing import TYPE_CHECKING, NamedTuple
 
+from tercet.core.annotators import is_model_name
+from tercet.core.text import name_key
 from tercet.formats.tables.groups import GROUP_NAMES
-
-if TYPE_CHECKING:
-    from tercet.core.scheme import Scheme
 
 
 def _set(names: str) -> frozenset[str]:
@@ -41,7 +34,10 @@ BATCH_NAMES = (
     *("batch", "batch_id", "block", "part", "set", "list", "split", "file", "survey", "dataset"),
     *("document", "doc", "article", "conversation", "dialogue", "page"),
 )
-ANNOTATOR_SUFFIXES = ("", "id", "name", "email", "no", "number", "code")
+_ANNOTATOR_COLUMNS = {
+    *(who + rest for who in PEOPLE for rest in ("", "id", "name", "email", "no", "number", "code")),
+    *("completedby", "annotatedby", "labeledby", "labelledby", "ratedby", "codedby"),
+} - ALSO_NAMES
 # These name a text's author as often as an annotator.
 USER_NAMES = ("user", "user_id", "username", "name", "email", "person", "who", "by")
 QUESTION_NAMES = ("question", "question_name", "dimension", "criterion", "aspect", "task")
@@ -67,11 +63,10 @@ _DERIVED = _set(
     "resolved aggregate aggregated agg expected correct reference true original orig gt mv "
     "count counts num total sum mean avg average median mode std pct percent share agreement "
     "agree disagreement kappa entropy unanimous ruling result overall "
-    "pred preds predicted prediction predictions model auto automatic machine system llm ai "
+    "pred preds predicted prediction predictions model auto automatic machine system llm "
     "classifier prob probability logit silver weak baseline svm"
 )
-_MODEL = re.compile(r"(chat)?gpt|(ro|de|distil|al|hate)?berta?$|llama|mistral|gemini|gemma|qwen")
-MODELS_OR_PEOPLE = _set("ai albert bert berta claude gemma roberta")
+MODELS_OR_PEOPLE = _set("ai albert bert claude deberta distilbert gemma hatebert roberta")
 ITEM_WORDS = _set("item unit sentence sent task doc document example case tweet post")
 _ASIDE = _set(
     "comment comments note notes remark remarks feedback rationale reason explanation "
@@ -80,17 +75,8 @@ _ASIDE = _set(
     "license order position skip skipped trust unnamed subreddit outlet language lang"
 )
 _ASIDE_OR_ASKED = _set("language lang position order reason justification trust")
-# Words that name what is asked, and never a person.
-_SUBJECTS = _set(
-    "bias biased stereotype stereo toxic hate hateful abuse sexism racism misogyny sentiment "
-    "stance emotion irony sarcasm humor humour spam threat insult obscene harm category topic "
-    "type target intent explicit implicit made quality valid relevant fluency gender race "
-    "religion age yes no none neither other others neutral pos neg true false good bad unsure "
-    "anger fear joy sad love funny surprise disgust is has was q question flag keep"
-)
-_ABSTRACT = re.compile(r"\w{3,}(ive|ic|ist|ism|ity|ous|ful|ed|tion|ment|ness|able|ical|ency)")
 _SPLITS = _set("train training val valid validation dev devel test testing eval heldout holdout")
-_WORD = re.compile(r"\d+|[A-Z]{2,}(?![^\W\d_A-Z])|[^\W\d_][^\W\d_A-Z]*")
+_WORD = re.compile(r"(?<=[._])-\d+|\d+|[A-Z]{2,}(?![^\W\d_A-Z])|[^\W\d_][^\W\d_A-Z]*")
 
 
 def words(name: str) -> list[str]:
@@ -103,12 +89,11 @@ def is_derived(name: str) -> bool:
     """Gold, a majority, a count or a model's prediction: made from votes, or in their place."""
     parts = words(name)
     counts = len(parts) > 1 and parts[0] == "n" and not parts[1].isdigit()
-    return counts or any(part in _DERIVED or _MODEL.match(part) for part in parts)
+    return counts or not _DERIVED.isdisjoint(parts) or is_model_name(name)
 
 
-def is_surely_derived(name: str) -> bool:
-    """Like `is_derived`, but not for a word that is a person's name as well as a model's."""
-    return is_derived(" ".join(part for part in words(name) if part not in MODELS_OR_PEOPLE))
+def is_annotator_column(name: str) -> bool:
+    return name_key(name) in _ANNOTATOR_COLUMNS
 
 
 def may_be_asked(name: str) -> bool:
@@ -126,11 +111,10 @@ def is_answer(name: str) -> bool:
     return not ANSWERS.isdisjoint(words(name)) and not is_derived(name) and not is_aside(name)
 
 
-def is_subject(name: str) -> bool:
-    """Say whether a name reads as something asked about a text."""
+def names_an_item(name: str) -> bool:
+    """Say whether a header is ``item3``, ``Sentence 12`` or the like."""
     parts = words(name)
-    asked = any(part in _SUBJECTS or _ABSTRACT.fullmatch(part) for part in parts)
-    return asked or name.endswith("?") or len(parts) > 3
+    return len(parts) == 2 and parts[0] in ITEM_WORDS and parts[1].isdigit()
 
 
 def is_split(name: str) -> bool:
@@ -138,82 +122,3 @@ def is_split(name: str) -> bool:
 
 
 ONLY_QUESTION = "label"
-
-_INITIALS = ("a", "r", "c", "w", "h", "j", "l", "v", "user")  # a1, r2...
-_COPY = re.compile(r"(.+?)(?: \((\d+)\)|\.(\d+))")
-
-
-class Slot(NamedTuple):
-    """A column of one annotator's answers to one question."""
-
-    column: str
-    annotator: str
-    question: str
-
-
-def _question(parts: Sequence[str]) -> str:
-    return "_".join(part for part in parts if part not in ANSWERS) or ONLY_QUESTION
-
-
-def marked_slot(column: str) -> Slot | None:
-    """Read names such as ``ann1``, ``bias_ann1``, ``Rater A: bias`` and ``coder_ana``."""
-    parts = words(column)
-    for at, (word, tag) in enumerate(pairwise(parts)):
-        person = word in PEOPLE and (tag.isdigit() or len(tag) == 1)
-        if person or (word in _INITIALS and tag.isdigit()):
-            rest = parts[:at] + parts[at + 2 :]
-            return Slot(column, f"{word}{tag}" if rest else column, _question(rest))
-    titled = len(parts) > 1 and parts[0] in PEOPLE - ALSO_NAMES
-    if titled and not any(is_subject(word) or word in ANSWERS for word in parts[1:]):
-        return Slot(column, column, ONLY_QUESTION)
-    return None
-
-
-def numbered_slots(columns: Sequence[str]) -> list[Slot]:
-    """Read names such as ``label_1`` and ``bias_2``, or one name that heads several columns."""
-    copied = {match[1] for match in map(_COPY.fullmatch, columns) if match}
-    found = []
-    for column in columns:
-        parts = words(column) + (["0"] if column in copied else [])
-        if len(parts) > 1 and parts[-1].isdigit() and parts[:-1] not in (["q"], ["question"]):
-            found.append((column, parts[:-1]))
-    sizes = Counter(tuple(stem) for _, stem in found)
-    found = [(column, stem) for column, stem in found if sizes[tuple(stem)] > 1]
-    questions = {_question(stem) for _, stem in found if not is_aside("_".join(stem))}
-    seen: Counter[str] = Counter()
-    slots = []
-    for column, stem in found:
-        seen[question := _question(stem)] += 1
-        number = seen[question] if copied else words(column)[-1]
-        plain = questions == {ONLY_QUESTION} == {question} and not copied
-        slots.append(Slot(column, column if plain else f"annotator {number}", question))
-    return slots
-
-
-def crossed_slots(columns: Sequence[str], scheme: Scheme | None) -> list[Slot]:
-    """Read names such as ``Ana bias`` or ``label_ben``: a question and a person, either first."""
-    best: list[Slot] = []
-    for person_first in (True, False):
-        slots = []
-        for column in columns:
-            pieces = [piece for piece in re.split(r"[\s_:.()\[\]-]+", column) if piece]
-            if len(pieces) < 2:
-                continue
-            person = pieces.pop(0 if person_first else -1)
-            question = "_".join(pieces).casefold()
-            asked = scheme and scheme.find(question)
-            if is_person(person) and (asked or _reads_as_question(question)):
-                slots.append(Slot(column, person, _question(question.split("_"))))
-        people = Counter(slot.question for slot in slots)
-        best = max(best, [slot for slot in slots if people[slot.question] > 1], key=len)
-    return best
-
-
-def _reads_as_question(name: str) -> bool:
-    return is_answer(name) or is_subject(name)
-
-
-def is_person(name: str) -> bool:
-    """Say whether nothing in a name speaks against its being a person's."""
-    unlike = (is_subject, is_derived, is_aside, is_answer, is_split)
-    return not any(test(name) for test in unlike)

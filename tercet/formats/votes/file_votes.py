@@ -1,21 +1,23 @@
-"""What every format's reader is given and returns, and those parts end to end."""
+"""What every format's reader is given and returns, and several files' votes end to end."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from tercet.core.errors import InputError
+from tercet.core.text import label_key
 from tercet.formats.tables import Table, data_sheets, file_format, read_tables
 from tercet.formats.tables.documents import load_json, records_table
 from tercet.formats.tables.reading import frame_table
+from tercet.formats.votes import column_names
 from tercet.formats.votes.codes import repeated, stacked
 
 if TYPE_CHECKING:
@@ -33,12 +35,21 @@ class Columns:
         annotator: the column that names the annotator, in a table with one row per vote.
         labels: the columns of answers in such a table, one for each question.
         annotators: the columns of a table with one column per annotator.
+        item_columns: the columns of a table with one row per annotator and one column per item.
+        counts: the columns of a table with one column per label, holding its number of votes.
         spans: columns of marked words, as quotations or offsets, where no scheme says so.
         question: the question that the file's only question stands for.
         by: who gave the labels, in files that name no annotator.
         sheet: the only worksheet to read.
         group: the column of groups, which intervals resample, or ``none``.
         blanks: values that mean "no answer", such as ``NA``. Otherwise only a blank does.
+        same: pairs such as ``Y=yes``: two spellings of one label, annotator or text.
+        as_is: labels, names and texts that look like a mistake and are meant.
+        ignore: "annotators" whose rows are no votes, such as ``majority``.
+        keep_latest: count a person's latest row for an item, however many rows that replaces.
+        round_order: the rounds' names, earliest first, where no number or time orders them.
+        dates: how to read ``05/03/2025``, where no other date shows it.
+        lists: whether a cell such as ``1, 2`` is a set of labels, or a label for each position.
         encoding: that of text files which are not UTF-8 or UTF-16, such as ``cp1252``.
         models: the annotators that are models. Their answers are never votes.
         persons: annotators who are people, although their names look like a model's.
@@ -51,26 +62,26 @@ class Columns:
     annotator: str | None = None
     labels: Sequence[str] = ()
     annotators: Sequence[str] = ()
+    item_columns: Sequence[str] = ()
+    counts: Sequence[str] = ()
     question: str | None = None
     by: str | None = None
     sheet: str | None = None
     group: str | None = None
     blanks: Sequence[str] = ()
+    same: Sequence[str] = ()
+    as_is: Sequence[str] = ()
+    ignore: Sequence[str] = ()
+    keep_latest: bool = False
+    round_order: Sequence[str] = ()
+    dates: Literal["day-first", "month-first"] | None = None
+    lists: Literal["sets", "positions"] | None = None
     encoding: str | None = None
     models: Sequence[str] = ()
     persons: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        for name in (
-            "item",
-            "context",
-            "spans",
-            "labels",
-            "annotators",
-            "blanks",
-            "models",
-            "persons",
-        ):
+        for name in [one.name for one in fields(self) if one.default == ()]:
             value = getattr(self, name) or ()
             object.__setattr__(self, name, (value,) if isinstance(value, str) else tuple(value))
         if self.annotators and (self.annotator or self.labels or self.by):
@@ -79,6 +90,14 @@ class Columns:
                 "Use --annotators for one column per annotator, or --annotator and --label for "
                 "one row per vote.",
             )
+        layouts = (self.annotators, self.item_columns, self.counts, self.labels)
+        if sum(map(bool, layouts)) > 1 or (self.counts and (self.annotator or self.by)):
+            raise InputError(
+                "These flags describe different layouts.",
+                "Give one of --label, --annotators, --item-columns and --counts.",
+            )
+        if unpaired := [pair for pair in self.same if "=" not in pair.strip("=")]:
+            raise InputError(f"--same {unpaired[0]} is no pair.", "Write it as --same Y=yes.")
         if self.annotator and self.by:
             raise InputError("--annotator and --by both say who voted.", "Give one of them.")
 
@@ -89,6 +108,20 @@ class Request:
 
     columns: Columns
     scheme: Scheme | None
+
+    @property
+    def names_layout(self) -> bool:
+        given = self.columns
+        return any((given.labels, given.annotators, given.item_columns, given.counts))
+
+    def is_meant(self, value: str) -> bool:
+        """Say whether the user has vouched for a label or a name that looks like a mistake."""
+        given = self.columns
+        return label_key(value) in map(label_key, (*given.as_is, *given.models, *given.persons))
+
+    def is_derived(self, name: str) -> bool:
+        """Say whether a column or a table is named as gold, counts or predictions are."""
+        return column_names.is_derived(name) and not self.is_meant(name)
 
 
 class VoteFile:
@@ -129,6 +162,8 @@ class FileVotes:
         server_ids: equal source ids and times mark copies of one submission.
         item_named_by: the columns that name the item, where it takes several.
         possible_context: unread columns that differ between two items with the same text.
+        item_hints: finds sets of columns that would keep a person's repeated rows apart.
+        untimed_rows: the rows whose time cannot be read for certain.
         one_answer_a_row: a row says nothing of the questions that it does not answer.
         short_names: a second name under which a scheme may know a question.
     """
@@ -147,6 +182,8 @@ class FileVotes:
     one_answer_a_row: bool = False
     item_named_by: Sequence[str] = ()
     possible_context: Sequence[str] = ()
+    item_hints: Callable[[], list[Sequence[str]]] = list
+    untimed_rows: Sequence[int] = ()
 
     @property
     def title(self) -> str:
@@ -168,7 +205,7 @@ def title_of(path: Path, sheet: str | None) -> str:
 
 @dataclass
 class Stack:
-    """Parts in the order given, and what there is to say about them together.
+    """Each file's votes in the order given, and what there is to say about them together.
 
     Attributes:
         by_text: whether items turned out to be told apart by their text.

@@ -12,7 +12,7 @@ from tercet.formats.votes.unclear import Choice, offering
 
 _ATTRIBUTES = ("text", "context", "group", "source", "category", "split")
 # Up to this share of texts may stay apart from a twin, so that a published file keeps its counts.
-_FEW_TWINS = 0.005
+FEW_TWINS = 0.005
 
 
 def item_keys(stack: Stack) -> pd.Categorical:
@@ -153,7 +153,7 @@ def _by_text(stack: Stack, texts: pd.Categorical) -> pd.Categorical:
         stack.reading.append("The files are joined on the text of their items.")
         return spelled
     merged = len(texts.categories) - len(spelled.categories)
-    if merged > _FEW_TWINS * len(texts.categories):
+    if merged > FEW_TWINS * len(texts.categories):
         stack.reading.append("Texts that differ only in spacing or stored accents are one item.")
         return spelled
     if merged:

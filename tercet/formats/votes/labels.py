@@ -1,9 +1,7 @@
-"""Gives each label one spelling, and points out labels, names and texts that look mistyped."""
+"""Gives each label one spelling: the scheme's, or else the one that most people used."""
 
 from __future__ import annotations
 
-import difflib
-import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -14,15 +12,15 @@ from numpy.typing import NDArray
 
 from tercet.core.conditions import asked_rows
 from tercet.core.errors import counted, listing, suggestion
-from tercet.core.kinds import decode_choices, encode_choices, split_choices
-from tercet.core.submissions import ANSWERED, standing_rows
-from tercet.core.text import label_key, letters_key, loose_key, normalise
+from tercet.core.kinds import KINDS, encode_choices, split_choices
+from tercet.core.text import label_key, normalise
 from tercet.formats.votes.codes import (
     answer_key,
     as_sets,
     is_list,
     is_number,
     natural_order,
+    only,
     renamed,
     tally,
 )
@@ -36,6 +34,19 @@ if TYPE_CHECKING:
 def without_blanks(cells: pd.Categorical, blanks: Sequence[str]) -> pd.Categorical:
     keys = {"", *map(label_key, blanks)}
     return renamed(cells, [None if label_key(c) in keys else c for c in cells.categories.tolist()])
+
+
+def made_same(cells: pd.Categorical, pairs: Sequence[str]) -> pd.Categorical:
+    """Apply ``--same Y=yes``, also to the labels in a set."""
+    wanted = {label_key(old): new for old, _, new in (pair.partition("=") for pair in pairs)}
+
+    def respelled(cell: str, members: list[str]) -> str:
+        if label_key(cell) in wanted or wanted.keys().isdisjoint(map(label_key, members)):
+            return wanted.get(label_key(cell), cell)
+        return encode_choices([wanted.get(label_key(one), one) for one in members])
+
+    values = cells.categories.tolist()
+    return renamed(cells, list(map(respelled, values, as_sets(values) or [[]] * len(values))))
 
 
 def in_scheme_spelling(
@@ -77,20 +88,23 @@ def _canonical(question: Question, cell: str) -> str | None:
         return found
     chosen = split_choices(cell) if is_list(cell) else [cell]
     leaves = [answer_key(label.rpartition(TAXONOMY_STEP)[2]) for label in chosen]
-    if question.kind == "multiple":
+    if question.behaviour.is_set:
         return question.canonical(encode_choices(leaves))
     return question.canonical(leaves[0]) if len(leaves) == 1 else None
 
 
 def in_one_spelling(
-    stack: Stack, question: str, cells: pd.Categorical
+    stack: Stack, question: str, cells: pd.Categorical, by_people: NDArray[np.bool_]
 ) -> tuple[pd.Categorical, Kind]:
     """Spell each label as most people did, and work out the question's kind."""
     values: list[str] = cells.categories.tolist()
-    sets = as_sets(values)
+    counts = tally(only(cells, by_people))
+    # A model's rambling answer does not make a question multiple choice.
+    by_models = (counts == 0) & (tally(cells) > 0)
+    sets = as_sets(values) if as_sets(cells.categories[~by_models].tolist()) else None
     members = [list(map(normalise, labels)) for labels in sets or [[value] for value in values]]
     uses: Counter[str] = Counter()
-    for labels, count in zip(members, tally(cells).tolist(), strict=True):
+    for labels, count in zip(members, counts.tolist(), strict=True):
         uses.update(dict.fromkeys(labels, count))
     by_key: dict[str, str] = {}
     spelling = {}
@@ -103,166 +117,6 @@ def in_one_spelling(
     write = encode_choices if sets else "".join
     cells = renamed(cells, [write([spelling[label] for label in labels]) for labels in members])
     cells = cells.reorder_categories(sorted(cells.categories, key=natural_order))
-    ordinal = any(part.kinds.get(question) == "ordinal" for part in stack.parts)
-    return cells, "multiple" if sets else "ordinal" if ordinal else "single"
-
-
-_NO_ANSWER = re.compile(r"n/?a|nan|null|<na>|--?|[?.]|skip(ped)?|#(n/a|[a-z/0]+[!?])")
-_NOT_A_PERSON = re.compile(
-    r"(gold|majority|consensus|ground.?truth|model|pred|llm|final)(\b|_)|(chat)?gpt|adjudicat",
-    re.I,
-)
-_MOST_LABELS = 40
-_ENOUGH_VOTES = 5
-_SHOWN = 5
-
-
-def stray_labels(stack: Stack, question: str, votes: pd.Categorical, *, sets: bool) -> list[str]:
-    """Warn of labels that may mean no answer, and of rare or misspelt ones."""
-    members = [decode_choices(cell) if sets else [cell] for cell in votes.categories.tolist()]
-    totals: Counter[str] = Counter()
-    for labels, count in zip(members, tally(votes).tolist(), strict=True):
-        totals.update(dict.fromkeys(labels if count else (), count))
-
-    def described(label: str) -> str:
-        codes = [code for code, labels in enumerate(members) if label in labels]
-        first = stack.where(int(np.isin(votes.codes, codes).argmax()))
-        return f"{label!r} ({counted(totals[label], 'vote')}, first in {first})"
-
-    unanswered = [label for label in totals if _NO_ANSWER.fullmatch(answer_key(label))]
-    warnings = [
-        f"Under {question!r}, {described(label)} is read as a label. If it means no answer, "
-        f"give --blank {label!r}."
-        for label in unanswered
-    ]
-    ranked = [label for label, _ in totals.most_common() if label not in unanswered]
-    # A label that was picked from a list is no slip for being rare.
-    typed = not sets and not all(part.server_ids for part in stack.parts)
-    if strays := _strays(ranked, totals, typed=typed):
-        shown = [
-            described(label) + (f", which is like {like!r}" if like else "")
-            for label, like in strays[:_SHOWN]
-        ]
-        more = f"; and {len(strays) - _SHOWN} more" if strays[_SHOWN:] else ""
-        warnings.append(
-            f"Under {question!r}, a rare or stray label counts as a label of its own: "
-            f"{'; '.join(shown)}{more}. If it is a slip, mend the file."
-        )
-    return warnings
-
-
-def _strays(
-    ranked: list[str], totals: Counter[str], *, typed: bool
-) -> list[tuple[str, str | None]]:
-    """Return each stray label, with the commoner label that it is like."""
-    votes, words = totals.total(), [label for label in ranked if not is_number(label)]
-    can_be_rare = typed and 2 < len(ranked) <= _MOST_LABELS and votes >= 4 * len(ranked)
-    strays = []
-    for rank, label in enumerate(ranked[: 10 * _MOST_LABELS]):
-        like = None if is_number(label) else _twin(label, ranked[:rank], totals)
-        others_of_its_kind = (len(ranked) - len(words) if is_number(label) else len(words)) - 1
-        odd_one_out = not others_of_its_kind and len(ranked) > 2
-        if like or odd_one_out or (can_be_rare and totals[label] <= max(1, votes // 200)):
-            strays.append((label, like))
-    return strays
-
-
-def _twin(label: str, commoner: Sequence[str], totals: Counter[str]) -> str | None:
-    key = letters_key(label)
-    for other in commoner[:_MOST_LABELS]:
-        rival = letters_key(other)
-        if key == rival:
-            return other
-        if 5 * totals[label] <= totals[other] and not re.search(r"\d", key + rival):
-            short, long = sorted((key, rival), key=len)
-            negated = long.endswith(short) and len(long) > len(short) + 1
-            similar = difflib.SequenceMatcher(None, key, rival).ratio() >= 0.8 and not negated
-            if similar or (len(short) == 1 and long.startswith(short)):
-                return other
-    return None
-
-
-def own_vocabulary(question: str, votes: pd.Categorical, annotators: pd.Categorical) -> list[str]:
-    """Warn of somebody who writes Y and N where the others write yes and no."""
-    width = len(votes.categories)
-    if not 2 < width <= _MOST_LABELS:
-        return []
-    given = votes.codes >= 0
-    pairs = annotators.codes[given].astype(np.int64) * width + votes.codes[given]
-    uses = np.bincount(pairs, minlength=len(annotators.categories) * width).reshape(-1, width)
-    shared = (uses > 0).sum(axis=0) > 1
-    apart = np.flatnonzero((uses.sum(axis=1) >= _ENOUGH_VOTES) & ~uses[:, shared].any(axis=1))
-    if not apart.size or (uses.sum(axis=1) > 0).sum() < 2:
-        return []
-    return [
-        f"Under {question!r}, {annotators.categories[apart[-1]]!r} uses only labels that nobody "
-        f"else does: {listing(votes.categories[uses[apart[-1]] > 0])}. If they are the others' "
-        "labels in other words, give a --scheme with aliases."
-    ]
-
-
-def repeats(stack: Stack, records: pd.DataFrame, rows: NDArray[np.intp]) -> list[str]:
-    """Warn of submissions that the same person's later one in that round replaces."""
-    replaced = (records["status"] == ANSWERED).to_numpy().copy()
-    replaced[standing_rows(records)] = False
-    if not replaced.any():
-        return []
-    first = int(replaced.argmax())
-    return [
-        f"An annotator has more than one submission for an item, and only the latest counts: "
-        f"{counted(int(replaced.sum()), 'earlier submission')} replaced, the first by "
-        f"{records['annotator'][first]!r} in {stack.where(int(rows[first]))}."
-    ]
-
-
-def not_people(annotators: pd.Categorical) -> list[str]:
-    """Warn of gold or a model among the annotators of a table with one row per vote."""
-    found = [
-        name
-        for name in annotators.categories[tally(annotators) > 0].tolist()
-        if _NOT_A_PERSON.match(name)
-    ]
-    if not found:
-        return []
-    return [
-        f"The rows of {listing(found)} count as an annotator's votes. If they are gold or "
-        "predictions, delete them."
-    ]
-
-
-def twin_annotators(annotators: pd.Categorical) -> list[str]:
-    twins: dict[str, list[str]] = {}
-    for name in annotators.categories.tolist():
-        if not re.search(r"\d\W+\d", name):
-            twins.setdefault(letters_key(name), []).append(name)
-    return [
-        f"{listing(names)} count as different annotators. If they are one, spell the name one way."
-        for names in twins.values()
-        if len(names) > 1
-    ][:_SHOWN]
-
-
-def split_texts(stack: Stack, texts: pd.Categorical, annotators: pd.Categorical) -> list[str]:
-    """Where items go by their text, warn of a text that seems to have been retyped or edited."""
-    loose = renamed(texts, [loose_key(text) for text in texts.categories.tolist()])
-    rows = pd.DataFrame({"text": texts.codes, "loose": loose.codes, "annotator": annotators.codes})
-    rows = rows.drop_duplicates(["text", "annotator"])
-    warnings = []
-    # Two spellings that one person labelled both of are two items.
-    both = rows.loc[rows.duplicated(["loose", "annotator"]), "loose"]
-    spellings = rows[~rows["loose"].isin(both)].drop_duplicates("text")
-    retyped = spellings[spellings.duplicated("loose")]
-    if len(retyped):
-        warnings.append(
-            f"Annotators have {counted(len(retyped), 'text')} in different spellings (see "
-            f"{stack.where(retyped.index[0])}). Each spelling counts as an item of its own: make "
-            "them the same, or add a column of item ids."
-        )
-    alone = rows.drop_duplicates("loose", keep=False)
-    if 0 < 2 * len(alone) < len(loose.categories):
-        warnings.append(
-            f"Only one annotator has {counted(len(alone), 'text')} (see "
-            f"{stack.where(alone.index[0])}). Items are matched by their text, so check that it "
-            "was not edited."
-        )
-    return warnings
+    shown = [KINDS[part.kinds[question]] for part in stack.parts if question in part.kinds]
+    ordered = any(kind.is_ordered for kind in shown)
+    return cells, "multiple" if sets else "ordinal" if ordered else "single"

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from tercet.core.errors import InputError, counted, listing
 from tercet.core.items import context_fault, write_fields
@@ -18,7 +19,7 @@ from tercet.formats.tables.groups import group_column
 from tercet.formats.tables.header import is_unnamed
 from tercet.formats.tables.table import TEXT_NAMES
 from tercet.formats.votes import column_names as names
-from tercet.formats.votes.codes import answer_key, coded, departures, joined, together
+from tercet.formats.votes.codes import answer_key, coded, departures, is_number, joined, together
 from tercet.formats.votes.file_votes import FileVotes, Request
 from tercet.formats.votes.times import parse_seconds, parse_times
 from tercet.formats.votes.unclear import Choice, unclear
@@ -47,6 +48,7 @@ class Layout:
     warnings: list[str] = field(default_factory=list)
     _coded: dict[str, pd.Categorical] = field(default_factory=dict)
     _fields: list[dict[str, str]] = field(default_factory=list)
+    _untimed: list[int] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         if self.roles:
@@ -83,6 +85,15 @@ class Layout:
     def labels(self, column: str) -> set[str]:
         """Return the keys of a column's first distinct values."""
         return set(map(answer_key, self.cells(column).categories[:200]))
+
+    def numbers(self, columns: Sequence[str]) -> NDArray[np.float64]:
+        """Return some columns side by side, with 0 for a cell that is no number."""
+        found = []
+        for cells in map(self.cells, columns):
+            keys = map(answer_key, cells.categories.tolist())
+            values = [float(key) if is_number(key) else 0.0 for key in keys]
+            found.append(np.array([*values, 0.0])[cells.codes])
+        return np.column_stack(found)
 
     def is_unique(self, column: str) -> bool:
         return self.distinct(column) == int((self.cells(column).codes >= 0).sum())
@@ -183,6 +194,18 @@ class Layout:
                 if key != [self.roles.get("text")]:
                     self.name_items(key)
         self._count_context_in()
+
+    def use_first_column_as_id(self) -> None:
+        """Where nothing else names the item, a first column that never repeats does, or the row."""
+        first = self.table.frame.columns[0]
+        if (
+            self.item is None
+            and first in self.free
+            and self.distinct(first) == len(self.table.frame)
+        ):
+            self.assign("id", first)
+        if self.item is None:
+            self.reading.append(f"each {self.table.unit} is an item")
 
     def _also_needed(self, key: list[str]) -> list[str]:
         """Return the texts and ids without which different items would be taken for one."""
@@ -290,26 +313,27 @@ class Layout:
                     raise self.table.error(f"The context {fault}.", mend, row)
             rows["context"] = coded(list(map(write_fields, self._fields)))
         for role, column in self.roles.items():
-            parse = {"submitted_at": parse_times, "seconds": parse_seconds}.get(role)
-            if parse is None:
+            if role == "submitted_at":
+                times = parse_times(frame[column], self.request.columns.dates)
+                self._untimed = self._unread(column, times, "one certain time (2024-02-01 13:05)")
+                rows[role] = times.array
+            elif role == "seconds":
+                self._unread(column, seconds := parse_seconds(frame[column]), "seconds")
+                rows[role] = seconds.array
+            else:
                 rows[role] = self.cells(column)
-                continue
-            parsed = parse(frame[column])
-            rows[role] = parsed.array
-            if (unread := frame[column][parsed.isna() & (frame[column] != "")]).size:
-                self.warnings.append(
-                    f"{counted(unread.size, 'cell')} under {column!r} cannot be read as "
-                    + (
-                        "seconds"
-                        if role == "seconds"
-                        else "one certain time (use 2024-02-01 13:05)"
-                    )
-                    + f", such as {unread.iloc[0]!r} in {self.table.unit} {unread.index[0]}. "
-                    "The votes are kept, and rank in the order of the rows."
-                )
         if self.item is None:
             rows["id"] = coded(frame.index.astype(str).to_series())
         return pd.DataFrame(rows, copy=False)
+
+    def _unread(self, column: str, parsed: pd.Series, what: str) -> list[int]:
+        cells = self.table.frame[column]
+        if (unread := cells[parsed.isna() & (cells != "")]).size:
+            self.warnings.append(
+                f"{counted(unread.size, 'cell')} under {column!r} cannot be read as {what}, such "
+                f"as {unread.iloc[0]!r} in {self.table.unit} {unread.index[0]}. The votes are kept."
+            )
+        return list(unread.index)
 
     def finish(self, form: str, rows: pd.DataFrame, answers: pd.DataFrame) -> FileVotes:
         """Finish the reading. Rows with no status are answered or empty."""
@@ -319,10 +343,8 @@ class Layout:
         words = {"id": "item", "submitted_at": "time", "source_id": "submission id"}
         roles = [f"{words.get(role, role)} from {column!r}" for role, column in self.roles.items()]
         roles += [f"context from {listing(self.context)}"] if self.context else []
-        if self.item is None:
-            roles.insert(0, f"each {self.table.unit} is an item")
         unread = [c for c in self.free if not is_unnamed(c) and self.table.frame[c].ne("").any()]
-        derived = [column for column in unread if names.is_derived(column)]
+        derived = [column for column in unread if self.request.is_derived(column)]
         others = [column for column in unread if column not in derived]
         reading = [
             form,
@@ -345,7 +367,21 @@ class Layout:
             local_ids=local,
             item_named_by=self.named_by,
             possible_context=self._possible_context(others),
+            item_hints=self._item_hints,
+            untimed_rows=self._untimed,
         )
+
+    def _item_hints(self) -> list[Sequence[str]]:
+        """Return the item's columns with each other one that would let most rows count."""
+        key, frame = self.item_columns, self.table.frame
+        who = [self.roles["annotator"]] if "annotator" in self.roles else []
+        return [
+            [*key, column]
+            for column in frame.columns
+            if key and column not in (*key, *who)
+            if self.shared_votes([*key, column]) > self.shared_votes(key)
+            if self.combinations([*key, *who, column]) > 0.9 * len(frame)
+        ]
 
     def _possible_context(self, unread: list[str]) -> list[str]:
         if "text" not in self.roles or "id" not in self.roles:

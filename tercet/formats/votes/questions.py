@@ -12,11 +12,13 @@ from tercet.core.errors import listing, suggestion
 from tercet.core.text import label_key, name_key
 from tercet.formats.labelled.columns import LONGEST_LABEL, MOST_LABELS
 from tercet.formats.tables.header import is_unnamed
+from tercet.formats.tables.table import ends_sentence
 from tercet.formats.votes import column_names as names
 from tercet.formats.votes.codes import departures, first_rows, renamed
 from tercet.formats.votes.column_names import ONLY_QUESTION
 from tercet.formats.votes.file_votes import FileVotes, Request
 from tercet.formats.votes.layout import Layout
+from tercet.formats.votes.unclear import Choice
 
 if TYPE_CHECKING:
     from tercet.core.scheme import Scheme
@@ -49,15 +51,19 @@ def find_questions(layout: Layout, reserved: list[str]) -> list[str]:
         if not (names.is_derived(column) or names.is_aside(column) or is_unnamed(column))
         and names.PEOPLE.isdisjoint(names.words(column)[:1] if not names.is_answer(column) else ())
         and not (scheme and scheme.find(column))
+        and name_key(column) not in map(name_key, names.BATCH_NAMES)
     ]
     named = [column for column in free if names.is_answer(column)]
-    _point_out_varying_gold(layout)
-    if not reserved and len(free) == 1 and (named or _has_labels(layout, free[0])):
-        return free
     others = [column for column in free if column not in named and _has_labels(layout, column)]
-    chosen = reserved + _answered(layout, named, others, beside=reserved)
-    chosen = [column for column in chosen if not _recodes(layout, column, chosen)]
-    if _repeats(layout) >= _ENOUGH_REPEATS:
+    if not reserved and len(free) == 1:
+        chosen = named + others
+    else:
+        spans = list(map(layout.table.column, layout.request.columns.spans))
+        beside = [column for column in reserved if column not in spans]
+        chosen = reserved + _answered(layout, named, others, beside)
+        chosen = [column for column in chosen if not _recodes(layout, column, chosen)]
+    chosen += _asked_despite_their_names(layout, chosen)
+    if len(free) + len(reserved) > 1 and _repeats(layout) >= _ENOUGH_REPEATS:
         for column in chosen:
             if layout.distinct(column) > 1 and not _varies(layout, column, layout.item):
                 layout.warnings.append(
@@ -67,13 +73,46 @@ def find_questions(layout: Layout, reserved: list[str]) -> list[str]:
     return [column for column in layout.table.frame.columns if column in chosen]
 
 
-def _point_out_varying_gold(layout: Layout) -> None:
-    for column in [c for c in layout.free if names.is_derived(c) or names.may_be_asked(c)]:
-        if _has_labels(layout, column) and _varies(layout, column, layout.item):
-            layout.warnings.append(
-                f"{column!r} is left out for its name, though annotators differ on it. If it is "
-                "a question, name every question with --label."
-            )
+def label_choices(columns: Sequence[str]) -> list[Choice]:
+    return [Choice(f"If {column!r} holds the votes", {"labels": [column]}) for column in columns]
+
+
+def _asked_despite_their_names(layout: Layout, chosen: list[str]) -> list[str]:
+    """Look at the columns that only their names keep out, such as ``offensive_language``."""
+    varying = [
+        column
+        for column in layout.free
+        if column not in chosen and (names.is_derived(column) or names.may_be_asked(column))
+        if _has_labels(layout, column) and _varies(layout, column, layout.item)
+    ]
+    if not (varying and chosen):
+        return []
+    # A column such as `correct` follows from the item and the answers. A question does not.
+    seen, key = (
+        {label for one in chosen for label in layout.labels(one)},
+        [layout.item or "", *chosen],
+    )
+    asked = [
+        column
+        for column in varying
+        if layout.labels(column) & seen and len(names.words(column)) > 1
+        if layout.combinations([*key, column]) > layout.combinations(key)
+    ]
+    if not (varying := [column for column in varying if column not in asked]):
+        return asked
+    if not asked and not any(_varies(layout, column, layout.item) for column in chosen):
+        cause = (
+            f"No two annotators ever differ on {listing(chosen)}, and they do on "
+            f"{listing(varying)}."
+        )
+        as_read = Choice("If everybody did agree", {"labels": chosen})
+        both = Choice("If all of them are questions", {"labels": chosen + varying})
+        raise layout.ambiguous(cause, "--label COL", *label_choices(varying), both, as_read)
+    layout.warnings.append(
+        f"{listing(varying)} is left out for its name, though annotators differ on it. If it is a "
+        "question, name every question with --label."
+    )
+    return asked
 
 
 def _answered(layout: Layout, named: list[str], others: list[str], beside: list[str]) -> list[str]:
@@ -81,27 +120,24 @@ def _answered(layout: Layout, named: list[str], others: list[str], beside: list[
     attributes = layout.named(*(name for usual in names.ATTRIBUTES.values() for name in usual))
     if not _repeats(layout):
         plain = [column for column in others if column not in attributes]
-        asked = named + [column for column in plain if names.is_subject(column)]
-        return asked if asked or beside else plain
+        return named if named or beside else plain
     varying = [column for column in named + others if _varies(layout, column, layout.item)]
     annotator = layout.roles.get("annotator")
     if annotator and len(layout.table.frame) - layout.distinct(annotator) >= _ENOUGH_REPEATS:
         varying = [c for c in varying if c in named or _varies(layout, c, annotator)]
-    if _repeats(layout) >= _ENOUGH_REPEATS:
-        rare = [c for c in named + others if layout.distinct(c) == 1 and _is_asked(c)]
-        return varying + rare or ([] if beside else named)
-    # In a small file people may well agree on everything.
     seen = {label for column in varying + beside for label in layout.labels(column)}
-    return varying + [
+    unanimous = [
         column
         for column in named + others
         if column not in varying + attributes
-        and (_is_asked(column) or layout.labels(column) <= seen or not seen)
+        if column in named or layout.labels(column) <= seen or not seen
+        if column in named or not any(map(ends_sentence, layout.cells(column).categories))
     ]
-
-
-def _is_asked(column: str) -> bool:
-    return names.is_answer(column) or (names.is_subject(column) and name_key(column) != "type")
+    # In a small file people may well agree on everything. In a large one, only on a rare label.
+    if _repeats(layout) < _ENOUGH_REPEATS:
+        return varying + unanimous
+    rare = [c for c in unanimous if layout.distinct(c) == 1 and (seen or c in named)]
+    return varying + rare or ([] if beside else named)
 
 
 def _repeats(layout: Layout) -> int:
@@ -143,7 +179,7 @@ def _recodes(layout: Layout, column: str, chosen: list[str]) -> bool:
 
 
 def name_questions(parts: Sequence[FileVotes], request: Request) -> None:
-    """Rename the columns of each part's answers, and drop those that a scheme does not ask."""
+    """Rename the columns of each file's answers, and drop those that a scheme does not ask."""
     spellings: dict[str, str] = {}
     for part in parts:
         new = _given_name(part, request) or {name: name for name in part.answers}

@@ -1,135 +1,49 @@
 """`read_votes`: from files of any format to one set of submissions.
 
-A reader returns None for a file that is not its own. The first that returns a part decides.
+Each file is read in its own words (`files.py`). The files are then joined, their labels get one
+spelling, and the result is checked. Where it is in doubt, the flags that could settle it are tried.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
+from tercet.core.annotators import is_model_name
 from tercet.core.errors import InputError
-from tercet.core.files import Files, file_list
+from tercet.core.files import Files
 from tercet.core.kinds import KINDS
-from tercet.core.progress import tracked
-from tercet.core.submissions import ANSWERED, EMPTY, SKIPPED, Submissions
-from tercet.core.text import normalise
-from tercet.formats.tables import Table, reading_as
-from tercet.formats.votes import column_names as names
-from tercet.formats.votes import (
-    exports,
-    long_table,
-    per_annotator,
-    spans,
-    wide_table,
-)
-from tercet.formats.votes import labels as slips
-from tercet.formats.votes import long_table as nested
-from tercet.formats.votes.codes import answer_key, only, renamed, tally
-from tercet.formats.votes.exports.label_studio_tasks import name_users, user_names
-from tercet.formats.votes.file_votes import Columns, FileVotes, Request, Stack, VoteFile, title_of
+from tercet.core.submissions import ANSWERED, EMPTY, INVALID, SKIPPED, Submissions
+from tercet.core.text import normalise, person_key
+from tercet.formats.tables import reading_as
+from tercet.formats.votes import spans
+from tercet.formats.votes.codes import above_chance, answer_key, only, renamed, tally
+from tercet.formats.votes.doubtful_labels import check_labels
+from tercet.formats.votes.doubtful_rows import check_annotators, check_repeats, check_texts
+from tercet.formats.votes.file_votes import Columns, FileVotes, Request, Stack
+from tercet.formats.votes.files import distinct_files, read_files
 from tercet.formats.votes.items import item_frame, item_keys
-from tercet.formats.votes.labels import in_one_spelling, in_scheme_spelling, without_blanks
-from tercet.formats.votes.questions import name_questions
+from tercet.formats.votes.labels import in_one_spelling, in_scheme_spelling
 from tercet.formats.votes.submissions import (
     ordered_rounds,
     refuse_overlaid_sheets,
-    rounds_from_names,
     whole_submissions,
 )
+from tercet.formats.votes.unclear import Choice, Unclear
 
 if TYPE_CHECKING:
     from tercet.core.scheme import Kind, Scheme
 
-TABLE_READERS = (*exports.TABLE_READERS, nested.read_nested, long_table.read, wide_table.read)
+Sources = Sequence[Path | pd.DataFrame]
 
-
-def read_parts(
-    sources: Sequence[Path | pd.DataFrame], request: Request
-) -> tuple[list[FileVotes], list[str]]:
-    """Read each file in its format. Return the parts in the order given, and warnings."""
-    parts: list[FileVotes] = []
-    unclaimed: list[Table] = []
-    users: dict[str, str] = {}
-    warnings: list[str] = []
-    paths = []
-    for source in tracked(sources, "Reading files"):
-        file = VoteFile(source, request.columns.sheet)
-        paths.append(file.path)
-        if named := user_names(file.document):
-            users |= named
-        elif part := next(
-            filter(None, (read(file, request) for read in exports.FILE_READERS)), None
-        ):
-            parts.append(part)
-        else:
-            found, left = _read_tables(file.tables, request, warnings)
-            parts += found
-            unclaimed += left
-    if len(unclaimed) > 1 and not request.columns.by:
-        unclaimed = _without_gold(unclaimed, warnings)
-    if unclaimed:
-        parts += per_annotator.read(unclaimed, request)
-    if not parts:
-        cause = "This lists Label Studio's users and holds no votes."
-        raise InputError(cause, "Name the export with it.", path=paths[0])
-    parts.sort(key=lambda part: paths.index(part.path))
-    return parts, warnings + name_users(parts, users)
-
-
-def _read_tables(
-    tables: Sequence[Table], request: Request, warnings: list[str]
-) -> tuple[list[FileVotes], list[Table]]:
-    """Return a file's parts, and its tables that name no annotator."""
-    given = request.columns
-    wanted = [
-        *given.item,
-        *filter(None, (given.text, given.annotator)),
-        *given.labels,
-        *given.annotators,
-    ]
-    fitting = [table for table in tables if all(map(table.find, wanted))] or tables
-    parts, left = [], []
-    for table in fitting:
-        part = next(filter(None, (read(table, request) for read in TABLE_READERS)), None)
-        if part:
-            parts.append(part)
-        else:
-            left.append(table)
-    kept = {part.sheet for part in parts} or {table.sheet for table in left}
-    warnings += [
-        f"{title_of(table.path, table.sheet)} is passed over, as it lacks the other worksheets' "
-        "columns of votes."
-        for table in tables
-        if table.sheet not in kept
-    ]
-    return parts, [] if parts else left
-
-
-def _without_gold(tables: list[Table], warnings: list[str]) -> list[Table]:
-    """Among people's tables, one named gold, majority or model is nobody's."""
-    paths = [table.path for table in tables]
-    gold = [
-        names.is_derived(table.sheet or "" if paths.count(table.path) > 1 else table.path.stem)
-        for table in tables
-    ]
-    if gold.count(False) < 2:
-        return tables
-    warnings += [
-        f"{title_of(table.path, table.sheet)} is passed over: by its name it is no annotator's. "
-        "Rename it if it is."
-        for table, is_gold in zip(tables, gold, strict=True)
-        if is_gold
-    ]
-    return [table for table, is_gold in zip(tables, gold, strict=True) if not is_gold]
-
-
-_DASHES = ("–", "—")  # not the hyphen, which is a label beside "+"
+_DOUBTS_AT_ONCE = 3
+_CHANCE = 0.05  # a κ this low is no agreement
 
 
 @dataclass(frozen=True)
@@ -164,9 +78,7 @@ def read_votes(
     """Read vote files, telling each one's format from its content.
 
     Args:
-        paths: tables with one row per vote or one column per annotator, one table for each
-            annotator, Label Studio exports, MTurk batches, StereoSet or CrowS-Pairs. A frame is
-            read as such a table.
+        paths: plain tables, or the exports of labelling tools. A frame is read as a table.
         columns: the roles of columns, where detection is ambiguous or wrong.
         scheme: gives the questions and labels. A vote outside it is an error.
 
@@ -175,48 +87,62 @@ def read_votes(
         InputError: a file cannot be read, or could be read in more than one way.
     """
     request = Request(columns or Columns(), scheme)
+    sources: Sources = [paths] if isinstance(paths, pd.DataFrame) else distinct_files(paths)
     with reading_as(request.columns.encoding):
-        parts, warnings = read_parts(
-            [paths] if isinstance(paths, pd.DataFrame) else _distinct(paths), request
-        )
-    name_questions(parts, request)
-    if len(parts) > 1:
-        rounds_from_names(parts)
-    for part in parts:
-        spans.read_spans(part, request)
-        _drop_furniture(part, request)
+        try:
+            return _read(sources, request)
+        except Unclear as error:
+            error.offer(_that_work(sources, request, error.choices, _DOUBTS_AT_ONCE))
+            raise
+
+
+def _that_work(
+    sources: Sources, request: Request, choices: Sequence[Choice], depth: int
+) -> list[Choice]:
+    """Try each choice, and keep those that lead to a sensible reading."""
+    found: list[Choice] = []
+    for choice in choices:
+        try:
+            changed = Request(choice.applied_to(request.columns), request.scheme)
+            files = _read(sources, changed)
+        except Unclear as error:
+            further = [one for one in error.choices if one not in choices and depth > 1]
+            found += map(choice.then, _that_work(sources, changed, further, depth - 1)[:2])
+        except InputError:
+            continue
+        else:
+            found.append(replace(choice, kappa=_rough_kappa(files)))
+    # Under a wrong layout people agree by chance at best.
+    floor = _CHANCE if any(one.kappa > _CHANCE for one in found) else -0.2
+    return [one for one in found if not (one.sets_layout and one.kappa < floor)]
+
+
+def _rough_kappa(files: VoteFiles) -> float:
+    """Return the best question's, or NaN where there are too few votes to judge by."""
+    items = files.submissions.records["item"].array.codes
+    kappas = [above_chance(items, c.array.codes) for _, c in files.submissions.answers.items()]
+    return float(pd.Series(kappas).max()) if len(items) >= 12 else np.nan
+
+
+def _read(sources: Sources, request: Request) -> VoteFiles:
+    parts, warnings = read_files(sources, request)
     stack = Stack(parts, warnings=warnings)
     questions = dict.fromkeys(str(name) for part in parts for name in part.answers)
     answers = {name: stack.answers(name) for name in questions}
-    records = _records(stack, answers)
+    records = _records(stack, answers, request)
+    item, annotator = records["item"].array, records["annotator"].array
     answered = (records["status"] == ANSWERED).to_numpy()
-    kinds: dict[str, Kind] = {}
-    shown = {name: kind for part in parts for name, kind in part.kinds.items()}
-    if scheme:
-        answers = in_scheme_spelling(stack, answers, answered, scheme)
-        kinds = {name: scheme.question(name).kind for name in answers}
-    else:
-        for name in questions:
-            if name in shown and not KINDS[shown[name]].is_choice:
-                kinds[name] = shown[name]
-                continue
-            answers[name], kinds[name] = in_one_spelling(stack, name, answers[name])
-            votes = only(answers[name], answered)
-            stack.warnings += slips.stray_labels(stack, name, votes, sets=kinds[name] == "multiple")
-            stack.warnings += slips.own_vocabulary(name, votes, records["annotator"].array)
-    stack.warnings += slips.twin_annotators(records["annotator"].array)
-    stack.warnings += slips.not_people(only(records["annotator"].array, answered))
+    check_annotators(stack, request, only(annotator, answered))
+    answers, kinds = _spelled(stack, request, records, answers)
     if stack.by_text:
-        stack.warnings += slips.split_texts(
-            stack, records["item"].array, records["annotator"].array
-        )
-    items = item_frame(stack, records["item"].array)
+        check_texts(stack, request, item, annotator)
+    items = item_frame(stack, item)
     for name in [name for name in kinds if KINDS[kinds[name]].marks_text]:
-        item_texts = items["text"].to_numpy()[records["item"].array.codes]
+        item_texts = items["text"].to_numpy()[item.codes]
         answers[name] = spans.on_item_texts(answers[name], stack.column("text"), item_texts)
     submissions = Submissions(records, pd.DataFrame(answers, index=records.index, copy=False))
     submissions, rows = whole_submissions(stack, submissions)
-    stack.warnings += slips.repeats(stack, submissions.records, rows)
+    check_repeats(stack, request, submissions, rows)
     return VoteFiles(
         submissions,
         items,
@@ -227,36 +153,39 @@ def read_votes(
     )
 
 
-def _distinct(paths: Files) -> list[Path]:
-    named = exports.files_to_read(list(map(Path, file_list(paths))))
-    if not named:
-        raise InputError("No file was given.", "Name one or more files of votes.")
-    first: dict[Path, Path] = {}
-    for path in named:
-        first.setdefault(path.resolve(), path)
-    return list(first.values())
+def _spelled(
+    stack: Stack, request: Request, records: pd.DataFrame, answers: dict[str, pd.Categorical]
+) -> tuple[dict[str, pd.Categorical], dict[str, Kind]]:
+    """Give each label one spelling, and each question its kind, from people's answers alone."""
+    answered = (records["status"] == ANSWERED).to_numpy()
+    by_people = answered & ~_by_models(records["annotator"].array, request.columns)
+    if scheme := request.scheme:
+        spelled = in_scheme_spelling(stack, answers, by_people, scheme)
+        outside = np.any([answers[name].notna() & spelled[name].isna() for name in spelled], axis=0)
+        records.loc[outside & answered & ~by_people, "status"] = INVALID
+        return spelled, {name: scheme.question(name).kind for name in spelled}
+    spelled, kinds = dict(answers), {}
+    shown = {name: kind for part in stack.parts for name, kind in part.kinds.items()}
+    for name, cells in answers.items():
+        if name in shown and not KINDS[shown[name]].is_choice:
+            kinds[name] = shown[name]
+            continue
+        spelled[name], kinds[name] = in_one_spelling(stack, name, cells, by_people)
+        votes = records[["item", "annotator"]].assign(label=only(spelled[name], by_people))
+        check_labels(stack, request, name, KINDS[kinds[name]], votes)
+    return spelled, kinds
 
 
-def _drop_furniture(part: FileVotes, request: Request) -> None:
-    """Drop what is neither an answer nor anybody's submission, such as a note under a table."""
-    for name in part.answers:
-        cells = part.answers[name].array
-        if cells.categories.isin(_DASHES).any():
-            part.reading.append(f"a lone dash under {name!r} is no answer")
-        part.answers[name] = without_blanks(cells, (*request.columns.blanks, *_DASHES))
-    rows = part.rows
-    named = rows[[name for name in ("id", "text") if name in rows]].notna().any(axis=1)
-    kept = (named & rows["annotator"].notna()) | part.answers.notna().any(axis=1)
-    if not kept.all():
-        part.rows = rows[kept].reset_index(drop=True)
-        part.answers = part.answers[kept].reset_index(drop=True)
-        for name in part.rows.select_dtypes("category"):
-            part.rows[name] = part.rows[name].cat.remove_unused_categories()
+def _by_models(annotators: pd.Categorical, given: Columns) -> NDArray[np.bool_]:
+    models, persons = ({*map(person_key, names)} for names in (given.models, given.persons))
+    keys = map(person_key, annotators.categories.tolist())
+    is_model = [key in models or (key not in persons and is_model_name(key)) for key in keys]
+    return np.asarray(np.array(is_model, dtype=bool)[annotators.codes])
 
 
-def _records(stack: Stack, answers: dict[str, pd.Categorical]) -> pd.DataFrame:
+def _records(stack: Stack, answers: dict[str, pd.Categorical], request: Request) -> pd.DataFrame:
     status = stack.column("status")
-    status = status.set_categories(status.categories.union([ANSWERED, EMPTY, SKIPPED]))
+    status = status.set_categories(status.categories.union([ANSWERED, EMPTY, INVALID, SKIPPED]))
     blank = ~np.any(
         [np.zeros(len(status), bool), *(c.codes >= 0 for c in answers.values())], axis=0
     )
@@ -287,7 +216,7 @@ def _records(stack: Stack, answers: dict[str, pd.Categorical]) -> pd.DataFrame:
             records[name] = stack.numbers(name, dtype)
     frame = pd.DataFrame(records, copy=False)
     if stack.has("round"):
-        frame["round"] = ordered_rounds(stack, frame)
+        frame["round"] = ordered_rounds(stack, frame, request.columns.round_order)
     refuse_overlaid_sheets(stack, frame)
     return frame
 

@@ -228,7 +228,8 @@ def _regions(cell: str, label: str) -> Iterator[Region]:
             start, end, saved = one["start"], one["end"], one.get("text")
             given = one.get("labels") or [one.get("label")]
         else:
-            start, end, own, saved, *_ = *one, None, None
+            padded = [*one, None, None]
+            start, end, own, saved = padded[:4]
             given = [own]
         if not (isinstance(start, int) and isinstance(end, int) and isinstance(saved, str | None)):
             raise TypeError("not a span")

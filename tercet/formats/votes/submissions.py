@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tercet.core.errors import counted, listing
+from tercet.core.errors import InputError, counted, listing
 from tercet.core.submissions import ANSWERED, SKIPPED, Submissions
 from tercet.core.text import label_key
 from tercet.formats.votes.codes import natural_order, renamed, repeated
 from tercet.formats.votes.file_votes import FileVotes, Stack
+from tercet.formats.votes.unclear import Choice, offering
 
 _NOT_HELD = -2  # the row's file does not have the question, unlike -1 for no answer
 
@@ -118,23 +119,39 @@ def rounds_from_names(parts: Sequence[FileVotes]) -> None:
             part.rows["round"] = repeated(stage[2], len(part.rows))
 
 
-def ordered_rounds(stack: Stack, records: pd.DataFrame) -> pd.Categorical:
-    """Order rounds by their numbers if they differ in nothing else, else by time, else as met."""
+def ordered_rounds(stack: Stack, records: pd.DataFrame, given: Sequence[str]) -> pd.Categorical:
+    """Order rounds as given, else by their numbers if they differ in nothing else, else by time."""
     cells = stack.column("round")
     cells = renamed(cells, [label_key(name) for name in cells.categories])
     names = cells.categories.tolist()
     starts = pd.Series([None])
     if "submitted_at" in records:
         starts = records["submitted_at"].groupby(cells, observed=False).min()
-    if len({re.sub(r"\d+", "", name) for name in names}) == 1:
+    if given:
+        if sorted(order := list(map(label_key, given))) != sorted(names):
+            raise InputError(
+                "--round-order must name each round once.", f"They are {listing(names, 30)}."
+            )
+        names = order
+    elif len({re.sub(r"\d+", "", name) for name in names}) == 1:
         names.sort(key=natural_order)
     elif starts.notna().all() and starts.is_unique:
         names.sort(key=lambda name: starts[name])
-    elif records.duplicated(["item", "annotator"]).any():
-        stack.warnings.append(
-            f"Nothing gives the order of the rounds, so it is taken from the rows: {listing(names)}"
-            ". Only each person's first round on an item is in the headline. If the order is "
-            "wrong, number the rounds."
+    elif (
+        records[["item", "annotator"]]
+        .assign(round=cells)
+        .drop_duplicates()
+        .duplicated(["item", "annotator"])
+        .any()
+    ):
+        error = stack.parts[0].error(
+            f"Nothing says which of the rounds {listing(names)} came first, and only a person's "
+            "first round on an item is in the headline.",
+            "Name them, earliest first, with --round-order.",
+        )
+        orders = (names, names[::-1])
+        raise offering(
+            error, *(Choice(f"If {one[0]!r} came first", {"round_order": one}) for one in orders)
         )
     if len(names) > 1:
         stack.reading.append(f"The rounds, earliest first: {listing(names)}.")

@@ -15,10 +15,16 @@ _DAYS_TO_1970 = 25_569
 _DURATION = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+(?:[.,]\d*)?(?:e[-+]?\d+)?) ?(?:s|secs?)?", re.I)
 
 
-def parse_times(cells: pd.Series) -> pd.Series:
-    """Read times as UTC. A blank, a cell that is no time and a date in doubt are missing."""
-    first, *others = possible_times(cells)
-    return first.where(first == others[0]) if others else first
+def parse_times(cells: pd.Series, dates: str | None = None) -> pd.Series:
+    """Read times as UTC. A blank, a cell that is no time and a date in doubt are missing.
+
+    Args:
+        dates: ``day-first`` or ``month-first``, which settles a date in doubt.
+    """
+    readings = possible_times(cells)
+    if dates or len(readings) == 1:
+        return readings[-1 if dates == "month-first" else 0]
+    return readings[0].where(readings[0] == readings[1])
 
 
 def possible_times(cells: pd.Series) -> list[pd.Series]:

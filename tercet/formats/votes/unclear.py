@@ -2,15 +2,19 @@
 
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from tercet.core.errors import InputError
 from tercet.formats.tables import Table
+from tercet.formats.votes.file_votes import Columns
 
-Changes = Mapping[str, str | Sequence[str]]
+Changes = Mapping[str, bool | str | Sequence[str]]
 
 _FLAG_NAMES = {"labels": "label", "blanks": "blank", "models": "model", "persons": "person"}
-_JOINED_BY_COMMAS = ("annotators", "item_columns", "counts", "rounds")
+_ADD_UP = ("blanks", "same", "as_is", "ignore")
+_JOINED_BY_COMMAS = ("annotators", "item_columns", "counts", "round_order")
+_LAYOUT = {"item", "annotator", "annotators", "item_columns", "counts", "labels"}
 
 
 @dataclass(frozen=True)
@@ -20,21 +24,52 @@ class Choice:
     Attributes:
         meaning: when it is the right one, such as ``If they are annotators``.
         changes: the fields of `Columns` that ask for it.
+        kappa: the rough agreement that it gives, once it has been tried.
     """
 
     meaning: str
     changes: Changes
+    kappa: float = field(default=float("nan"), compare=False)
 
     @property
     def flags(self) -> str:
         """The same on the command line."""
         words = []
         for name, value in self.changes.items():
-            values = [value] if isinstance(value, str) else list(value)
             flag = "--" + _FLAG_NAMES.get(name, name).replace("_", "-")
-            for one in [",".join(values)] if name in _JOINED_BY_COMMAS else values:
-                words.append(f"{flag}{'=' if one.startswith('-') else ' '}{shlex.quote(one)}")
+            if isinstance(value, bool):
+                words.append(flag)
+                continue
+            values = [value] if isinstance(value, str) else list(value)
+            for one in [_comma_list(values)] if name in _JOINED_BY_COMMAS else values:
+                words.append(f"{flag} {shlex.quote(one)}")
         return " ".join(words)
+
+    @property
+    def sets_layout(self) -> bool:
+        return not _LAYOUT.isdisjoint(self.changes)
+
+    def then(self, other: "Choice") -> "Choice":
+        """Join this with a choice that settles the next doubt."""
+        meaning = f"{self.meaning}, and {other.meaning[0].lower()}{other.meaning[1:]}"
+        return Choice(meaning, _merged(self.changes, other.changes), other.kappa)
+
+    def applied_to(self, columns: Columns) -> Columns:
+        return Columns(**_merged(vars(columns), self.changes))
+
+
+def _merged(first: Mapping[str, Any], second: Mapping[str, Any]) -> dict[str, Any]:
+    """Values such as blanks add up. Any other field of the second replaces the first's."""
+    added = {name: [*first.get(name, ()), *second[name]] for name in _ADD_UP if name in second}
+    return {**first, **second, **added}
+
+
+def _comma_list(values: Sequence[str]) -> str:
+    return ",".join('"' + one.replace('"', '""') + '"' if "," in one else one for one in values)
+
+
+def flag_lines(choices: Sequence[Choice]) -> str:
+    return "".join(f"\n  {one.meaning}: {one.flags}" for one in choices)
 
 
 class Unclear(InputError):
@@ -45,6 +80,11 @@ class Unclear(InputError):
     """
 
     choices: Sequence[Choice] = ()
+
+    def offer(self, choices: Sequence[Choice]) -> None:
+        """Keep these choices alone, and end the message with their flags."""
+        self.choices = choices
+        self.mend += flag_lines(choices)
 
 
 class NoAnnotators(Unclear):

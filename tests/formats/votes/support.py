@@ -1,9 +1,13 @@
 """Short ways to write vote files and to look at what was read."""
 
 import json
+import shlex
+from pathlib import Path
 
 from tercet.core.votes import count_votes
 from tercet.formats.votes import Columns, read_votes
+
+SAMPLES = Path(__file__).with_name("samples")
 
 
 def save(folder, files):
@@ -29,3 +33,9 @@ def votes(files, scheme=None):
 
 def said(files):
     return " ".join(files.reading + files.warnings)
+
+
+def offered(message):
+    """Return the flags of each line that a stop ends with."""
+    lines = [line for line in str(message).splitlines() if line.startswith(("  If ", "  For "))]
+    return [shlex.split("--" + line.partition(": --")[2]) for line in lines]

@@ -105,28 +105,23 @@ def test_spellings_of_a_label_an_id_and_a_name_are_one(tmp_path):
     assert labels.cat.categories.tolist() == ["1", "2.5", "10"]
 
 
-def test_none_and_na_are_labels_unless_the_user_says_otherwise(tmp_path):
+def test_none_is_a_label_and_na_is_what_the_user_says(tmp_path):
     content = "item,rater,label\n1,a,None\n1,b,NA\n2,a,\n"
-    files = read(tmp_path, content)
-    assert votes(files) == ["1/a/label/None", "1/b/label/NA"]
-    assert "--blank 'NA'" in said(files)
+    with pytest.raises(InputError, match="--blank NA"):
+        read(tmp_path, content)
+    assert votes(read(tmp_path, content, as_is="NA")) == ["1/a/label/None", "1/b/label/NA"]
     assert votes(read(tmp_path, content, blanks=["na"])) == ["1/a/label/None"]
 
 
 @pytest.mark.parametrize(
     ("row", "warning"),
     [
-        ("One,Cem,yse", "'yse' (1 vote, first in votes.csv, line 26)"),
-        ("One,Cem,yes.", "which is like 'yes'"),
-        ("One,gold,yes", "The rows of 'gold' count as an annotator's votes"),
+        ("One,Cem,maybe", "'maybe' (1 vote, first in votes.csv, line 26)"),
         ("One,Cem,0.5", "'0.5' (1 vote"),
-        ("One,Ana.,yes", "'Ana', 'Ana.' count as different annotators"),
-        ("One!,Cem,yes", "different spellings (see votes.csv, line 26)"),
         ("Once,Cem,yes", "Only one annotator has 1 text (see votes.csv, line 26)"),
-        ("\n".join(f"T{n},Cem,{'JN'[n % 2]}" for n in range(6)), "'Cem' uses only labels"),
     ],
 )
-def test_slips_are_pointed_out(tmp_path, row, warning):
+def test_rare_labels_and_lone_texts_are_pointed_out(tmp_path, row, warning):
     texts = ["One", *(f"T{n}" for n in range(11))]
     clean = "text,rater,label\n" + "".join(f"{text},Ana,yes\n{text},Ben,no\n" for text in texts)
     assert read(tmp_path, clean).warnings == []

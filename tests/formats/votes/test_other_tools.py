@@ -1,16 +1,14 @@
 """The exports of Prodigy, doccano, Argilla, Potato and CrowdFlower, and LeWiDi's format."""
 
 import json
-from pathlib import Path
 
 import pandas as pd
 import pytest
 
 from tercet.core.errors import InputError
 from tercet.formats.votes import NoAnnotators, read_votes
-from tests.formats.votes.support import read, said, votes
+from tests.formats.votes.support import SAMPLES, read, said, votes
 
-SAMPLES = Path(__file__).with_name("export_samples")
 # Each sample's question, annotators, votes and Krippendorff's alpha.
 FIGURES = {
     "doccano/*.jsonl": ("label", 2, 14, 1.0),
@@ -247,6 +245,14 @@ def test_crowdflower_tainted_work_and_test_questions_are_no_votes(tmp_path):
     )
     assert votes(files) == ["1/70/q/x", "1/71/q/y"]
     assert "1 judgment on test questions left out; 1 judgment marked as tainted" in said(files)
+
+
+def test_crowdflower_hidden_field_with_the_units_id_is_no_question(tmp_path):
+    rows = [
+        f"{n},{n}{who},false,{who},f{n},,{'YN'[n * who % 2]}" for n in range(10) for who in (1, 2)
+    ]
+    header = "_unit_id,_id,_tainted,_worker_id,frame,frame_gold,answer"
+    assert list(read(tmp_path, "\n".join([header, *rows])).kinds) == ["answer"]
 
 
 def test_crowdflower_aggregated_report_holds_no_votes(tmp_path):

@@ -15,7 +15,9 @@ from tests.formats.votes.support import said
     ("name", "question", "items", "votes", "alpha"),
     [
         ("votes/hatecheck_all_annotations.csv", "label", 3901, 19505, 0.928516),
-        ("votes/babe_raw_labels_SG1.xlsx", "label_bias", 1708, 13570, 0.38810),
+        ("votes/babe_raw_labels_SG1.xlsx", "label_bias", 1708, 13570, 0.388102),
+        ("offensive/*", "label", 24783, 80383, 0.5428),
+        ("convabuse/*.csv", "is_abuse.1", 4185, 12411, 0.6012),
         ("stereoset/dev.json", "label", 12687, 63126, 0.66705),
         ("stereoset/hub_shape_*.parquet", "label", 12687, 63126, 0.66705),
     ],
@@ -27,7 +29,7 @@ def test_published_figures(real_data, name, question, items, votes, alpha):
     counts = frame.groupby(["item", "label"], observed=True).size().unstack(fill_value=0)
     assert (len(counts), len(frame)) == (items, votes)
     measured = krippendorff.alpha(value_counts=counts.to_numpy(), level_of_measurement="nominal")
-    assert measured == pytest.approx(alpha, abs=5e-6)
+    assert measured == pytest.approx(alpha, abs=0.5 * 10 ** (2 - len(str(alpha))))
 
 
 @pytest.mark.slow
@@ -52,7 +54,6 @@ def test_mturk(real_data):
         "stereobias/*.csv",
         "fine-grained/*.csv",
         "jigsaw/val*",
-        "offensive/*",
         "reddit/top*Jokes.csv",
     ],
 )

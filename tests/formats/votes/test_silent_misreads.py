@@ -1,4 +1,4 @@
-"""Files that could give a plausible wrong κ. Each gives the right one, a warning, or a stop."""
+"""Files that could give a plausible wrong κ. Each gives the right one, or stops."""
 
 import json
 
@@ -36,25 +36,28 @@ def warned(report, words):
         "label_ana,label_ben,label_mohammed",
         "label_ana,label_ben,label_joy",
         "annotator_ana,annotator_ben,annotator_albert",
-        "Ana,Ben,Lang",
-        "label,label2,label3",
+        "label_ana,label_ben,label_josé maría",
+        "Christian,Hope,Ned",
     ],
 )
 def test_no_annotator_is_dropped_for_their_name(files, header):
+    assert agree(files(votes=f"id,{header} / 1,Y,Y,N / 2,N,N,Y / 3,Y,Y,N")).annotators == 3
+
+
+@pytest.mark.parametrize("header", ["Ana,Ben,Lang", "label,label2,label3"])
+def test_a_column_that_may_be_an_annotator_stops(files, header):
     with pytest.raises(InputError, match="--annotators"):
         agree(files(votes=f"id,{header} / 1,Y,Y,N / 2,N,N,Y / 3,Y,Y,N"))
 
 
-def test_rounds_with_different_names_go_by_time_or_else_by_row(files):
+def test_rounds_with_different_names_go_by_time_or_else_stop(files):
     pilot = ["1,a,Y,pilot 1", "1,b,N,pilot 1", "2,a,N,pilot 1", "2,b,Y,pilot 1"]
     main = ["1,a,Y,main 1", "1,b,Y,main 1", "2,a,N,main 1", "2,b,N,main 1"]
-    by_row = agree(files(votes=" / ".join(["item,annotator,label,round", *pilot, *main])))
-    assert figure(by_row) == -1
-    assert warned(by_row, "order of the rounds")
+    with pytest.raises(InputError, match="--round-order 'pilot 1,main 1'"):
+        agree(files(votes=" / ".join(["item,annotator,label,round", *pilot, *main])))
     dated = [f"{row},2025-02-01" for row in main] + [f"{row},2025-01-01" for row in pilot]
     by_time = agree(files(votes=" / ".join(["item,annotator,label,round,date", *dated])))
     assert figure(by_time) == -1
-    assert not warned(by_time, "order of the rounds")
 
 
 def test_a_file_named_after_a_round_is_that_round(files):
@@ -95,15 +98,20 @@ def test_one_text_with_two_targets_is_two_items(tmp_path):
 @pytest.mark.parametrize(
     ("table", "words"),
     [
-        ("item,annotator,bias,offensive_language / 1,a,Y,Y / 1,b,Y,N", "'offensive_language'"),
-        ("item,cat1,cat2,cat3 / 1,2,1,0 / 2,3,0,0 / 3,0,3,0 / 4,1,1,1", "counts of votes"),
-        ("name,s1,s2,s3,s4 / ana,Y,N,Y,N / ben,Y,N,N,N / cy,Y,N,Y,Y", "transpose"),
-        ("id,ana_r1,ben_r1,ana_r2,ben_r2 / 1,Y,N,Y,Y / 2,N,Y,N,N", "If they are rounds"),
-        ("item,annotator,label / 1,a,Y / 1,b,N / 1,adjudicator,Y", "'adjudicator'"),
+        ("item,cat1,cat2,cat3 / 1,2,1,0 / 2,3,0,0 / 3,0,3,0 / 4,1,1,1", "--counts cat1,cat2,cat3"),
+        ("name,s1,s2,s3,s4 / ana,Y,N,Y,N / ben,Y,N,N,N / cy,Y,N,Y,Y", "--item-columns s1,s2,s3,s4"),
+        ("id,ana_r1,ben_r1,ana_r2,ben_r2 / 1,Y,N,Y,Y / 2,N,Y,N,N", "--annotators ana_r1,ben_r1$"),
+        ("item,annotator,label / 1,a,Y / 1,b,N / 1,adjudicator,Y", "--ignore adjudicator"),
     ],
 )
-def test_a_doubtful_reading_is_warned_of(files, table, words):
-    assert warned(agree(files(votes=table)), words)
+def test_a_doubtful_reading_stops(files, table, words):
+    with pytest.raises(InputError, match=words):
+        agree(files(votes=table))
+
+
+def test_no_question_is_dropped_for_a_word_in_its_name(files):
+    table = "item,annotator,bias,offensive_language / 1,a,Y,Y / 1,b,Y,N"
+    assert list(agree(files(votes=table)).questions) == ["bias", "offensive_language"]
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from tercet.study.records.submissions import read_all_submissions
 from tests.formats.votes.support import read, said, save, votes
 from tests.formats.votes.test_exports import NO, YES, annotation, result, task
 
-SAMPLES = Path(__file__).with_name("export_samples")
+SAMPLES = Path(__file__).with_name("samples")
 BUS = "The bus was late, and the tram was late."
 OUTSIDE = "Cut at the end of the text, or left out if they start outside it"
 SCHEME = """

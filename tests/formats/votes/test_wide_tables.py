@@ -78,6 +78,8 @@ def test_numbers_are_votes_and_rows_are_items(tmp_path):
         "text,bias,stereotype\nHello,1,0\nBye,0,1\n",
         "text,toxic,offensive\nHello,1,0\nBye,0,1\n",
         "text,yes,no\nHello,1,2\nBye,2,1\n",
+        "id,split,V,A,D\n1,train,3,3,2\n2,test,2,3,3\n",
+        "id,V,A,D\n1,3,3,2\n1,2,3,3\n2,1,2,1\n2,2,2,2\n",
         "text,label,gold\nHello,1,0\nBye,0,1\n",
         "sentence1,sentence2,label\nThe bus is late.,The bus is here.,no\n",
     ],
@@ -90,23 +92,42 @@ def test_questions_and_counts_are_not_annotators(tmp_path, content):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("id,ann1,ann2,Maria\n1,Y,N,Y\n2,N,N,N\n", '--annotators "ann1,ann2,Maria"'),
+        ("id,ann1,ann2,Maria\n1,Y,N,Y\n2,N,N,N\n", "--annotators ann1,ann2,Maria"),
         ("id,Ana,Ben,Cem\n1,yes,no,Y\n2,no,no,N\n3,yes,yes,Y\n", "'Cem' has other labels"),
         (
             "id,Ana,Ben,Cem,Dee\n"
             + "".join(
-                f"{n},{'Y,Y,N' if n % 3 else 'N,Y,Y' if n % 2 else 'Y,N,Y'},Y\n" for n in range(40)
+                f"{n},{','.join(votes)}\n"
+                for n, votes in enumerate(
+                    ["YYNY", "NYNN", "NYYY", "NNYN", "YNYY", "YNNN", *["YYYY", "NNNN"] * 2] * 5
+                )
             ),
             "'Dee' always sides",
         ),
         ("id,Ana,Ben,Albert\n1,Y,N,Y\n2,N,Y,N\n", "'Albert' could be a person or a model"),
-        (",item1,item2\nAna,Y,N\nBen,N,N\n", "Transpose"),
-        ("s1,Y,N\ns2,Y,N\ns3,N,Y\ns4,N,N\ns5,Y,N\n", "no header"),
+        ("s1,Y,N\ns2,Y,N\ns3,N,Y\ns4,N,N\ns5,Y,N\n", "agree no more than chance"),
     ],
 )
 def test_a_doubtful_column_stops_the_reading(tmp_path, content, cause):
     with pytest.raises(InputError, match=cause):
         read(tmp_path, content)
+
+
+def test_a_sparse_table_of_numbers_holds_no_counts(tmp_path):
+    rows = ["0,,0,", ",2,,2", "3,3,,", ",,1,1", "2,,,2", ",0,0,", "3,,3,", ",1,,1"]
+    assert len(votes(read(tmp_path, "\n".join(["a,b,c,d", *rows])))) == 16
+
+
+def test_rows_are_annotators_where_the_columns_are_items(tmp_path):
+    files = read(tmp_path, ",item1,item2\nAna,yes,no\nBen,no,no\n")
+    assert votes(files) == [f"item{vote}" for vote in VOTES]
+
+
+def test_either_half_of_a_header_may_be_the_person(tmp_path):
+    content = "id,ana_calm,ana_kind,ben_calm,ben_kind\n1,Y,Y,Y,N\n2,N,N,Y,N\n3,Y,Y,Y,Y\n"
+    with pytest.raises(InputError, match="--annotators ana,ben"):
+        read(tmp_path, content)
+    assert list(read(tmp_path, content, annotators=["ana", "ben"]).kinds) == ["calm", "kind"]
 
 
 def test_given_annotators_are_the_only_ones(tmp_path):

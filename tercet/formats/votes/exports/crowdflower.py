@@ -80,10 +80,14 @@ def _questions(table: Table, request: Request, unit: str) -> list[str]:
     frame, scheme = table.frame, request.scheme
     columns = [name for name in frame if not name.startswith("_") and not _is_test_answer(name)]
     differs = frame.groupby(unit)[columns].nunique().gt(1).any()
+    # A hidden field that hands back the unit's own id has a column for test answers too.
+    is_id = frame[columns].nunique() >= max(frame[unit].nunique(), 10)
     questions = [
         name
         for name in columns
-        if differs[name] or f"{name}_gold" in frame or (scheme and scheme.find(name))
+        if differs[name]
+        or (f"{name}_gold" in frame and not is_id[name])
+        or (scheme and scheme.find(name))
     ]
     if not questions:
         raise table.error(

@@ -112,7 +112,8 @@ def _unpacked(
     frame: pd.DataFrame, data_fields: set[str], request: Request
 ) -> tuple[pd.DataFrame, dict[str, Kind], list[str]]:
     """Turn JSON cells into answers. Also return the kinds that they show, and other controls."""
-    kinds, others, unpacked = {}, [], {}
+    kinds: dict[str, Kind] = {}
+    others, unpacked = [], {}
     for column in frame.columns:
         if column in data_fields or not frame[column].str.startswith(_JSON).any():
             continue

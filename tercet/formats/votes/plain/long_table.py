@@ -1,26 +1,30 @@
-"""Tables with one row per vote or submission, and those whose rows hold a list of votes."""
+"""Tables with one row per vote or submission."""
 
-from dataclasses import replace
-from typing import Any
+from itertools import permutations
 
 import numpy as np
-import orjson
 import pandas as pd
 
 from tercet.core import submissions
 from tercet.core.errors import listing
 from tercet.core.text import label_key, name_key, normalise
 from tercet.formats.tables import Table
-from tercet.formats.tables.cells import cell_text
 from tercet.formats.votes import column_names as names
-from tercet.formats.votes.codes import NOT_TICKED, departures, only, renamed, repeated
+from tercet.formats.votes.codes import (
+    NOT_TICKED,
+    above_chance,
+    departures,
+    only,
+    renamed,
+    repeated,
+    together,
+)
 from tercet.formats.votes.file_votes import FileVotes, Request
 from tercet.formats.votes.layout import Layout
-from tercet.formats.votes.questions import find_questions, reserve_questions
+from tercet.formats.votes.questions import find_questions, label_choices, reserve_questions
+from tercet.formats.votes.unclear import Choice
 
-_ANNOTATOR_KEYS = {who + rest for who in names.PEOPLE for rest in names.ANNOTATOR_SUFFIXES}
-_ANNOTATOR_KEYS |= {"completedby", "annotatedby", "labeledby", "labelledby", "ratedby", "codedby"}
-_ANNOTATOR_KEYS -= names.ALSO_NAMES
+_MOST_TRIED = 8  # columns, when any of them could be the item or the annotator
 _MOST_QUESTIONS = 200
 _STATUSES = {
     "skip": submissions.SKIPPED,
@@ -48,12 +52,42 @@ def read(table: Table, request: Request) -> FileVotes | None:
     if not certain and (layout.item is None or not _has_rival_votes(layout, layout.item)):
         return None
     if layout.item is None:
-        raise layout.ambiguous("No column names the item.", "--item COL or --text COL")
-    return submission_rows(layout, reserved, "one row per vote")
+        choices = [
+            Choice(f"If {column!r} names it", {"item": [column]})
+            for column in layout.free[:_MOST_TRIED]
+            if 2 * layout.distinct(layout.roles["annotator"]) <= len(table.frame)
+            if 2 * layout.shared_votes([column]) >= len(table.frame) - layout.distinct(column) > 0
+        ]
+        raise layout.ambiguous("No column names the item.", "--item COL or --text COL", *choices)
+    part = submission_rows(layout, reserved, "one row per vote")
+    if "text" not in layout.roles and not request.columns.item:
+        _stop_if_ids_start_again(layout, part)
+    return part
+
+
+def _stop_if_ids_start_again(layout: Layout, part: FileVotes) -> None:
+    """Item 1 of one team's batch need not be item 1 of another's, and no text shows whether."""
+    key, rows = layout.item_columns, len(layout.table.frame)
+    labels = part.answers.iloc[:, 0].array.codes
+    for column in [*layout.free, *filter(None, [layout.roles.get("source")])]:
+        if not 1 < layout.distinct(column) <= rows / 4 or layout.request.is_derived(column):
+            continue
+        apart = together([layout.cells(one) for one in (*key, column)])
+        if not 1.3 * layout.combinations(key) <= apart.max() + 1 <= rows / 2:
+            continue
+        whole = above_chance(layout.cells(layout.item or "").codes, labels)
+        is_batch = name_key(column) in map(name_key, names.BATCH_NAMES)
+        if is_batch or above_chance(apart, labels) > max(2 * whole, whole + 0.3):
+            raise layout.ambiguous(
+                f"The same ids under {listing(key)} come back under each value of {column!r}.",
+                "--item COL",
+                Choice("If the ids start again in each", {"item": [column, *key]}),
+                Choice("If they are the same items", {"item": key}),
+            )
 
 
 def _find_annotator(layout: Layout) -> bool:
-    found = [c for c in layout.free if name_key(c) in _ANNOTATOR_KEYS and layout.distinct(c)]
+    found = [c for c in layout.free if names.is_annotator_column(c) and layout.distinct(c)]
     if not found:
         return False
     # Beside annotator_1 and annotator_2, "reviewer" is one more column of labels.
@@ -64,9 +98,28 @@ def _find_annotator(layout: Layout) -> bool:
     for other in found:
         if departures(layout.cells(other), layout.cells(best)).size:
             cause = f"The annotator could be in {listing(found)}."
-            raise layout.ambiguous(cause, "--annotator COL")
+            choices = [Choice(f"If {c!r} says who voted", {"annotator": c}) for c in found]
+            raise layout.ambiguous(cause, "--annotator COL", *choices)
     layout.assign("annotator", best)
     return True
+
+
+def possible_readings(layout: Layout) -> list[Choice]:
+    """Propose columns for the item and the annotator, where no header says which they are.
+
+    Items come back, and no annotator has an item twice. That also holds for a text with several
+    targets, so the user has to confirm it.
+    """
+    rows = len(layout.table.frame)
+    columns = [*layout.item_columns[:1], *layout.free][:_MOST_TRIED]
+    repeating = [column for column in columns if 1 < layout.distinct(column) <= 0.75 * rows]
+    return [
+        Choice(f"If {who!r} says who voted on {item!r}", {"item": [item], "annotator": who})
+        for item, who in permutations(repeating, 2)
+        if item == layout.item or (layout.item not in repeating and columns[2:])
+        if item == layout.item or layout.distinct(who) <= 2 * layout.distinct(item)
+        if layout.combinations([item, who]) >= 0.95 * rows
+    ]
 
 
 def _has_rival_votes(layout: Layout, item: str) -> bool:
@@ -90,10 +143,11 @@ def submission_rows(layout: Layout, reserved: list[str], form: str, by: str = ""
     statuses = _statuses(layout)
     questions = find_questions(layout, reserved)
     if not questions:
-        raise layout.ambiguous("No column looks like a column of labels.", "--label COL")
+        cause = "No column looks like a column of labels."
+        raise layout.ambiguous(cause, "--label COL", *label_choices(layout.free[:_MOST_TRIED]))
     if asked and len(questions) > 1:
         cause = f"The answer to {asked!r} could be in {listing(questions)}."
-        raise layout.ambiguous(cause, "one --label COL")
+        raise layout.ambiguous(cause, "one --label COL", *label_choices(questions))
     layout.taken.update(questions)
     answers = _spread(layout, asked, questions[0]) if asked else layout.answers(questions)
     layout.find_attributes()
@@ -118,7 +172,8 @@ def _question_column(layout: Layout) -> str | None:
             return column
         if several:
             cause = f"The column {column!r} has too many values to name questions."
-            raise layout.ambiguous(cause, f"--item {column!r} if they are the items")
+            items = Choice("If they are the items", {"item": [column]})
+            raise layout.ambiguous(cause, "--item COL", items)
     return None
 
 
@@ -156,74 +211,3 @@ def _statuses(layout: Layout) -> pd.Series | None:
             marked = pd.Series(renamed(cells, meanings)).astype(object)
             found = marked if found is None else found.fillna(marked)
     return found
-
-
-_LISTS = ("annotations", "annotators", "votes", "judgments", "judgements", "ratings", "labels")
-_PEOPLE = ("annotators", "annotator_ids", "workers", "worker_ids", "raters", "rater_ids")
-
-
-def read_nested(table: Table, request: Request) -> FileVotes | None:
-    """Read a list of objects, labels by annotator, or lists of annotators and of labels."""
-    if request.columns.annotators:
-        return None
-    found = {table.find(name) for name in (*_LISTS, *_PEOPLE, "answers", "responses")}
-    lists = {
-        c: cells for c in table.frame.columns if c in found and (cells := _parsed(table.frame[c]))
-    }
-    for column, cells in lists.items():
-        sample = next(cell for cell in cells if cell)
-        if isinstance(sample, dict) or isinstance(sample[0], dict):
-            votes = [_objects(cell) for cell in cells]
-            return _read_votes(table, request, [column], votes)
-    people = table.find(*_PEOPLE)
-    labels = next((column for column in lists if column != people), None)
-    if people is None or people not in lists or labels is None:
-        return None
-    for row, who, what in zip(table.frame.index, lists[people], lists[labels], strict=True):
-        if len(who) != len(what):
-            cause = f"The row has {len(who)} annotators and {len(what)} labels."
-            raise table.error(cause, "Give one label for each annotator.", row)
-    votes = [
-        [{"annotator": name, "label": label} for name, label in zip(who, what, strict=True)]
-        for who, what in zip(lists[people], lists[labels], strict=True)
-    ]
-    return _read_votes(table, request, [people, labels], votes)
-
-
-def _parsed(cells: pd.Series) -> list[Any] | None:
-    if not cells.str.startswith(("[", "{")).any():
-        return None
-    try:
-        parsed = [orjson.loads(cell or "[]") for cell in cells]
-    except orjson.JSONDecodeError:
-        return None
-    return parsed if any(parsed) and all(isinstance(one, list | dict) for one in parsed) else None
-
-
-def _objects(cell: Any) -> list[dict[str, Any]]:
-    if isinstance(cell, list):
-        return [vote if isinstance(vote, dict) else {"label": vote} for vote in cell]
-    sizes = {len(value) if isinstance(value, list) else -1 for value in cell.values()}
-    if len(sizes) == 1 and -1 not in sizes and any(map(names.is_answer, cell)):
-        # The Hub holds a list of objects as one object of lists.
-        return [dict(zip(cell, row, strict=True)) for row in zip(*cell.values(), strict=True)]
-    return [
-        {"annotator": name, **(vote if isinstance(vote, dict) else {"label": vote})}
-        for name, vote in cell.items()
-    ]
-
-
-def _read_votes(
-    table: Table, request: Request, columns: list[str], votes: list[list[dict[str, Any]]]
-) -> FileVotes | None:
-    rows = table.frame.index.repeat([len(own) for own in votes])
-    cells = [
-        {key: cell_text(value) for key, value in vote.items()} for own in votes for vote in own
-    ]
-    inner = pd.DataFrame(cells, index=rows, dtype=object).fillna("")
-    # The row's own label is gold, and its id is the item's.
-    inner = inner.rename(columns={"id": "vote_id"})
-    outer = table.frame.drop(columns=[*columns, *table.frame.columns.intersection(inner.columns)])
-    frame = outer.loc[rows].assign(**{str(name): inner[name].to_numpy() for name in inner})
-    notes = [*table.notes, f"the votes are listed under {columns[-1]!r}"]
-    return read(replace(table, frame=frame, notes=notes), request)

@@ -10,14 +10,14 @@ from tercet.core.errors import InputError, listing
 from tercet.core.text import name_key, normalise, person_key
 from tercet.formats.tables import Table
 from tercet.formats.votes import column_names as names
-from tercet.formats.votes import wide_table as wide_people
 from tercet.formats.votes.column_names import ONLY_QUESTION
 from tercet.formats.votes.file_votes import FileVotes, Request
 from tercet.formats.votes.layout import Layout
-from tercet.formats.votes.long_table import submission_rows
+from tercet.formats.votes.plain import wide_table
+from tercet.formats.votes.plain.long_table import possible_readings, submission_rows
 from tercet.formats.votes.questions import find_questions, reserve_questions
 from tercet.formats.votes.submissions import STAGE, rounds_from_names
-from tercet.formats.votes.unclear import NoAnnotators
+from tercet.formats.votes.unclear import Choice, NoAnnotators, Unclear, offering
 
 _COPY = re.compile(r"^copy of |[ _-]*(\(\d+\)|copy( \d+)?|v\d+|final|new|old|fixed|revised)$")
 
@@ -28,26 +28,39 @@ def read(tables: Sequence[Table], request: Request) -> list[FileVotes]:
     if request.columns.by:
         return _read_people(layouts, [request.columns.by] * len(tables))
     splits = any(names.is_split(t.path.stem) or names.is_split(t.sheet or "") for t in tables)
-    by_content = [wide_people.read_by_content(table, request) for table in tables]
     if not splits and _share_items(layouts):
-        if all(by_content):
-            raise layouts[0].ambiguous(
-                "The annotators could be the columns, or each table could be one person's.",
-                "--annotators COL,COL for the first, or --label COL for each question",
-            )
+        _stop_if_columns_are_people(layouts)
         return _read_people(layouts, _people(layouts))
-    for table, part in zip(tables, by_content, strict=True):
-        if part is None:
-            raise no_annotators(table)
-    return [part for part in by_content if part]
+    parts = []
+    for table, layout in zip(tables, layouts, strict=True):
+        if (part := wide_table.read_by_content(table, request)) is None:
+            raise offering(no_annotators(table), *possible_readings(layout), kind=NoAnnotators)
+        parts.append(part)
+    return parts
+
+
+def _stop_if_columns_are_people(layouts: Sequence[Layout]) -> None:
+    """Tables with the same items are one person's each, unless their columns could be people."""
+    try:
+        parts = [wide_table.read_by_content(one.table, one.request) for one in layouts]
+    except Unclear:
+        return
+    if (first := parts[0]) and all(parts):
+        columns = first.rows["annotator"].cat.categories.tolist()
+        raise layouts[0].ambiguous(
+            "The annotators could be the columns, or each table could be one person's.",
+            "--annotators COL,COL for the first, or --label COL for each question",
+            Choice("If each table is one person's", {"labels": columns}),
+            Choice("If the columns are people", {"annotators": columns}),
+        )
 
 
 def no_annotators(table: Table) -> NoAnnotators:
     return NoAnnotators(
         f"Nothing says who gave the labels. The columns are {table.column_list}.",
-        "For one row per vote give --annotator COL --label COL, and for one column per annotator "
-        "--annotators COL,COL. For one person's labels give --by NAME, or name everyone's files "
-        "together.",
+        "For one row per vote give --annotator COL --label COL. For one column per annotator, item "
+        "or label give --annotators, --item-columns or --counts COL,COL. For one person's "
+        "labels give --by NAME, or name everyone's files together.",
         path=table.path,
         row=table.place(),
     )
@@ -163,7 +176,7 @@ def _questions(layouts: Sequence[Layout], people: Sequence[str]) -> list[str]:
         item = layout.table.frame[layout.roles[role]] if role in layout.roles else ""
         frames.append(frame.assign(**{"\0item": item, "\0annotator": person}))
     table = replace(first.table, frame=pd.concat(frames, ignore_index=True).fillna(""))
-    columns = replace(first.request.columns, item=None, text=None, group=None)
+    columns = replace(first.request.columns, item=(), text=None, group=None)
     together = Layout(table, replace(first.request, columns=columns))
     together.assign("id", "\0item")
     together.assign("annotator", "\0annotator")

@@ -22,12 +22,14 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 
 import tercet
 from benchmarks.label_studio_rounds import running_server
 from benchmarks.simulated_study import answers, sentences, write_votes
 from tercet.cli.main import main as run_command
+from tercet.formats.release.layout import list_releases
 from tercet.study.records.rulings import read_rulings
 from tercet.study.records.submissions import read_all_submissions
 from tests.annotation.channels.label_studio.kit import Account
@@ -36,6 +38,7 @@ from tests.annotation.kit import TEAM
 
 FORK = multiprocessing.get_context("fork")
 TYPED = "race\nA simulated ruling\n" * 1000
+ALL_OR_NOTHING = ("merge", "annotator")  # a fault must leave the study as it was, or finished
 
 
 def apart(work: Callable[[], object]) -> str:
@@ -79,18 +82,33 @@ def content(folder: Path) -> str:
     stored = read_all_submissions(study)
     frames = (tercet.study_items(study), stored.records, stored.answers, read_rulings(study))
     parts = [frame.to_csv().encode() for frame in frames]
-    for release in sorted(study.releases.iterdir()):
+    parts += [path.read_bytes() for path in sorted(study.releases.glob("*_scores/[!.]*"))]
+    for release in list_releases(study.releases):
         assert tercet.verify_release(release).passed
         parts += [path.read_bytes() for path in sorted(release.glob("*/*.parquet"))]
     return hashlib.sha256(b"".join(parts)).hexdigest()
 
 
-def prepare(folder: Path, host: tercet.Study) -> None:
+def copied(folder: Path, name: str) -> tercet.Study:
+    return tercet.open_study(shutil.copytree(folder / "voted", folder / name))
+
+
+def prepare(folder: Path, host: tercet.Study | None) -> None:
     texts, rng = sentences(1500), random.Random(0)
     (folder / "texts.txt").write_text("\n".join(texts))
     write_votes(folder / "votes.csv", texts, 3)
     tercet.init_study(folder / "empty")
     tercet.import_files(tercet.init_study(folder / "voted"), folder / "votes.csv")
+    tercet.release_study(copied(folder, "released"), "1.0.0", allow=["ties", "votes"])
+    other = copied(folder, "other")
+    tercet.import_files(
+        other, write_votes(folder / "more.csv", sentences(500, seed=1), 3), round="b"
+    )
+    tercet.withdraw(other, texts[0])
+    tercet.forget_annotator(other, "simulated-2", keep_votes=True)
+    tercet.backup_study(other, folder / "other.db")
+    if host is None:
+        return
     labelling = tercet.init_study(folder / "labelling")
     tercet.collect_file(labelling, folder / "texts.txt")
     for row in tercet.open_round(labelling, team=TEAM, items=40).loads.itertuples():
@@ -109,9 +127,10 @@ def torment(base: Path, words: list[object], kills: int, rng: random.Random) -> 
         shutil.copytree(base, study)
 
     def recovers(fault: str, *statuses: int | None) -> None:
-        apart(lambda: content(study))
+        between = apart(lambda: content(study))
         again = status_of(start(study, words))
         same = again == 0 and apart(lambda: content(study)) == expected
+        same &= words[0] not in ALL_OR_NOTHING or between in (before, expected)
         tally[fault if same and set(statuses) <= {0, 2, -9} else "WRONG"] += 1
 
     durations = []
@@ -121,7 +140,8 @@ def torment(base: Path, words: list[object], kills: int, rng: random.Random) -> 
         assert status_of(start(study, words)) == 0
         durations.append(time.perf_counter() - began)
     expected = apart(lambda: content(study))
-    assert expected != apart(lambda: content(base))
+    before = apart(lambda: content(base))
+    assert expected != before
     while tally["killed"] + tally["WRONG"] < kills:
         fresh()
         child = start(study, words)
@@ -149,8 +169,10 @@ def main() -> int:
     for module in ("sklearn.linear_model", "matplotlib.figure", "scipy.sparse.csgraph", "datasets"):
         importlib.import_module(module)
     rng, wrong = random.Random(0), 0
-    with tempfile.TemporaryDirectory() as scratch, running_server(options.host) as host:
+    server = running_server(options.host) if options.only in (None, "round") else nullcontext()
+    with tempfile.TemporaryDirectory() as scratch, server as host:
         folder = Path(scratch)
+        release = folder / "copy" / "releases" / "1.0.0"
         apart(lambda: prepare(folder, host))
         commands: list[tuple[str, list[object]]] = [
             ("empty", ["collect", "file", folder / "texts.txt"]),
@@ -158,6 +180,12 @@ def main() -> int:
             ("labelling", ["round", "pull"]),
             ("voted", ["adjudicate", "--by", "simulated-senior"]),
             ("voted", ["release", "1.0.0", "--allow", "ties,votes"]),
+            ("voted", ["merge", folder / "other.db"]),
+            ("voted", ["annotator", "forget", "simulated-1"]),
+            (
+                "released",
+                ["score", release, release / "baseline/predictions.parquet", "--keep", "x"],
+            ),
         ]
         for base, words in commands:
             if options.only in (None, words[0]):

@@ -1,4 +1,4 @@
-"""How fast, and in how much memory, `tercet agree` refuses input past each limit.
+"""How fast, and in how much memory, `agree`, `score` and `merge` refuse input past a limit.
 
     python benchmarks/input_limits.py
 
@@ -79,9 +79,9 @@ def cap_memory() -> None:
     resource.setrlimit(resource.RLIMIT_DATA, (CAP, CAP))
 
 
-def agree(path: Path) -> tuple[int, str, float, float]:
+def tercet(*words: object) -> tuple[int, str, float, float]:
     """Return the command's exit status, messages, seconds and peak megabytes."""
-    command = [sys.executable, "-m", "tercet", "agree", str(path), "--json"]
+    command = [sys.executable, "-m", "tercet", *map(str, words), "--json"]
     with tempfile.TemporaryFile("w+") as errors:
         start = time.perf_counter()
         child = subprocess.Popen(
@@ -98,26 +98,43 @@ def agree(path: Path) -> tuple[int, str, float, float]:
 
 
 def main() -> None:
-    print("| input | refused | time | memory |\n| --- | --- | ---: | ---: |")
+    print("| command | input | refused | time | memory |\n| --- | --- | --- | ---: | ---: |")
     met = True
-    with tempfile.TemporaryDirectory() as folder:
-        small = Path(folder) / "small.csv"
-        small.write_text("item,ann1,ann2\n1,a,b\n2,a,a\n")
-        status, said, usual_seconds, usual_memory = agree(small)
-        if status:
-            sys.exit(f"A two-row file could not be read under the cap:\n{said}")
-        print(f"| two rows, for comparison | no | {usual_seconds:.1f} s | {usual_memory:.0f} MB |")
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        votes, labels, backup = (folder / name for name in ("votes.csv", "test.csv", "backup.db"))
+        votes.write_text("item,ann1,ann2\n1,a,b\n2,a,a\n")
+        labels.write_text("text,label\nRain is wet.,a\nSnow is cold.,b\n")
+        for words in (["init", folder / "s"], ["--study", folder / "s", "backup", backup]):
+            subprocess.run(
+                [sys.executable, "-m", "tercet", *words], check=True, capture_output=True
+            )
+        # Each command's words, a small input, and what it says of one that it refuses.
+        commands = {
+            "agree": (["agree"], votes, "past Tercet's limit"),
+            "score": (["score", labels], labels, "past Tercet's limit"),
+            "merge": (["--study", folder / "s", "merge"], backup, "not a backup"),
+        }
+        usual = {}
+        for command, (words, small, _) in commands.items():
+            status, said, seconds, memory = tercet(*words, small)
+            if status:
+                sys.exit(f"A small file could not be read under the cap:\n{said}")
+            print(f"| {command} | small, for comparison | no | {seconds:.1f} s | {memory:.0f} MB |")
+            usual[command] = seconds, memory
         for title, (name, write) in CASES.items():
-            path = Path(folder) / name
+            path = folder / name
             # A child's peak starts at its parent's, so this process must stay small.
             writer = multiprocessing.get_context("fork").Process(target=write, args=(path,))
             writer.start()
             writer.join()
-            status, said, seconds, memory = agree(path)
+            for command, (words, _, refusal) in commands.items():
+                status, said, seconds, memory = tercet(*words, path)
+                refused = "yes" if status == 2 and refusal in said else "NO"
+                met &= refused == "yes" and seconds <= 3 * usual[command][0]
+                met &= memory <= 2 * usual[command][1]
+                print(f"| {command} | {title} | {refused} | {seconds:.1f} s | {memory:.0f} MB |")
             path.unlink()
-            refused = status == 2 and "past Tercet's limit" in said
-            met &= refused and seconds <= 3 * usual_seconds and memory <= 2 * usual_memory
-            print(f"| {title} | {'yes' if refused else 'NO'} | {seconds:.1f} s | {memory:.0f} MB |")
     sys.exit(0 if met else 1)
 
 

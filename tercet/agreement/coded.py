@@ -16,7 +16,7 @@ from tercet.agreement.kinds import TREATMENTS, Treatment, as_numbers
 from tercet.core.annotators import is_anonymous
 from tercet.core.errors import InputError, listing
 from tercet.core.kinds import SINGLE
-from tercet.core.scheme import Kind, Question, Scheme
+from tercet.core.scheme import RETIRED, Kind, Question, Scheme
 from tercet.core.submissions import repeated_pair
 
 Codes = NDArray[np.intp]
@@ -128,7 +128,8 @@ def _labels_and_choices(
             f"The order of the labels of {name!r} is unknown: {listing(sorted(seen))}.",
             'Give a --scheme that lists them in order, with kind = "ordinal".',
         )
-    choices = list(question.labels) if question else _in_order(chosen)
+    offered = [one for one in question.labels if not one.endswith(RETIRED)] if question else None
+    choices = _in_order(chosen) if offered is None else offered
     return choices if kind.is_choice and not kind.is_set else sorted(seen), choices
 
 

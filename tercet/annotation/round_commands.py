@@ -43,6 +43,7 @@ def open_round(
     votes_per_item: int | None = None,
     stratify: str | None = None,
     disagreements: str | None = None,
+    labelled: str | None = None,
     from_file: StrPath | None = None,
     uncertain: str | None = None,
     likely: str | None = None,
@@ -72,6 +73,7 @@ def open_round(
             ``sheets``.
         stratify: ``source``, ``category`` or a detail, to keep its proportions in the sample.
         disagreements: take the items on which this round's votes differed.
+        labelled: take the items whose gold has the label in ``QUESTION=LABEL``.
         from_file: take the items that a table lists, in its order.
         uncertain: rank that table, from `predict`, by doubt about this task.
         likely: rank it by the probability of ``TASK=LABEL``; ``TASK`` alone means yes.
@@ -98,6 +100,7 @@ def open_round(
         items=items,
         stratify=stratify,
         disagreements=disagreements,
+        labelled=labelled,
         from_file=None if from_file is None else str(from_file),
         uncertain=uncertain,
         likely=likely,
@@ -265,6 +268,17 @@ def include_annotator(
     return _set_standing(study, annotator, False, reason, round)
 
 
+def update_open_rounds(study: Study) -> tuple[list[RoundUpdate], list[str]]:
+    """Give the work of people who are out to others. A server that is down gives a warning."""
+    updates, warnings = [], []
+    for round_ in (one for one in read_rounds(study) if one.is_open):
+        try:
+            updates.append(_pull_and_advance(study, round_, full=False))
+        except ServiceError as error:
+            warnings.append(f"{error.cause} The next pull updates round {round_.name}.")
+    return updates, warnings
+
+
 def _set_standing(
     study: Study, annotator: str, excluded: bool, reason: str, round_name: str | None
 ) -> Exclusion:
@@ -272,13 +286,7 @@ def _set_standing(
         only = find_round(study, round_name) if round_name else None
         _check_scope(study, find_annotator(study, annotator), excluded, only)
         name = set_excluded(study, annotator, excluded, reason, only.id if only else None)
-        updates, warnings = [], []
-        for round_ in read_rounds(study):
-            try:
-                if round_.is_open:
-                    updates.append(_pull_and_advance(study, round_, full=False))
-            except ServiceError as error:
-                warnings.append(f"{error.cause} The next pull updates round {round_.name}.")
+        updates, warnings = update_open_rounds(study)
     votes = study_votes(study, which="every-round")
     theirs = votes[votes["annotator"] == name]
     count = (theirs["round"] == round_name if round_name else theirs["latest"]).sum()

@@ -1,5 +1,6 @@
 """``tercet annotator``."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -13,9 +14,12 @@ from tercet.core.errors import counted
 if TYPE_CHECKING:
     from tercet.annotation.round_commands import Exclusion
     from tercet.workflows.attributes import ImportedAttributes
+    from tercet.workflows.forget import Forgotten
 
 commands = typer.Typer()
-people = typer.Typer(help="List, join, describe and exclude annotators.", no_args_is_help=True)
+people = typer.Typer(
+    help="List, join, describe, exclude and forget annotators.", no_args_is_help=True
+)
 commands.add_typer(people, name="annotator")
 
 OneRound = Annotated[str | None, typer.Option("--round", metavar="NAME", help="In it alone.")]
@@ -151,3 +155,59 @@ def erase(context: typer.Context, name: Name) -> None:
     erased = erase_attributes(current_study(context), name)
     output.say(f"Erased {counted(erased, 'attribute')}. Backups and releases are not changed.")
     output.next_step("tercet agree, to write the report anew")
+
+
+@people.command()
+def forget(
+    context: typer.Context,
+    name: Name,
+    keep_votes: Annotated[
+        bool, typer.Option("--keep-votes", help="Keep their votes, with no link to the person.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show what would change, and change nothing.")
+    ] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="At a terminal, do not ask first.")] = False,
+    json: Json = False,
+) -> None:
+    """Erase a person for good: their name, votes, comments and attributes."""
+    from tercet.workflows.forget import forget_annotator
+
+    study = current_study(context)
+
+    def show(plan: "Forgotten") -> None:
+        if not json:
+            _show_plan(plan, study.path)
+        if not (yes or dry_run) and sys.stdin.isatty():
+            typer.confirm("This cannot be undone. Erase them?", abort=True, err=True)
+
+    done = forget_annotator(study, name, keep_votes=keep_votes, dry_run=dry_run, confirm=show)
+    if json:
+        output.print_json(done)
+    elif dry_run:
+        show(done)
+    else:
+        output.say("Done. No file can bring them back.")
+    output.warn(done.warnings)
+    if dry_run:
+        return output.next_step("settle their pay, then the same command without --dry-run")
+    reopened = "tercet round open, which takes their items first, and " * bool(done.items)
+    return output.next_step(f"{reopened}delete your own copies of their work")
+
+
+def _show_plan(plan: "Forgotten", folder: Path) -> None:
+    counts = {"vote": plan.votes, "ruling": plan.rulings, "comment": plan.comments}
+    going = [counted(n, noun) for noun, n in (counts | {"attribute": plan.attributes}).items()]
+    output.say(f"To erase: {', '.join([*plan.names, *going])}.")
+    if plan.items:
+        output.say(f"{counted(plan.items, 'item')} will lose a vote.")
+    for path in plan.files:
+        output.say(f"To delete or edit: {path.relative_to(folder)}")
+    if plan.agreement:
+        output.table(
+            ["first-pass agreement", "coefficient", "now", "without them"],
+            [
+                [name, key, *(None if value is None else f"{value:z.3f}" for value in values)]
+                for name, (key, *values) in plan.agreement.items()
+            ],
+        )

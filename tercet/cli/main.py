@@ -20,6 +20,7 @@ from tercet.cli import (
     output,
     release,
     rounds,
+    score,
     serve,
     study,
     train,
@@ -60,7 +61,19 @@ def _common_options(
     context.obj = folder
 
 
-for _module in (study, collect, rounds, serve, votes, annotators, models, agree, release, train):
+for _module in (
+    study,
+    collect,
+    rounds,
+    serve,
+    votes,
+    annotators,
+    models,
+    agree,
+    release,
+    train,
+    score,
+):
     app.add_typer(_module.commands)
 
 

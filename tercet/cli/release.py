@@ -12,6 +12,7 @@ from tercet.cli.output import quoted
 from tercet.core.errors import CheckFailed, counted
 
 if TYPE_CHECKING:
+    from tercet.release.diff import Difference
     from tercet.workflows.release import Released
 
 commands = typer.Typer()
@@ -90,9 +91,19 @@ def release(
     shown = made.path.relative_to(Path.cwd()) if Path.cwd() in made.path.parents else made.path
     if as_json:
         told = {"path": made.path, "created": made.created, "warnings": made.warnings}
+        told["unfilled"] = made.unfilled
         output.print_json(told | made.manifest.model_dump(mode="json"))
     else:
         _print_release(made, shown)
+        if dry_run and made.unfilled:
+            output.say("\nThe card still lacks these. Fill them in in study.toml.")
+            output.table(
+                ["setting", "what to write"],
+                [
+                    [f"[{'release' if key == 'licence' else 'card'}] {key}", words]
+                    for key, words in made.unfilled.items()
+                ],
+            )
     output.warn(made.warnings)
     publishing = f"read {shown / 'README.md'}, then tercet publish {quoted(shown)} OWNER/NAME"
     output.next_step(publishing if made.path.exists() else _WITHOUT_DRY_RUN)
@@ -184,8 +195,31 @@ def diff(
                     ["question", title, found.before, found.after],
                     [[f.name, f.measure, _figure(f.before), _figure(f.after)] for f in figures],
                 )
+        _print_score_changes(found)
     output.warn(found.warnings)
     output.next_step(f"tercet publish {quoted(after)} OWNER/NAME")
+
+
+def _print_score_changes(found: "Difference") -> None:
+    if not found.score_changes:
+        return
+    output.say(f"\nOn the test items that both have, by the labels of {found.after}")
+    output.table(
+        ["question", "run", "items", found.before, found.after],
+        [
+            [one.task, one.run, one.shared, _figure(one.shared_before), _figure(one.shared_after)]
+            for one in found.score_changes
+        ],
+    )
+    output.say("\nWhat the change in macro-F1 came from")
+    rows = []
+    for one in found.score_changes:
+        parts = (one.after - one.before, one.from_items, one.from_labels, one.from_model)
+        interval = " to ".join(f"{end:+z.3f}" for end in one.model_ci)
+        rows.append([one.task, one.run, *(f"{part:+z.3f}" for part in parts), interval])
+    output.table(
+        ["question", "run", "change", "items", "labels", "model", "its 95% interval"], rows
+    )
 
 
 @commands.command()

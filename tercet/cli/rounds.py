@@ -44,6 +44,10 @@ def open_(
     disagreements: Annotated[
         str | None, typer.Option(metavar="ROUND", help="Take that round's disputed items.")
     ] = None,
+    labelled: Annotated[
+        str | None,
+        typer.Option(metavar="QUESTION=LABEL", help="Take the items that have this gold label."),
+    ] = None,
     from_file: Annotated[
         Path | None, typer.Option("--from", metavar="FILE", help="Take the items that it lists.")
     ] = None,
@@ -97,7 +101,7 @@ def open_(
         stratify=stratify, disagreements=disagreements, from_file=from_file, uncertain=uncertain,
         likely=likely, adaptive=adaptive, full_share=full_share, qualification=qualification,
         pass_mark=pass_mark, control_share=control_share, allow_unqualified=allow_unqualified,
-        seed=seed, name=name, ask=comma_list(ask), dry_run=dry_run,
+        seed=seed, name=name, ask=comma_list(ask), labelled=labelled, dry_run=dry_run,
         allow_peeking=allow_peeking, encoding=encoding, blanks=blank or [],
     )  # fmt: skip
     output.warn(opened.warnings)

@@ -18,6 +18,8 @@ commands = typer.Typer()
 Folder = Annotated[Path, typer.Argument(metavar="DIR")]
 File = Annotated[Path, typer.Argument(metavar="FILE")]
 
+_MOST_ROWS = 5
+
 
 @commands.command()
 def demo(folder: Folder = Path("tercet-demo")) -> None:
@@ -73,6 +75,12 @@ def status(context: typer.Context, json: Json = False) -> None:
     for title, line in lines.items():
         if line:
             output.say(f"{title + ':':<11}{line}")
+    for version, held in now.to_take_down.items():
+        output.say(f"Release {version} still holds {held}.")
+    if len(now.withdrawals):
+        more = f" (the last {_MOST_ROWS}; --json has all)" * (len(now.withdrawals) > _MOST_ROWS)
+        output.say(f"\nWithdrawn{more}")
+        output.frame(now.withdrawals.tail(_MOST_ROWS))
     for name, labels in now.labels.items():
         if labels or now.gold[name]:
             lines_of_gold = (output.tally(counts) for counts in (labels, now.gold[name]) if counts)
@@ -158,12 +166,15 @@ def withdraw(
             help="Also withdraw every item that quotes it, or let its words stay in other places.",
         ),
     ] = None,
+    reason: Annotated[
+        str, typer.Option(metavar="TEXT", help="Why. It is kept in the register that status shows.")
+    ] = "",
     json: Json = False,
 ) -> None:
     """Erase items' texts for good, and keep them from being collected again."""
     from tercet.workflows.withdraw import withdraw
 
-    done = withdraw(current_study(context), items, everywhere=everywhere)
+    done = withdraw(current_study(context), items, everywhere=everywhere, reason=reason)
     if json:
         output.print_json(done)
     else:
@@ -195,3 +206,26 @@ def restore(file: File, folder: Folder) -> None:
 
     output.say(f"Restored to {restore_study(file, folder).path}.")
     output.next_step(f"copy releases/ into it, then tercet --study {quoted(folder)} status")
+
+
+@commands.command()
+def merge(
+    context: typer.Context,
+    backup: Annotated[Path, typer.Argument(help="A backup of another copy of this study.")],
+    json: Json = False,
+) -> None:
+    """Take in the work of another copy of this study."""
+    from tercet.workflows.merge import merge_study
+
+    done = merge_study(current_study(context), backup)
+    output.warn(done.warnings)
+    if json:
+        return output.print_json(done)
+    erased = {"withdrawn items": len(done.withdrawn), "forgotten people": done.forgotten}
+    output.say(f"Merged: {output.tally(done.added | erased) or 'no new items or answers'}.")
+    for theirs, ours in done.rounds.items():
+        output.say(f"Their round {theirs} is round {ours} here.")
+    output.say(f"Votes behind gold: {done.votes_before:,} before, and {done.votes_after:,} now.")
+    if done.votes_ended:
+        output.say(f"{counted(done.votes_ended, 'earlier vote')} changed or stopped counting.")
+    return output.next_step("tercet status, then tercet backup FILE for the other copy to merge")

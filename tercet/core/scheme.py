@@ -22,6 +22,7 @@ Labels = Annotated[
 ]
 
 NOT_APPLICABLE = "not_applicable"
+RETIRED = " (retired)"  # ends a label that a release has only so that its number stays unused
 
 # Questions become columns and Label Studio controls, beside these.
 _RESERVED_NAMES = frozenset(

@@ -14,11 +14,12 @@ import tercet
 from tercet.core.errors import InputError, listing
 from tercet.core.files import StrPath, replacing, write_text
 from tercet.formats.labelled.columns import Task
+from tercet.formats.release.layout import RUN_PREDICTIONS
 from tercet.modeling.evaluation import Score
 
 FORMAT = 1
 RECORD = "run.json"
-_PREDICTIONS, _WANTED = "predictions.parquet", "wanted.parquet"
+_WANTED = "wanted.parquet"
 _PACKAGES = ("numpy", "pandas", "scikit-learn", "scipy")
 _TORCH_PACKAGES = ("torch", "transformers", "accelerate", "peft", "bitsandbytes")
 
@@ -115,7 +116,7 @@ def versions(*, torch: bool) -> dict[str, str]:
 
 def save_run(run: Run, folder: Path) -> None:
     """Write the record last: a folder that has one is finished."""
-    for name, frame in ((_PREDICTIONS, run.predictions), (_WANTED, run.wanted)):
+    for name, frame in ((RUN_PREDICTIONS, run.predictions), (_WANTED, run.wanted)):
         if frame is not None:
             with replacing(folder / name) as scratch:
                 frame.to_parquet(scratch, index=False)
@@ -140,7 +141,7 @@ def load_run(folder: StrPath) -> Run:
                 path=folder,
             )
         frames = {
-            "predictions": pd.read_parquet(folder / _PREDICTIONS),
+            "predictions": pd.read_parquet(folder / RUN_PREDICTIONS),
             "wanted": pd.read_parquet(folder / _WANTED) if (folder / _WANTED).exists() else None,
         }
         return _ADAPTER.validate_python({**record, **frames, "folder": folder})

@@ -9,9 +9,11 @@ from tercet.core.files import StrPath
 from tercet.core.progress import progress_bar
 from tercet.core.scheme import Scheme
 from tercet.formats.release.kinds import GOLD_COLUMNS
-from tercet.formats.release.manifest import Agreed, Baseline
+from tercet.formats.release.layout import WITHDRAWN
+from tercet.formats.release.manifest import Agreed
 from tercet.formats.release.reading import Opened, open_release
-from tercet.release.scores import later_scores
+from tercet.release.score_changes import ScoreChange, Tested, score_change
+from tercet.release.scores import Result, read_results
 
 _RELABELLED = ["id", "question", "before", "after", "status", "text"]
 
@@ -32,8 +34,8 @@ class Difference:
 
     Attributes:
         added: ``id``, ``split`` and ``text``.
-        withdrawn: ``id`` and ``split``.
-        left_out: ``id``, ``split`` and ``reason``, for those that the study still has.
+        withdrawn: ``id`` and ``split``, for those that the newer release records as withdrawn.
+        left_out: ``id``, ``split`` and ``reason``, for all others that it lacks.
         corrected: ``id``, the id that it ``replaces``, and ``text``.
         relabelled: ``id``, ``question``, ``before``, ``after``, ``status`` (how the new label
             was reached, or why there is none) and ``text``.
@@ -41,6 +43,8 @@ class Difference:
         scheme: a sentence for each question or label that was added or removed.
         agreement: first-pass agreement, by question and coefficient.
         scores: test macro-F1, by task and run.
+        score_changes: for runs that both have, the score on the test items that they share, and
+            what the change came from.
     """
 
     before: str
@@ -55,6 +59,7 @@ class Difference:
     scheme: list[str]
     agreement: list[FigureChange]
     scores: list[FigureChange]
+    score_changes: list[ScoreChange]
     warnings: list[str]
 
 
@@ -68,13 +73,13 @@ class Side:
     corrections: pd.DataFrame
     left_out: pd.DataFrame
     agreement: Mapping[str, Agreed]
-    baselines: Sequence[Baseline]
+    results: Sequence[Result]
 
     @classmethod
-    def of(cls, release: Opened, later: Sequence[Baseline] = ()) -> "Side":
+    def of(cls, release: Opened, *, later_runs: bool = True) -> "Side":
         manifest = release.manifest
         records = (release.record("corrections"), release.record("left_out"))
-        runs = [*manifest.baselines, *later]
+        runs = read_results(release.path)[: None if later_runs else len(manifest.baselines)]
         return cls(
             manifest.version, release.scheme, release.rows, *records, manifest.agreement, runs
         )
@@ -83,8 +88,7 @@ class Side:
 @progress_bar("Comparing")
 def diff_releases(before: StrPath, after: StrPath) -> Difference:
     """List the items added, withdrawn and relabelled, and what happened to the figures."""
-    releases = [open_release(path) for path in (before, after)]
-    return compare(*(Side.of(one, later_scores(one.path)[0]) for one in releases))
+    return compare(Side.of(open_release(before)), Side.of(open_release(after)))
 
 
 def compare(old: Side, new: Side) -> Difference:
@@ -101,16 +105,17 @@ def compare(old: Side, new: Side) -> Difference:
     )
     frames = {
         "added": new.rows.drop(both)[["split", "text"]],
-        "withdrawn": gone[reasons.isna()],
-        "left_out": gone.assign(reason=reasons)[reasons.notna()],
+        "withdrawn": gone[reasons == WITHDRAWN],
+        "left_out": gone.assign(reason=reasons.fillna("not recorded"))[reasons != WITHDRAWN],
         "corrected": corrected.assign(text=new.rows["text"].reindex(corrected.index)),
         "relabelled": _relabelled(earlier.loc[both], new.rows.loc[both], old.scheme, new.scheme),
         "moved": splits[splits["before"] != splits["after"]],
     }
     counts = {name: frame.index.nunique() for name, frame in frames.items()}
     tested = [set(rows.index[rows["split"] == "test"]) for rows in (earlier, new.rows)]
-    warnings = []
-    if old.baselines and new.baselines and tested[0] != tested[1]:
+    runs = _runs(old, new), _runs(new, old)
+    changes, warnings = _score_changes(old, new, runs, replaced_by)
+    if old.results and new.results and tested[0] != tested[1] and not changes:
         warnings.append("The test splits differ, so the scores are not on the same items.")
     return Difference(
         before=old.version,
@@ -119,7 +124,8 @@ def compare(old: Side, new: Side) -> Difference:
         **{name: frame.rename_axis("id").reset_index() for name, frame in frames.items()},
         scheme=_scheme_changes(old.scheme, new.scheme),
         agreement=_side_by_side(_coefficients(old), _coefficients(new)),
-        scores=_side_by_side(_scores(old, new), _scores(new, old)),
+        scores=_side_by_side(*map(_scores, runs)),
+        score_changes=changes,
         warnings=warnings,
     )
 
@@ -207,14 +213,47 @@ def _coefficients(side: Side) -> Figures:
     }
 
 
-def _scores(side: Side, other: Side) -> Figures:
-    """Runs that differ in their seed alone are averaged."""
-    found: dict[tuple[str, str], list[float]] = {}
-    for run in side.baselines:
-        title = run.title_among([*side.baselines, *other.baselines])
-        for task, score in run.scores.items():
-            found.setdefault((task, title), []).append(score.macro_f1)
-    return {key: sum(values) / len(values) for key, values in found.items()}
+Runs = dict[tuple[str, str], list[Result]]
+
+
+def _runs(side: Side, other: Side) -> Runs:
+    """Sort a release's results by task and title. Those of one title differ in their seed alone."""
+    found: Runs = {}
+    among = [one.baseline for one in (*side.results, *other.results)]
+    for result in side.results:
+        for task in result.baseline.scores:
+            found.setdefault((task, result.baseline.title_among(among)), []).append(result)
+    return found
+
+
+def _scores(runs: Runs) -> Figures:
+    return {
+        key: sum(one.baseline.scores[key[0]].macro_f1 for one in seeds) / len(seeds)
+        for key, seeds in runs.items()
+    }
+
+
+def _score_changes(
+    old: Side, new: Side, runs: tuple[Runs, Runs], replaced_by: dict[str, str]
+) -> tuple[list[ScoreChange], list[str]]:
+    changes, lacking = [], dict[str, None]()
+    earlier = old.rows.rename(index=replaced_by)
+    for (task, title), seeds in runs[0].items():
+        was, now = old.scheme.find(task), new.scheme.find(task)
+        if not was or not now or (now.name, title) not in runs[1]:
+            continue
+        before = Tested.of(was, earlier, seeds, replaced_by)
+        after = Tested.of(now, new.rows, runs[1][now.name, title], {})
+        if before and after:
+            changes += filter(None, [score_change(title, before, after)])
+        for side, results in ((old, seeds), (new, runs[1][now.name, title])):
+            if any(one.predictions is None for one in results):
+                lacking[f"{title} on {side.version}"] = None
+    return changes, [
+        f"No predictions were kept for {one}, so it is not scored on the shared test items. "
+        "Training it again keeps them."
+        for one in lacking
+    ]
 
 
 def _side_by_side(old: Figures, new: Figures) -> list[FigureChange]:

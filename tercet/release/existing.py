@@ -111,7 +111,7 @@ def _changed_files(
 ) -> Iterator[str]:
     draft = draft_release(study, manifest.version, options)
     tables = parquet_tables(draft.public_rows, draft.records, draft.scheme)
-    stored = {name for name in manifest.files if name.endswith(".parquet")}
+    stored = {name for name in manifest.files if name.startswith(("data/", "records/"))}
     differing = stored ^ set(tables)
     differing |= {n for n in stored - differing if not read_stored(folder, n).equals(tables[n])}
     yield from (_ITEMS if name.startswith("data/") else Path(name).stem for name in differing)

@@ -13,11 +13,13 @@ from tercet.core.toml import read_prose
 from tercet.formats.release import layout
 from tercet.formats.release.manifest import Manifest, read_manifest
 from tercet.formats.release.reading import altered_files
+from tercet.release.contents.erased import holds_work_of
 from tercet.release.contents.origins import licence_warnings
 from tercet.release.contents.privacy import held_items, prose_files, refuse_private
 from tercet.release.files.card import with_later_scores
 from tercet.release.scores import later_scores
 from tercet.study.folder import CURATOR_MARK, SETTINGS_FILE, STORE_FILE, Study, open_study
+from tercet.study.forgetting import erased_pseudonyms
 from tercet.study.records.lineage import withdrawn_items
 from tercet.study.records.quotations import WithdrawnTexts, withdrawn_texts
 
@@ -28,6 +30,7 @@ _NAME = r"[A-Za-z0-9_](?:[A-Za-z0-9_]|[.-](?![.-])){0,94}(?<![.-])"
 _REPO = re.compile(f"{_NAME}/{_NAME}")
 # What an earlier release may have left, and this one may not have.
 _OURS = (
+    "baseline/",
     "data/",
     "jsonl/",
     "records/",
@@ -39,9 +42,11 @@ _OURS = (
 )
 _MENDS = {
     401: "Log in with `hf auth login`, or set HF_TOKEN to a token that may write.",
-    403: "Use a token that may write to this repository.",
-    429: "Wait a while, and run the command again.",
+    403: "Use a token that may write, from an account that may write to OWNER's data sets.",
+    404: "Check the name. A private repository also looks absent to a token that may not read it.",
+    429: "Wait, then run the command again: what was uploaded is not sent twice.",
 }
+_BAD_CARD = "Invalid metadata in README.md."  # how the Hub's client begins that error
 _AGAIN = "Run the command again: what was uploaded is not sent twice."
 
 Upload = dict[str, Path | bytes]
@@ -160,6 +165,9 @@ def _refuse_what_is_withheld(release: Path, studies: list[Study], card: dict[Pat
         if (gone := withdrawn_items(study)) and (held := held_items(study, release, gone)):
             cause = f"The release holds {counted(len(held), 'text')} withdrawn since: "
             raise InputError(f"{cause}{listing(sorted(held))}.", anew, path=release)
+        if holds_work_of(release, erased_pseudonyms(study)):
+            cause = "The release holds the votes of somebody who has been forgotten since."
+            raise InputError(cause, anew, path=release)
     refuse_private(prose_files(release), WithdrawnTexts(), f"Take it out in the study. {anew}")
     for withdrawn in [withdrawn_texts(study) for study in studies] or [WithdrawnTexts()]:
         refuse_private(card, withdrawn, "Take it out, and publish again.")
@@ -203,13 +211,26 @@ def _upload(
     except InputError:
         raise
     except Exception as error:  # the client's HTTP library, and so its errors, vary by version
-        status = getattr(getattr(error, "response", None), "status_code", None)
-        said = getattr(error, "server_message", None) or str(error).strip().partition("\n")[0]
-        cause = f"answered {status}" if status else "could not be reached, or refused the upload"
-        raise ServiceError(
-            f"{hub.endpoint} {cause}: {said.rstrip('.')}.", _MENDS.get(status or 0, _AGAIN)
-        ) from error
+        raise _hub_error(hub.endpoint, error) from error
     return str(address), private
+
+
+def _hub_error(endpoint: str, error: Exception) -> ServiceError:
+    text = str(error).strip()
+    if text.startswith(_BAD_CARD):
+        faults = " ".join(text.removeprefix(_BAD_CARD).split())
+        return ServiceError(
+            f"{endpoint} refused the card's YAML header: {faults}",
+            f"Nothing was uploaded. Mend a copy of {layout.CARD}, and give it with --card.",
+        )
+    status = getattr(getattr(error, "response", None), "status_code", None)
+    said = getattr(error, "server_message", None) or text.partition("\n")[0]
+    wait = re.search(r"Retry after \d+ seconds", text)
+    cause = f"answered {status}" if status else "could not be reached, or refused the upload"
+    return ServiceError(
+        f"{endpoint} {cause}: {said.rstrip('.')}." + (f" {wait[0]}." if wait else ""),
+        _MENDS.get(status or 0, _AGAIN),
+    )
 
 
 def _commit(

@@ -2,15 +2,27 @@
 
 import shutil
 import sqlite3
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from tercet.core.errors import InputError, StudyError, TercetError
 from tercet.core.files import StrPath, existing_file, replacing, write_text
 from tercet.core.progress import progress_bar
-from tercet.core.toml import read_prose
-from tercet.study.folder import OWN_FILES, SETTINGS_FILE, STORE_FILE, Study, lay_out, open_study
+from tercet.core.scheme import Scheme
+from tercet.core.toml import parse_toml, read_prose
+from tercet.study.folder import (
+    GUIDELINES_FILE,
+    OWN_FILES,
+    SCHEME_FILE,
+    SETTINGS_FILE,
+    STORE_FILE,
+    Study,
+    lay_out,
+    open_study,
+)
+from tercet.study.forgetting import Mentions, copy_forgettings
 from tercet.study.records.placement import mark_restored
 from tercet.study.records.quotations import erase_quotations, withdrawn_texts
 from tercet.study.records.revisions import copy_withdrawals
@@ -32,7 +44,11 @@ _HISTORY = {
     "splits": "SELECT item, split FROM splits",
     "withdrawals": "SELECT id FROM items WHERE text IS NULL",
 }
-_HASHES = "SELECT item, length FROM withdrawn_hashes"
+_ERASED = (
+    "SELECT item, length FROM withdrawn_hashes",
+    "SELECT stand_in, pseudonym IS NULL FROM forgotten",
+)
+_MERGING = ".merging.db"
 _ID = "SELECT value FROM facts WHERE key = 'id'"
 
 
@@ -65,13 +81,11 @@ def backup_study(study: Study, path: StrPath) -> Path:
 def restore_study(backup: StrPath, path: StrPath) -> Study:
     """Make a study in a new folder from a backup.
 
-    If the study that was backed up is still in its place, what it has withdrawn stays withdrawn.
+    If the study that was backed up is still in its place, what it has withdrawn or forgotten
+    stays so.
     """
     backup, path = existing_file(backup), Path(path)
-    files = _files_in(backup)
-    if not files:
-        raise InputError("This is not a backup.", "Name a file from `tercet backup`.", path=backup)
-    Store(backup).check()
+    files = _checked_files(backup)
     if path.exists() and (not path.is_dir() or any(path.iterdir())):
         raise StudyError("This is not an empty folder.", "Restore into a new one.", path=path)
     origin = _origin(backup)
@@ -81,38 +95,87 @@ def restore_study(backup: StrPath, path: StrPath) -> Study:
         with store.writing() as db:
             db.execute("DROP TABLE backed_up_files")
         if origin:
-            copy_withdrawals(origin, replace(origin, store=store))
-            files = {name: withdrawn_texts(origin).blank(text) for name, text in files.items()}
+            files = _erase_alike(origin, replace(origin, store=store), files)
     study = lay_out(path, {name: files[name] for name in OWN_FILES})
     mark_restored(study)
     return study
 
 
-def withdraw_from_backups(study: Study) -> tuple[list[Path], list[str]]:
-    """Erase withdrawn texts from the backups that this study made.
+def _checked_files(backup: Path) -> dict[str, str]:
+    if not (files := _files_in(backup)):
+        raise InputError("This is not a backup.", "Name a file from `tercet backup`.", path=backup)
+    Store(backup).check()
+    return files
+
+
+@contextmanager
+def opened_backup(study: Study, backup: StrPath) -> Iterator[Study]:
+    """Yield a passing copy of one of this study's backups, in the current format."""
+    backup, scratch = existing_file(backup), study.path / _MERGING
+    files = _checked_files(backup)
+    if not _is_of(study, backup):
+        raise InputError(
+            "This is the backup of another study.",
+            "Only a copy of this study can be merged. Start one with `tercet backup` and `tercet "
+            "restore`, or bring in another study's votes with `tercet import`.",
+            path=backup,
+        )
+    scheme = parse_toml(files[SCHEME_FILE], Scheme, backup)
+    try:
+        _remove_passing_copy(study)
+        scratch.touch(mode=0o600)
+        shutil.copyfile(backup, scratch)
+        store = Store.open(scratch)
+        yield replace(study, store=store, scheme=scheme, guidelines=files[GUIDELINES_FILE])
+    finally:
+        _remove_passing_copy(study)
+
+
+def _remove_passing_copy(study: Study) -> None:
+    """A killed merge leaves it, with texts and names that may have to be erased."""
+    for path in study.path.glob(f"{_MERGING}*"):
+        path.unlink()
+
+
+def _erase_alike(study: Study, copy: Study, files: dict[str, str]) -> dict[str, str]:
+    """Erase from a copy all that the study has erased, and return its files without that."""
+    copy_withdrawals(study, copy)
+    mentions, withdrawn = Mentions(copy_forgettings(study, copy), study), withdrawn_texts(study)
+    copy.store.scrub()
+    own = {name: withdrawn.blank(mentions.from_own_file(name, files[name])) for name in OWN_FILES}
+    return files | own
+
+
+def erase_from_backups(study: Study) -> tuple[list[Path], list[str]]:
+    """Erase withdrawn texts and forgotten people from the backups that this study made.
 
     Returns:
         The backups that changed, and the faults that kept it from others.
     """
     changed, faults = [], []
+    _remove_passing_copy(study)
     for path in _listed(study):
         files = _files_in(path)
         if not files or not _is_of(study, path):
             continue
         if (origin := _origin(path)) and origin.path != study.path:
             continue  # this folder is a copy of the study, and the backup is the original's
-        with _opened(path) as theirs, study.store.reading() as ours:
-            if set(theirs.execute(_HASHES)) == set(ours.execute(_HASHES)):
+        # A backup of an earlier format may lack a table, and is then brought up to date.
+        with (
+            suppress(sqlite3.OperationalError),
+            _opened(path) as theirs,
+            study.store.reading() as ours,
+        ):
+            if all(set(theirs.execute(query)) == set(ours.execute(query)) for query in _ERASED):
                 continue
         try:
             with replacing(path, private=True) as scratch:
                 shutil.copyfile(path, scratch)
                 copy = replace(study, store=Store.open(scratch))
-                copy_withdrawals(study, copy)
-                _put_files(copy, files)
+                _put_files(copy, _erase_alike(study, copy, files))
             changed.append(path)
         except TercetError as error:
-            faults.append(f"The text is still in the backup {path}. {error.cause} {error.mend}")
+            faults.append(f"It is still in the backup {path}. {error.cause} {error.mend}")
     return changed, faults
 
 

@@ -33,6 +33,7 @@ class ReleaseSettings(StrictModel):
     train: Share = 0.72
     validation: Share = 0.08
     test: Share = 0.20
+    frozen_test: bool = False
     min_kappa: float = Field(default=0.4, ge=-1, le=1)
     min_votes: int = Field(default=2, ge=1)
     licence: str = ""
@@ -48,9 +49,14 @@ class CardSettings(StrictModel):
     """What only the curator knows, for the marked places in a release's card."""
 
     annotators: str = ""
+    consent: str = ""
     pay: str = ""
+    ethics: str = ""
+    care: str = ""
     limits: str = ""
     citation: str = ""
+    creator: str = ""
+    url: str = ""
     languages: tuple[str, ...] = ("en",)
 
 
@@ -108,6 +114,8 @@ test = {prolific.test}
 train = {release.train}
 validation = {release.validation}
 test = {release.test}
+# With true, new items go only to train and validation, so scores stay comparable across versions.
+frozen_test = false
 # A release stops where first-pass agreement, or an item's number of votes, is lower.
 min_kappa = {release.min_kappa}
 min_votes = {release.min_votes}
@@ -117,8 +125,13 @@ licence = ""
 [card]
 # What only you know. A release's card marks each place that is left empty.
 annotators = ""  # who labelled: background and recruitment, without names
+consent = ""  # what they were told, and how they agreed
 pay = ""
+ethics = ""  # the ethical review, or why there was none
+care = ""  # the support that they had
 limits = ""
 citation = ""  # BibTeX
-languages = ["en"]
+creator = ""  # the lab or group that made the data set
+url = ""  # its web page
+languages = ["en"]  # codes such as "fr" or "pt-BR"
 """

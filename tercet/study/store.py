@@ -139,6 +139,19 @@ class Store:
             finally:
                 del self._open[thread]
 
+    def scrub(self) -> None:
+        """Leave no trace of erased rows in the files. Call it outside any transaction."""
+        with self.connection() as db:
+            db.execute("VACUUM")
+            still_read = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+        if still_read:
+            raise StudyError(
+                "The records are erased, but another program has the study open, so old copies of "
+                "them remain in the database files.",
+                "Close that program and run the command again.",
+                path=self.path,
+            )
+
     def frame(self, query: str, parameters: Sequence[object] = ()) -> "pd.DataFrame":
         """Run a query. Every column of the result holds plain Python objects."""
         import pandas as pd

@@ -16,9 +16,9 @@ from tercet.modeling.runs import Run
 from tercet.modeling.training import train
 from tercet.release.contents import gates
 from tercet.release.contents.draft import CITATION, OWED, UNLABELLED, Draft, Options, draft_release
-from tercet.release.contents.earlier import check_history, earlier_versions, labels_digest
 from tercet.release.contents.origins import check_restorable, licence_warnings
 from tercet.release.contents.privacy import check_documents, check_texts
+from tercet.release.contents.versions import check_version, earlier_versions, version_of
 from tercet.release.contents.words import words_by_place
 from tercet.release.existing import (
     check_unchanged,
@@ -27,11 +27,12 @@ from tercet.release.existing import (
     partial_folder,
     staged,
 )
+from tercet.release.files.card import check_languages, unfilled_places
 from tercet.release.files.data_section import LEFT_OUT
 from tercet.release.files.writing import LAYOUTS, check_layouts, write_release, write_splits
-from tercet.release.scores import baseline_of, keep_scores
-from tercet.study.folder import CURATOR_MARK, Study
-from tercet.study.records.placement import remember_released, remember_version
+from tercet.release.scores import Result, baseline_of, keep_scores, tested
+from tercet.study.folder import Study
+from tercet.study.records.placement import Version, remember_released, remember_version
 
 _TOO_FEW_TO_TEST = 20  # items
 
@@ -51,6 +52,11 @@ class Released:
     manifest: Contents = field(repr=False)
     baselines: list[Baseline] = field(repr=False)
     warnings: list[str]
+
+    @property
+    def unfilled(self) -> dict[str, str]:
+        """What the card lacks, by the name of its setting in ``study.toml``."""
+        return unfilled_places(self.manifest)
 
 
 def release_study(
@@ -120,6 +126,7 @@ def release_study(
             warnings = licence_warnings(existing)
             return Released(folder, False, existing, existing.baselines, warnings)
         check_documents(study)
+        check_languages(study.settings.card.languages)
         draft = draft_release(study, version, options)
         check_texts(study, words_by_place(draft.rows, draft.scheme).values())
         if layouts and draft.contents.context:
@@ -127,8 +134,8 @@ def release_study(
                 "The papers' layouts have no place for the items' context.",
                 "Release without --layout.",
             )
-        labels = labels_digest(draft.rows, draft.scheme)
-        check_history(study, version, labels)
+        identity = version_of(draft.rows, draft.public_rows, draft.scheme)
+        check_version(study, version, identity)
         check_restorable(draft.records["origins"], draft.withheld)
         if draft.failures:
             raise gates.stop(draft.failures, draft.rows["text"], version)
@@ -147,8 +154,8 @@ def release_study(
             manifest = write_release(scratch, draft, scored, previous)
             # Before the folder appears. After a kill between the two, the study remembers splits
             # that a rerun gives again. In the other order a released item could move.
-            _remember(study, draft, labels)
-        if places := (folder / layout.CARD).read_text(encoding="utf-8").count(CURATOR_MARK):
+            _remember(study, draft, identity)
+        if places := len(unfilled_places(manifest)):
             warnings.append(
                 f"The card has {counted(places, 'marked place')} for what only you know. Fill in "
                 "[card] in study.toml for the next version, or give `tercet publish` a --card."
@@ -177,17 +184,17 @@ def _check_test_split(contents: Contents) -> None:
     )
 
 
-def _remember(study: Study, draft: Draft, labels: str) -> None:
+def _remember(study: Study, draft: Draft, identity: Version) -> None:
     version = draft.contents.version
     with study.store.writing():
         for earlier, rows in draft.earlier_splits.groupby("version", sort=False):
             for split, items in rows.groupby("split")["item"]:
                 remember_released(study, dict.fromkeys(items, str(split)), str(earlier))
         remember_released(study, draft.rows["split"].to_dict(), version, draft.templates)
-        remember_version(study, version, labels)
+        remember_version(study, version, identity)
 
 
-def _score(scratch: Path, draft: Draft, warnings: list[str]) -> list[Baseline]:
+def _score(scratch: Path, draft: Draft, warnings: list[str]) -> list[Result]:
     if not {"train", "test"} <= set(draft.contents.splits):
         if not draft.contents.settings["evaluation_only"]:
             warnings.append("The release has no baseline, which needs a train and a test split.")
@@ -201,7 +208,8 @@ def _score(scratch: Path, draft: Draft, warnings: list[str]) -> list[Baseline]:
     finally:
         shutil.rmtree(scratch)
     notes = [note for note in run.warnings if str(scratch) not in note]
-    return [baseline_of(run).model_copy(update={"notes": notes})] if run.scores else []
+    baseline = baseline_of(run).model_copy(update={"notes": notes})
+    return [Result(baseline, tested(run))] if run.scores else []
 
 
 def _warnings(draft: Draft) -> list[str]:

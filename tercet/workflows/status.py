@@ -14,12 +14,14 @@ from tercet.core.scheme import Question, Rule
 from tercet.core.spans import read_marking
 from tercet.core.submissions import ANSWERED, SKIPPED
 from tercet.formats.release.layout import list_releases
+from tercet.release.contents.erased import releases_to_take_down
 from tercet.study.folder import Study
 from tercet.study.records.annotators import names_by_key, read_exclusions
 from tercet.study.records.items import read_items
 from tercet.study.records.known_labels import control_items, read_known_labels
 from tercet.study.records.lineage import withdrawn_items
 from tercet.study.records.placement import read_splits
+from tercet.study.records.revisions import read_withdrawals
 from tercet.study.records.rounds import read_rounds
 from tercet.study.records.submissions import read_all_submissions, study_votes
 
@@ -37,6 +39,8 @@ class StudyStatus:
         gold: for each question and rule, the items with each status.
         unlabelled: items with no vote, ruling or imported label.
         rounds: ``name``, ``kind``, ``via``, ``state`` and ``guidelines``.
+        withdrawals: the register, with ``date``, ``item`` and ``reason``.
+        to_take_down: the releases that hold something withdrawn or forgotten since, and what.
     """
 
     name: str
@@ -58,6 +62,8 @@ class StudyStatus:
     splits: dict[str, int]
     rounds: pd.DataFrame
     releases: list[str]
+    withdrawals: pd.DataFrame
+    to_take_down: dict[str, str]
     warnings: list[str]
 
 
@@ -106,6 +112,8 @@ def study_status(study: Study) -> StudyStatus:
             columns=["name", "kind", "via", "state", "guidelines"],
         ),
         releases=[path.name for path in list_releases(study.releases)],
+        withdrawals=read_withdrawals(study).drop(columns="releases"),
+        to_take_down=releases_to_take_down(study),
         warnings=[f"{counted(outside, 'imported label')} outside the scheme."] if outside else [],
     )
 

@@ -2,9 +2,10 @@
 
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from tercet.annotation.withdrawal import withdraw_from_round_files, withdraw_from_rounds
 from tercet.collection.reddit.checkpoints import Checkpoints, post_hash, repost_hash
@@ -18,12 +19,11 @@ from tercet.formats.release.layout import list_releases, scores_folder
 from tercet.formats.sources.registry import REDDIT, post_named
 from tercet.release.contents.privacy import held_items
 from tercet.release.existing import only_release, partial_folder
-from tercet.study.backup import withdraw_from_backups
+from tercet.study.backup import erase_from_backups
 from tercet.study.folder import Study
 from tercet.study.records.collections import bar, read_barred
 from tercet.study.records.items import read_origins, read_texts, read_whole_items
 from tercet.study.records.lineage import ItemFinder, no_such_item
-from tercet.study.records.placement import read_corrections
 from tercet.study.records.quotations import (
     erase_quotations,
     is_distinctive,
@@ -31,7 +31,14 @@ from tercet.study.records.quotations import (
     set_searched,
     withdrawn_texts,
 )
-from tercet.study.records.revisions import add_withdrawn_text, erase_items, work_on
+from tercet.study.records.revisions import (
+    add_withdrawn_text,
+    erase_items,
+    register_releases,
+    register_withdrawals,
+    with_corrections,
+    work_on,
+)
 from tercet.workflows.agree import agree, save_report
 from tercet.workflows.withdraw_files import Traces, files_under
 
@@ -61,7 +68,7 @@ class Withdrawal:
 
 @progress_bar("Withdrawing")
 def withdraw(
-    study: Study, items: str | Iterable[str], *, everywhere: bool | None = None
+    study: Study, items: str | Iterable[str], *, everywhere: bool | None = None, reason: str = ""
 ) -> Withdrawal:
     """Erase items' texts for good, and keep hashes so that they do not come back.
 
@@ -76,6 +83,7 @@ def withdraw(
         everywhere: True withdraws every item that quotes them or has them as context. False lets
             their words stay in other items, comments and the guidelines. By default those items
             go too, and it stops where the text may be a common phrase.
+        reason: why, for the register that `study_status` gives. Personal details in it are masked.
 
     Raises:
         CheckFailed: all else is done, but Label Studio or a backup could not be changed.
@@ -84,16 +92,16 @@ def withdraw(
         with study.store.writing():
             whole = read_whole_items(study)
             named, replies = _named(study, whole, items, everywhere)
-            named = _with_corrections(study, named)
+            named = with_corrections(study, named)
             keep_hashes(study, read_texts(study, named))
             if everywhere is not None:
                 set_searched(study, named, everywhere)
             others, in_context = set[str](), set[str]()
             if everywhere is not False:
                 others, in_context = _holding(study, whole, named, replies, everywhere)
-            own = _with_corrections(study, named | others)
+            own = with_corrections(study, named | others)
             # These go because their votes were given in that context. Their own words may stay.
-            replies = _with_corrections(study, replies | in_context) - own
+            replies = with_corrections(study, replies | in_context) - own
             ids = own | replies
             texts, votes = read_texts(study, own), work_on(study, ids)["vote"]
             keep_hashes(study, read_texts(study, ids))
@@ -101,33 +109,67 @@ def withdraw(
             _bar(study, texts)
             contexts = (text for key in ids & set(whole) for text in whole[key].context.values())
             texts |= {key: text for text in contexts if (key := item_id(text)) in own}
-            searched = withdrawn_texts(study, ids)
-            quotations = erase_quotations(study, searched)
-        shutil.rmtree(partial_folder(study), ignore_errors=True)
-        # The files come first: once the store forgets a text, only its hash can be searched for.
-        forms = [text for text in texts.values() if searched.find(text)]
-        # A context may quote a text with other punctuation, and reports show it as it is there.
-        forms += [
-            text[start:end]
-            for text in {
-                text for key in replies & set(whole) for text in whole[key].context.values()
-            }
-            for start, end, _ in searched.find(text)
-        ]
-        traces = Traces(ids, [*forms, *quotations], searched)
-        files = Checkpoints(study).erase_withdrawn()
-        files += [path for path in _own_files(study) if traces.erase_from(path)]
-        withdraw_from_round_files(study, ids)
-        erase_items(study, ids)
-        backups, faults = withdraw_from_backups(study)
+        contexts_shown = {
+            text for key in replies & set(whole) for text in whole[key].context.values()
+        }
+        erasure = erase_texts(study, ids, reason, texts, contexts_shown)
+        return replace(finish_withdrawal(study, erasure), votes=votes)
+
+
+class Erasure(NamedTuple):
+    """A withdrawal that has reached the store and the study's own files."""
+
+    ids: set[str]
+    texts: Mapping[str, str]
+    traces: Traces
+    files: list[Path]
+
+
+def erase_texts(
+    study: Study,
+    ids: set[str],
+    reason: str,
+    texts: Mapping[str, str] | None = None,
+    contexts: Iterable[str] = (),
+) -> Erasure:
+    """Erase items whose hashes are kept. It can be part of a larger transaction.
+
+    Args:
+        texts: those to search the files for. By default, all the items'.
+        contexts: other texts in which they may stand.
+    """
+    texts = read_texts(study, ids) if texts is None else texts
+    searched = withdrawn_texts(study, ids)
+    register_withdrawals(study, ids, reason)
+    quotations = erase_quotations(study, searched)
+    shutil.rmtree(partial_folder(study), ignore_errors=True)
+    # The files come first: once the store forgets a text, only its hash can be searched for.
+    forms = [text for text in texts.values() if searched.find(text)]
+    # A context may quote a text with other punctuation, and reports show it as it is there.
+    forms += [text[start:end] for text in contexts for start, end, _ in searched.find(text)]
+    traces = Traces(ids, [*forms, *quotations], searched)
+    files = Checkpoints(study).erase_withdrawn()
+    files += [path for path in _own_files(study) if traces.erase_from(path)]
+    withdraw_from_round_files(study, ids)
+    erase_items(study, ids)
+    return Erasure(ids, texts, traces, files)
+
+
+def finish_withdrawal(study: Study, erasure: Erasure) -> Withdrawal:
+    """Do what must wait for the commit, and say where the texts remain."""
+    ids, texts, traces, files = erasure
+    study.store.scrub()
+    held = {path.name: _held(study, path, ids) for path in list_releases(study.releases)}
+    register_releases(study, {key: [name for name in held if key in held[name]] for key in ids})
+    releases = [name for name in held if held[name]]
+    backups, faults = erase_from_backups(study)
     warnings, unreached = withdraw_from_rounds(study, ids)
-    files += backups + _rewrite_report(study)
-    releases = [path.name for path in list_releases(study.releases) if _holds(study, path, ids)]
+    files = [*files, *backups, *_rewrite_report(study)]
     warnings += _left_over(study, traces, texts, releases)
     if unreached or faults:
         keys, left = " ".join(sorted(ids)), "\n".join([*warnings, *unreached, *faults])
         raise CheckFailed(f"Withdrew {keys}.\n{left}", f"Then run `tercet withdraw {keys}`.")
-    return Withdrawal(sorted(ids), votes, sorted(set(files)), releases, warnings)
+    return Withdrawal(sorted(ids), 0, sorted(set(files)), releases, warnings)
 
 
 def _named(
@@ -165,13 +207,6 @@ def _named(
     if not ids and not replies:
         raise InputError("No item was named.", "Give an id, a whole text or a Reddit post.")
     return ids, replies - ids
-
-
-def _with_corrections(study: Study, ids: set[str]) -> set[str]:
-    corrections = read_corrections(study)
-    while more := set(corrections[corrections.isin(ids).any(axis=1)].to_numpy().ravel()) - ids:
-        ids = ids | more
-    return ids
 
 
 def _holding(
@@ -247,11 +282,11 @@ def _rewrite_report(study: Study) -> list[Path]:
     return [path] if path.read_bytes() != before else []
 
 
-def _holds(study: Study, release: Path, ids: set[str]) -> bool:
+def _held(study: Study, release: Path, ids: set[str]) -> set[str]:
     try:
-        return bool(held_items(study, release, ids))
+        return held_items(study, release, ids)
     except InputError:
-        return True  # it cannot be shown to be free of them
+        return ids  # it cannot be shown to be free of them
 
 
 def _left_over(

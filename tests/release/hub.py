@@ -21,6 +21,7 @@ class Hub(ThreadingHTTPServer):
         self.large = {}
         self.requests = []
         self.failing = None
+        self.refusal = 400, {"error": "Not now"}, {}
 
     def files(self, revision="main"):
         return self.commits[-1 if revision == "main" else self.tags[revision]]
@@ -95,22 +96,26 @@ class Hub(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     ACTIONS = ("create", "refs", "tree", "preupload", "batch", "large", "commit", "tag")
+    ACTIONS += ("validate-yaml",)
 
     def _serve(self):
         parts = unquote(urlsplit(self.path).path).split("/")
         action = next((part for part in parts if part in self.ACTIONS), "other")
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         self.server.requests.append(action)
+        headers = {}
         if action != "large" and self.headers.get("Authorization") != f"Bearer {TOKEN}":
             status, answer = 401, {"error": "Invalid credentials"}
         elif action == self.server.failing:
-            status, answer = 400, {"error": "Not now"}
+            status, answer, headers = self.server.refusal
         else:
             status, answer = self.server.answer(action, parts[-1], body)
         content = json.dumps(answer).encode()
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(content)))
+        for name, value in headers.items():
+            self.send_header(name, value)
         self.end_headers()
         self.wfile.write(content)
 

@@ -121,3 +121,26 @@ def test_nothing_is_sent_for_bad_input(cli, hub, copy):
     (copy / "guidelines.md").write_text("Edited.")
     assert "guidelines.md has been changed" in cli("publish", copy, REPO, status=1).err
     assert hub.requests == []
+
+
+@pytest.mark.parametrize(
+    ("action", "refusal", "words"),
+    [
+        ("commit", (403, {"error": "Forbidden"}, {}), ["answered 403", "token that may write"]),
+        (
+            "create",
+            (429, {"error": "Slow down"}, {"RateLimit": '"api";r=0;t=55'}),
+            ["answered 429", "Retry after 55 seconds", "Wait"],
+        ),
+        (
+            "validate-yaml",
+            (400, {"errors": [{"message": '"tags" must be an array'}]}, {}),
+            ["refused the card", '"tags" must be an array', "--card"],
+        ),
+    ],
+)
+def test_the_hubs_refusals_give_their_cause_and_remedy(cli, hub, copy, action, refusal, words):
+    hub.failing, hub.refusal = action, refusal
+    said = cli("publish", copy, REPO, status=2).err
+    assert [one for one in words if one not in said] == []
+    assert not hub.files()

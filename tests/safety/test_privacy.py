@@ -414,9 +414,9 @@ def test_a_release_that_holds_a_withdrawn_text_is_not_published(run, study, hub,
     assert "Make a new version" in run(*outside, "publish", folder, REPO, status=2).err
     assert hub.requests == []
     take_out()
-    run(*release("1.0.1"))
-    run("publish", "releases/1.0.1", REPO)
-    assert "manifest.json" in hub.files("1.0.1")
+    run(*release("1.1.0"))
+    run("publish", "releases/1.1.0", REPO)
+    assert "manifest.json" in hub.files("1.1.0")
 
 
 @pytest.mark.slow
@@ -431,9 +431,9 @@ def test_a_release_of_format_1_with_reddits_text_is_not_published(run, stops, st
     old, new = (hashlib.sha256(one).hexdigest() for one in (before, after))
     sums.write_text(sums.read_text().replace(old, new))
     assert "may not be passed on" in stops("publish", "releases/1.0.0", REPO, "--dry-run")
-    run(*release("1.0.1"))
-    run("publish", "releases/1.0.1", REPO, "--dry-run")
-    assert holders("releases/1.0.1", b"tea is hot") == set()
+    run(*release("1.1.0"))
+    run("publish", "releases/1.1.0", REPO, "--dry-run")
+    assert holders("releases/1.1.0", b"tea is hot") == set()
 
 
 @pytest.mark.slow

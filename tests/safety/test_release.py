@@ -19,7 +19,14 @@ from tercet.study.folder import open_study
 from tercet.study.records.annotators import set_excluded
 from tercet.study.records.items import Candidate, add_items, link_items, read_texts
 from tercet.study.records.placement import read_splits
-from tercet.study.records.rounds import find_round
+from tercet.study.records.rounds import (
+    LABELLING,
+    Plan,
+    add_assignments,
+    add_members,
+    add_round,
+    find_round,
+)
 from tests.annotation import kit
 from tests.release.studies import (
     NO,
@@ -403,7 +410,10 @@ def test_a_split_vote_that_is_with_an_adjudicator_waits_for_the_ruling(cli, rele
 def test_an_mturk_round_owes_all_of_an_items_workers(study):
     label(study, range(20))
     collect(study, [20, 22])
-    open_round(study, votes_per_item=5, via="mturk")
+    settings = {"votes_per_item": 5, "adaptive": False, "full_share": 0, "crowd": "mturk"}
+    earlier = add_round(study, "r1", LABELLING, "mturk", settings)  # none can be opened now
+    add_members(study, earlier, ["mturk"])
+    add_assignments(study, earlier, [Plan(key(n), "mturk", "planned") for n in (20, 22)])
     entries = {entry.assignment.item: entry.assignment for entry in kit.entries(study)}
     work = [
         Work(entries[key(number)], worker, "answered", kit.NO)
@@ -479,18 +489,18 @@ def test_the_card_and_the_data_section_say_how_the_data_was_made(eventful):
             "which happened for 3 items. A random 10% of its items went to all 3",
             "4 annotators took a qualification test",
             "3 reached its pass mark of 80%",
-            "of 6 submissions on them, 6 (100%) gave the known answers",
+            "answered 6 times, and 6 of those times (100%) with all the known answers",
             "1 annotator was excluded, with 3 votes",
             "1 released item was revisited",
             "of which 2 changed",
-            "1 submission was retracted",
+            " retracted, and left out of every figure",
             "1 text was corrected or masked after collection",
             "1 text was withdrawn",
             "1 ruling on 1 item, of which 0 settled a tie and 1 went against",
         ):
             assert fact in shown, name
         assert "rater" not in shown
-        assert "submission was corrected" not in shown  # a retraction is no correction
+        assert "corrected or handed in again" not in shown  # a retraction is no correction
     assert r"notes\_\&\_100\%" in (eventful / "paper/data.tex").read_text(encoding="utf-8")
 
 
@@ -514,7 +524,7 @@ def test_a_correction_of_an_answer_is_in_the_card(cli, release, tmp_path):
     frame.to_csv(tmp_path / "votes.csv", index=False)
     cli("import", tmp_path / "votes.csv", "--replace")
     release()
-    assert "1 submission was corrected" in card_of()
+    assert "2 votes were corrected" in card_of()
     assert "The filters that chose them were not recorded" in card_of()
 
 

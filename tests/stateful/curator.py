@@ -122,7 +122,7 @@ class Curator(RuleBasedStateMachine):
         if self.unchecked:
             self.votes_and_gold_match_the_model()
             self.releases_stay_as_they_were_verified()
-            self.no_withdrawn_text_is_in_a_new_file()
+            self.nothing_erased_is_in_a_new_file()
         self.unchecked = False
 
     def votes_and_gold_match_the_model(self):
@@ -157,16 +157,15 @@ class Curator(RuleBasedStateMachine):
             paths = files.files_in(self.study.releases / version)
             assert [path.read_bytes() for path in paths] == verified
 
-    def no_withdrawn_text_is_in_a_new_file(self):
+    def nothing_erased_is_in_a_new_file(self):
         for path in files.files_in(self.study.path) + sorted(self.root.glob("*.db")):
             withdrawn = self.model.withdrawn
             for version, (_, withdrawn_then) in self.releases.items():
                 if path.is_relative_to(self.study.releases / version):
                     withdrawn = withdrawn_then
-            search = files.stamp(path), len(withdrawn)
-            if withdrawn and search not in self.searched:
-                found = re.search(
-                    "|".join(map(files.mark, withdrawn)).encode(), files.contents(path)
-                )
+            erased = [*map(files.mark, withdrawn), *self.model.forgotten]
+            search = files.stamp(path), len(erased)
+            if erased and search not in self.searched:
+                found = re.search("|".join(erased).encode(), files.contents(path))
                 assert not found, f"{path} holds {found[0]}"
                 self.searched.add(search)

@@ -12,12 +12,12 @@ import tercet
 from tests.stateful import files
 from tests.stateful.curator import NAMES, rows_of, step
 from tests.stateful.model import STRENGTH, Retraction, Ruling
-from tests.stateful.voting import Voting
+from tests.stateful.sharing import Sharing
 
 GATES = ["ties", "votes", "agreement"]
 
 
-class StudyMachine(Voting):
+class StudyMachine(Sharing):
     def __init__(self):
         super().__init__()
         self.backups = {}  # for each file, the model and the rounds at that time
@@ -170,6 +170,7 @@ class StudyMachine(Voting):
         backup, old = dice.choice(list(self.backups)), self.study
         model, rounds = self.backups[backup]
         model.withdrawn = self.model.withdrawn
+        model.forget(self.model.forgotten)
         if not model.items():
             return
         self.note(f"    restore_study {backup}")

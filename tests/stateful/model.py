@@ -5,6 +5,7 @@ An item is a number, and `Model.texts` has its texts: the first one, then each c
 """
 
 from collections import Counter
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 
 # The scheme's one condition: STRENGTH is asked where RUDE is yes.
@@ -57,6 +58,7 @@ class Model:
     # which of an item's new votes does, so the first pass is not compared there.
     stand_ins: set = field(default_factory=set)
     standings: list = field(default_factory=list)  # (name, whether excluded)
+    forgotten: dict = field(default_factory=dict)  # each name's stand-in, where votes were kept
 
     def spelled(self, word):
         return self.spellings.get(word, [word])[-1]
@@ -159,6 +161,7 @@ class Model:
     def take(self, rows, revisit):
         """Add a file's rows. A row with no answer says nothing, and nor does a repeat."""
         rows = [row for row in rows if row.skip or any(row.answers.values())]
+        rows = [row for row in rows if row.name not in self.forgotten]
         self.rounds += sorted({row.round for row in rows} - set(self.rounds))
         files = {e.file for e in self.events if isinstance(e, Submission)}
         if all(self.had(row) and row.file in files for row in rows):
@@ -176,6 +179,39 @@ class Model:
             elif revisit or any(e.second_look for e in own):
                 row = replace(row, revisit=True, second_look=True)
             self.events.append(row)
+
+    def forget(self, people):
+        """Where one copy kept a person's votes and another did not, they go."""
+        now = {}
+        for name, stand_in in list(people.items()):
+            earlier = self.forgotten.get(name, stand_in)
+            self.forgotten[name] = earlier and stand_in
+            now |= dict.fromkeys(filter(None, (name, earlier, stand_in)), self.forgotten[name])
+        self.standings = [(now.get(name, name), out) for name, out in self.standings]
+        self.events = [
+            e if isinstance(e, Ruling) else replace(e, name=now.get(e.name, e.name))
+            for e in self.events
+            if isinstance(e, Ruling) or now.get(e.name, e.name)
+        ]
+
+    def merged(self, base, earlier):
+        """Return the union with a copy whose work came first, or None if their rulings differ."""
+        copies = [deepcopy(one) for one in (base, earlier, self)]
+        for one in copies:
+            one.forget(earlier.forgotten)
+            one.forget(self.forgotten)
+        base, theirs, ours = copies
+        news = [one.events[len(base.events) :] for one in (theirs, ours)]
+        ours.withdrawn |= theirs.withdrawn
+        ruled = [{e.item: e.label for e in own if isinstance(e, Ruling)} for own in news]
+        if any(
+            ruled[1].get(i, said) != said for i, said in ruled[0].items() if i not in ours.withdrawn
+        ):
+            return None
+        ours.events = base.events + news[0] + news[1]
+        ours.rounds = theirs.rounds + ours.rounds[len(base.rounds) :]
+        ours.texts |= theirs.texts
+        return ours
 
     def had(self, row):
         return any(

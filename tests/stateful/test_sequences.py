@@ -14,6 +14,7 @@ TOUR = """
     import_revisit edit_scheme alias undo_alias do_and_undo
     exclude_or_include retract import_old_file correct
     undo_choice_of_votes rule_or_take_back fill_in_sheets close_or_reopen_round back_up withdraw
+    import_guest import_guest fork_and_merge import_guest forget import_old_file fork_and_merge
     import_new_file release
 """
 

@@ -13,10 +13,11 @@ from tercet.annotation.rounds.intake import Work
 from tercet.annotation.rounds.ledger import Ledger
 from tercet.core.errors import InputError
 from tercet.core.submissions import ANSWERED
+from tercet.core.toml import read_prose
 from tercet.formats.tables import Table
 from tercet.formats.votes.exports.mturk import read_assignment_facts
 from tercet.study.folder import Study
-from tercet.study.records.rounds import Assignment, round_folder
+from tercet.study.records.rounds import Assignment, Round, round_folder
 
 _ITEMS_PER_HIT = 10
 
@@ -42,6 +43,10 @@ class MTurk(Channel):
             return None
         reader = RowReader(study, assignments)
         return Returned([work for table in tables for work in _results(table, reader)])
+
+    def files_of(self, study: Study, round_: Round, account: str) -> list[Path]:
+        path = round_folder(study, round_) / "qualified-workers.csv"
+        return [path] if path.exists() and account in read_prose(path).casefold() else []
 
     def erase(self, study: Study, ledger: Ledger, items: set[str]) -> str:
         folder = round_folder(study, ledger.round)

@@ -99,6 +99,11 @@ def store_submissions(
         "moved between the first pass and the revisits": done.reclassed,
     }
     outcome.reading += [f"{counted(n, 'submission')} {what}." for what, n in notes.items() if n]
+    if done.forgotten:
+        outcome.warnings.append(
+            f"Passed over: {counted(done.forgotten, 'submission')} by somebody whom the study has "
+            "forgotten. Take their rows out of your own files too."
+        )
     if done.stale:
         outcome.warnings.append(
             f"Passed over: {counted(done.stale, 'submission')} that the study has seen, and "

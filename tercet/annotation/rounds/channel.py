@@ -1,6 +1,6 @@
 """What a round needs from the way in which it reaches its annotators."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -51,6 +51,7 @@ class Channel(Protocol):
         is_pulled: `pull` fetches its work. Otherwise the work comes back as files.
         is_live: its work is in the study as soon as it is given, so there is no way back to take.
         how_to_send: what the curator does once a round is open.
+        keeps_of_people: a sentence on what it holds of a person that `forget` cannot reach.
     """
 
     name: str
@@ -59,6 +60,7 @@ class Channel(Protocol):
     is_pulled: bool = False
     is_live: bool = False
     how_to_send: str = ""
+    keeps_of_people: str = ""
 
     def checked_team(self, names: Sequence[str]) -> tuple[str, ...]:
         """Return the names as its accounts are spelt, each once, or refuse them."""
@@ -123,6 +125,14 @@ class Channel(Protocol):
     def settle_pay(self, study: Study, ledger: Ledger, by_item: pd.DataFrame) -> pd.DataFrame:
         """Return the pay sheet of a closed round, given the one at its rate for each item."""
         return by_item
+
+    def files_of(self, study: Study, round_: Round, account: str) -> list[Path]:
+        """Return the files that it wrote for one person, which go when they are forgotten."""
+        return []
+
+    def edit_files(self, study: Study, round_: Round, edit: Callable[[str], str]) -> None:
+        """Pass every text in the files that it wrote through `edit`."""
+        return
 
     def erase_from_files(self, study: Study, round_: Round, items: set[str]) -> None:
         """Blank items in the files that it wrote. This is called while the study has the texts."""

@@ -71,7 +71,7 @@ def pay_sheet(ledger: Ledger, rate: float, currency: str) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns)
 
 
-COMMENTS_FILE = "comments.csv"
+COMMENTS_FILE, PAY_FILE = "comments.csv", "pay.csv"
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ def close(
         rate = fix_pay_rate(study, round_, pay_per_item(study), study.settings.rounds.currency)
         ledger = read_ledger(study, round_)
     pay = channel.settle_pay(study, ledger, pay_sheet(ledger, *rate))
-    path = round_folder(study, round_) / "pay.csv"
+    path = round_folder(study, round_) / PAY_FILE
     write_table(pay, path, private=True, own_file=True)
     write_comments(study, ledger)
     return ClosedRound(

@@ -32,6 +32,7 @@ class Request:
     qualification: bool = False
     name: str | None = None
     ask: tuple[str, ...] = ()
+    labelled: str | None = None
 
     @property
     def first_votes(self) -> int:
@@ -53,7 +54,7 @@ class Request:
         )
 
     def check(self) -> None:
-        ways = [self.disagreements, self.from_file, self.qualification]
+        ways = [self.disagreements, self.from_file, self.labelled, self.qualification]
         problems = [
             (
                 self.name is not None and not _NAME.fullmatch(self.name),
@@ -72,7 +73,7 @@ class Request:
             ),
             (
                 sum(map(bool, ways)) > 1,
-                "--disagreements, --from and --qualification each choose the items.",
+                "--disagreements, --from, --labelled and --qualification each choose the items.",
                 "Give one of them.",
             ),
             (
@@ -96,7 +97,7 @@ class Request:
                 self.adaptive
                 and (
                     self.votes_per_item < 3
-                    or any([self.qualification, self.disagreements, self.ask])
+                    or any([self.qualification, self.disagreements, self.labelled, self.ask])
                 ),
                 "--adaptive saves votes only on new items with three or more votes each.",
                 "Leave it out.",

@@ -112,6 +112,10 @@ def select_items(
                 f"{counted(unknown, 'row')} of {request.from_file} name no item of the study and "
                 "were left out. Add such texts with `tercet collect file`."
             )
+    elif request.labelled:
+        ids = _shuffled(
+            sorted(_with_label(study, request.labelled) & set(items.index)), strata, request
+        )
     elif request.disagreements:
         votes = study_votes(study, which="every-round")
         votes = votes[votes["round"] == find_round(study, request.disagreements).name]
@@ -124,7 +128,7 @@ def select_items(
     # A second look may begin while the first round is open; two first passes may not overlap.
     busy = set() if request.disagreements else history.in_open_round
     ids = [item for item in ids if item not in busy]
-    if request.from_file or request.disagreements:
+    if request.from_file or request.disagreements or request.labelled:
         again = (REVISIT,) * request.votes_per_item
         fresh = (PLANNED,) * request.votes_per_item
         return [Need(item, again if item in history.seen_by else fresh) for item in ids]
@@ -134,6 +138,22 @@ def select_items(
     untouched = [item for item in ids if item not in history.begun]
     order = [*_shuffled(begun, strata, request), *_shuffled(untouched, strata, request)]
     return [Need(item, needs[item]) for item in order]
+
+
+def _with_label(study: Study, wanted: str) -> set[str]:
+    """Return the items whose gold has the label in ``QUESTION=LABEL``."""
+    name, _, given = wanted.partition("=")
+    question = study.scheme.question(name)
+    if (label := question.spelled(given)) is None:
+        raise InputError(
+            f"{given!r} is no label of {question.name!r}.",
+            f"Write --labelled {question.name}=LABEL, with one of {listing(question.labels, 20)}.",
+        )
+    settled = gold(study).dropna(subset="label")
+    rows = settled.loc[settled["question"] == question.name, ["item", "label"]].to_numpy()
+    if not (found := {item for item, answer in rows if label in question.chosen(answer)}):
+        raise InputError(f"No item's gold has the label {label!r}.", "See `tercet status`.")
+    return found
 
 
 def _settled_without_votes(study: Study, asked: Sequence[str]) -> set[str]:

@@ -22,6 +22,10 @@ REPORT = "agreement.html"
 CROISSANT = "croissant.json"
 SECTION_MARKDOWN = "paper/data.md"
 SECTION_LATEX = "paper/data.tex"
+RUN_PREDICTIONS = "predictions.parquet"  # in a saved run's folder
+BASELINE_PREDICTIONS = "baseline/predictions.parquet"
+
+WITHDRAWN = "withdrawn"  # among the reasons for which a once released item is left out
 
 _LONGEST_VERSION = 64
 _SCORES_SUFFIX = "_scores"  # no version holds an underscore

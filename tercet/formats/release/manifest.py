@@ -1,6 +1,7 @@
 """``manifest.json``: everything that a release says about itself. The card is made from it."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -73,6 +74,9 @@ class RoundPlan(_Record):
         tie_breaks: the items that had further votes because the first ones differed.
         asked: the questions, where it did not ask them all.
         chosen_by: the setting that chose its items, where they were no plain random sample.
+        pay: the pay sheet's rate for an item, and its currency, once the round is closed.
+        seconds: the median time for an item, where it was measured.
+        most_items: the most that one person handed in.
     """
 
     name: str
@@ -83,6 +87,26 @@ class RoundPlan(_Record):
     tie_breaks: int
     asked: list[str]
     chosen_by: str
+    pay: tuple[float, str] | None = None
+    seconds: float | None = None
+    most_items: int = 0
+
+
+class AddedLabel(_Record):
+    """`items` have gold from before the label was on offer, and `older` counts their labels."""
+
+    question: str
+    label: str
+    items: int
+    older: dict[str, int]
+
+
+class Forgetting(_Record):
+    """One person who was erased. `agreement` has a coefficient's key, then before and after."""
+
+    votes: int
+    keeps_votes: bool
+    agreement: dict[str, tuple[str, float | None, float | None]]
 
 
 class Controls(_Record):
@@ -123,7 +147,8 @@ class Protocol(_Record):
 
     Attributes:
         items_by_votes: the number of released items, by how many people's votes count on them.
-        replaced: submissions whose place the same person's later one took, within a round.
+        rejected, retracted: the votes that were ended in these ways.
+        replaced: the votes whose place the same person's later answers took, within a round.
     """
 
     collections: list[Collected]
@@ -141,6 +166,8 @@ class Protocol(_Record):
     corrected_keeping_votes: int
     withdrawn: int
     rulings: Rulings
+    added_labels: list[AddedLabel] = []
+    forgettings: list[Forgetting] = []
 
 
 class LabelCounts(_Record):
@@ -181,7 +208,11 @@ class TaskScore(_Record):
 
 
 class Baseline(_Record):
-    """One training run's scores on the test split."""
+    """One run's scores on the test split.
+
+    Attributes:
+        submitted: its predictions came from outside, and `method` is the name that they were given.
+    """
 
     method: str
     model: str | None
@@ -195,10 +226,13 @@ class Baseline(_Record):
     versions: dict[str, str]
     notes: list[str] = []
     context: list[str] = []
+    submitted: bool = False
 
     @property
     def title(self) -> str:
         """The method, with what sets this run apart from others of it."""
+        if self.submitted:
+            return f"{self.method} (submitted)"
         layers = self.settings.get("train_layers")
         parts = [self.method, self.model, None if layers is None else f"{layers} layers trained"]
         parts += ["without context"] if self.settings.get("without_context") else []
@@ -207,6 +241,8 @@ class Baseline(_Record):
 
     def title_among(self, runs: Iterable["Baseline"]) -> str:
         """Add the settings that tell it from namesakes. Only runs of other seeds share this."""
+        if self.submitted:
+            return self.title
         own, others = self._choices(), [run._choices() for run in runs if run.title == self.title]
         differing = [key for key in sorted(own) if any(one.get(key) != own[key] for one in others)]
         return ", ".join([self.title, *(f"{key}={own[key]}" for key in differing)])
@@ -258,6 +294,11 @@ class Contents(_Record):
     latest_agreement: dict[str, Agreed]
     overrides: list[Problem]
     flaws: list[Problem]
+
+    @property
+    def is_simulated(self) -> bool:
+        """Under such a notice, nothing speaks of people."""
+        return bool(re.search("simulated|model-label", self.notice, re.IGNORECASE))
 
 
 class Manifest(Contents):

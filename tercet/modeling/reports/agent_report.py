@@ -7,12 +7,10 @@ import pandas as pd
 
 from tercet.core.errors import InputError
 from tercet.core.files import StrPath
-from tercet.formats.outputs import PLOT, check_output
-from tercet.modeling.reports.plots import draw_episodes
+from tercet.modeling.reports.plots import check_picture, draw_episodes
 from tercet.modeling.runs import Run, load_run
 
 CONFIRMED = 2.33  # one-sided 1%, because a report tests several neighbours
-_PICTURES = (".png", ".svg", ".pdf")
 
 
 @dataclass(frozen=True)
@@ -37,12 +35,7 @@ class AgentReport:
 
     def draw(self, file: StrPath) -> None:
         """Draw the keep rates and the reward over the episodes, as PNG, SVG or PDF."""
-        if Path(file).suffix.lower() not in _PICTURES:
-            raise InputError(
-                "This is no picture's name.", "End it in .png, .svg or .pdf.", path=file
-            )
-        check_output(file, PLOT)
-        draw_episodes(self.episodes, Path(file))
+        draw_episodes(self.episodes, check_picture(Path(file)))
 
 
 def agent_report(run: StrPath | Run, *, top: int = 100) -> AgentReport:

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from tercet.core.errors import InputError
 from tercet.core.files import replacing
-from tercet.formats.outputs import PLOT_TITLE
+from tercet.formats.outputs import PLOT, PLOT_TITLE, check_output
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -26,6 +27,14 @@ def _figure(path: Path, height: float) -> Iterator["Figure"]:
         yield (figure := Figure(figsize=(9, height), layout="constrained"))
         with replacing(path) as scratch:
             figure.savefig(scratch, dpi=120, format=path.suffix[1:], metadata={"Title": PLOT_TITLE})
+
+
+def check_picture(path: Path) -> Path:
+    """Stop unless a plot may be written at a path that the user chose."""
+    if path.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise InputError("This is no picture's name.", "End it in .png, .svg or .pdf.", path=path)
+    check_output(path, PLOT)
+    return path
 
 
 def draw_ranking(ranking: pd.DataFrame, path: Path) -> None:

@@ -12,7 +12,7 @@ from tercet.core.errors import InputError, counted, listing
 from tercet.core.scheme import NOT_APPLICABLE, Scheme
 from tercet.core.toml import parse_toml
 from tercet.formats.release.kinds import GOLD_COLUMNS
-from tercet.formats.release.layout import SCHEME
+from tercet.formats.release.layout import SCHEME, WITHDRAWN
 from tercet.formats.release.manifest import Contents, Process
 from tercet.formats.release.tables import ANSWER_RECORDS, FIELD_COLUMNS, data_columns, field_columns
 from tercet.release.contents import gates, words
@@ -32,10 +32,14 @@ from tercet.release.contents.privacy import public_scheme
 from tercet.release.contents.protocol import read_protocol
 from tercet.release.contents.records import Records, counting, read_records
 from tercet.release.contents.splits import Placed, assign_splits
+from tercet.release.contents.versions import with_released_numbers
 from tercet.study.folder import Study
+from tercet.study.records.lineage import withdrawn_items
 
 CITATION = "the citation"
+_ALWAYS_IN_CARD = ("annotators", "pay", "limits")  # as every earlier manifest has them
 UNLABELLED, OWED, HELD_OUT, IN_TRAIN = "unlabelled", "owed", "held_out", "in_train"
+FROZEN = "frozen_test"
 
 _NOTHING_LEFT = {
     OWED: "Open rounds still owe votes that could change every label. Bring them in, or give up "
@@ -123,7 +127,7 @@ class _Selection:
 
 def draft_release(study: Study, version: str, options: Options) -> Draft:
     with study.store.reading():  # one state of the study, whatever other commands write
-        return _draft(study, version, options)
+        return _draft(with_released_numbers(study, version), version, options)
 
 
 def _draft(study: Study, version: str, options: Options) -> Draft:
@@ -149,22 +153,30 @@ def _draft(study: Study, version: str, options: Options) -> Draft:
     early = ("ties", "votes", "personal")
     for gate in (name for name in early if name in options.leave_out):
         chosen.gate(check(gate, chosen.rows))
-    shares = (
+    shares: tuple[float, ...] = (
         (0, 0, 1) if options.evaluation_only else (wanted.train, wanted.validation, wanted.test)
     )
+    frozen = _frozen_test(study, records)
+    if len(frozen) and (rest := shares[0] + shares[1]):
+        shares = (shares[0] / rest, shares[1] / rest, 0)
     graph, templated = records.graph.without_templates(
         chosen.rows.index, max(shares) + LEEWAY, records.templates
     )
     choices = (one.name for one in scheme.targets if GOLD_COLUMNS[one.kind].numbers_labels)
     strata = chosen.rows[["source", *choices]]
     placed = assign_splits(graph, records.placements, strata, shares, study.settings.seed)
+    if len(frozen):
+        in_test = chosen.rows.index[placed.split[chosen.rows.index] == "test"]
+        chosen.drop(FROZEN, in_test.difference(frozen))
     leaks = _place(chosen, placed, records, options)
     for gate in (name for name in early if name not in options.leave_out):
         chosen.gate(check(gate, chosen.rows))
     rows = chosen.rows
     released = records.placements["item"][records.placements["released"]]
     lapsed = records.items.index.intersection(released).difference(labelled.index)
-    tables = _record_tables(records, rows, placed, chosen.left_out | {UNLABELLED: lapsed})
+    gone = pd.Index(sorted(withdrawn_items(study).intersection(released)), dtype=object)
+    absent = chosen.left_out | {UNLABELLED: lapsed, WITHDRAWN: gone}
+    tables = _record_tables(records, rows, placed, absent)
     _check_spans(tables, rows, scheme)
     public = _public(rows, withheld, scheme)
     for name in ANSWER_RECORDS:
@@ -177,7 +189,7 @@ def _draft(study: Study, version: str, options: Options) -> Draft:
     tables |= {"attributes": people.table, "model_answers": by_models}
     failures = sorted(chosen.failures, key=lambda failure: gates.GATES.index(failure.gate))
     imported, masker = int(placed.imported[rows.index].sum()), records.masker
-    free = not imported and not options.evaluation_only
+    free = not imported and not options.evaluation_only and frozen.empty
     left_out = {UNLABELLED: len(records.items) - len(labelled)}
     left_out |= {reason: len(ids) for reason, ids in chosen.left_out.items()}
     contents = Contents(
@@ -193,7 +205,7 @@ def _draft(study: Study, version: str, options: Options) -> Draft:
         labels=label_counts(rows, scheme),
         sources=describe_sources(tables["origins"]),
         process=_process(study, records, tables),
-        protocol=read_protocol(study, records, rows.index),
+        protocol=read_protocol(study, version, records, rows),
         cohorts=people.totals,
         models=by_models.groupby("model")["item"].nunique().to_dict(),
         agreement=agreement,
@@ -215,6 +227,15 @@ def _draft(study: Study, version: str, options: Options) -> Draft:
         earlier_splits=records.earlier.splits,
         masked=list(masker.masked),
     )
+
+
+def _frozen_test(study: Study, records: Records) -> pd.Index:
+    """Return the items that were released in test, if no others may join them."""
+    placed = records.placements
+    is_frozen = (
+        placed["released"] & (placed["split"] == "test") & study.settings.release.frozen_test
+    )
+    return pd.Index(placed["item"][is_frozen])
 
 
 def labelled_items(records: Records, scheme: Scheme) -> pd.DataFrame:
@@ -336,6 +357,10 @@ def curators_words(study: Study, records: Records) -> dict[str, Any]:
         "notice": masker.prose(settings.notice, place),
         "licence": masker.licence(settings.release.licence),
         "languages": list(card.pop("languages")),
-        "curator": {key: masker.prose(text, place) for key, text in card.items()}
+        "curator": {
+            key: masker.prose(text, place)
+            for key, text in card.items()
+            if text or key in _ALWAYS_IN_CARD
+        }
         | {"citation": citation},
     }

@@ -7,15 +7,12 @@ import pandas as pd
 
 from tercet.core.duplicates import related_pairs
 from tercet.core.errors import InputError
-from tercet.core.scheme import Scheme
-from tercet.core.text import digest
 from tercet.formats.release import layout
 from tercet.formats.release.manifest import read_manifest
 from tercet.formats.release.reading import open_release, read_record, read_stored
 from tercet.formats.release.tables import whole_items
 from tercet.study.folder import Study
 from tercet.study.records.items import read_whole_items
-from tercet.study.records.placement import is_restored, read_versions
 
 
 @dataclass(frozen=True)
@@ -35,7 +32,7 @@ class Earlier:
     lost: pd.Index
 
 
-def _folders(study: Study) -> list[Path]:
+def release_folders(study: Study) -> list[Path]:
     """Look at any depth: copying a folder onto its namesake gives ``releases/releases/``."""
     found = [path.parent for path in study.releases.rglob(layout.MANIFEST)]
     found = [path for path in found if (path / layout.CHECKSUMS).is_file()]
@@ -67,7 +64,7 @@ def _rows(folder: Path, known: pd.Index) -> pd.DataFrame:
 
 def read_earlier(study: Study, known: pd.Index) -> Earlier:
     """`known` holds the id of every item of the study, withdrawn ones too."""
-    folders = _folders(study)
+    folders = release_folders(study)
     none = pd.DataFrame(columns=["item", "whole", "split", "version"], dtype=object)
     rows = pd.concat([none, *(_rows(folder, known) for folder in folders)])
     rows = rows.drop_duplicates(["item", "split"], ignore_index=True)
@@ -86,37 +83,3 @@ def read_earlier(study: Study, known: pd.Index) -> Earlier:
     links = pd.DataFrame(pairs, columns=["item", "other", "alike"]).astype({"alike": bool})
     named = pd.Index([*lost.index, *links["item"], *links["other"]], dtype=object)
     return Earlier(rows.drop(columns="whole"), links, named.difference(known))
-
-
-def labels_digest(rows: pd.DataFrame, scheme: Scheme) -> str:
-    """Tell one release's items, splits and labels from another's."""
-    return digest(rows[["split", *(target.name for target in scheme.targets)]].to_csv())
-
-
-def earlier_versions(study: Study, version: str) -> list[str]:
-    """Return the lower versions that can be seen or are remembered, lowest first."""
-    known = {*read_versions(study), *(read_manifest(path).version for path in _folders(study))}
-    ordered = sorted(filter(layout.is_version, known), key=layout.version_key)
-    return [one for one in ordered if layout.version_key(one) < layout.version_key(version)]
-
-
-def check_history(study: Study, version: str, labels: str) -> None:
-    """Stop a restored study where `version` shows that a release is missing from ``releases/``."""
-    if not is_restored(study):
-        return
-    restored = "This study was restored from a backup, and backups hold no releases."
-    copying = f"Copy the earlier releases into {study.releases}."
-    last = ["0.0.0", *earlier_versions(study, version)][-1]
-    if read_versions(study).get(version, "") not in ("", labels):
-        raise InputError(
-            f"{restored} It has already released {version}, with other items or labels.",
-            f"{copying} Then give a new version, such as {layout.next_version(version)}.",
-        )
-    if not layout.comes_next(last, version):
-        usual = "1.0.0" if last == "0.0.0" else layout.next_version(last)
-        known = "It knows of none" if last == "0.0.0" else f"The last that it knows is {last}"
-        raise InputError(
-            f"{restored} {known}, so {version} may follow one whose items would now move between "
-            "splits.",
-            f"{copying} If none is missing, release as {usual}.",
-        )

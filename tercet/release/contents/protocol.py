@@ -1,8 +1,11 @@
 """Reads from a study's records how its data was made, as the numbers of a `Protocol`."""
 
+from dataclasses import asdict
+
 import pandas as pd
 
 from tercet.agreement.aggregation import aggregate_votes
+from tercet.annotation.channels import channel_of
 from tercet.annotation.rounds.ledger import read_ledger
 from tercet.annotation.rounds.quality import control_scores, qualifications
 from tercet.core.submissions import (
@@ -18,49 +21,67 @@ from tercet.core.votes import why_no_vote
 from tercet.formats.release.manifest import (
     Collected,
     Controls,
+    Forgetting,
     Protocol,
     Qualification,
     Revisits,
     RoundPlan,
     Rulings,
 )
+from tercet.release.contents.added_labels import added_labels
 from tercet.release.contents.records import Records, counting, public_source
 from tercet.study.folder import Study
+from tercet.study.forgetting import read_effects
 from tercet.study.records.annotators import pseudonyms
 from tercet.study.records.collections import read_collections
+from tercet.study.records.deliveries import read_pay_rates
 from tercet.study.records.lineage import votes_moved_to, withdrawn_items
 from tercet.study.records.rounds import Round, read_rounds
 from tercet.study.records.submissions import read_submissions
 
 # The settings by which a round takes other items than a random sample, the most telling first.
-_CHOICES = ("disagreements", "uncertain", "likely", "from_file", "stratify")
+_CHOICES = ("labelled", "disagreements", "uncertain", "likely", "from_file", "stratify")
 
 
-def read_protocol(study: Study, records: Records, released: pd.Index) -> Protocol:
-    """Votes and rulings are counted on the `released` items, and checks on people throughout."""
+def read_protocol(study: Study, version: str, records: Records, rows: pd.DataFrame) -> Protocol:
+    """Votes and rulings are counted on the released `rows`, and checks on people throughout."""
+    released = rows.index
     rounds, submissions = read_rounds(study), read_submissions(study)
     votes = records.votes[records.votes["item"].isin(released)]
     voters = counting(votes).groupby("item", observed=True)["annotator"].nunique()
     fates = why_no_vote(submissions, study.scheme)
     work = pd.MultiIndex.from_frame(submissions.records[["item", "annotator"]])
     taken_back = work.isin(work[fates.isin([RETRACTED, REJECTED])])
+    sizes, is_replaced = submissions.answers.notna().sum(axis=1), fates == "replaced"
+
+    def voided(fate: str) -> int:
+        """Count the votes in each person's last answers that this fate ended."""
+        ended = (is_replaced | (fates == REJECTED)) & work.isin(work[fates == fate])
+        return int(sizes[ended][~work[ended].duplicated(keep="last")].sum())
+
     corrected = records.corrections["replaces"]
     return Protocol(
         collections=_collections(study, records),
-        rounds=[_plan(one, records) for one in rounds if one.kind.labels_items],
+        rounds=[
+            _plan(study, one, records, submissions.records)
+            for one in rounds
+            if one.kind.labels_items
+        ],
         items_by_votes=voters.value_counts().sort_index().to_dict(),
         controls=_controls(study, rounds),
         qualification=_qualification(study, rounds, counting(votes)),
         excluded_votes=int(records.votes["excluded"].sum()),
         skipped=int((fates == SKIPPED).sum()),
-        rejected=work[fates == REJECTED].nunique(),
-        retracted=work[fates == RETRACTED].nunique(),
-        replaced=int(((fates == "replaced") & ~taken_back).sum()),
+        rejected=voided(REJECTED),
+        retracted=voided(RETRACTED),
+        replaced=int(sizes[is_replaced & ~taken_back].sum()),
         revisits=_revisits(votes),
         corrected_texts=len(corrected),
         corrected_keeping_votes=int(corrected.isin(list(votes_moved_to(study))).sum()),
         withdrawn=len(withdrawn_items(study)),
         rulings=_rulings(study, records.rulings[records.rulings["item"].isin(released)], votes),
+        added_labels=added_labels(study, version, records, rows),
+        forgettings=[Forgetting(**asdict(one)) for one in read_effects(study)],
     )
 
 
@@ -78,10 +99,15 @@ def _collections(study: Study, records: Records) -> list[Collected]:
     ]
 
 
-def _plan(round_: Round, records: Records) -> RoundPlan:
+def _plan(study: Study, round_: Round, records: Records, work: pd.DataFrame) -> RoundPlan:
     settings, name = round_.settings, records.masker.name(round_.name, "rounds' names")
     own = records.votes[records.votes["round"] == name]
+    work = work[work["round"] == round_.name].drop_duplicates(["item", "annotator"], keep="last")
+    seconds = work["seconds"].median()
     return RoundPlan(
+        pay=read_pay_rates(study).get(round_.id) if channel_of(round_).knows_team else None,
+        seconds=seconds if seconds > 0 else None,
+        most_items=int(work["annotator"].value_counts().max()) if len(work) else 0,
         name=name,
         is_open=round_.is_open,
         votes_per_item=settings["votes_per_item"],

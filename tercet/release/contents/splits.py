@@ -193,7 +193,9 @@ class _Balance:
         self._whole = 1_000_000
         self._open = [(n, round(share * self._whole)) for n, share in enumerate(shares) if share]
         self._counts = counts
-        self._totals = [sum(column) for column in zip(*counts, strict=True)]
+        self._totals = [
+            sum(column) for column in zip(*(counts[n] for n, _ in self._open), strict=True)
+        ]
 
     def place(self, values: Mapping[int, int]) -> int:
         due = 0

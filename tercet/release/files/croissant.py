@@ -12,6 +12,7 @@ from tercet.core.scheme import Scheme
 from tercet.formats.release.kinds import GOLD_COLUMNS
 from tercet.formats.release.layout import file_checksum
 from tercet.formats.release.manifest import Manifest
+from tercet.release.files.card import licence_address
 
 _TERMS = (
     "citeAs column data dataType examples extract field fileObject fileProperty fileSet format "
@@ -42,8 +43,11 @@ def render_croissant(folder: Path, files: list[str], manifest: Manifest, scheme:
     }
     total = sum(manifest.splits.values())
     about = manifest.description or f"{total:,} texts, labelled for {', '.join(meanings)}."
+    creator = manifest.curator.get("creator")
     optional = {
-        "license": manifest.licence,
+        "license": licence_address(manifest.licence) or manifest.licence,
+        "url": manifest.curator.get("url"),
+        "creator": creator and {"@type": "sc:Organization", "name": creator},
         "citeAs": manifest.curator.get("citation"),
         "rai:annotatorDemographics": manifest.curator.get("annotators"),
         "rai:dataLimitations": manifest.curator.get("limits"),

@@ -1,6 +1,5 @@
 """How the data was made, in plain sentences: for the card, and as a paper's data section."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
@@ -9,11 +8,13 @@ from tercet.core.scheme import Scheme
 from tercet.core.text import in_latex, in_markdown
 from tercet.formats.release.kinds import GOLD_COLUMNS
 from tercet.formats.release.manifest import Manifest, Protocol, RoundPlan
+from tercet.release.files.people_section import PEOPLE_TITLES, forgettings, people_sentences
 
 LEFT_OUT = {
     "unlabelled": "not labelled yet",
     "owed": "left out, as work still owed in an open round could change a label",
     "held_out": "held out, because each would join groups in different splits",
+    "frozen_test": "left out, because each belongs with the test split, which is frozen",
     "in_train": "already given for training, and so not for evaluation",
     "ties": "left out for an unresolved tie",
     "votes": "left out for too few votes",
@@ -21,6 +22,7 @@ LEFT_OUT = {
     "personal": "left out for personal details",
 }
 _CHOSEN_BY = {
+    "labelled": "Its items were those that had a certain gold label.",
     "disagreements": "Its items were those on which an earlier round's votes differed.",
     "uncertain": "Its items were those that a model was least sure of, so they are not typical.",
     "likely": "Its items were those that a model found likeliest to have a certain label, so the "
@@ -28,7 +30,6 @@ _CHOSEN_BY = {
     "from_file": "Its items came from a list, and not from a random draw.",
     "stratify": "Its items were a stratified sample.",
 }
-_SIMULATED = re.compile("simulated|model-label", re.IGNORECASE)
 
 
 class Paragraph(NamedTuple):
@@ -38,17 +39,12 @@ class Paragraph(NamedTuple):
     text: str
 
 
-def is_simulated(manifest: Manifest) -> bool:
-    """Under such a notice, nothing speaks of people."""
-    return bool(_SIMULATED.search(manifest.notice))
-
-
 def protocol_paragraphs(manifest: Manifest, scheme: Scheme) -> list[Paragraph]:
     """Return the paragraphs that the card and the data section share."""
     protocol = manifest.protocol
     if protocol is None:  # format 1 did not record it
         return []
-    person = "pseudonym" if is_simulated(manifest) else "annotator"
+    person = "pseudonym" if manifest.is_simulated else "annotator"
     sentences = {"Sources": _sources(manifest, protocol), "Context and details": _fields(manifest)}
     if manifest.process.votes:
         sentences |= {
@@ -56,7 +52,9 @@ def protocol_paragraphs(manifest: Manifest, scheme: Scheme) -> list[Paragraph]:
             "Checks": _checks(manifest, protocol, person),
             "Changed answers": _changed_answers(protocol, person),
         }
+    sentences["Withdrawn consent"] = forgettings(protocol)
     sentences["Gold labels"] = _gold(manifest, protocol, scheme)
+    sentences["Added labels"] = _added_labels(protocol)
     return _paragraphs(sentences)
 
 
@@ -73,14 +71,17 @@ def latex_section(manifest: Manifest, scheme: Scheme) -> str:
 
 
 def _section(manifest: Manifest, scheme: Scheme) -> list[Paragraph]:
-    curator = manifest.curator
+    curator, on_people = manifest.curator, people_sentences(manifest)
     faults = [f"The {one.check} check was overridden. {one.message}" for one in manifest.overrides]
     return [
         *_paragraphs({"Overview": _overview(manifest, scheme)}),
         *protocol_paragraphs(manifest, scheme),
         *_paragraphs(
             {
-                "Who labelled": [curator["annotators"], curator["pay"]],
+                **{
+                    title: [curator.get(key, ""), on_people.get(key, "")]
+                    for key, title in PEOPLE_TITLES.items()
+                },
                 "Agreement": _agreement(manifest, scheme),
                 "Splits": _splits(manifest),
                 "Limits": [*faults, *(one.message for one in manifest.flaws), curator["limits"]],
@@ -219,10 +220,10 @@ def _checks(manifest: Manifest, protocol: Protocol, person: str) -> Iterator[str
         yield "No qualification test is recorded."
     if (controls := protocol.controls).answers:
         yield (
-            f"{_were(controls.items, 'control')} hidden among the items: of "
-            f"{counted(controls.answers, 'submission')} on them, {controls.right:,} "
-            f"({controls.right / controls.answers:.0%}) gave the known answers. Controls are not "
-            "released, and count in no other figure."
+            f"{_were(controls.items, 'control')} hidden among the items. They were answered "
+            f"{counted(controls.answers, 'time')}, and {controls.right:,} of those times "
+            f"({controls.right / controls.answers:.0%}) with all the known answers. Controls are "
+            "not released, and count in no other figure."
         )
     else:
         yield "No hidden controls are recorded."
@@ -234,7 +235,7 @@ def _checks(manifest: Manifest, protocol: Protocol, person: str) -> Iterator[str
     else:
         yield f"No {person} with votes was excluded."
     if protocol.rejected:
-        yield f"{_were(protocol.rejected, 'submission')} rejected by the requester."
+        yield f"{_were(protocol.rejected, 'vote')} rejected by the requester."
 
 
 def _changed_answers(protocol: Protocol, person: str) -> Iterator[str]:
@@ -248,11 +249,11 @@ def _changed_answers(protocol: Protocol, person: str) -> Iterator[str]:
         yield "No released item was revisited."
     if protocol.replaced:
         yield (
-            f"{_were(protocol.replaced, 'submission')} corrected or handed in again within a "
+            f"{_were(protocol.replaced, 'vote')} corrected or handed in again within a "
             "round, and only the last version counts in any figure."
         )
     if protocol.retracted:
-        yield f"{_were(protocol.retracted, 'submission')} retracted, and left out of every figure."
+        yield f"{_were(protocol.retracted, 'vote')} retracted, and left out of every figure."
     if not protocol.replaced and not protocol.retracted:
         yield "No answer was corrected or retracted."
 
@@ -285,6 +286,19 @@ def _gold(manifest: Manifest, protocol: Protocol, scheme: Scheme) -> Iterator[st
         yield "There were no rulings."
 
 
+def _added_labels(protocol: Protocol) -> Iterator[str]:
+    for one in protocol.added_labels:
+        yield f"The label {one.label} of {one.question} was added after labelling had begun."
+        if one.items:
+            older = ", ".join(f"{label} {n:,}" for label, n in one.older.items())
+            yield (
+                f"The gold of {counted(one.items, 'item')} predates it, in whole or in part "
+                f"({older or 'no label'})."
+            )
+        else:
+            yield "No gold label predates it."
+
+
 def _agreement(manifest: Manifest, scheme: Scheme) -> Iterator[str]:
     if manifest.agreement:
         yield (
@@ -306,6 +320,8 @@ def _splits(manifest: Manifest) -> Iterator[str]:
     yield f"The splits are {_listed(f'{name} ({n:,})' for name, n in manifest.splits.items())}."
     if manifest.imported_splits:
         yield f"{counted(manifest.imported_splits, 'item')} kept the split of the imported data."
+    if manifest.settings.get("frozen_test"):
+        yield "The test split is frozen: later items go to train and validation only."
     if manifest.settings["evaluation_only"]:
         yield "The release is for evaluation only."
     elif manifest.imported_splits < sum(manifest.splits.values()):

@@ -17,7 +17,7 @@ from tercet.core.scheme import Scheme
 from tercet.formats.release import layout, tables
 from tercet.formats.release.kinds import GOLD_COLUMNS
 from tercet.formats.release.layout import data_checksum
-from tercet.formats.release.manifest import FORMAT, PLAIN_FORMAT, Baseline, Manifest
+from tercet.formats.release.manifest import FORMAT, PLAIN_FORMAT, Manifest
 from tercet.formats.release.reading import Opened, seal
 from tercet.formats.tables import write_table
 from tercet.release.contents.draft import Draft
@@ -28,6 +28,7 @@ from tercet.release.files.card import render_card, render_changes
 from tercet.release.files.croissant import render_croissant
 from tercet.release.files.data_section import latex_section, markdown_section
 from tercet.release.files.plots import draw_plots
+from tercet.release.scores import Result
 
 _FILE_OF_SPLIT = {"train": "train.csv", "validation": "val.csv", "test": "test.csv"}
 _PUBLISHED_SPELLING = {"socio-economic status": "Socio-economical status"}
@@ -129,18 +130,21 @@ def write_splits(folder: Path, rows: pd.DataFrame, scheme: Scheme, scheme_text: 
 
 
 def write_release(
-    folder: Path, draft: Draft, baselines: list[Baseline], previous: Opened | str | None
+    folder: Path, draft: Draft, results: list[Result], previous: Opened | str | None
 ) -> Manifest:
     """Write everything, and seal it. `previous` is a version where its folder is not at hand."""
     files = _write_data(folder, draft)
     contents, rows, records = draft.contents, draft.public_rows, draft.records
     checksum = data_checksum(folder / layout.split_file(split) for split in contents.splits)
     # With Reddit ids the baseline saw the texts too. Its scores are for these items and labels.
-    baselines = [one.model_copy(update={"data_checksum": checksum}) for one in baselines]
-    own = (rows, records["corrections"], records["left_out"], contents.agreement, baselines)
+    baselines = [one.baseline.model_copy(update={"data_checksum": checksum}) for one in results]
+    for result in results:  # so that a later version can be compared on the same items
+        result.write_predictions(folder / layout.BASELINE_PREDICTIONS)
+    own = (rows, records["corrections"], records["left_out"], contents.agreement, results)
     changes = None
     if isinstance(previous, Opened):
-        changes = compare(Side.of(previous), Side(contents.version, draft.scheme, *own))
+        before = Side.of(previous, later_runs=False)
+        changes = compare(before, Side(contents.version, draft.scheme, *own))
         previous = changes.before
     choices = all(one.behaviour.is_choice for one in draft.scheme.questions)
     manifest = Manifest(

@@ -1,6 +1,7 @@
 """Annotators: their names, their aliases, and who is excluded."""
 
 import hmac
+import re
 import shlex
 from collections.abc import Iterable
 
@@ -12,11 +13,14 @@ from tercet.study.records.lineage import follow
 from tercet.study.records.quotations import withdrawn_texts
 from tercet.study.store import now
 
+_STAND_IN = re.compile("forgotten-[0-9a-f]{10}")
+
 
 def register(study: Study, names: Iterable[str]) -> dict[str, str]:
     """Make sure that the study knows these names, and return the key of each."""
     keys = {name: person_key(name) for name in names}
     with study.store.writing() as db:
+        _refuse_forgotten(study, [name for name in keys if not _STAND_IN.fullmatch(keys[name])])
         db.executemany(
             "INSERT OR IGNORE INTO annotators (key, name) VALUES (?, ?)",
             [(key, normalise(name)) for name, key in keys.items()],
@@ -28,6 +32,7 @@ def register_people(study: Study, names: Iterable[str]) -> dict[str, str]:
     """As `register`, for work that only a person may do."""
     with study.store.writing() as db:
         keys = register(study, names)
+        _refuse_forgotten(study, keys)
         models = {key for (key,) in db.execute("SELECT key FROM annotators WHERE kind = 'model'")}
         if named := [name for name, key in keys.items() if key in models]:
             raise InputError(
@@ -148,3 +153,30 @@ def pseudonyms(study: Study, names: list[str]) -> dict[str, str]:
         name: "a" + hmac.digest(key, person_key(name).encode(), "sha256").hex()[:10]
         for name in names
     }
+
+
+def stand_ins(study: Study, names: Iterable[str]) -> dict[str, str]:
+    """Return what each name becomes once it is forgotten. Every copy of a study gives the same."""
+    secret = bytes.fromhex(read_fact(study, "secret"))
+    return {
+        name: key
+        if _STAND_IN.fullmatch(key := person_key(name))
+        else "forgotten-" + hmac.digest(secret, f"\0{key}".encode(), "sha256").hex()[:10]
+        for name in names
+    }
+
+
+def forgotten_among(study: Study, names: Iterable[str]) -> dict[str, str]:
+    """Return the stand-in of each of these names that is a forgotten person's, or a stand-in."""
+    with study.store.reading() as db:
+        listed = {key for (key,) in db.execute("SELECT stand_in FROM forgotten")}
+        found = stand_ins(study, names) if listed else {}
+    return {name: stand_in for name, stand_in in found.items() if stand_in in listed}
+
+
+def _refuse_forgotten(study: Study, names: Iterable[str]) -> None:
+    if found := forgotten_among(study, names):
+        raise InputError(
+            f"The study has forgotten {listing(found)}, and keeps nothing more under that name.",
+            "Leave it out. Somebody who wants to take part again needs another name.",
+        )

@@ -24,7 +24,7 @@ from tercet.core.submissions import (
     Submissions,
 )
 from tercet.study.folder import Study
-from tercet.study.records.annotators import names_by_key, register
+from tercet.study.records.annotators import forgotten_among, names_by_key, register
 from tercet.study.records.lineage import current_label, current_target
 from tercet.study.records.quotations import answer_blanker, withdrawn_texts
 from tercet.study.records.rounds import Round
@@ -71,6 +71,7 @@ class Appended:
         second_looks: new ones that stand beside the first answers, and count for gold alone.
         reclassed: new ones that turn planned work into a revisit, or the reverse.
         stale: known ones that have been corrected or retracted since, and stay so.
+        forgotten: those that were passed over, because the study has forgotten their annotator.
         items: the items of the new ones.
         rivals: the files of each two new ones that differ, where no time says which is later.
     """
@@ -82,6 +83,7 @@ class Appended:
     second_looks: int = 0
     reclassed: int = 0
     stale: int = 0
+    forgotten: int = 0
     items: frozenset[str] = frozenset()
     rivals: list[tuple[str, str]] = field(default_factory=list)
 
@@ -104,14 +106,15 @@ def add_submissions(
         old_files: the names of the files that may be copies of ones imported earlier.
     """
     with study.store.writing() as db:
-        incoming, moment = _rows(study, submissions), now()
+        wanted = _without_forgotten(study, submissions)
+        incoming, moment = _rows(study, wanted), now()
         query = f"SELECT recorded_at, {COLUMNS} FROM submissions WHERE round = ? ORDER BY id"
         stored = _Stored(study, [(at, _Row(*row)) for at, *row in db.execute(query, (round_.id,))])
         if change == "second look" and not any(map(stored.needs_second_look, incoming)):
             change = "corrects"
         last = {row[:2]: row for row in incoming if row.status in REPLACING}
         old_files = set(old_files) - {row.file for row in incoming if not stored.has(row)}
-        done, fresh = Appended(), list[_Row]()
+        done, fresh = Appended(forgotten=len(submissions) - len(wanted)), list[_Row]()
         for row in incoming:
             if change == "second look" or stored.has_second_look(row):
                 row = row._replace(reason=SECOND_LOOK)
@@ -138,6 +141,19 @@ def add_submissions(
     done.new, done.known = len(fresh), len(incoming) - len(fresh)
     done.items, done.rivals = frozenset(row.item for row in fresh), list(_rivals(fresh))
     return done
+
+
+def _without_forgotten(study: Study, submissions: Submissions) -> Submissions:
+    """The curator can still retract a vote that was kept."""
+    records = submissions.records
+    if "author" in records and (
+        authors := forgotten_among(study, records["author"].dropna().unique())
+    ):
+        records = records.assign(author=records["author"].astype(object).replace(authors))
+        submissions = Submissions(records, submissions.answers)
+    if not (names := list(forgotten_among(study, records["annotator"].unique()))):
+        return submissions
+    return submissions.take(~records["annotator"].isin(names) | (records["status"] == RETRACTED))
 
 
 class _Stored:

@@ -5,7 +5,12 @@ import pandas as pd
 from tercet.core.attributes import DECLINED, attribute_frame, one_value_each
 from tercet.core.text import name_key
 from tercet.study.folder import Study
-from tercet.study.records.annotators import find_annotator, read_annotators, register
+from tercet.study.records.annotators import (
+    find_annotator,
+    forgotten_among,
+    read_annotators,
+    register,
+)
 
 
 def read_attributes(study: Study) -> pd.DataFrame:
@@ -27,6 +32,8 @@ def save_attributes(study: Study, people: pd.DataFrame) -> int:
     """
     changed = 0
     with study.store.writing() as db:
+        forgotten = list(forgotten_among(study, people["annotator"].unique()))
+        people = people[~people["annotator"].isin(forgotten)]  # an old file brings nobody back
         keys = register(study, people["annotator"].unique())
         rows = db.execute("SELECT annotator, name, value FROM attributes").fetchall()
         held = {(key, name): value for key, name, value in rows}

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass
 
 from tercet.study.folder import Study
+from tercet.study.records.annotators import forgotten_among
 from tercet.study.records.rounds import Round
 
 
@@ -72,7 +73,8 @@ def save_studio_users(study: Study, round_: Round, emails: Mapping[str, str]) ->
     """Remember the address behind each user number, since exports hold only the numbers."""
     with study.store.writing() as db:
         db.execute("DELETE FROM studio_users WHERE round = ?", (round_.id,))
-        rows = ((round_.id, *user) for user in emails.items())
+        hidden = forgotten_among(study, emails.values())  # the server may still have the account
+        rows = ((round_.id, number, hidden.get(one, one)) for number, one in emails.items())
         db.executemany("INSERT INTO studio_users VALUES (?, ?, ?)", rows)
 
 
@@ -89,3 +91,9 @@ def fix_pay_rate(study: Study, round_: Round, rate: float, currency: str) -> tup
         query = "SELECT rate, currency FROM pay_rates WHERE round = ?"
         fixed, unit = db.execute(query, (round_.id,)).fetchone()
     return fixed, unit
+
+
+def read_pay_rates(study: Study) -> dict[int, tuple[float, str]]:
+    """Return the pay for an item, and its currency, in each round that has been closed."""
+    with study.store.reading() as db:
+        return {key: (rate, unit) for key, rate, unit in db.execute("SELECT * FROM pay_rates")}

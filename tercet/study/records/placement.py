@@ -1,7 +1,9 @@
 """What joins items into groups, and the split in which each has been placed."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -114,20 +116,34 @@ def remember_released(
         )
 
 
-def remember_version(study: Study, version: str, labels_digest: str) -> None:
+# For each question and rule: its kind, and its labels in the order of their numbers.
+Numbering = Mapping[str, tuple[str, list[str]]]
+
+
+class Version(NamedTuple):
+    """What a study remembers of a release. An earlier Tercet kept less of it, or nothing."""
+
+    labels_digest: str = ""
+    rows_digest: str = ""
+    labels: Numbering = {}
+
+
+def remember_version(study: Study, name: str, version: Version) -> None:
     """Remember that the study made this release, which also ends the doubt after a restore."""
+    row = (name, *version[:2], json.dumps(version.labels))
     with study.store.writing() as db:
-        query = "INSERT OR REPLACE INTO releases (version, labels_digest) VALUES (?, ?)"
-        db.execute(query, (version, labels_digest))
+        db.execute("INSERT OR REPLACE INTO releases VALUES (?, ?, ?, ?)", row)
         db.execute("DELETE FROM facts WHERE key = 'restored'")
 
 
-def read_versions(study: Study) -> dict[str, str]:
-    """Map each version that the study remembers to a digest of its labels, or to nothing."""
+def read_versions(study: Study) -> dict[str, Version]:
     with study.store.reading() as db:
         givers = study.store.frame("SELECT DISTINCT given_by FROM splits")["given_by"]
-        made: dict[str, str] = dict(db.execute("SELECT version, labels_digest FROM releases"))
-    return {one.removeprefix("imported, "): "" for one in givers if one != "imported"} | made
+        made = {
+            name: Version(labels, rows, {q: tuple(one) for q, one in json.loads(numbers).items()})
+            for name, labels, rows, numbers in db.execute("SELECT * FROM releases")
+        }
+    return {one.removeprefix("imported, "): Version() for one in givers if one != "imported"} | made
 
 
 def mark_restored(study: Study) -> None:

@@ -29,6 +29,7 @@ _FREE_TEXT = {
     "submissions": "comment",
     "rulings": "reason",
     "exclusions": "reason",
+    "withdrawals": "reason",
     "origins": "details",
     "items": "details",
     "rounds": "settings",
@@ -132,12 +133,15 @@ def withdrawn_texts(study: Study, ids: Iterable[str] | None = None) -> Withdrawn
 class Withdrawn:
     """Knows a withdrawn item that comes back, and a withdrawn text that does in another place."""
 
-    def __init__(self, study: Study) -> None:
+    def __init__(self, study: Study, also: Iterable[str] = ()) -> None:
+        """`also` holds items that are about to be erased, and whose hashes are kept already."""
+        query = "SELECT id, loose_hash FROM items WHERE"
         with study.store.reading() as db:
-            self._hashes = dict(db.execute("SELECT id, loose_hash FROM items WHERE text IS NULL"))
+            self._hashes = dict(db.execute(f"{query} text IS NULL"))
+            self._hashes.update(db.execute(f"{query} id = ?", (key,)).fetchone() for key in also)
             may_stay = db.execute("SELECT item FROM withdrawn_hashes WHERE hash = ''")
             everywhere = self._hashes.keys() - {key for (key,) in may_stay}
-            self.texts = withdrawn_texts(study)
+            self.texts = withdrawn_texts(study, self._hashes if also else None)
         self._items = set(self._hashes.values())
         self._everywhere = {self._hashes[key] for key in everywhere}
 

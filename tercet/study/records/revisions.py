@@ -1,11 +1,14 @@
 """Changing an item after it was collected: correcting its text, or erasing it."""
 
+import json
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 
-from tercet.core.errors import InputError, StudyError, counted, listing
+import pandas as pd
+
+from tercet.core.errors import InputError, counted, listing
 from tercet.core.items import Item
-from tercet.core.personal import Names, only_masks
+from tercet.core.personal import Names, mask_personal, only_masks
 from tercet.core.text import normalise
 from tercet.study.folder import Study
 from tercet.study.records.annotators import names_by_key
@@ -18,7 +21,7 @@ from tercet.study.records.items import (
 )
 from tercet.study.records.known_labels import control_items, read_known_labels
 from tercet.study.records.lineage import find_item, votes_moved_to
-from tercet.study.records.placement import keep_groups, read_splits
+from tercet.study.records.placement import keep_groups, read_corrections, read_splits
 from tercet.study.records.quotations import (
     WITHDRAWN,
     erase_quotations,
@@ -27,6 +30,7 @@ from tercet.study.records.quotations import (
     withdrawn_texts,
 )
 from tercet.study.records.rulings import read_rulings
+from tercet.study.store import now
 
 
 def work_on(study: Study, ids: Collection[str]) -> Counter[str]:
@@ -180,7 +184,7 @@ def erase_items(study: Study, ids: Iterable[str]) -> None:
     """Erase items' texts and origins from the store, with quotations and all written about them.
 
     The ids and hashes stay, so that the texts are known if they come back. The submissions stay
-    for pay sheets, and are left out of every figure. Call this outside any transaction.
+    for pay sheets, and are left out of every figure. `Store.scrub` must follow.
     """
     keys = list(ids)
     rows = [(key,) for key in keys]
@@ -202,16 +206,6 @@ def erase_items(study: Study, ids: Iterable[str]) -> None:
             ((key, WITHDRAWN) for key in keys),
         )
         erase_quotations(study, withdrawn_texts(study))
-    with study.store.connection() as db:
-        db.execute("VACUUM")
-        still_read = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
-    if still_read:
-        raise StudyError(
-            "The text is withdrawn, but another program has the study open, so old copies of it "
-            "remain in the database files.",
-            "Close that program and run the command again.",
-            path=study.store.path,
-        )
 
 
 def copy_withdrawals(source: Study, target: Study) -> None:
@@ -220,6 +214,7 @@ def copy_withdrawals(source: Study, target: Study) -> None:
         items = db.execute("SELECT id, loose_hash FROM items WHERE text IS NULL").fetchall()
         hashes = db.execute("SELECT item, length, hash FROM withdrawn_hashes").fetchall()
         barred = db.execute("SELECT hash, item FROM barred").fetchall()
+        register = db.execute("SELECT * FROM withdrawals").fetchall()
     if not items:
         return
     with target.store.writing() as db:
@@ -227,4 +222,41 @@ def copy_withdrawals(source: Study, target: Study) -> None:
         db.executemany("DELETE FROM withdrawn_hashes WHERE item = ?", [row[:1] for row in hashes])
         db.executemany("INSERT INTO withdrawn_hashes VALUES (?, ?, ?)", hashes)
         db.executemany("INSERT OR IGNORE INTO barred VALUES (?, ?)", barred)
+        db.executemany("INSERT OR IGNORE INTO withdrawals VALUES (?, ?, ?, ?)", register)
     erase_items(target, [key for key, _ in items])
+
+
+def with_corrections(study: Study, ids: set[str]) -> set[str]:
+    """Add the earlier and later forms of these items."""
+    corrections = read_corrections(study)
+    while more := set(corrections[corrections.isin(ids).any(axis=1)].to_numpy().ravel()) - ids:
+        ids = ids | more
+    return ids
+
+
+def register_withdrawals(study: Study, ids: Collection[str], reason: str) -> None:
+    """Enter items in the register. A repeat keeps the date, and can give another reason."""
+    with study.store.writing() as db:
+        reason = mask_personal(withdrawn_texts(study, ids).blank(reason))
+        db.executemany(
+            "INSERT INTO withdrawals VALUES (?, ?, '[]', ?) "
+            "ON CONFLICT DO UPDATE SET reason = excluded.reason WHERE excluded.reason != ''",
+            [(item, reason, now()) for item in sorted(ids)],
+        )
+
+
+def register_releases(study: Study, releases: Mapping[str, list[str]]) -> None:
+    """Note, for each withdrawn item, the versions that hold or quote it."""
+    with study.store.writing() as db:
+        rows = [(json.dumps(versions), item) for item, versions in releases.items()]
+        db.executemany("UPDATE withdrawals SET releases = ? WHERE item = ?", rows)
+
+
+def read_withdrawals(study: Study) -> pd.DataFrame:
+    """Return ``date``, ``item``, ``reason`` and ``releases``. Those of 0.1.0 have no date."""
+    rows = study.store.frame(
+        "SELECT date(recorded_at / 1000000, 'unixepoch') AS date, id AS item, "
+        "coalesce(reason, '') AS reason, coalesce(releases, '[]') AS releases FROM items "
+        "LEFT JOIN withdrawals ON item = id WHERE text IS NULL ORDER BY recorded_at, id"
+    )
+    return rows.assign(releases=rows["releases"].map(json.loads))

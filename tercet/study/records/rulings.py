@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from tercet.core.scheme import Question
 from tercet.study.folder import Study
 from tercet.study.records.annotators import names_by_key, register_people
 from tercet.study.records.lineage import (
@@ -61,3 +62,11 @@ def read_rulings(study: Study) -> pd.DataFrame:
         latest[item, target.name] = Ruling(item, target.name, spelled, names[adjudicator], reason)
     kept = [ruling for _, ruling in sorted(latest.items()) if ruling.label is not None]
     return pd.DataFrame(kept, columns=list(Ruling._fields), dtype=object)
+
+
+def ruling_times(study: Study, question: Question) -> dict[str, int]:
+    """Return when each item last had a ruling on a question."""
+    rows = study.store.frame("SELECT item, question, recorded_at FROM rulings ORDER BY id")
+    names = [name for name in rows["question"].unique() if study.scheme.find(name) is question]
+    rows = with_current_items(study, rows[rows["question"].isin(names)])
+    return dict(zip(rows["item"], rows["recorded_at"], strict=True))

@@ -181,3 +181,9 @@ def retract_votes(study: Study, item: str, annotator: str, *, reason: str) -> in
             nothing = pd.DataFrame(index=event.index)
             add_submissions(study, rounds[last.round], Submissions(event, nothing), again=True)
         return before - len(study_votes(study, which="every-round"))
+
+
+def count_comments(study: Study, keys: list[str]) -> int:
+    query = "SELECT count(*) FROM submissions WHERE comment != '' AND annotator = ?"
+    with study.store.reading() as db:
+        return sum(db.execute(query, (key,)).fetchone()[0] for key in keys)

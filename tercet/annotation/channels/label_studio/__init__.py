@@ -39,6 +39,10 @@ class LabelStudio(Channel):
     kinds = frozenset(CONTROLS)
     is_pulled = True
     how_to_send = "send each person their link and password, then tercet round pull"
+    keeps_of_people = (
+        "Label Studio still has their account, and their projects with their answers. Delete "
+        "those there, and any exports."
+    )
 
     def checked_team(self, names: Sequence[str]) -> tuple[str, ...]:
         return tuple(checked_emails(names))

@@ -73,6 +73,12 @@ def password_for(study: Study, email: str) -> str:
     return str(update_secrets(study, passwords=passwords)["passwords"][email])
 
 
+def forget_passwords(study: Study, emails: set[str]) -> None:
+    passwords = read_secrets(study).get("passwords", {})
+    if kept_for := emails & passwords.keys():
+        update_secrets(study, passwords={k: v for k, v in passwords.items() if k not in kept_for})
+
+
 def local_address(local: Mapping[str, Any]) -> Address:
     """Return the study's own server, given the secrets that its start saved."""
     return Address(local["url"], local["public_url"] or local["url"], True, local["token"])

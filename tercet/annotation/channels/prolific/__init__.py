@@ -14,8 +14,16 @@ from tercet.annotation.rounds.ledger import Ledger
 from tercet.annotation.rounds.request import Request
 from tercet.core.errors import CheckFailed, InputError, counted
 from tercet.study.folder import Study
+from tercet.study.records.annotators import stand_ins
 from tercet.study.records.participants import Call, call_of, read_participants, save_participant
-from tercet.study.records.rounds import Plan, mark_left, read_rounds
+from tercet.study.records.rounds import (
+    Plan,
+    Round,
+    mark_left,
+    read_members,
+    read_rounds,
+    round_folder,
+)
 from tercet.study.store import now
 
 
@@ -23,6 +31,10 @@ class Prolific(Web):
     name = "prolific"
     knows_team = False
     how_to_send = "keep tercet serve running, and create the study on Prolific from its file"
+    keeps_of_people = (
+        "Prolific keeps its own records of them, and so do its exports. The lists of approvals and "
+        "bonuses are deleted, and `tercet round close ROUND` writes them again."
+    )
 
     def checked_team(self, names: Sequence[str]) -> tuple[str, ...]:
         if names:
@@ -53,6 +65,13 @@ class Prolific(Web):
 
     def summary(self, study: Study, ledger: Ledger) -> list[str]:
         return summary(study, ledger)
+
+    def files_of(self, study: Study, round_: Round, account: str) -> list[Path]:
+        theirs = (account, stand_ins(study, [account])[account])
+        if not any(one.account in theirs for one in read_members(study, round_)):
+            return []
+        folder = round_folder(study, round_)
+        return [*folder.glob("approve*.csv"), *folder.glob("bonuses*.csv")]
 
     def import_report(self, study: Study, path: Path) -> list[str] | None:
         rounds = [one for one in read_rounds(study) if one.via == self.name]

@@ -2,7 +2,7 @@
 
 import re
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from html import escape, unescape
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from tercet.core.text import digest, item_id
 from tercet.study.folder import Study
 from tercet.study.records.deliveries import end_sheet, read_sheet_ends
 from tercet.study.records.items import read_texts
-from tercet.study.records.quotations import WITHDRAWN, WithdrawnTexts, withdrawn_texts
+from tercet.study.records.quotations import WITHDRAWN, withdrawn_texts
 from tercet.study.records.rounds import Assignment, Round, read_assignments, round_folder
 
 
@@ -27,6 +27,7 @@ class Sheets(Channel):
     name = "sheets"
     kinds = frozenset(ANSWER_CELLS)
     how_to_send = "send each person their sheet, then tercet import the filled-in files"
+    keeps_of_people = "Copies of their sheets outside the study's rounds/ still hold their answers."
 
     def check(self, study: Study, items: Mapping[str, Item]) -> None:
         check_sheet(items, study.scheme, study.guidelines)
@@ -50,6 +51,11 @@ class Sheets(Channel):
     ) -> Returned | None:
         return read_sheets(study, path, assignments)
 
+    def files_of(self, study: Study, round_: Round, account: str) -> list[Path]:
+        theirs = re.compile(rf"{re.escape(_file_stem(account))}(\.part\d+)?")
+        sheets = round_folder(study, round_).glob("*.xlsx")
+        return [path for path in sheets if theirs.fullmatch(path.stem)]
+
     def erase_from_files(self, study: Study, round_: Round, items: set[str]) -> None:
         # A sheet shows a text with its details masked.
         shown = {item_id(shown_text(text)) for text in read_texts(study, items).values()}
@@ -58,8 +64,14 @@ class Sheets(Channel):
             votes = (one["votes"] for one in shown_fields(study, round_, work))
             shown |= {item_id(one) for one in votes if has_quotation(one)}
         searched = withdrawn_texts(study, items)
+        ids = items | shown
+        self.edit_files(
+            study, round_, lambda t: WITHDRAWN if item_id(t) in ids else searched.blank(t)
+        )
+
+    def edit_files(self, study: Study, round_: Round, edit: Callable[[str], str]) -> None:
         for path in filter(zipfile.is_zipfile, round_folder(study, round_).glob("*.xlsx")):
-            _blank_in_workbook(path, items | shown, searched)
+            _edit_workbook(path, edit)
 
     def erase(self, study: Study, ledger: Ledger, items: set[str]) -> str:
         return (
@@ -104,14 +116,13 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f]")
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
 
 
-def _blank_in_workbook(path: Path, ids: set[str], searched: WithdrawnTexts) -> None:
+def _edit_workbook(path: Path, edit: Callable[[str], str]) -> None:
     """Edit the file's strings in place, since it may hold answers that exist nowhere else."""
 
     def blanked(match: re.Match[str]) -> str:
         written = unescape("".join(_RUN.findall(match[2])))
         text = _ESCAPE.sub(lambda code: chr(int(code[1], 16)), written)
-        after = WITHDRAWN if item_id(text) in ids else searched.blank(text)
-        if after == text:
+        if (after := edit(text)) == text:
             return match[0]
         after = _CONTROL.sub(lambda char: f"_x{ord(char[0]):04X}_", escape(after))
         return f'<{match[1]}><t xml:space="preserve">{after}</t></{match[1]}>'

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from tercet.cli import options, output
-from tercet.cli import options as columns
 from tercet.core.errors import InputError, counted
 
 if TYPE_CHECKING:
@@ -56,6 +55,10 @@ def train(
     train_layers: Annotated[
         int | None, typer.Option(metavar="N", help="Train only the top N layers. 0 is a probe.")
     ] = None,
+    labels: Annotated[
+        str | None, typer.Option(metavar="KIND", help="gold, or soft: the shares of the votes.")
+    ] = None,
+    ensemble: Annotated[int | None, typer.Option(metavar="N", help="Average N seeds.")] = None,
     epochs: Annotated[int | None, typer.Option(metavar="N", help="Passes over train.")] = None,
     learning_rate: Annotated[float | None, typer.Option(metavar="RATE", help="The peak.")] = None,
     batch_size: Annotated[int | None, typer.Option(metavar="N", help="Texts in a step.")] = None,
@@ -72,8 +75,8 @@ def train(
     no_context: Annotated[
         bool, typer.Option("--no-context", help="Hide the context, to show what it adds.")
     ] = False,
-    group: columns.GroupColumn = None,
-    blank: columns.BlankValues = None,
+    group: options.GroupColumn = None,
+    blank: options.BlankValues = None,
     no_test: Annotated[bool, typer.Option("--no-test", help="Score on validation only.")] = False,
     out: Runs = None,
     cache: Annotated[
@@ -105,6 +108,8 @@ def train(
         keep_overlap=keep_overlap,
         folds=folds,
         train_layers=train_layers,
+        labels=labels,
+        ensemble=ensemble,
         settings=settings | {name: value for name, value in flags.items() if value is not None},
         seed=seed,
         scheme=scheme,
@@ -149,14 +154,12 @@ def _setting(assignment: str) -> tuple[str, object]:
 
 
 def _print_run(run: "Run") -> None:
-    rows = []
-    for split, scores in (("validation", run.validation), ("test", run.scores)):
-        for name, score in scores.items():
-            figures = (score.macro_f1, *score.ci, score.accuracy, score.majority_f1)
-            f1, low, high, *rest = (f"{figure:.3f}" for figure in figures)
-            rows.append([name, split, score.items, f1, f"{low} to {high}", *rest])
-    header = ["task", "split", "items", "macro-F1", "95% interval", "accuracy", "majority F1"]
-    output.table(header, rows)
+    from tercet.modeling.reports.run_tables import score_tables
+
+    for title, rows in score_tables(run):
+        if title:
+            output.say(f"\n{title}")
+        output.table(list(rows[0]), (list(row.values()) for row in rows))
     for name in (name for name, task in run.tasks.items() if task.behaviour.marks_text):
         output.say(f"{name} is scored over words, and its majority F1 is for marking every word.")
     output.say(f"\nSaved in {run.folder}. Its run.json has the scores per class and category.")

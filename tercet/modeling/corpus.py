@@ -18,6 +18,7 @@ from tercet.formats.labelled.columns import Task
 from tercet.formats.release.layout import SPLITS
 
 Marks = NDArray[np.int8]
+Floats = NDArray[np.float64]
 Input = str | tuple[str, str]  # a text, or its context and the text
 
 _MARKED_LETTER = regex.compile(r"\pL\pM")
@@ -26,6 +27,20 @@ _STRAY_SHARE = 0.01
 
 class NothingToLearn(InputError):
     """A task has no training items, or only one class of them."""
+
+
+@dataclass(frozen=True)
+class Votes:
+    """The votes behind one task's shares.
+
+    Attributes:
+        given: ``item``, ``annotator``, ``label``, and ``first_pass``, which a tie-break is not.
+        attributes: ``annotator``, ``attribute`` and ``value``, where the release has any.
+    """
+
+    given: pd.DataFrame
+    attributes: pd.DataFrame | None
+    checksum: str
 
 
 @dataclass(frozen=True)
@@ -46,6 +61,9 @@ class Corpus:
             hash of groups that the checksum does not settle. A zero-shot set comes last, with
             its ``overlap`` and the rows ``removed`` for it.
         zero_shot: another data set, all of it test, on which the target's tasks are scored too.
+        shares: for each task that has votes, shape (rows, labels): each label's share of them.
+            A row with no vote is all NaN. A tied row has shares and no gold.
+        votes: who gave them, where that is known.
     """
 
     rows: pd.DataFrame
@@ -55,6 +73,8 @@ class Corpus:
     about: list[dict[str, str | int]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     zero_shot: "Corpus | None" = None
+    shares: dict[str, Floats] = field(default_factory=dict)
+    votes: dict[str, Votes] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -87,6 +107,7 @@ class Corpus:
             self.rows.groupby(["data", "split"]).size().tolist(),
             *(about["groups"] for about in self.about if "groups" in about),
             *(digest("\n".join(self.rows[name].fillna(""))) for name in more if name in self.rows),
+            *([name, name in self.votes and self.votes[name].checksum] for name in self.shares),
         ]
 
     @cached_property
@@ -97,7 +118,9 @@ class Corpus:
 
     def take(self, rows: NDArray[np.bool_] | NDArray[np.intp]) -> "Corpus":
         gold = {name: marks[rows] for name, marks in self.gold.items()}
-        return replace(self, rows=self.rows.iloc[rows].reset_index(drop=True), gold=gold)
+        shares = {name: held[rows] for name, held in self.shares.items()}
+        kept = self.rows.iloc[rows].reset_index(drop=True)
+        return replace(self, rows=kept, gold=gold, shares=shares)
 
     def regrouped(self, groups: "pd.Series[str]") -> "Corpus":
         """Give some rows of one data set other groups, which then count in its fingerprint."""
@@ -117,14 +140,32 @@ class Corpus:
         """Mark the rows that have a label for the task."""
         return self.gold[task][:, 0] >= 0
 
+    def voted(self, task: str) -> NDArray[np.bool_]:
+        """Mark the rows that have votes for the task."""
+        if task not in self.shares:
+            return np.zeros(len(self), dtype=bool)
+        return ~np.isnan(self.shares[task][:, 0])
+
+    def targets(self, task: str, labels: str) -> tuple[NDArray[np.bool_], Floats]:
+        """Mark the rows to learn ``gold`` or ``soft`` labels from, and give every row's labels.
+
+        A row with no votes has its gold as its soft label.
+        """
+        rows, targets = self.known(task), self.gold[task].astype(float)
+        if labels == "soft" and (voted := self.voted(task)).any():
+            rows, targets[voted] = rows | voted, self.shares[task][voted]
+        return rows, targets
+
     def only(self, names: Sequence[str]) -> "Corpus":
-        """Keep these tasks, and the rows that have a label for one of them."""
+        """Keep these tasks, and the rows that have a label or votes for one of them."""
         kept = replace(
             self,
             tasks={name: self.tasks[name] for name in names},
             gold={name: self.gold[name] for name in names},
+            shares={name: self.shares[name] for name in names if name in self.shares},
+            votes={name: self.votes[name] for name in names if name in self.votes},
         )
-        return kept.take(np.any([self.known(name) for name in names], axis=0))
+        return kept.take(np.any([self.known(name) | self.voted(name) for name in names], axis=0))
 
     def target_tasks(self) -> list[str]:
         """Name the tasks of the first data set, or all tasks if that set's are not among them."""

@@ -5,12 +5,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from tercet.formats.labelled.columns import Task
+from tercet.modeling.corpus import Floats as Floats
 from tercet.modeling.corpus import Marks, scored_units
-
-Floats = NDArray[np.float64]
 
 RESAMPLES = 2000
 LEAST_GROUPS = 10  # fewer cannot show their own spread, so items are resampled instead
@@ -37,6 +35,64 @@ class CategoryScore:
 
 
 @dataclass(frozen=True)
+class VoteScore:
+    """What a cross-entropy and a Manhattan distance are read against.
+
+    Attributes:
+        items: those that have votes, tied ones included.
+        ci: the cross-entropy's 95% interval, from resampling groups.
+        floor: the votes' own entropy, under which no cross-entropy can go. The distance's is 0.
+        prior_cross_entropy, prior_manhattan: of always giving the mean shares of train.
+    """
+
+    items: int
+    ci: tuple[float, float]
+    floor: float
+    prior_cross_entropy: float
+    prior_manhattan: float
+
+
+@dataclass(frozen=True)
+class HumanReference:
+    """The macro-F1 of one person, and of the model, against the majority of the other people.
+
+    Attributes:
+        difference_ci: the 95% interval of the model's less the person's.
+        votes: the first-pass votes on whose item the others have a majority. Both are scored once
+            for each.
+    """
+
+    person_f1: float
+    model_f1: float
+    difference_ci: tuple[float, float]
+    votes: int
+    items: int
+
+
+@dataclass(frozen=True)
+class CohortScore:
+    """Scores against one cohort's votes. Macro-F1 is for its majorities, if they vary."""
+
+    annotators: int
+    items: int
+    macro_f1: float | None
+    cross_entropy: float
+    floor: float
+    manhattan: float
+
+
+@dataclass(frozen=True)
+class Members:
+    """The macro-F1 of an ensemble's members, each alone, and where there are votes their loss."""
+
+    mean: float
+    sd: float
+    by_seed: list[float]
+    cross_entropy: float | None = None
+    cross_entropy_sd: float | None = None
+
+
+@dataclass(frozen=True)
 class Score:
     """How well one task was predicted on one split.
 
@@ -45,6 +101,10 @@ class Score:
         ci: its 95% percentile interval, from resampling groups.
         accuracy: the share of items that are wholly right.
         majority_f1: the macro-F1 of always giving the commonest training label.
+        cross_entropy, manhattan: between the probabilities and the shares of the votes. These and
+            `votes` are None where the items have no votes.
+        cohorts: by attribute and value, where the release has attributes.
+        members: for an ensemble.
         sources: as `categories`, where the items say where they came from.
 
     Spans are scored word by word: a class's F1 is over the words that have its label, accuracy is
@@ -59,6 +119,12 @@ class Score:
     classes: dict[str, ClassScore]
     categories: dict[str, CategoryScore]
     sources: dict[str, CategoryScore] = field(default_factory=dict)
+    cross_entropy: float | None = None
+    manhattan: float | None = None
+    votes: VoteScore | None = None
+    human: HumanReference | None = None
+    cohorts: dict[str, dict[str, CohortScore]] | None = None
+    members: Members | None = None
 
 
 def tallies(gold: Marks, predicted: Marks) -> Marks:

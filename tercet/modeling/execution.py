@@ -6,21 +6,26 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-import pandas as pd
 from filelock import FileLock, Timeout
 
 from tercet.core.errors import InputError
 from tercet.formats.release.layout import SPLITS
-from tercet.modeling.corpus import Corpus, spans_column, to_labels
-from tercet.modeling.evaluation import Score, commonest, score_answers
-from tercet.modeling.interface import Job, Predictor
-from tercet.modeling.keys import recorded_settings
+from tercet.modeling.corpus import Corpus
+from tercet.modeling.ensemble import (
+    as_fitted,
+    mean_answers,
+    member_folder,
+    member_plans,
+    with_members,
+)
+from tercet.modeling.interface import Job
+from tercet.modeling.keys import keyed_settings
 from tercet.modeling.plans import Plan
 from tercet.modeling.runs import RECORD, Run, load_run, save_run, versions
-
-_PREDICTION_COLUMNS = ["split", "task", "id", "text", "group", "category", "gold", "predicted"]
+from tercet.modeling.scores.assessment import ask, assess, zero_shot_prefix
 
 
 def leads() -> bool:
@@ -41,27 +46,26 @@ def carry_out(
         if folder and is_finished(folder, with_model=keep_model):
             return replace(load_run(folder), data=plan.corpus.about)  # the data may have moved
         job = Job(plan.method.name, plan.settings, plan.seed, folder, cache, trust_remote_code)
+        again = partial(
+            carry_out, cache=cache, keep_model=keep_model, trust_remote_code=trust_remote_code
+        )
+        members = [again(one, member_folder(folder, n)) for n, one in enumerate(member_plans(plan))]
         implementation = plan.method.implementation()
         started = time.monotonic()
-        fitted = implementation.fit(plan.corpus.split("train", "validation"), job)
-        free = ~plan.corpus.rows["group"].isin(fitted.reserved).to_numpy()
-        validation, seen = _evaluate(
-            fitted.predictor, plan, plan.corpus.take(free).split("validation")
-        )
-        scores, tested = _evaluate(fitted.predictor, plan, plan.corpus.split("test"))
+        if members:
+            fitted, answers = as_fitted(members, job), mean_answers(plan, members)
+        else:
+            fitted = implementation.fit(plan.corpus.split("train", "validation"), job)
+            answers = ask(fitted, plan)
+        results = assess(plan, answers)
         zero_shot, sizes = {}, _sizes(plan.corpus)
-        if other := plan.corpus.zero_shot:
-            prefix = f"{other.about[0]['name']}:".lower()
-            borrowed, more = _evaluate(fitted.predictor, plan, other, prefix)
-            scores, tested = scores | borrowed, tested + more
-            for name, found in borrowed.items():
-                own = name.removeprefix(prefix)
-                zero_shot[name] = replace(plan.scored[own], name=name)
-                sizes[name] = {**sizes[own], "test": found.items}
-        frames = seen + tested or [pd.DataFrame(columns=_PREDICTION_COLUMNS)]
+        for own, task in plan.scored.items():
+            if (name := zero_shot_prefix(plan) + own) != own and name in results.test:
+                zero_shot[name] = replace(task, name=name)
+                sizes[name] = {**sizes[own], "test": results.test[name].items}
         run = Run(
-            scores=scores,
-            validation=validation,
+            scores=with_members(results.test, [one.scores for one in members]),
+            validation=with_members(results.validation, [one.validation for one in members]),
             unscored=plan.unscored,
             method=plan.method.name,
             seed=plan.seed,
@@ -72,8 +76,9 @@ def carry_out(
             given=plan.given,
             sizes=sizes,
             context=plan.context,
-            settings=recorded_settings(plan.settings),
+            settings=keyed_settings(plan.settings),
             chosen=fitted.chosen,
+            calibration=results.calibration,
             curve=fitted.curve,
             episodes=fitted.episodes,
             wanted=fitted.wanted,
@@ -81,7 +86,8 @@ def carry_out(
             versions=versions(torch=bool(plan.method.needs)),
             seconds=round(fitted.earlier_seconds + time.monotonic() - started, 2),
             warnings=list(dict.fromkeys(plan.corpus.warnings + job.warnings)),
-            predictions=pd.concat(frames, ignore_index=True),
+            predictions=results.predictions,
+            answers=answers,
         )
         if not folder or not leads():
             return run
@@ -122,26 +128,3 @@ def _sizes(corpus: Corpus) -> dict[str, dict[str, int]]:
         name: {split: int((corpus.within(split) & corpus.known(name)).sum()) for split in SPLITS}
         for name in corpus.tasks
     }
-
-
-def _evaluate(
-    predictor: Predictor, plan: Plan, part: Corpus, prefix: str = ""
-) -> tuple[dict[str, Score], list[pd.DataFrame]]:
-    """Score the rows of one split, under each task's name with the prefix."""
-    corpus, split = plan.corpus, next(iter(part.rows["split"]), "test")
-    names = [
-        name for name in plan.scored if name in part.tasks and not part.lone_class(name, split)
-    ]
-    answers = predictor.predict(part.rows) if names else {}
-    scores, frames = {}, []
-    for name in names:
-        task, known = corpus.tasks[name], part.known(name)
-        rows = part.rows.assign(task=prefix + name, predicted=answers[name].stored(task))[known]
-        if task.behaviour.marks_text:
-            rows["gold"] = rows[spans_column(name)]
-        else:
-            rows["gold"] = to_labels(task, part.gold[name][known])
-        majority = commonest(task, corpus.gold[name][corpus.within("train") & corpus.known(name)])
-        scores[prefix + name] = score_answers(task, rows, majority)
-        frames.append(rows[[*_PREDICTION_COLUMNS, *["context"] * ("context" in rows)]])
-    return scores, frames

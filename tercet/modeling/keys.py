@@ -34,14 +34,8 @@ _ALWAYS_KEYED: dict[type[Settings], str] = {
 }
 
 
-def recorded_settings(settings: Settings) -> dict[str, Any]:
-    """Return the settings as a run states them: the same as ever, unless it leaves out context."""
-    unused = set() if settings.without_context else {"without_context"}
-    return settings.model_dump(mode="json", exclude=unused)
-
-
 def keyed_settings(settings: Settings) -> dict[str, Any]:
-    """Return the settings as a key holds them.
+    """Return the settings as a key holds them, and as a run states them.
 
     Any further option is there only where it is off its default, so adding one changes no key.
     Its default must therefore be what Tercet did without it.

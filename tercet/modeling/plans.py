@@ -130,6 +130,8 @@ def plan_run(
     also_tested = [key in test_texts for key in corpus.rows["key"].tolist()]
     corpus = replace(corpus, rows=corpus.rows.assign(also_tested=also_tested))
     notes += _flaws(corpus, scored)
+    if checked.labels == "soft":
+        notes += _check_votes(corpus.split("train"))
     if test:
         unscored |= {name: why for name in scored if (why := corpus.lone_class(name, "test"))}
         unscored |= _zero_shot_gaps(corpus, scored)
@@ -162,6 +164,22 @@ def _check_trainable(target: Corpus) -> None:
             "Train on other data and score on this with --zero-shot, or use --folds 5.",
             path=str(target.about[0]["path"]),
         )
+
+
+def _check_votes(train: Corpus) -> list[str]:
+    """Refuse soft labels where there are none, and say where gold stands in for them."""
+    if not any(train.voted(name).any() for name in train.tasks):
+        raise InputError(
+            f"No training item has votes for {listing(train.tasks)}, so there are no soft labels.",
+            "Train on a release of a study that has votes, under its own scheme, or leave out "
+            "--labels soft.",
+            path=str(train.about[0]["path"]),
+        )
+    return [
+        f"{name!r} has no soft label in {counted(lacking, 'training row')}, so gold stands in."
+        for name in train.tasks
+        if (lacking := int((train.known(name) & ~train.voted(name)).sum()))
+    ]
 
 
 def _zero_shot_gaps(corpus: Corpus, scored: Sequence[str]) -> dict[str, str]:

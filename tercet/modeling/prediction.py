@@ -1,7 +1,6 @@
 """Applies a saved run to new texts."""
 
 import json
-import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -17,6 +16,7 @@ from tercet.formats.labelled.texts import Texts, find_text, texts_of
 from tercet.formats.release.kinds import marked_spans
 from tercet.formats.tables import Table, reading_as
 from tercet.modeling.corpus import given_column
+from tercet.modeling.ensemble import EnsemblePredictor
 from tercet.modeling.interface import Job
 from tercet.modeling.methods import find_method
 from tercet.modeling.runs import Run, load_run
@@ -82,13 +82,10 @@ def predict(
     if filled.empty:
         raise table.error("There is no text to predict for.", "Check the file and --text.")
     job = Job(run.method, settings, run.seed, run.folder, None, trust_remote_code, run.revision)
-    try:
-        predictor = method.implementation().load(job, run.tasks)
-    except (OSError, ValueError, LookupError, EOFError, zipfile.BadZipFile) as error:
-        raise InputError(
-            "The saved model is damaged.", "Delete the folder and train again.", path=run.folder
-        ) from error
-    answers = predictor.predict(filled)
+    load = EnsemblePredictor if settings.ensemble > 1 else method.load
+    answers = dict(load(job, run.tasks).predict(filled))
+    for name, calibration in run.calibration.items():
+        answers[name] = calibration.apply(run.tasks[name], answers[name])
     columns = [_with_own_ids(read).reset_index(drop=True)]
     for name, task in run.tasks.items():
         names = [f"p_{name}_{label}" for label in task.labels]

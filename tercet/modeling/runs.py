@@ -14,12 +14,12 @@ import tercet
 from tercet.core.errors import InputError, listing
 from tercet.core.files import StrPath, replacing, write_text
 from tercet.formats.labelled.columns import Task
-from tercet.formats.release.layout import RUN_PREDICTIONS
 from tercet.modeling.evaluation import Score
+from tercet.modeling.scores.calibration import Calibration
 
 FORMAT = 1
 RECORD = "run.json"
-_WANTED = "wanted.parquet"
+_FRAMES = ("predictions", "answers", "wanted")  # each in a Parquet file of its name
 _PACKAGES = ("numpy", "pandas", "scikit-learn", "scipy")
 _TORCH_PACKAGES = ("torch", "transformers", "accelerate", "peft", "bitsandbytes")
 
@@ -46,6 +46,10 @@ class Run:
         revision: the exact version of the pretrained model.
         predictions: one row per evaluated item and task: ``split``, ``task``, ``id``, ``text``,
             ``group``, ``category``, ``gold`` and ``predicted``, and any ``context``.
+        answers: what the model said of every evaluated row, before `calibration`: ``part``,
+            ``task``, ``row`` (its position in the plan's corpus), ``probabilities`` and
+            ``predicted``. Ensembles and folds are scored from it.
+        calibration: for each task, what was fitted to the answers on validation.
         episodes: for RL-MTL and its controls, each pass over a neighbour: ``task``, ``episode``,
             ``neighbour``, ``steps``, ``keep_rate``, ``reward`` and ``confirmation``.
         wanted: the neighbours' examples that the agent wants most and least: ``id``, ``text``,
@@ -78,6 +82,8 @@ class Run:
     folds: int | None = None
     episodes: list[dict[str, Any]] = field(default_factory=list, repr=False)
     wanted: pd.DataFrame | None = field(default=None, repr=False, compare=False)
+    answers: pd.DataFrame | None = field(default=None, repr=False, compare=False)
+    calibration: dict[str, Calibration] = field(default_factory=dict)
     folder: Path | None = None
 
     def task(self, name: str) -> Task:
@@ -98,9 +104,37 @@ class Run:
 
     def to_dict(self) -> dict[str, Any]:
         """Return what ``run.json`` holds, which is all but the frames."""
-        kept = {f.name for f in fields(self)} - {"predictions", "wanted", "folder"}
+        kept = {f.name for f in fields(self)} - {*_FRAMES, "folder"}
         plain = _ADAPTER.dump_python(self, mode="json", include=kept)
+        for split in ("scores", "validation"):  # a score states only the measures that apply
+            for name, score in plain[split].items():
+                plain[split][name] = {key: one for key, one in score.items() if one is not None}
         return {"format": FORMAT, **plain, "data_checksum": self.data_checksum}
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return a row for each task, with its test scores, or with no test those on validation."""
+        split, scores = ("test", self.scores) if self.scores else ("validation", self.validation)
+        rows = [
+            {
+                "task": name,
+                "split": split,
+                "items": score.items,
+                "macro_f1": score.macro_f1,
+                "low": score.ci[0],
+                "high": score.ci[1],
+                "accuracy": score.accuracy,
+                "majority_f1": score.majority_f1,
+                "cross_entropy": score.cross_entropy,
+                "manhattan": score.manhattan,
+                "members_mean": score.members and score.members.mean,
+                "members_sd": score.members and score.members.sd,
+            }
+            for name, score in scores.items()
+        ]
+        return pd.DataFrame(rows).dropna(axis=1, how="all")
+
+    def _repr_html_(self) -> str:
+        return str(self.to_frame().to_html(index=False, float_format="{:.3f}".format))
 
 
 _ADAPTER = TypeAdapter(Run)
@@ -116,9 +150,9 @@ def versions(*, torch: bool) -> dict[str, str]:
 
 def save_run(run: Run, folder: Path) -> None:
     """Write the record last: a folder that has one is finished."""
-    for name, frame in ((RUN_PREDICTIONS, run.predictions), (_WANTED, run.wanted)):
-        if frame is not None:
-            with replacing(folder / name) as scratch:
+    for name in _FRAMES:
+        if (frame := getattr(run, name)) is not None:
+            with replacing(folder / f"{name}.parquet") as scratch:
                 frame.to_parquet(scratch, index=False)
     write_text(folder / RECORD, json.dumps(run.to_dict(), indent=2, allow_nan=False) + "\n")
 
@@ -140,10 +174,8 @@ def load_run(folder: StrPath) -> Run:
                 "Upgrade Tercet.",
                 path=folder,
             )
-        frames = {
-            "predictions": pd.read_parquet(folder / RUN_PREDICTIONS),
-            "wanted": pd.read_parquet(folder / _WANTED) if (folder / _WANTED).exists() else None,
-        }
+        files = {name: folder / f"{name}.parquet" for name in _FRAMES}
+        frames = {name: pd.read_parquet(file) for name, file in files.items() if file.exists()}
         return _ADAPTER.validate_python({**record, **frames, "folder": folder})
     except (ValueError, LookupError, TypeError, FileNotFoundError) as error:
         raise InputError(

@@ -49,6 +49,14 @@ class Settings(StrictModel):
     max_validation: PositiveInt | None = None
     max_test: PositiveInt | None = None
     without_context: bool = False
+    labels: Literal["gold", "soft"] = "gold"
+    tune_threshold: bool | None = None
+    ensemble: int = Field(1, ge=1, le=100)
+
+    @property
+    def tunes_threshold(self) -> bool:
+        """Soft labels draw a rare label's probability under one half, where it is never given."""
+        return self.labels == "soft" if self.tune_threshold is None else self.tune_threshold
 
     @property
     def given_columns(self) -> tuple[str, ...]:
@@ -83,12 +91,23 @@ class Settings(StrictModel):
         return 1
 
 
-class LinearSettings(Settings):
+class SelectingSettings(Settings):
+    """For the methods that can choose their epoch or strength by either measure."""
+
+    select_by: Literal["macro-f1", "cross-entropy"] | None = None
+
+    @property
+    def measure(self) -> str:
+        return self.select_by or ("cross-entropy" if self.labels == "soft" else "macro-f1")
+
+
+class LinearSettings(SelectingSettings):
     max_train: PositiveInt | None = 50_000
     strengths: tuple[PositiveFloat, ...] = Field((0.3, 1, 3, 10, 30), min_length=1)
 
     def keyed_choices(self, corpus: Corpus) -> list[str]:
-        return ["words in any script"] * needs_any_script(corpus.split("train").texts)
+        any_script = needs_any_script(corpus.split("train").texts)
+        return ["conjugate gradients", *["words in any script"] * any_script]
 
 
 class PretrainedSettings(Settings):
@@ -98,7 +117,7 @@ class PretrainedSettings(Settings):
     batch_size: PositiveInt = 16
 
 
-class TuningSettings(PretrainedSettings):
+class TuningSettings(PretrainedSettings, SelectingSettings):
     """For STL, Shared-MTL and Full-MTL. None stands for a default that follows from the rest."""
 
     model: str = Field("FacebookAI/roberta-base", min_length=1)

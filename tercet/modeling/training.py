@@ -21,11 +21,15 @@ from tercet.modeling.corpus import Corpus, NothingToLearn, to_marks
 from tercet.modeling.data.holding_out import with_families
 from tercet.modeling.data.joining import joined
 from tercet.modeling.data.loading import load_corpus
-from tercet.modeling.evaluation import Floats, commonest, score_answers
+from tercet.modeling.evaluation import Floats, Score, commonest, score_answers
 from tercet.modeling.execution import carry_out, leads
+from tercet.modeling.interface import Answer
 from tercet.modeling.methods import find_method
 from tercet.modeling.plans import Plan, plan_run
 from tercet.modeling.runs import Run, save_run
+from tercet.modeling.scores.assessment import answered
+from tercet.modeling.scores.calibration import Calibration
+from tercet.modeling.scores.votes import prior_of, with_vote_scores
 
 _VALIDATION = 0.15
 
@@ -64,7 +68,7 @@ def cross_validate(
         do(plans[fold], folder and folder / f"fold-{fold + 1}")
         for fold in tracked(range(folds), "Folds")
     ]
-    pooled = replace(_pooled(runs, names), key=key, folds=folds, folder=folder)
+    pooled = replace(_pooled(plans, runs, names), key=key, folds=folds, folder=folder)
     if folder and leads():
         save_run(pooled, folder)
     return pooled
@@ -80,13 +84,14 @@ def _with_fold(corpus: Corpus, places: Floats, fold: int, folds: int) -> Corpus:
     return replace(corpus, rows=rows)
 
 
-def _pooled(runs: Sequence[Run], names: Sequence[str]) -> Run:
+def _pooled(plans: Sequence[Plan], runs: Sequence[Run], names: Sequence[str]) -> Run:
     every = pd.concat([run.predictions for run in runs], ignore_index=True)
     tested = every[(every["split"] == "test") & every["task"].isin(names)].reset_index(drop=True)
     first, scores, sizes = runs[0], {}, {}
     for name in names:
         task, rows = first.tasks[name], tested[tested["task"] == name]
         scores[name] = score_answers(task, rows, commonest(task, to_marks(task, rows["gold"])))
+        scores[name] = _with_pooled_votes(scores[name], name, plans, runs)
         sizes[name] = {**first.sizes[name], "test": len(rows)}
     note = f"The scores are pooled from {len(runs)} folds, which ignore the data's own splits."
     return replace(
@@ -99,10 +104,36 @@ def _pooled(runs: Sequence[Run], names: Sequence[str]) -> Run:
         curve=[],
         episodes=[],
         wanted=None,
+        answers=None,
+        calibration={},
         seconds=round(sum(run.seconds for run in runs), 2),
         warnings=list(dict.fromkeys([*(one for run in runs for one in run.warnings), note])),
         predictions=tested,
     )
+
+
+def _with_pooled_votes(
+    score: Score, name: str, plans: Sequence[Plan], runs: Sequence[Run]
+) -> Score:
+    """Score each fold's answers, calibrated on its own validation split, against all the votes."""
+    if name not in plans[0].corpus.shares:
+        return score
+    task, parts, answers = plans[0].scored[name], [], []
+    for plan, run in zip(plans, runs, strict=True):
+        part, answer = answered(plan, run.answers, "test", name)
+        parts.append(part)
+        answers.append(run.calibration.get(name, Calibration()).apply(task, answer))
+    whole = replace(
+        parts[0],
+        rows=pd.concat([part.rows for part in parts], ignore_index=True),
+        gold={name: np.concatenate([part.gold[name] for part in parts])},
+        shares={name: np.concatenate([part.shares[name] for part in parts])},
+    )
+    said = Answer(
+        np.concatenate([one.probabilities for one in answers]),
+        np.concatenate([one.marks for one in answers]),
+    )
+    return with_vote_scores(score, whole, name, said, prior_of(whole, name))
 
 
 def train(
@@ -116,6 +147,8 @@ def train(
     keep_overlap: bool = False,
     folds: int | None = None,
     train_layers: int | None = None,
+    labels: str | None = None,
+    ensemble: int | None = None,
     settings: Mapping[str, object] | None = None,
     seed: int = 0,
     scheme: StrPath | Scheme | None = None,
@@ -147,6 +180,8 @@ def train(
             the validation or test split. Otherwise they are removed, and counted.
         folds: ignore the target's splits, and cross-validate by group. No model is saved.
         train_layers: train only so many top layers. 0 is a probe on frozen features.
+        labels: ``gold``, or ``soft`` to learn each label's share of a release's votes.
+        ensemble: train so many seeds, and average their probabilities.
         settings: the method's other settings, such as ``{"epochs": 5}``.
         context: the columns of `data` that the text is judged with. A release has its own.
         without_context: train and score on the same rows, and hide their context from the model.
@@ -165,7 +200,7 @@ def train(
     """
     chosen = find_method(method)
     given = {"model": model and os.fspath(model), "train_layers": train_layers}
-    given["without_context"] = without_context or None
+    given |= {"without_context": without_context or None, "labels": labels, "ensemble": ensemble}
     values = {**(settings or {}), **{k: v for k, v in given.items() if v is not None}}
     chosen.check_settings(values)
     tasks = [tasks] if isinstance(tasks, str) else tasks

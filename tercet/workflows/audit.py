@@ -16,7 +16,7 @@ from tercet.core.scheme import Scheme
 from tercet.core.text import name_key
 from tercet.formats.labelled import Labelled, check_group_found, read_labelled
 from tercet.formats.tables import check_table, reading_as, write_table
-from tercet.modeling.suspects import COLUMNS, Estimate, find_suspects
+from tercet.modeling.linear.suspects import COLUMNS, Estimate, find_suspects
 from tercet.release.contents.gold import split_sizes
 
 CHECKS: Sequence[Callable[[Subject], Iterator[Finding]]] = (

@@ -7,7 +7,7 @@ import pytest
 
 from tercet.core.errors import InputError
 from tercet.core.items import Item
-from tercet.modeling.linear.model import Ngrams
+from tercet.modeling.linear.ngrams import Ngrams
 from tercet.modeling.prediction import predict
 from tercet.modeling.reports.significance import compare_runs
 from tercet.modeling.training import train
@@ -71,9 +71,10 @@ def test_predictions_keep_the_ids_of_the_file(run):
 
 
 def test_words_are_whole_in_any_script_and_english_ones_are_as_ever():
-    assert {"किताब", "किताब पढ़ो", "书"} <= set(Ngrams.learn(["किताब पढ़ो", "读书"])[0].words)
+    mixed = Ngrams.learn(["किताब पढ़ो", "读书"])[0]
+    assert {"किताब", "किताब पढ़ो", "书"} <= set(mixed.words.tolist())
     english = Ngrams.learn([*["so_called ❤️ experts"] * 200, "读书"])[0]
-    assert set(english.words) == {"so_called", "experts", "so_called experts", "读书", "a"}
+    assert set(english.words.tolist()) == {"so_called", "experts", "so_called experts", "读书"}
 
 
 def test_a_hindi_model_predicts_as_it_was_trained(tmp_path):

@@ -1,7 +1,6 @@
 """A saved run is found again wherever its result would be the same, and only there."""
 
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -11,6 +10,8 @@ from tercet.modeling.data.loading import load_corpus
 from tercet.modeling.keys import keyed_settings
 from tercet.modeling.methods import METHODS
 from tercet.modeling.plans import plan_run
+from tercet.modeling.prediction import predict
+from tercet.modeling.runs import load_run
 from tercet.modeling.settings import LinearSettings
 from tercet.modeling.training import train
 from tests.safety.test_scores import nonsense, twins
@@ -22,18 +23,26 @@ class LaterSettings(LinearSettings):
     balance: bool = False  # a name that other methods have always had
 
 
+@pytest.fixture
+def first_solver(monkeypatch):
+    """Key a linear run as before its solver changed, which leaves the rest of the key to test."""
+    monkeypatch.setattr(LinearSettings, "keyed_choices", lambda *_: [])
+
+
 @pytest.mark.parametrize("fixture", ["format-1", "format-1-at-work"])
-@pytest.mark.parametrize("settings", [LinearSettings, LaterSettings])
-def test_a_run_of_format_1_is_finished(cli, tmp_path, monkeypatch, fixture, settings):
-    monkeypatch.setitem(METHODS, "linear", replace(METHODS["linear"], settings=settings))
+def test_a_linear_run_of_format_1_stays_and_predicts(cli, tmp_path, monkeypatch, fixture):
     for name in ("releases", "runs"):
         shutil.copytree(FIXTURES / fixture / "study" / name, tmp_path / name)
     monkeypatch.chdir(tmp_path)
     (saved,) = Path("runs").iterdir()
     record = (saved / "run.json").read_bytes()
     cli("train", "releases/1.0.0", "--method", "linear")
-    assert list(Path("runs").iterdir()) == [saved]
+    assert len(list(Path("runs").iterdir())) == 2
     assert (saved / "run.json").read_bytes() == record
+    scored = load_run(saved).predictions
+    said = predict(saved, scored[["text"]]).frame
+    for task, rows in scored.groupby("task"):
+        assert said[task][rows.index].tolist() == rows["predicted"].tolist()
 
 
 def test_a_later_option_counts_once_it_is_set():
@@ -84,13 +93,17 @@ FIRST_KEYS_BY_METHOD = {
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_a_key_is_the_earlier_one_only_where_the_result_is(tmp_path, case):
+def test_a_key_is_the_earlier_one_only_where_the_result_is(tmp_path, first_solver, case):
     splits, options, same = CASES[case]
     run = train(write(tmp_path, **splits), tasks=["label"], **options)
     assert (run.key == FIRST_KEYS[case]) is same
 
 
 @pytest.mark.parametrize("method", FIRST_KEYS_BY_METHOD)
-def test_every_method_keeps_its_keys(tmp_path, method):
+def test_every_method_keeps_its_keys(tmp_path, first_solver, method):
     corpus = joined(load_corpus(write(tmp_path, **CASES["clean"][0])))
     assert plan_run(corpus, METHODS[method], {}).key == FIRST_KEYS_BY_METHOD[method]
+
+
+def test_a_linear_run_of_the_first_solver_is_not_taken_as_finished(tmp_path):
+    assert train(write(tmp_path, **CASES["clean"][0])).key != FIRST_KEYS["clean"]

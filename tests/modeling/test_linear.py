@@ -7,11 +7,13 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
 
 from tercet.core.errors import InputError
 from tercet.core.text import words_of
 from tercet.modeling.corpus import NothingToLearn
-from tercet.modeling.linear.model import Ngrams
+from tercet.modeling.linear.ngrams import Ngrams
+from tercet.modeling.linear.regression import Option, probabilities, regress
 from tercet.modeling.training import train
 from tests.modeling.samples import labelled_rows, write_splits
 
@@ -23,14 +25,48 @@ from tests.modeling.samples import labelled_rows, write_splits
 def test_features_equal_scikit_learns(english, words):
     texts = [*labelled_rows(english)["Sentence"], "A naïve   CAFÉ, a café.", "东京 is far"]
     new = ["The café was paid.", "zzz", "?"]
-    peers = [
-        TfidfVectorizer(sublinear_tf=True, ngram_range=(1, 2), **words).fit(texts),
-        TfidfVectorizer(sublinear_tf=True, ngram_range=(2, 5), analyzer="char_wb").fit(texts),
-    ]
     ngrams, learnt = Ngrams.learn(texts)
+    characters = {"analyzer": "char_wb", "ngram_range": (2, 5)}
+    peers = []
+    for terms, kind in (
+        (ngrams.words.tolist(), {"ngram_range": (1, 2), **words}),
+        (ngrams.characters.tolist(), characters),
+    ):
+        assert set(terms) == set(TfidfVectorizer(**kind).fit(texts).vocabulary_)
+        peers.append(TfidfVectorizer(sublinear_tf=True, vocabulary=terms, **kind).fit(texts))
     for ours, some in ((learnt, texts), (ngrams.features(new), new)):
         expected = sparse.hstack([peer.transform(some) for peer in peers])
         np.testing.assert_allclose(ours.toarray(), expected.toarray(), atol=1e-6)
+
+
+def test_each_regression_equals_scikit_learns_on_a_weighted_row_for_each_answer():
+    random = np.random.default_rng(0)
+    features = Ngrams.learn(labelled_rows()["Sentence"].tolist())[1]
+    shares, rows = random.dirichlet([0.2, 0.3, 0.6], 200), random.random(200) < 0.7
+    options = [Option(0.3), Option(30, balance=True), Option(3, rows=rows)]
+    with_intercept = np.column_stack([features.toarray(), np.ones(200)])
+    for option, weights in zip(options, regress(features, shares, options), strict=True):
+        ours = probabilities(weights, features, multiple=True)
+        for label, held in enumerate(shares.T):
+            counts = np.stack([held, 1 - held]) * (1 if option.rows is None else rows)
+            counts *= 100 / counts.sum(axis=1, keepdims=True) if option.balance else 1
+            peer = LogisticRegression(
+                C=option.strength, fit_intercept=False, tol=1e-8, max_iter=999
+            )
+            peer.fit(np.tile(with_intercept, (2, 1)), np.repeat([1, 0], 200), counts.ravel())
+            expected = peer.predict_proba(with_intercept)[:, 1]
+            np.testing.assert_allclose(ours[:, label], expected, atol=0.02)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "texts", [["?", "!"], ["same", "same"], ["\N{MATHEMATICAL BOLD CAPITAL B}", "a\0b"]]
+)
+def test_texts_with_nothing_to_go_by_give_finite_probabilities(texts):
+    ngrams, features = Ngrams.learn(texts)
+    (weights,) = regress(features, np.eye(2), [Option(30)])
+    assert np.isfinite(probabilities(weights, ngrams.features([*texts, "new"]))).all()
+    assert ngrams.features([]).shape == (0, len(ngrams.idf))
 
 
 def test_it_learns_and_scores_a_conditional_question_only_where_it_is_asked(tmp_path):

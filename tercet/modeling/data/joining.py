@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tercet.core.errors import InputError, counted, listing
-from tercet.modeling.corpus import Corpus, Marks, spans_column
+from tercet.modeling.corpus import Corpus, Floats, Marks, Votes, spans_column
 from tercet.modeling.data.holding_out import with_their_groups, with_validation, without_overlap
 from tercet.modeling.evaluation import macro_f1
 
@@ -141,6 +141,8 @@ def _with_neighbours(target: Corpus, neighbours: Sequence[Corpus]) -> Corpus:
 
 def _stacked(parts: Sequence[Corpus]) -> Corpus:
     gold: dict[str, Marks] = {}
+    shares: dict[str, Floats] = {}
+    votes: dict[str, Votes] = {}
     frames, tasks, defaults, start = [], {}, [], 0
     for part in parts:
         frames.append(part.rows)
@@ -149,7 +151,12 @@ def _stacked(parts: Sequence[Corpus]) -> Corpus:
             tasks[name] = replace(task, name=name)
             gold[name] = np.full((sum(map(len, parts)), len(task.labels)), -1, dtype=np.int8)
             gold[name][start : start + len(part)] = part.gold[own]
+            if own in part.shares:
+                shares[name] = np.full(gold[name].shape, np.nan)
+                shares[name][start : start + len(part)] = part.shares[own]
+            votes |= {name: part.votes[own]} if own in part.votes else {}
             frames[-1] = frames[-1].rename(columns={spans_column(own): spans_column(name)})
             defaults += [name] if own in part.defaults else []
         start += len(part)
-    return Corpus(pd.concat(frames, ignore_index=True), tasks, gold, tuple(defaults))
+    rows = pd.concat(frames, ignore_index=True)
+    return Corpus(rows, tasks, gold, tuple(defaults), shares=shares, votes=votes)

@@ -22,6 +22,7 @@ from tercet.formats.sources.published import Candidate
 from tercet.formats.tables import reading_as
 from tercet.modeling.corpus import Corpus, NothingToLearn, groups_hash, spans_column, to_marks
 from tercet.modeling.data.classes import usable_labels
+from tercet.modeling.data.votes import with_votes
 from tercet.modeling.evaluation import LEAST_GROUPS
 
 
@@ -50,6 +51,8 @@ def load_corpus(
     corpus = corpus_of(labelled, tasks)
     if labelled.is_release and labelled.scheme and scheme:
         corpus.about[0]["scheme"] = labelled.scheme.name
+    elif labelled.is_release:  # its shares are in the order of its own scheme's labels
+        corpus = with_votes(corpus, labelled)
     if group and not (labelled.is_release or labelled.published_as):
         corpus.about[0]["groups"] = groups_hash(corpus.rows)
     blank = (corpus.rows["text"].str.strip() == "").to_numpy()

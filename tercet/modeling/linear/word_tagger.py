@@ -5,7 +5,6 @@ from itertools import groupby
 
 import numpy as np
 from scipy import sparse, special
-from sklearn.feature_extraction import FeatureHasher
 
 from tercet.core.spans import Span, mark
 from tercet.core.text import word_bounds, words_of
@@ -13,7 +12,7 @@ from tercet.formats.labelled.columns import Task
 from tercet.modeling.corpus import Corpus, spans_column, word_marks
 from tercet.modeling.evaluation import macro_f1
 from tercet.modeling.interface import Answer
-from tercet.modeling.linear.model import Weights, probabilities, regress
+from tercet.modeling.linear.regression import Option, Weights, probabilities, regress
 
 _HASHED = 1 << 18  # saved weights depend on it, and on `_traits`
 _PIECE = 4  # characters
@@ -32,13 +31,15 @@ def _traits(text: str) -> Iterator[list[tuple[str, float]]]:
 
 def _features(texts: Sequence[str]) -> sparse.csr_matrix:
     """Return a row for each word of each text."""
+    from sklearn.feature_extraction import FeatureHasher  # slow to import, and seldom needed
+
     hasher = FeatureHasher(_HASHED, input_type="pair", dtype=np.float32, alternate_sign=False)
     # One more word, dropped below, since the hasher refuses to be given none.
     return hasher.transform(word for text in (*texts, "a") for word in _traits(text))[:-1]
 
 
 def fit_tagger(
-    corpus: Corpus, name: str, strengths: Sequence[float], seed: int
+    corpus: Corpus, name: str, strengths: Sequence[float]
 ) -> tuple[Weights, dict[str, float]]:
     """Fit on train, with the strength and the threshold that give the best F1 on validation."""
     task, corpus = corpus.tasks[name], corpus.only([name])
@@ -50,8 +51,8 @@ def fit_tagger(
     if corpus.lone_class(name, "validation"):
         strengths, thresholds = [strengths[len(strengths) // 2]], [_UNTUNED_THRESHOLD]
     found = []
-    for strength in strengths:
-        weights = regress(features, gold, strength, multiple=True, seed=seed)
+    tried = regress(features, gold, list(map(Option, strengths)), multiple=True)
+    for strength, weights in zip(strengths, tried, strict=True):
         shares = probabilities(weights, held_out, multiple=True)
         for threshold in thresholds:
             f1 = macro_f1(truth, (shares > threshold).astype(np.int8))

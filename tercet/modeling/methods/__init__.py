@@ -1,6 +1,7 @@
 """The table of training methods. Each module has ``fit(corpus, job)`` and ``load(job, tasks)``."""
 
 import importlib
+import zipfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -38,6 +39,7 @@ class Method:
         per_task: each task is learnt alone, so an experiment chooses its settings alone.
         every_task: with no task named, it takes conditional questions too.
         marks_words: it can learn a task of spans.
+        learns_votes: it can learn from soft labels.
         with_neighbours: its point is to learn from neighbours, so naming tasks drops none.
     """
 
@@ -48,6 +50,7 @@ class Method:
     per_task: bool = False
     every_task: bool = False
     marks_words: bool = False
+    learns_votes: bool = False
     with_neighbours: bool = False
     needs: tuple[str, ...] = ("torch", "transformers", "accelerate")
 
@@ -61,6 +64,14 @@ class Method:
             raise MissingExtra.named("modeling", f"The method {self.name}")
         return cast(Implementation, importlib.import_module(f"{__name__}.{self.module}"))
 
+    def load(self, job: Job[Any], tasks: Mapping[str, Task]) -> Predictor:
+        try:
+            return self.implementation().load(job, tasks)
+        except (OSError, ValueError, LookupError, EOFError, zipfile.BadZipFile) as error:
+            raise InputError(
+                "The saved model is damaged.", "Delete the folder and train again.", path=job.folder
+            ) from error
+
     def check_settings(self, values: Mapping[str, object]) -> Settings:
         known = list(self.settings.model_fields)
         for name in values:
@@ -69,6 +80,12 @@ class Method:
                     f"The method {self.name} has no setting {name!r}.",
                     f"{suggestion(name, known)}It has {listing(known, most=len(known))}.",
                 )
+        if values.get("labels") == "soft" and not self.learns_votes:
+            able = [method.name for method in METHODS.values() if method.learns_votes]
+            raise InputError(
+                f"The method {self.name} cannot learn from soft labels.",
+                f"Leave out --labels, or use one of {listing(able)}.",
+            )
         if (model := values.get("model")) and Path(str(model)).is_dir():
             values = {**values, "model": str(Path(str(model)).resolve())}
         try:
@@ -91,10 +108,18 @@ METHODS = {
             per_task=True,
             every_task=True,
             marks_words=True,
+            learns_votes=True,
             needs=(),
         ),
-        Method("stl", "STL", "tuned", TuningSettings, per_task=True),
-        Method("shared-mtl", "Shared-MTL", "tuned", TuningSettings, with_neighbours=True),
+        Method("stl", "STL", "tuned", TuningSettings, per_task=True, learns_votes=True),
+        Method(
+            "shared-mtl",
+            "Shared-MTL",
+            "tuned",
+            TuningSettings,
+            with_neighbours=True,
+            learns_votes=True,
+        ),
         Method("full-mtl", "Full-MTL", "tuned", TuningSettings),
         Method("prompt", "Prompting", "prompt", PromptSettings, per_task=True),
         Method("frozen", "Baseline", "frozen", FrozenSettings, per_task=True),

@@ -3,21 +3,24 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 from scipy import sparse
 
 from tercet.core.files import replacing, write_text
 from tercet.formats.labelled.columns import Task
-from tercet.modeling.corpus import Corpus, Marks
-from tercet.modeling.evaluation import Floats, macro_f1
+from tercet.modeling.corpus import Corpus, Floats
 from tercet.modeling.interface import Answer, Fitted, Job
-from tercet.modeling.linear.model import Ngrams, Vocabulary, Weights, probabilities, regress
+from tercet.modeling.linear.ngrams import Ngrams, Vocabulary
+from tercet.modeling.linear.regression import Option, Weights, probabilities, regress
 from tercet.modeling.linear.word_tagger import fit_tagger, tag
+from tercet.modeling.scores.calibration import merit
 from tercet.modeling.settings import LinearSettings
 
 _SEARCH_ROWS = 5_000
@@ -50,8 +53,8 @@ class LinearPredictor:
         frequencies: dict[str, Any] = {}
         both = (self.vocabulary.text, self.vocabulary.context)
         for (file, array), ngrams in zip(_SAVED_AS, filter(None, both), strict=False):
-            terms = [ngrams.words, ngrams.characters, *[True] * ngrams.any_script]
-            write_text(folder / file, json.dumps(terms))
+            terms = [ngrams.words.to_pylist(), ngrams.characters.to_pylist()]
+            write_text(folder / file, json.dumps([*terms, *[True] * ngrams.any_script]))
             frequencies[array] = ngrams.idf
         with replacing(folder / "weights.npz") as scratch:
             np.savez(scratch, *(self.weights[name] for name in self.tasks), **frequencies)
@@ -69,44 +72,33 @@ def _load_ngrams(file: Path, idf: NDArray[np.float32]) -> Ngrams:
     words, characters, *any_script = json.loads(file.read_bytes())
     if len(words) + len(characters) != len(idf):
         raise ValueError("the terms do not fit the weights")
+    words, characters = (pa.array(one, pa.large_string()) for one in (words, characters))
     return Ngrams(words, characters, idf, bool(any_script))
 
 
 def fit(corpus: Corpus, job: Job[LinearSettings]) -> Fitted:
     """Choose each task's regularisation and class weights on validation, and fit it on train."""
-    train = corpus.split("train")
+    train, settings = corpus.split("train"), job.settings
     validation = corpus.sample("validation", _SEARCH_ROWS, 0).split("validation")
     vocabulary, features = Vocabulary.learn(train.rows)
-    held_out = vocabulary.features(validation.rows) if len(validation) else None
-    strengths = job.settings.strengths
-    options = [(strength, balance) for balance in (True, False) for strength in strengths]
+    held_out, strengths = vocabulary.features(validation.rows), settings.strengths
+    options = [Option(strength, balance) for balance in (True, False) for strength in strengths]
     weights, chosen = {}, {}
     for name, task in corpus.tasks.items():
         if task.behaviour.marks_text:
-            weights[name], chosen[name] = fit_tagger(corpus, name, strengths, job.seed)
+            weights[name], chosen[name] = fit_tagger(corpus, name, strengths)
             continue
-        rows = np.flatnonzero(train.known(name))
-        best = (strengths[len(strengths) // 2], True)
-        if held_out is not None and not corpus.lone_class(name, "validation"):
+        known, targets = train.targets(name, settings.labels)
+        rows, learn = np.flatnonzero(known), partial(regress, multiple=task.behaviour.is_set)
+        best = options[len(strengths) // 2]
+        if not corpus.lone_class(name, "validation"):
             few = np.sort(np.random.default_rng(job.seed).permutation(rows)[:_SEARCH_ROWS])
-            known = validation.known(name)
-            learn, check = (features[few], train.gold[name][few]), held_out[known]
-            found = []
-            for option in options:
-                shares = _probabilities(task, _regress(task, *learn, *option, job.seed), check)
-                marks = Answer.likeliest(task, shares).marks
-                found.append(macro_f1(validation.gold[name][known], marks))
-            best = options[int(np.argmax(found))]
-        weights[name] = _regress(task, features[rows], train.gold[name][rows], *best, job.seed)
-        chosen[name] = {"strength": best[0], "balance": best[1]}
+            tried = learn(features[few], targets[few], options)
+            said = (Answer.likeliest(task, _probabilities(task, one, held_out)) for one in tried)
+            best = options[np.argmax([merit(validation, name, a, settings.measure) for a in said])]
+        (weights[name],) = learn(features[rows], targets[rows], [best])
+        chosen[name] = {"strength": best.strength, "balance": best.balance}
     return Fitted(LinearPredictor(vocabulary, corpus.tasks, weights), chosen)
-
-
-def _regress(
-    task: Task, features: sparse.csr_matrix, gold: Marks, strength: float, balance: bool, seed: int
-) -> Weights:
-    multiple = task.behaviour.is_set
-    return regress(features, gold, strength, balance=balance, multiple=multiple, seed=seed)
 
 
 def _probabilities(task: Task, weights: Weights, features: sparse.csr_matrix) -> Floats:

@@ -13,12 +13,12 @@ from torch import nn
 
 from tercet.core.progress import tracked
 from tercet.modeling.corpus import Corpus, inputs_of
-from tercet.modeling.evaluation import Floats, macro_f1
 from tercet.modeling.interface import Diverged
 from tercet.modeling.neural import checkpoints, hardware
 from tercet.modeling.neural.checkpoints import Position, Weights, load_checkpoint, save_checkpoint
 from tercet.modeling.neural.network import Network
 from tercet.modeling.neural.tokens import Rows, shuffled_batches
+from tercet.modeling.scores.calibration import merit
 
 
 class Vocabulary:
@@ -53,6 +53,13 @@ class Vocabulary:
 _CLIP = 1.0
 
 
+def _read_back(totals: torch.Tensor) -> list[list[float]]:
+    """One loss that is not finite spoils the sum for good, so no step needs a check of its own."""
+    if not totals.isfinite().all():
+        raise Diverged("Training diverged: the loss is not finite.", "Lower --learning-rate.")
+    return totals.tolist()
+
+
 class Training:
     """Trains a network on a corpus that has only its tasks, and leaves it at its best epoch.
 
@@ -74,8 +81,14 @@ class Training:
         self.vocabulary = Vocabulary(network.backbone.model, [*self.inputs.ids, *self.held_out.ids])
         size = sum(tensor.nbytes for tensor in network.learnt().values())
         hardware.require_memory(4 * size, "Training")  # gradients, two moments and the best copy
-        self.targets = [head.targets(self.train.gold) for head in network.heads]
-        self.head_weights = self._head_weights()
+        soft, device = self.settings.labels == "soft", hardware.device()
+        targets = [
+            head.soft_targets(self.train) if soft else head.targets(self.train.gold)
+            for head in network.heads
+        ]
+        self.rows_of_heads = [np.flatnonzero(known.numpy()) for _, known in targets]
+        self.targets = [(allowed.to(device), known.to(device)) for allowed, known in targets]
+        self.head_weights = torch.tensor(self._head_weights(), device=device)
         if self.settings.is_probe:
             network.standardise(self.inputs)
         for head, (allowed, known) in zip(network.heads, self.targets, strict=True):
@@ -110,9 +123,9 @@ class Training:
     def batches(self, epoch: int) -> list[tuple[Rows, int | None]]:
         """Return this process's batches, each with its one head, or None for all heads."""
         random = np.random.default_rng([self.seed, epoch])
-        pools: dict[int | None, Rows] = {None: np.arange(len(self.train))}
+        pools: dict[int | None, Rows] = {None: np.unique(np.concatenate(self.rows_of_heads))}
         if self.settings.batches == "single-task":
-            pools = {n: np.flatnonzero(known.numpy()) for n, (_, known) in enumerate(self.targets)}
+            pools = dict(enumerate(self.rows_of_heads))
         lengths = self.inputs.lengths
         if self.settings.is_probe:
             lengths = np.zeros_like(lengths)  # its features have no padding to save
@@ -135,27 +148,38 @@ class Training:
             best, position = load_checkpoint(self.checkpoint, self.network, self.optimiser)
         earlier, started = position.seconds, time.monotonic()
         saved_at, epochs, per_epoch = started, self.settings.passes, len(self.batches(0))
+        totals = self.head_weights.new_zeros(len(self.targets), 2)
+        if position.losses:
+            totals += totals.new_tensor(position.losses)
         for epoch in range(position.step // per_epoch, epochs):
             self.network.train()
             left = self.batches(epoch)[position.step % per_epoch :]
             for rows, head in tracked(left, f"Epoch {epoch + 1} of {epochs}"):
-                losses = self.step(rows, head, position.step, epochs * per_epoch)
-                position.losses = (losses + (position.losses or 0)).tolist()
+                totals += self.step(rows, head, position.step, epochs * per_epoch)
                 position.step += 1
-                if position.step % per_epoch == 0 and self._end_epoch(epoch + 1, position):
-                    best = self.network.snapshot()
+                ended = position.step % per_epoch == 0
                 due = time.monotonic() - saved_at >= checkpoints.CHECKPOINT_SECONDS
+                if ended or due:
+                    position.losses = _read_back(totals)
+                if ended:
+                    totals.zero_()
+                    if self._end_epoch(epoch + 1, position):
+                        best = self.network.snapshot()
                 if due and self.checkpoint and self.accelerator.is_main_process:
                     position.seconds = earlier + time.monotonic() - started
                     save_checkpoint(self.checkpoint, self.network, self.optimiser, best, position)
-                    saved_at = time.monotonic()
+                saved_at = time.monotonic() if due else saved_at
         self.network.restore(best)
         self.vocabulary.widen()
         position.seconds = earlier
         return position
 
-    def step(self, rows: Rows, only: int | None, number: int, steps: int) -> Floats:
-        """Learn from one batch, and return each head's summed loss and its count of rows."""
+    def step(self, rows: Rows, only: int | None, number: int, steps: int) -> torch.Tensor:
+        """Learn from one batch, and return each head's summed loss and its count of rows.
+
+        No loss or count is read back from the device, and no shape depends on a value there: a row
+        with no label for a head has its loss multiplied by 0.
+        """
         torch.manual_seed(hash((self.seed, number, self.accelerator.process_index)) % 2**63)
         warm = math.ceil(self.settings.warmup * steps)
         share = (number + 1) / warm if number < warm else (steps - number) / (steps - warm)
@@ -163,36 +187,33 @@ class Training:
             group["lr"] = group["peak"] * share
         with hardware.number_format(self.settings.precision, training=True):
             outputs = self.model(self.inputs.take(rows))
-        at, sums, counts = torch.from_numpy(rows), [], []
+        at, sums, counts = torch.from_numpy(rows).to(hardware.device()), [], []
         for place, (head, logits) in enumerate(zip(self.network.heads, outputs, strict=True)):
-            allowed, known = (part[at].to(logits.device) for part in self.targets[place])
-            known = known & (only in (None, place))
-            sums.append(head.losses(logits[known], allowed[known]).sum())
-            counts.append(int(known.sum()))
+            allowed, known = (part[at] for part in self.targets[place])
+            counting = known.float() * (only in (None, place))
+            sums.append((head.losses(logits, allowed) * counting).sum())
+            counts.append(counting.sum())
         summed = torch.stack(sums)
-        loss = summed @ summed.new_tensor(self.head_weights) / self.settings.batch_size
-        if not torch.isfinite(loss):
-            raise Diverged("Training diverged: the loss is not finite.", "Lower --learning-rate.")
+        loss = summed @ self.head_weights / self.settings.batch_size
         self.accelerator.backward(loss)
         weights = [weight for group in self.optimiser.param_groups for weight in group["params"]]
         torch.nn.utils.clip_grad_norm_(weights, _CLIP, foreach=True)
         self.optimiser.step()
         self.optimiser.zero_grad()
-        return np.array([summed.tolist(), counts]).T
+        return torch.stack([summed.detach(), torch.stack(counts)], dim=1)
 
     def _end_epoch(self, epoch: int, position: Position) -> bool:
         """Note the epoch's figures, and say whether it is the best so far."""
-        answers, scores = self.network.answers(self.held_out), {}
-        for name in self.judged:
-            known = self.validation.known(name)
-            scores[name] = macro_f1(self.validation.gold[name][known], answers[name].marks[known])
+        answers, measure = self.network.answers(self.held_out), self.settings.measure
+        scores = {n: merit(self.validation, n, answers[n], "macro-f1") for n in self.judged}
+        merits = [merit(self.validation, n, answers[n], measure) for n in self.deciding]
         for head, (loss, count) in zip(self.network.heads, position.losses, strict=True):
             for task in head.tasks:
                 point = {"loss": loss / max(count, 1), "validation_f1": scores.get(task.name)}
                 position.curve.append({"epoch": epoch, "task": task.name, **point})
         position.losses = []
         # With nothing to judge by, the last epoch is kept.
-        score = float(np.mean([scores[name] for name in self.deciding] or [epoch]))
+        score = float(np.mean(merits or [epoch]))
         if score <= position.best_score:
             return False
         position.best_epoch, position.best_score = epoch, score

@@ -9,7 +9,7 @@ from torch import nn
 
 from tercet.core.progress import tracked
 from tercet.formats.labelled.columns import Task
-from tercet.modeling.corpus import Marks
+from tercet.modeling.corpus import Corpus, Marks
 from tercet.modeling.interface import Answer, Job
 from tercet.modeling.neural import hardware
 from tercet.modeling.neural.backbone import Backbone, Encoded
@@ -30,7 +30,7 @@ class Head(nn.Module):
         self.multiple = tasks[0].behaviour.is_set
         # One row per class, holding each task's label.
         self.classes = torch.tensor(list(itertools.product(*(range(len(t.labels)) for t in tasks))))
-        self.class_weights = torch.ones(len(self.classes))
+        self.class_weights = nn.Buffer(torch.ones(len(self.classes)), persistent=False)
         widths = [width, width // 2, width // 4] if hidden else [width]
         steps = [m for pair in itertools.pairwise(widths) for m in (nn.Linear(*pair), nn.ReLU())]
         self.layers = nn.Sequential(
@@ -52,22 +52,30 @@ class Head(nn.Module):
         known = torch.stack([one[:, 0] >= 0 for one in marks]).any(dim=0)
         return torch.stack(agreeing).all(dim=0), known
 
+    def soft_targets(self, corpus: Corpus) -> tuple[torch.Tensor, torch.Tensor]:
+        """As `targets`, with each class's share of the votes, for a head that has one task."""
+        known, shares = corpus.targets(self.tasks[0].name, "soft")
+        shares[~known] = 1 / len(self.classes)  # any finite loss will do: it is multiplied by 0
+        return torch.tensor(shares, dtype=torch.float32), torch.tensor(known)
+
     def balance(self, allowed: torch.Tensor) -> None:
         """Weigh each class by the inverse of its share of these training targets."""
         if self.multiple:
             held = allowed.sum(dim=0).clamp(min=1)
-            self.class_weights = (len(allowed) - held).clamp(min=1) / held
+            self.class_weights.copy_((len(allowed) - held).clamp(min=1) / held)
         else:
             held = (allowed / allowed.sum(dim=1, keepdim=True)).sum(dim=0)
-            self.class_weights = len(allowed) / (held > 0).sum() / held.clamp(min=1)
+            self.class_weights.copy_(len(allowed) / (held > 0).sum() / held.clamp(min=1))
 
     def losses(self, logits: torch.Tensor, allowed: torch.Tensor) -> torch.Tensor:
         """Return each row's cross-entropy. A partly labelled row counts all that it allows."""
-        weights = self.class_weights.to(logits.device)
+        weights = self.class_weights
         if self.multiple:
             return nn.functional.binary_cross_entropy_with_logits(
                 logits, allowed.float(), pos_weight=weights, reduction="none"
             ).mean(dim=1)
+        if allowed.is_floating_point():  # soft labels
+            return nn.functional.cross_entropy(logits, allowed, weights, reduction="none")
         losses = -logits.log_softmax(dim=1).masked_fill(~allowed, -torch.inf).logsumexp(dim=1)
         return losses * (allowed * weights).sum(dim=1) / allowed.sum(dim=1)
 

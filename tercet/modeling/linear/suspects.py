@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from tercet.audit.findings import FOLDS, Numbers, Subject
 from tercet.audit.targets import FEWEST_ROWS, Target, skill, targets
 from tercet.core.errors import listing
-from tercet.modeling.linear.model import Vocabulary, probabilities, regress
+from tercet.modeling.linear.ngrams import Vocabulary
+from tercet.modeling.linear.regression import Option, probabilities, regress
 
 COLUMNS = [
     "id",
@@ -28,6 +29,7 @@ COLUMNS = [
 _MOST_ROWS = 50_000  # to learn from; every row is judged
 _CHUNK = 25_000
 _STRENGTH = 1.0  # low, so that wrong labels are not learnt by heart
+_TOLERANCE = 0.02  # a ranking needs no exact fit
 _SUREST_SHARE, _FEWEST_DISAGREEMENTS = 0.2, 5
 
 
@@ -75,11 +77,10 @@ def find_suspects(
         step(f"Looking for errors in {target.name}")
         classes, labels = pd.factorize(target.labels, sort=True)
         known = pd.Series(classes, target.labels.index).reindex(sample, fill_value=-1).to_numpy()
-        learnable = {
-            k: (known >= 0) & (subject.folds[sample] != k).to_numpy() for k in range(FOLDS)
-        }
+        folds = subject.folds[sample].to_numpy()
+        options = [Option(_STRENGTH, rows=(known >= 0) & (folds != k)) for k in range(FOLDS)]
         marks = np.eye(len(labels), dtype=np.int8)[known]
-        models = {k: regress(features[at], marks[at], _STRENGTH) for k, at in learnable.items()}
+        models = regress(features, marks, options, tolerance=_TOLERANCE)
         shares = np.zeros((len(classes), len(labels)))
         for start in range(0, len(classes), _CHUNK):
             index = target.labels.index[start : start + _CHUNK]
@@ -89,7 +90,7 @@ def find_suspects(
                 if whole
                 else vocabulary.features(rows.loc[index])
             )
-            for fold, weights in models.items():
+            for fold, weights in enumerate(models):
                 at = np.flatnonzero(subject.folds[index] == fold)
                 shares[start + at] = probabilities(weights, held[at])
         found = skill(classes, shares.argmax(axis=1))

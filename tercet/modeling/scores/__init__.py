@@ -1,0 +1,1 @@
+"""From a model's answers to its scores: calibration, and the scores against votes."""

@@ -206,6 +206,8 @@ def experiment(
         "out": out or options.study_folder(context) / "runs",
         "data": data,
         "data_folder": data_folder,
+        "workers": workers,
+        "ray": ray,
         "trust_remote_code": trust_remote_code,
     }
     if dry_run:
@@ -215,8 +217,6 @@ def experiment(
         return
     result = running.run_experiment(
         file,
-        workers=workers,
-        ray=ray,
         gpus=gpus,
         on_progress=lambda progress: output.tell(_progress_line(progress)),
         **shared,
@@ -240,7 +240,8 @@ def _progress_line(progress: "Progress") -> str:
         return line
     units = (("days", 86_400), ("hours", 3600), ("minutes", 60), ("seconds", 1))
     unit, size = next(one for one in units if seconds >= 2 * one[1] or one[1] == 1)
-    return f"{line} About {max(seconds / size, 2):,.0f} {unit} are left, at one run at a time."
+    pace = f"at {counted(progress.at_once, 'run')} at a time"
+    return f"{line} About {max(seconds / size, 2):,.0f} {unit} are left, {pace}."
 
 
 @commands.command()

@@ -11,6 +11,7 @@ from tercet.modeling.experiments import design as units_module
 from tercet.modeling.experiments import work
 from tercet.modeling.experiments.design import expand, read_design
 from tercet.modeling.experiments.running import estimate_experiment, run_experiment
+from tercet.modeling.experiments.work import Pace
 from tests.core.ray_cluster import two_nodes
 
 SHIPPED = sorted((Path(__file__).parents[2] / "experiments").glob("*.toml"))
@@ -94,6 +95,18 @@ def test_changed_data_is_run_again_and_moved_data_is_not(design, data, tmp_path)
     with (copy / "train.csv").open("a") as table:
         table.write("One more sentence is here.,0,0,\n")
     assert estimate_experiment(file, out=tmp_path / "runs", data=copy).finished == 0
+
+
+@pytest.mark.parametrize(
+    ("options", "seconds"),
+    [({}, 7), ({"workers": 2}, 2 + 2), ({"workers": 8}, 2 + 1), ({"workers": 8, "ray": "a:1"}, 2)],
+)
+def test_an_estimate_allows_for_workers(design, tmp_path, monkeypatch, options, seconds):
+    """Three runs of the search, and then four final ones, take a second each on three cores."""
+    monkeypatch.setattr("tercet.modeling.experiments.running.usable_cores", lambda: 3)
+    monkeypatch.setattr("tercet.modeling.experiments.work._effort", lambda plan: 1)
+    monkeypatch.setattr(Pace, "try_out", lambda pace, work: pace.note(work.plan, 1))
+    assert estimate_experiment(design(LINEAR), out=tmp_path, **options).seconds_left == seconds
 
 
 def test_an_estimate_saves_nothing(design, tmp_path):

@@ -9,7 +9,7 @@ import numpy as np
 
 from tercet.core.errors import InputError
 from tercet.core.files import StrPath
-from tercet.core.parallel import run_jobs
+from tercet.core.parallel import run_jobs, usable_cores
 from tercet.modeling.experiments.design import Design, Unit, expand, read_design
 from tercet.modeling.experiments.results import Experiment, Outcome, summarise
 from tercet.modeling.experiments.tables import check_report_folder, write_report
@@ -24,14 +24,16 @@ class Progress:
     """How far an experiment has come.
 
     Attributes:
-        seconds_left: a rough estimate for one run at a time, or None while a model is untimed.
+        seconds_left: a rough estimate, or None while a model is untimed.
         last: the run that has just ended, if any.
+        at_once: the runs at a time that the estimate counts on.
     """
 
     runs: int
     finished: int
     seconds_left: float | None
     last: str = ""
+    at_once: int = 1
 
 
 class _Schedule:
@@ -110,18 +112,31 @@ class _Schedule:
             distinct.setdefault((work.plan.key, work.keep_model), work)
         return list(distinct.values())
 
-    def progress(self, last: str = "") -> Progress:
+    def progress(self, at_once: int, last: str = "") -> Progress:
         works, waiting = self.every_work(), []
         for work in works:
             if work.is_done:
                 self.result(work)
             else:
-                waiting.append(work.plan)
-        return Progress(len(works), len(works) - len(waiting), self.pace.seconds_for(waiting), last)
+                waiting.append(work)
+        # No final run starts before the search has ended.
+        searches = [work.plan for work in waiting if work.is_search]
+        stages = searches, [work.plan for work in waiting if not work.is_search]
+        times = [self.pace.seconds_for(plans, at_once) for plans in stages]
+        seconds = None if None in times else sum(filter(None, times))
+        at_once = min(at_once, max(1, *map(len, stages)))
+        return Progress(len(works), len(works) - len(waiting), seconds, last, at_once)
 
     def outcome(self, unit: Unit, search: Sequence[Work]) -> Outcome:
         runs = [run for work in self.finals(unit, search) if (run := self.result(work))]
         return Outcome(unit, self.search_scores(unit, search), self.chosen(unit, search), runs)
+
+
+def _at_once(workers: int | None, ray: str | None) -> int:
+    """Count the runs that can go at full speed together. Only Ray knows a cluster's room."""
+    if workers is not None and workers < 1:
+        raise InputError(f"There cannot be {workers} workers.", "Give 1 or more.")
+    return (workers or 1) if ray else min(workers or 1, usable_cores())
 
 
 def estimate_experiment(
@@ -130,19 +145,23 @@ def estimate_experiment(
     out: StrPath = "runs",
     data: StrPath | None = None,
     data_folder: StrPath | None = None,
+    workers: int | None = None,
+    ray: str | None = None,
     trust_remote_code: bool = False,
 ) -> Progress:
     """Check an experiment, count its runs and estimate their time. No run is saved.
 
-    Each kind of model that has no finished run in `out` is timed on a small sample.
+    Each kind of model that has no finished run in `out` is timed on a small sample, on this
+    machine. The arguments are those of `run_experiment`.
     """
+    at_once = _at_once(workers, ray)
     design = read_design(file, data=data, data_folder=data_folder)
     schedule = _Schedule(file, design, Path(out), trust_remote_code)
-    schedule.progress()
+    schedule.progress(at_once)
     for work in schedule.every_work():
         if not work.is_done:
             schedule.pace.try_out(work)
-    return schedule.progress()
+    return schedule.progress(at_once)
 
 
 def run_experiment(
@@ -178,12 +197,13 @@ def run_experiment(
     folder = Path(out) / Path(file).stem
     check_report_folder(folder)
     tell = on_progress or (lambda progress: None)
-    tell(schedule.progress())
-    at_once = 1 if workers is None and ray is None else workers
+    at_once = _at_once(workers, ray)
+    tell(schedule.progress(at_once))
+    workers = 1 if workers is None and ray is None else workers
     for searching in (True, False):
         works = [work for work in schedule.every_work() if work.is_search == searching]
         waiting = [work for work in works if not work.is_done]
-        jobs = run_jobs(do_work, waiting, workers=at_once, ray=ray, gpus=gpus) if waiting else ()
+        jobs = run_jobs(do_work, waiting, workers=workers, ray=ray, gpus=gpus) if waiting else ()
         for position, _ in jobs:
             if not waiting[position].is_done:
                 raise InputError(
@@ -191,7 +211,7 @@ def run_experiment(
                     "Put --out on a disk that every node has under the same path.",
                     path=waiting[position].folder,
                 )
-            tell(schedule.progress(waiting[position].title))
+            tell(schedule.progress(at_once, waiting[position].title))
     outcomes = list(map(schedule.outcome, schedule.units, schedule.searches))
     experiment = summarise(design, outcomes, folder)
     write_report(experiment)

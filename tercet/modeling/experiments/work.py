@@ -1,5 +1,6 @@
 """One run of an experiment as a job, and how long such jobs will take."""
 
+import heapq
 import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
@@ -72,7 +73,8 @@ def _kind(plan: Plan) -> tuple[object, ...]:
 def _effort(plan: Plan) -> float:
     """Count the characters that pass through the model. Predicting costs a third of training."""
     train, validation, test = plan.corpus.characters.values()
-    return plan.settings.passes * (train * plan.settings.learns + validation / 3) + test / 3
+    learning = plan.settings.passes * (train * plan.settings.learns + validation / 3)
+    return plan.settings.ensemble * (learning + test / 3)
 
 
 class Pace:
@@ -95,7 +97,7 @@ class Pace:
         plan = work.plan
         if _kind(plan) in self._efforts:
             return
-        once = {"epochs": 1} if "epochs" in type(plan.settings).model_fields else {}
+        once = dict.fromkeys({"epochs", "ensemble"} & type(plan.settings).model_fields.keys(), 1)
         corpus = plan.corpus.split("train", "validation")
         small, large = (
             replace(
@@ -116,15 +118,14 @@ class Pace:
                 self._start_up[_kind(plan)] = max(0, long - _effort(large) * (long - short) / extra)
             self.note(large, long - self._start_up[_kind(plan)])
 
-    def seconds_for(self, plans: Sequence[Plan]) -> float | None:
-        """Return the time one after another, or None if a model is still untimed."""
-        rates = [self._rate(_kind(plan)) for plan in plans]
-        if None in rates:
-            return None
-        timed = zip(plans, rates, strict=True)
-        return sum(
-            self._start_up[_kind(plan)] + _effort(plan) * (rate or 0) for plan, rate in timed
-        )
+    def seconds_for(self, plans: Sequence[Plan], workers: int) -> float | None:
+        """Return the time when each run goes to the first free worker. None if one is untimed."""
+        ends = [0.0] * min(workers, len(plans))
+        for plan in plans:
+            if (rate := self._rate(_kind(plan))) is None:
+                return None
+            heapq.heapreplace(ends, ends[0] + self._start_up[_kind(plan)] + _effort(plan) * rate)
+        return max(ends, default=0)
 
     def _rate(self, kind: tuple[object, ...]) -> float | None:
         """An untimed kind is taken to be as fast as the others of its model."""

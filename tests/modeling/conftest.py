@@ -1,5 +1,7 @@
 """Made-up labelled data, and tiny random models of each architecture."""
 
+import string
+
 import pytest
 
 from tests.modeling.samples import labelled_rows, write_splits
@@ -15,11 +17,26 @@ _SIZES = {
     "eos_token_id": 2,
     "initializer_range": 0.1,
 }
-_DECODERS = ("llama", "gemma", "mistral")
+_DECODERS = ("llama", "gemma", "mistral", "gemma3", "qwen3_5", "lfm2", "mamba")
+_DECODER = _SIZES | {"num_key_value_heads": 2, "head_dim": 32}
+_LINEAR_ATTENTION = {
+    "layer_types": ["linear_attention", "full_attention"],
+    **{f"linear_{part}_head_dim": 16 for part in ("key", "value")},
+    **{f"linear_num_{part}_heads": 2 for part in ("key", "value")},
+}
+_EYES = {"hidden_size": 32, "intermediate_size": 32}
 _OWN_SIZES = {
     "xlnet": {"d_model": 64, "d_inner": 128, "n_layer": 2, "n_head": 2, "d_head": 32},
     "bart": {"d_model": 64, "encoder_layers": 2, "decoder_layers": 1}
     | {f"{half}_ffn_dim": 128 for half in ("encoder", "decoder")},
+    "deberta-v2": _SIZES | {"relative_attention": True, "pos_att_type": ["p2c", "c2p"]},
+    "lfm2": _DECODER | {"layer_types": ["conv", "full_attention"]},
+    "qwen3_5": _DECODER | _LINEAR_ATTENTION,
+}
+# These read images too, and keep the sizes of their language model in a config of its own.
+_VISION = {
+    "gemma3": _EYES | {"num_hidden_layers": 2, "num_attention_heads": 2, "image_size": 32},
+    "qwen3_5": _EYES | {"depth": 2, "num_heads": 2, "out_hidden_size": 64},
 }
 
 
@@ -28,7 +45,7 @@ def data(tmp_path_factory):
     return write_splits(tmp_path_factory.mktemp("data") / "made-up", labelled_rows())
 
 
-def _tokenizer(is_decoder):
+def _tokenizer(is_decoder, more):
     from tokenizers import Tokenizer, models, pre_tokenizers, processors
     from transformers import PreTrainedTokenizerFast
 
@@ -42,6 +59,7 @@ def _tokenizer(is_decoder):
         *sorted({w for w, _ in splitter.pre_tokenize_str(text)}),
     ]
     words += [f"unused{number}" for number in range(20)]
+    words += [token for token in more if token not in words]
     tokenizer = Tokenizer(models.WordLevel({w: n for n, w in enumerate(words)}, "<unk>"))
     tokenizer.pre_tokenizer = splitter
     tokenizer.post_processor = processors.TemplateProcessing(
@@ -64,15 +82,19 @@ def tiny(tmp_path_factory):
         folder = root / kind
         if not folder.exists():
             is_decoder = kind in _DECODERS
-            tokenizer = _tokenizer(is_decoder)
+            # Qwen's tokenizer is always loaded as one of byte pairs, with its own end of text.
+            more = [*string.ascii_letters, "<|endoftext|>"] * (kind == "qwen3_5")
+            tokenizer = _tokenizer(is_decoder, more)
             if kind == "xlnet":
                 tokenizer.init_kwargs["padding_side"] = tokenizer.padding_side = "left"
-            extra = {"num_key_value_heads": 2, "head_dim": 32} if is_decoder else {}
-            config = transformers.AutoConfig.for_model(
-                kind, vocab_size=len(tokenizer), **_OWN_SIZES.get(kind, _SIZES), **extra
-            )
-            torch.manual_seed(0)
+            sizes = _OWN_SIZES.get(kind, _DECODER if is_decoder else _SIZES)
+            sizes = sizes | {"vocab_size": len(tokenizer)}
             model = transformers.AutoModelForCausalLM if is_decoder else transformers.AutoModel
+            if kind in _VISION:
+                sizes = {"text_config": sizes, "vision_config": _VISION[kind]}
+                model = transformers.AutoModelForImageTextToText
+            config = transformers.AutoConfig.for_model(kind, **sizes)
+            torch.manual_seed(0)
             model.from_config(config).save_pretrained(folder)
             tokenizer.save_pretrained(folder)
         return folder

@@ -29,6 +29,8 @@ CASES = [
     ("roberta", {"train_layers": 1}),
     ("albert", {}),
     ("albert", {"train_layers": 0}),
+    ("xlnet", {"train_layers": 1}),
+    ("gemma3", {"adapter": "lora"}),
     ("llama", {"adapter": "qlora"}),
     ("llama", {"adapter": "qlora", "train_layers": 1, "pooling": "last"}),
     ("gemma", {"adapter": "qlora", "pooling": "max"}),

@@ -55,7 +55,9 @@ def test_shots_are_balanced_and_never_a_test_text(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", ["llama", "gemma", "mistral"])
+@pytest.mark.parametrize(
+    "kind", ["llama", "gemma", "mistral", "gemma3", "qwen3_5", "lfm2", "mamba"]
+)
 def test_likelihoods_equal_one_plain_pass_for_each_option(tiny, kind):
     import torch
 
@@ -114,5 +116,5 @@ def test_a_given_answer_is_shown_and_needed_to_predict(tiny, data, tmp_path):
     assert no != yes == one
     with pytest.raises(InputError, match="no column 'stereotype'"):
         predict(run, items[["text"]])
-    with pytest.raises(InputError, match=r"row 3.*'perhaps'"):
+    with pytest.raises(InputError, match=r"row 2.*'perhaps'"):
         predict(run, items.replace("1", "perhaps"))

@@ -82,7 +82,8 @@ class Features:
             # Always on the right, even for XLNet: under a mask the side changes nothing.
             batch = padded([sequences[row] for row in rows], pretrained.pad_id)
             ids, mask = (part.to(hardware.device()) for part in batch)
-            with hardware.explaining_memory():
+            number_format = hardware.number_format(settings.precision, training=False)
+            with hardware.explaining_memory(), number_format:
                 states = pretrained.model(**model_inputs(pretrained, ids, mask))[0]
             parts.append(pool(states, mask, settings.pooling).cpu())
         matrix = torch.cat(parts)

@@ -238,8 +238,12 @@ class Backbone(nn.Module):
             if self.job.settings.is_probe:
                 return list(self._pooled(sequences))
             output = self._last_frozen_output(sequences)
-        states = output if isinstance(output, torch.Tensor) else output[0]
+        states = self._turned(output if isinstance(output, torch.Tensor) else output[0])
         return [state[: len(ids)] for state, ids in zip(states, sequences, strict=True)]
+
+    def _turned(self, states: torch.Tensor) -> torch.Tensor:
+        """XLNet's layers take and give (tokens, texts, width)."""
+        return states.transpose(0, 1) if self.model.config.model_type == "xlnet" else states
 
     def _last_frozen_output(self, sequences: Sequence[torch.Tensor]) -> Any:
         caught = []
@@ -255,6 +259,7 @@ class Backbone(nn.Module):
     @contextmanager
     def _skipping_frozen_layers(self, states: torch.Tensor) -> Iterator[None]:
         """The model's own forward still runs, so masks and positions are made as it makes them."""
+        states = self._turned(states)
         output = (states, None) if self._layers_give_tuples else states
         for layer in self._layers[: self._frozen]:
             layer.forward = lambda *arguments, **options: output
@@ -270,11 +275,11 @@ class Backbone(nn.Module):
         ids = tokenise(self.pretrained, ["A text.", "A text that is a little longer."], 16, [])
         self.eval()
         self._layers_give_tuples = isinstance(self._last_frozen_output(ids), tuple)
-        states = self._frozen_output(ids, training=False)
         with (
             suppress(TypeError, ValueError, IndexError, RuntimeError),
             hardware.number_format(self.job.settings.precision, training=False),
         ):
+            states = self._frozen_output(ids, training=False)
             if torch.allclose(self(Encoded(ids, states)), self(Encoded(ids)), atol=1e-3):
                 return True
         self.job.warnings.append("This model's frozen layers cannot be cached, so it is slower.")

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from transformers.cache_utils import DynamicLayer, DynamicSlidingWindowLayer
 
 from tercet.core.errors import InputError
 from tercet.core.progress import tracked
@@ -52,8 +53,7 @@ def log_likelihoods(
     results = np.zeros(len(tokens))
     with hardware.number_format(settings.precision, training=False):
         memory = _remember(pretrained, inputs[0][:opening]) if opening else None
-        if not hasattr(memory, "batch_repeat_interleave"):  # a model without attention
-            memory, opening = None, 0
+        opening = 0 if memory is None else opening
         batches = sorted_batches([len(ids) - opening for ids in inputs], settings.batch_size)
         for rows in tracked(batches, "Prompting"):
             batch = [inputs[row] for row in rows]
@@ -68,9 +68,15 @@ def log_likelihoods(
 
 
 def _remember(pretrained: Pretrained, opening: Ids) -> Any:
+    """Return the keys and values of the opening, or None for a model with other kinds of state.
+
+    Those of Mamba, LFM2 and Qwen3.5 cannot be repeated for a batch, so they read whole prompts.
+    """
     ids = torch.tensor([opening], device=hardware.device())
     output = pretrained.model(input_ids=ids, use_cache=True, logits_to_keep=1)
-    return output.get("cache" if "cache" in output else "past_key_values")
+    memory = output.get("cache" if "cache" in output else "past_key_values")
+    kinds = set(map(type, getattr(memory, "layers", [None])))
+    return memory if kinds <= {DynamicLayer, DynamicSlidingWindowLayer} else None
 
 
 def _memory_argument(model: Any) -> str:

@@ -34,10 +34,12 @@ class Pretrained:
 
     @property
     def most_tokens(self) -> int:
-        positions = getattr(self.model.config, "max_position_embeddings", None) or -1
+        config = self.model.config.get_text_config()
+        positions = getattr(config, "max_position_embeddings", None) or -1
         positions = positions if positions > 0 else sys.maxsize  # XLNet gives -1 for no limit
         # RoBERTa's positions start after its padding id.
-        offset = getattr(getattr(self.model, "embeddings", None), "padding_idx", -1) + 1
+        padding = getattr(getattr(self.model, "embeddings", None), "padding_idx", None)
+        offset = 0 if padding is None else padding + 1
         return int(min(self.tokenizer.model_max_length, positions - offset))
 
     @property
@@ -72,7 +74,7 @@ def load_pretrained(
         halved = encoder_half and config.is_encoder_decoder
         is_decoder = not halved and _check_kind(name, config, language_head)
         if layers:
-            _shorten(name, config, layers)
+            _shorten(name, config.get_text_config(), layers)
         with torch.device("meta"):
             outline = kind.from_config(config, **source)
         hardware.require_memory(_bytes(outline, dtype, four_bit), f"The model {name}")
@@ -83,15 +85,25 @@ def load_pretrained(
         )
     _check_whole(name, tokenizer, report["missing_keys"])
     model = model.get_encoder() if halved else model
+    if not language_head:  # a model such as Gemma 3 reads images too
+        model = getattr(model, "language_model", model)
     for module in model.modules():
         # bitsandbytes would repack the weights at the first evaluation, after which they no
         # longer pass gradients.
         if hasattr(module, "support_avx512bf16_for_cpu"):
             module.support_avx512bf16_for_cpu = False
+        if four_bit and isinstance(module, torch.nn.Linear):
+            module.register_forward_hook(_in_current_format)
     model.config.use_cache = False
     return Pretrained(
         model if four_bit else model.to(hardware.device()), tokenizer, revision, is_decoder
     )
+
+
+def _in_current_format(module: object, inputs: object, output: torch.Tensor) -> torch.Tensor:
+    """A 4-bit layer answers in its input's format, where DeBERTa counts on autocast's."""
+    kind = output.device.type
+    return output.to(torch.get_autocast_dtype(kind)) if torch.is_autocast_enabled(kind) else output
 
 
 def model_revision(job: Job[PretrainedSettings]) -> str:

@@ -11,7 +11,6 @@ from tercet.cli import options, output
 from tercet.core.errors import InputError, counted
 
 if TYPE_CHECKING:
-    from tercet.modeling.experiments.running import Progress
     from tercet.modeling.runs import Run
 
 commands = typer.Typer()
@@ -212,13 +211,13 @@ def experiment(
     }
     if dry_run:
         estimate = running.estimate_experiment(file, **shared)
-        output.print_json(estimate) if as_json else output.say(_progress_line(estimate))
+        output.print_json(estimate) if as_json else output.say(estimate.describe())
         output.next_step("run the same command without --dry-run")
         return
     result = running.run_experiment(
         file,
         gpus=gpus,
-        on_progress=lambda progress: output.tell(_progress_line(progress)),
+        on_progress=lambda progress: output.tell(progress.describe()),
         **shared,
     )
     output.warn(result.warnings)
@@ -231,17 +230,6 @@ def experiment(
                 output.table(header, rows)
                 output.say(f"{textwrap.fill(caption, 100)}\n")
     output.next_step(f"read {result.folder / 'tables.md'}, with the LaTeX and the JSON beside it")
-
-
-def _progress_line(progress: "Progress") -> str:
-    line = f"{progress.finished:,} of {progress.runs:,} runs are finished"
-    line += f", the last {progress.last}." if progress.last else "."
-    if not (seconds := progress.seconds_left):
-        return line
-    units = (("days", 86_400), ("hours", 3600), ("minutes", 60), ("seconds", 1))
-    unit, size = next(one for one in units if seconds >= 2 * one[1] or one[1] == 1)
-    pace = f"at {counted(progress.at_once, 'run')} at a time"
-    return f"{line} About {max(seconds / size, 2):,.0f} {unit} are left, {pace}."
 
 
 @commands.command()

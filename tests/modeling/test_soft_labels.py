@@ -16,6 +16,7 @@ from tercet.modeling.runs import load_run
 from tercet.modeling.scores.votes import cross_entropies, human_reference, manhattan
 from tercet.modeling.training import train
 from tercet.study.folder import init_study
+from tercet.workflows.attributes import import_attributes
 from tests.release.studies import quick_release, sentence
 
 SCHEME = 'name = "s"\n[[questions]]\nname = "rude"\nlabels = ["0", "1"]\n'
@@ -89,6 +90,19 @@ def test_soft_labels_are_refused_where_they_cannot_be_had(release, data, tmp_pat
     pd.read_parquet(votes)[1:].to_parquet(votes)
     with pytest.raises(InputError, match="does not match the manifest"):
         train(changed)
+
+
+def test_each_cohort_is_scored_against_its_own_votes(study, tmp_path):
+    people = pd.DataFrame({"annotator": PEOPLE, "shift": ["early"] * 5 + ["late"] * 5})
+    import_attributes(study, people)
+    release = quick_release(study, "2.0.0", allow=["ties", "agreement"], attributes=["shift"])
+    run = train(release.path, labels="soft", out=tmp_path)
+    said = predict(run.folder, TESTED[["text"]]).frame["p_rude_1"].to_numpy()
+    yeses, cohorts = 10 * TESTED["share"].to_numpy(), run.scores["rude"].cohorts["shift"]
+    for name, before in (("early", 0), ("late", 5)):
+        assert (cohorts[name].annotators, cohorts[name].items) == (5, 24)
+        shares = (yeses - before).clip(0, 5) / 5
+        assert cohorts[name].cross_entropy == pytest.approx(cross_entropy(shares, said))
 
 
 def test_a_multiple_choice_is_scored_label_by_label():

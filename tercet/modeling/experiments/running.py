@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tercet.core.errors import InputError
+from tercet.core.errors import InputError, counted
 from tercet.core.files import StrPath
 from tercet.core.parallel import run_jobs, usable_cores
 from tercet.modeling.experiments.design import Design, Unit, expand, read_design
@@ -34,6 +34,16 @@ class Progress:
     seconds_left: float | None
     last: str = ""
     at_once: int = 1
+
+    def describe(self) -> str:
+        line = f"{self.finished:,} of {self.runs:,} runs are finished"
+        line += f", the last {self.last}." if self.last else "."
+        if not (seconds := self.seconds_left):
+            return line
+        units = (("days", 86_400), ("hours", 3600), ("minutes", 60), ("seconds", 1))
+        unit, size = next(one for one in units if seconds >= 2 * one[1] or one[1] == 1)
+        pace = f"at {counted(self.at_once, 'run')} at a time"
+        return f"{line} About {max(seconds / size, 2):,.0f} {unit} are left, {pace}."
 
 
 class _Schedule:

@@ -169,9 +169,9 @@ def _bytes(outline: torch.nn.Module, dtype: torch.dtype, four_bit: bool) -> floa
 
 def import_peft() -> Any:
     """Import peft, without the kernel that bitsandbytes would fetch from the Hub and run."""
-    if not find_spec("peft") or not find_spec("bitsandbytes"):
+    if not find_spec("peft"):
         raise MissingExtra.named("modeling", "An adapter or a 4-bit model")
-    if "bitsandbytes" not in sys.modules:
+    if "bitsandbytes" not in sys.modules and find_spec("bitsandbytes"):
         modules: dict[str, Any] = sys.modules
         kernels = modules.get("kernels")
         modules["kernels"] = None  # makes its import fail, and bitsandbytes uses its own
@@ -186,6 +186,12 @@ def import_peft() -> Any:
 
 def _four_bit_options(job: Job[PretrainedSettings]) -> dict[str, Any]:
     import_peft()
+    if not find_spec("bitsandbytes"):
+        raise InputError(
+            "A 4-bit model needs bitsandbytes, which is not installed.",
+            "Run `pip install bitsandbytes`. On a system that it is not built for, such as an "
+            "Intel Mac, use --adapter lora and leave out four_bit.",
+        )
     half = hardware.computes_in_bf16(job.settings.precision, training=False)
     settings: Any = transformers.BitsAndBytesConfig
     quantisation = settings(

@@ -1,6 +1,7 @@
 """How well the source, the length or one word predicts a label, out of fold."""
 
 from collections.abc import Callable, Iterator
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -59,18 +60,19 @@ def _by_length(texts: pd.Series) -> Feature:
 
 
 def _by_word(texts: pd.Series) -> Feature:
-    from sklearn.feature_extraction.text import CountVectorizer
-
-    counter = CountVectorizer(binary=True, analyzer=words_of, dtype=np.float32)
-    holds = counter.fit_transform([*texts.tolist(), "a"])[:-1]  # never an empty vocabulary
-    words = counter.get_feature_names_out()
+    held = [set(words_of(text)) for text in texts.tolist()]
+    # One more word, which no text holds, keeps the vocabulary from ever being empty.
+    columns, words = pd.factorize(pd.Series([*chain.from_iterable(held), "a"]), sort=True)
+    starts = np.cumsum([0, *map(len, held)])
+    cells = np.ones(starts[-1], dtype=np.float32), columns[:-1], starts
+    holds = sparse.csr_matrix(cells, (len(held), len(words)))
 
     def best_word(rows: Numbers, classes: Numbers) -> tuple[Numbers, list[str]]:
         # Each class weighs the same, so the gain is the widest gap between two classes' shares.
         weights = 1 / np.bincount(classes)[classes]
         by_class = sparse.csr_matrix((weights, (classes, rows)), (classes.max() + 1, len(texts)))
-        shares = (by_class @ holds).tocsc()
-        best = int((shares.max(axis=0) - shares.min(axis=0)).toarray().argmax())
+        shares = (by_class @ holds).toarray()
+        best = int(np.ptp(shares, axis=0).argmax())
         has = holds[:, best].toarray().ravel().astype(np.intp)
         return has, [f"without “{words[best]}”", f"with “{words[best]}”"]
 

@@ -11,13 +11,14 @@ from sklearn.metrics import f1_score
 from tercet.annotation.importing.files import import_files
 from tercet.core.errors import InputError
 from tercet.formats.labelled.columns import Task
+from tercet.modeling.data.loading import load_corpus
 from tercet.modeling.prediction import predict
 from tercet.modeling.runs import load_run
 from tercet.modeling.scores.votes import cross_entropies, human_reference, manhattan
 from tercet.modeling.training import train
 from tercet.study.folder import init_study
 from tercet.workflows.attributes import import_attributes
-from tests.release.studies import quick_release, sentence
+from tests.release.studies import label, quick_release, sentence
 
 SCHEME = 'name = "s"\n[[questions]]\nname = "rude"\nlabels = ["0", "1"]\n'
 PEOPLE = [f"person {number}" for number in range(10)]
@@ -134,6 +135,31 @@ def test_a_network_learns_the_shares(release, tiny, method):
     score = run.scores["rude"]
     assert score.cross_entropy < score.votes.floor + 0.03
     assert run.curve[-1]["loss"] > score.votes.floor - 0.001  # on gold it would fall to 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("method", "kind", "settings"),
+    [
+        ("full-mtl", "bert", {"epochs": 1}),
+        ("frozen", "bert", {"epochs": 1, "ensemble": 2}),
+        ("prompt", "llama", {"shots": 2}),
+    ],
+)
+def test_every_method_is_scored_against_the_votes(release, tiny, method, kind, settings):
+    run = train(release, method=method, model=tiny(kind), settings=settings)
+    score = run.scores["rude"]
+    assert (run.sizes["rude"]["train"], score.items, score.votes.items) == (72, 18, 24)
+    assert score.votes.floor < score.cross_entropy < 1
+
+
+def test_a_conditional_question_has_shares_only_where_gold_asks_it(tmp_path):
+    study = label(init_study(tmp_path / "study", scheme="stereobias"), range(40))
+    corpus = load_corpus(quick_release(study).path)
+    assert corpus.voted("bias").all()
+    # On four more items, one person said yes and named a category.
+    assert corpus.voted("category").tolist() == corpus.known("category").tolist()
+    assert corpus.voted("category").sum() == 20
 
 
 @pytest.mark.slow

@@ -14,12 +14,13 @@ import tercet
 from tercet.core.errors import InputError, listing
 from tercet.core.files import StrPath, replacing, write_text
 from tercet.formats.labelled.columns import Task
+from tercet.formats.release.layout import RUN_PREDICTIONS
 from tercet.modeling.evaluation import Score
 from tercet.modeling.scores.calibration import Calibration
 
 FORMAT = 1
 RECORD = "run.json"
-_FRAMES = ("predictions", "answers", "wanted")  # each in a Parquet file of its name
+_FRAMES = {"predictions": RUN_PREDICTIONS, "answers": "answers.parquet", "wanted": "wanted.parquet"}
 _PACKAGES = ("numpy", "pandas", "scikit-learn", "scipy")
 _TORCH_PACKAGES = ("torch", "transformers", "accelerate", "peft", "bitsandbytes")
 
@@ -150,9 +151,9 @@ def versions(*, torch: bool) -> dict[str, str]:
 
 def save_run(run: Run, folder: Path) -> None:
     """Write the record last: a folder that has one is finished."""
-    for name in _FRAMES:
+    for name, file in _FRAMES.items():
         if (frame := getattr(run, name)) is not None:
-            with replacing(folder / f"{name}.parquet") as scratch:
+            with replacing(folder / file) as scratch:
                 frame.to_parquet(scratch, index=False)
     write_text(folder / RECORD, json.dumps(run.to_dict(), indent=2, allow_nan=False) + "\n")
 
@@ -174,7 +175,7 @@ def load_run(folder: StrPath) -> Run:
                 "Upgrade Tercet.",
                 path=folder,
             )
-        files = {name: folder / f"{name}.parquet" for name in _FRAMES}
+        files = {name: folder / file for name, file in _FRAMES.items()}
         frames = {name: pd.read_parquet(file) for name, file in files.items() if file.exists()}
         return _ADAPTER.validate_python({**record, **frames, "folder": folder})
     except (ValueError, LookupError, TypeError, FileNotFoundError) as error:

@@ -26,7 +26,11 @@ def guesses(rows, wrong, seed=0):
 def test_a_saved_run_gets_its_own_figures(cli, copy, tmp_path):
     trained = cli("train", copy, "--method", "linear", "--out", tmp_path / "runs", "--json").json
     (folder,) = (path.parent for path in (tmp_path / "runs").rglob("run.json"))
-    assert cli("score", copy, folder, "--json").json["scores"] == trained["scores"]
+    scored = cli("score", copy, folder, "--json").json["scores"]
+    against_votes = dict.fromkeys(["cross_entropy", "manhattan", "votes", "human", "cohorts"])
+    for task, score in trained["scores"].items():  # only `train` scores against the votes too
+        assert scored.pop(task) == score | against_votes | {"members": None}
+    assert not scored
 
 
 FORMS = {

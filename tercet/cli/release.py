@@ -96,7 +96,7 @@ def release(
     else:
         _print_release(made, shown)
         if dry_run and made.unfilled:
-            output.say("\nThe card still lacks these. Fill them in in study.toml.")
+            output.say("\nThe card still lacks these settings of study.toml:")
             output.table(
                 ["setting", "what to write"],
                 [

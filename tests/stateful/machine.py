@@ -194,7 +194,7 @@ class StudyMachine(Sharing):
     @precondition(lambda self: self.age >= self.next_release)
     @step
     def release(self, dice):
-        version, self.next_release = f"1.{len(self.releases)}.0", self.age + 15
+        version, self.next_release = f"{len(self.releases) + 1}.0.0", self.age + 15
         views = [tercet.study_votes(self.study, which=which) for which in ("first-pass", "latest")]
         assert tuple(map(rows_of, views)) == self.votes()
         if not self.run(tercet.release_study, version, allow=GATES, baselines=False, stops=None):

@@ -23,10 +23,8 @@ from tercet.study.records.items import link_near_duplicates, read_texts, read_wh
 from tercet.study.records.lineage import withdrawn_items
 from tercet.study.records.quotations import (
     Withdrawn,
-    erase_quotations,
     keep_hashes,
     set_searched,
-    withdrawn_texts,
 )
 from tercet.study.records.revisions import copy_withdrawals, with_corrections
 from tercet.study.records.rounds import read_rounds
@@ -104,15 +102,14 @@ def merge_study(study: Study, backup: StrPath) -> Merged:
             _stop_at(scheme_conflicts(study.scheme, other.scheme))
             before, people = _counting(study), len(read_effects(study))
             ours, theirs = set(read_texts(study)), set(read_texts(other))
-            names = _forget_in_both(study, other)
+            gone, names = withdrawn_items(study), _forget_in_both(study, other)
             copy_withdrawals(study, other)
             _stop_at(record_conflicts(study, other))
             warnings = _warnings(study, other)
             union = unite(study, other)
             _stop_at(alias_conflicts(study))
-            going = _withdrawn_elsewhere(study, withdrawn_items(other), ours ^ theirs)
+            going = _withdrawn_elsewhere(study, withdrawn_items(other), ours ^ theirs) - gone
             erasure = withdraw.erase_texts(study, going, "") if going else None
-            erase_quotations(study, withdrawn_texts(study))
             link_near_duplicates(study, theirs - ours - going)
             files = forget.erase_from_files(study, names) if names else []
             after, people = _counting(study), len(read_effects(study)) - people
@@ -168,7 +165,7 @@ def _withdrawn_elsewhere(study: Study, withdrawn: set[str], unshared: set[str]) 
     bars = Withdrawn(study, also=gone).bars
     barred = {key for key, item in read_whole_items(study, unshared - gone).items() if bars(item)}
     set_searched(study, barred, False)  # where it is their context that went, their words may stay
-    return set(read_texts(study, with_corrections(study, gone | barred)))
+    return with_corrections(study, gone | barred)
 
 
 def _warnings(study: Study, other: Study) -> list[str]:

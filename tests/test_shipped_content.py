@@ -112,7 +112,9 @@ def test_guidelines_hold_no_html(name):
 
 
 def test_example_labels_obey_the_scheme(labels):
-    assert list(labels) == ["text", "bias", "stereotype", "category", "difficulty"]
+    assert list(labels) == ["text", "bias", "stereotype", "category", "difficulty", "biased_words"]
+    assert ((labels["bias"] == "yes") == (labels["biased_words"] != "")).all()
+    assert all(row.biased_words in row.text for row in labels.itertuples())
     assert breaches(load_scheme("stereobias"), labels.to_dict("records")) == []
     assert set(labels["difficulty"]) == {"clear", "borderline"}
 

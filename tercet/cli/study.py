@@ -30,9 +30,14 @@ def demo(folder: Folder = Path("tercet-demo")) -> None:
     output.say(f"\n{NOTICE}\n")
     scores = done.release.baselines[0].scores
     output.table(
-        ["question", "Fleiss' κ", "baseline macro-F1"],
+        ["question", "agreement", "simulated model", "baseline score"],
         [
-            (name, str(question.coefficients["fleiss_kappa"]), f"{scores[name].macro_f1:.3f}")
+            (
+                name,
+                f"{question.treatment.symbol} {question.headline}",
+                ", ".join(model.verdict for model in question.models.values()),
+                f"{scores[name].macro_f1:.3f}",
+            )
             for name, question in done.agreement.questions.items()
         ],
     )

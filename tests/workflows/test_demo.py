@@ -17,6 +17,8 @@ def test_the_demo_runs_offline_and_says_what_it_is(tmp_path, cli, monkeypatch):
     for page in (report, release / "README.md"):
         assert "simulated" in page.read_text()
         assert "model-labelled" in page.read_text()
+    for shown in ('class="context', "<mark", "simulated-model passed", "simulated-model failed"):
+        assert shown in report.read_text()
     assert "Nadeem" not in (release / "README.md").read_text()
     assert cli("--study", folder, "status", "--json").json["items"] == 300
     cli("verify", release)

@@ -12,6 +12,7 @@ from tercet.core.errors import counted, listing
 
 if TYPE_CHECKING:
     from tercet.annotation.rounds.delivery import RoundUpdate
+    from tercet.annotation.rounds.forecast import Forecast
     from tercet.annotation.rounds.progress import RoundStatus
 
 commands = typer.Typer()
@@ -85,7 +86,8 @@ def open_(
     name: Annotated[str | None, typer.Option(help="Default: r1, r2 and so on.")] = None,
     seed: Seed = None,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Show loads, hours and cost, and change nothing.")
+        bool,
+        typer.Option("--dry-run", help="Show loads, cost and how sure κ will be. Change nothing."),
     ] = False,
     encoding: Encoding = None,
     blank: BlankValues = None,
@@ -114,6 +116,8 @@ def open_(
     total = f"{opened.loads['hours'].sum():,.1f} hours, {opened.loads['cost'].sum():,.2f}"
     extra = ", plus tie-breaks" if adaptive else ""
     output.say(f"\nIn all: {total} {opened.currency}{extra}.")
+    if opened.forecast:
+        _show_forecast(opened.forecast, opened.currency)
     if dry_run:
         return output.next_step("the same command without --dry-run")
     show_places(dict(zip(opened.loads["annotator"], opened.loads["place"], strict=True)))
@@ -122,6 +126,20 @@ def open_(
     if opened.resumed:
         output.tell("To open a second round like it, add --name NAME.")
     return output.next_step(channel.how_to_send)
+
+
+def _show_forecast(expected: "Forecast", currency: str) -> None:
+    basis = f"going by the votes on {counted(expected.based_on, 'item')}"
+    basis = basis if expected.based_on else "assuming a κ of 0.5 and equally common labels"
+    if expected.tie_breaks:
+        output.say(
+            f"Expect about {expected.tie_breaks:,} tie-breaks, and so {expected.hours:,.1f} hours, "
+            f"{expected.cost:,.2f} {currency}."
+        )
+    if len(expected.agreement):
+        output.say(f"\nWhat to expect of κ, {basis}:")
+        header = ["question", "κ", "width of its 95% interval", "items for a width of 0.1"]
+        output.table(header, expected.agreement.to_numpy(dtype=object).tolist())
 
 
 def show_places(places: Mapping[str, str]) -> None:

@@ -10,6 +10,7 @@ import pandas as pd
 from tercet.annotation.rounds.channel import Channel
 from tercet.annotation.rounds.closing import estimate
 from tercet.annotation.rounds.delivery import deliver, located_places, rounds_lock
+from tercet.annotation.rounds.forecast import Forecast, forecast
 from tercet.annotation.rounds.planning import plan_round
 from tercet.annotation.rounds.quality import qualifications
 from tercet.annotation.rounds.request import Request
@@ -47,6 +48,7 @@ class OpenedRound:
             ``place`` (their link or file). An adaptive round's tie-breaks come on top.
         links: each person's link or file, by their name.
         resumed: the same request had already opened it.
+        forecast: in a dry run, how sure its κ will be, and its cost with tie-breaks.
     """
 
     name: str
@@ -58,6 +60,7 @@ class OpenedRound:
     currency: str
     resumed: bool
     warnings: list[str]
+    forecast: Forecast | None = None
 
 
 def open_requested(
@@ -112,6 +115,7 @@ def open_requested(
         currency=study.settings.rounds.currency,
         resumed=resumed,
         warnings=warnings,
+        forecast=forecast(study, request, plans, loads) if dry_run and not resumed else None,
     )
 
 

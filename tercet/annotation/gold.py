@@ -120,10 +120,11 @@ def gold(study: Study) -> pd.DataFrame:
         a tie that it depends on), ``not_applicable`` or ``missing``.
     """
     with study.store.reading():
-        settled = settle_gold(
-            study_votes(study),
-            read_rulings(study),
-            read_known_labels(study, "imported", "weak"),
-            study.scheme,
-        )
-        return settled[settled["item"].isin(read_items(study)["id"])].reset_index(drop=True)
+        return gold_from(study, study_votes(study), read_items(study)["id"])
+
+
+def gold_from(study: Study, votes: pd.DataFrame, ids: pd.Series) -> pd.DataFrame:
+    """As `gold`, for a caller who has read the latest votes and the items' ids already."""
+    known = read_known_labels(study, "imported", "weak")
+    settled = settle_gold(votes, read_rulings(study), known, study.scheme)
+    return settled[settled["item"].isin(ids)].reset_index(drop=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from tercet.annotation.gold import gold
+from tercet.annotation.gold import gold, gold_from
 from tercet.core.conditions import TIE
 from tercet.core.errors import counted
 from tercet.core.items import read_fields
@@ -70,7 +70,8 @@ class StudyStatus:
 def study_status(study: Study) -> StudyStatus:
     """Count the study's items, votes, gold, rounds and releases."""
     with study.store.reading():
-        items, votes, settled = read_items(study), study_votes(study), gold(study)
+        items, votes = read_items(study), study_votes(study)
+        settled = gold_from(study, votes, items["id"])
         splits, rounds = read_splits(study), read_rounds(study)
         controls, withdrawn = control_items(study), withdrawn_items(study)
         known = read_known_labels(study, "imported", "weak")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from tercet.annotation.rounds.ledger import Ledger, read_ledger
-from tercet.core.submissions import ANSWERED, CONTROL
+from tercet.core.submissions import ANSWERED, CONTROL, joint_codes
 from tercet.core.text import spaced_words
 from tercet.core.votes import without_leftovers
 from tercet.study.folder import Study
@@ -82,13 +82,13 @@ def flags(study: Study, ledger: Ledger) -> list[Flag]:
     if ledger.round.kind.gives_rulings:
         return []
     work = ledger.standing.take(ledger.standing.records["status"] == ANSWERED)
-    texts = read_texts(study, set(work.records["item"].tolist()))
-    words = [len(spaced_words(texts.get(item, ""))) for item in work.records["item"].tolist()]
-    records = work.records.assign(
-        floor=[_FASTEST_KEY_PRESS + count / _FASTEST_WORDS_A_SECOND for count in words],
-        pattern=pd.factorize(pd.Series(map(tuple, work.answers.astype(object).fillna("").values)))[
-            0
-        ],
+    is_timed = work.records["seconds"].notna()
+    texts = read_texts(study, work.records["item"][is_timed].unique())
+    words = pd.Series({item: len(spaced_words(text)) for item, text in texts.items()}, dtype=float)
+    length = words.reindex(work.records["item"].astype(object), fill_value=0).to_numpy()
+    records = work.records[["item", "annotator", "reason", "seconds"]].assign(
+        floor=_FASTEST_KEY_PRESS + length / _FASTEST_WORDS_A_SECOND,
+        pattern=joint_codes(work.answers, *work.answers),
     )
     found = []
     for name, own in records.groupby("annotator", observed=True):

@@ -1,9 +1,12 @@
 """Reading submissions and votes from the store, and retracting them."""
 
 import json
+from collections.abc import Collection
 
 import numpy as np
+import orjson
 import pandas as pd
+from numpy.typing import NDArray
 
 from tercet.core.annotators import AnnotatorKind
 from tercet.core.errors import InputError
@@ -11,23 +14,30 @@ from tercet.core.submissions import ANSWERED, RETRACTED, UNASSIGNED, Submissions
 from tercet.core.votes import Which, by_excluded, marked_votes
 from tercet.study.folder import Study
 from tercet.study.records.annotators import find_annotator, read_annotators, read_exclusions
-from tercet.study.records.appending import COLUMNS, add_submissions
+from tercet.study.records.appending import add_submissions
 from tercet.study.records.known_labels import control_items
 from tercet.study.records.lineage import (
     current_item,
     current_label,
     current_target,
     span_mover,
+    votes_moved_to,
     with_current_items,
 )
 from tercet.study.records.rounds import Round, read_rounds
 
+_ALIKE = ["round", "annotator", "status", "reason", "answers", "file", "asked", "author"]
+_CATEGORIES = ("annotator", "account", "status", "reason", "file")
 _POSITION = """(SELECT id FROM assignments a WHERE (a.round, a.item, a.annotator) =
     (submissions.round, submissions.item, submissions.annotator)) AS position"""
 
 
 def read_all_submissions(
-    study: Study, round_: Round | None = None, *, positions: bool = False
+    study: Study,
+    round_: Round | None = None,
+    *,
+    positions: bool = False,
+    items: Collection[str] | None = None,
 ) -> Submissions:
     """Return every submission as it was handed in, with each person under their own name.
 
@@ -36,12 +46,10 @@ def read_all_submissions(
 
     Args:
         positions: add ``position``, which rises in the order in which work was assigned.
+        items: read only the submissions that were stored under these ids.
     """
     with study.store.reading():
-        where, parameters = ("WHERE round = ?", [round_.id]) if round_ else ("", [])
-        columns = f"{COLUMNS}, {_POSITION}" if positions else COLUMNS
-        query = f"SELECT round, {columns} FROM submissions {where} ORDER BY id"
-        records = study.store.frame(query, parameters)
+        own, records, codes = _stored_rows(study, round_, items, positions)
         rounds = read_rounds(study)
         annotators = read_annotators(study)
         left_out = [(one.name, name) for one in rounds for name in read_exclusions(study, one.id)]
@@ -64,12 +72,35 @@ def read_all_submissions(
     if left_out:
         work = pd.MultiIndex.from_frame(records[["round", "annotator"]])
         records["excluded"] = work.isin(left_out)
-    if positions:
-        records["position"] = records["position"].astype(float)
-    microseconds = records["submitted_at"].astype("Int64")
-    records["submitted_at"] = pd.to_datetime(microseconds, unit="us", utc=True)
-    types = dict.fromkeys(("item", "annotator", "account", "status", "reason", "file"), "category")
-    return Submissions(records.astype({**types, "seconds": float}), answers)
+    records = records.astype(dict.fromkeys(_CATEGORIES, "category"))
+    records, answers = (one.take(codes).reset_index(drop=True) for one in (records, answers))
+    return Submissions(pd.concat([own, records], axis=1), answers)
+
+
+def _stored_rows(
+    study: Study, round_: Round | None, items: Collection[str] | None, positions: bool
+) -> tuple[pd.DataFrame, pd.DataFrame, NDArray[np.intp]]:
+    """Return each row's own cells, the distinct combinations of the rest, and which each row has.
+
+    Most rows are alike but for their item and time, so what is done to them is done once.
+    """
+    where, given = ["true"], list[object]()
+    if round_:
+        where, given = ["round = ?"], [round_.id]
+    if items is not None:
+        where.append("item IN (SELECT value FROM json_each(?))")
+        given.append(json.dumps(list(items)))
+    own = study.store.frame(
+        f"SELECT json_array({', '.join(_ALIKE)}) AS alike, item, source_id, submitted_at, seconds, "
+        f"comment{f', {_POSITION}' if positions else ''} FROM submissions "
+        f"WHERE {' AND '.join(where)} ORDER BY id",
+        given,
+    )
+    codes, distinct = pd.factorize(own.pop("alike"))
+    own["submitted_at"] = pd.to_datetime(own["submitted_at"].astype("Int64"), unit="us", utc=True)
+    types = {"item": "category", "seconds": float, **({"position": float} if positions else {})}
+    alike = pd.DataFrame(map(orjson.loads, distinct), columns=_ALIKE, dtype=object)
+    return own.astype(types), alike, codes
 
 
 def items_begun_before(study: Study, round_: Round) -> frozenset[str]:
@@ -110,9 +141,12 @@ def read_submissions(
     Those of a model are read only by asking for that `kind`.
     """
     with study.store.reading():
-        stored = read_all_submissions(study, positions=positions)
+        known = control_items(study)
+        earlier_ids = (old for old, new in votes_moved_to(study).items() if new in known)
+        wanted = {*known, *earlier_ids} if controls else None
+        stored = read_all_submissions(study, positions=positions, items=wanted)
         records = with_current_items(study, stored.records)
-        on_controls = records["item"].isin(control_items(study))
+        on_controls = records["item"].isin(known)
         ruling_rounds = [one.name for one in read_rounds(study) if one.kind.gives_rulings]
         move = span_mover(study)
     records = records[(on_controls == controls) & ~records["round"].isin(ruling_rounds)]

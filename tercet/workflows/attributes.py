@@ -71,7 +71,8 @@ def with_people(
     """Give `agree` its attributes, cut into bands, and the names of those to `compare`."""
     names, reading = inputs.submissions.records["annotator"].unique().tolist(), [*inputs.reading]
     if source is not None:
-        with reading_as(columns and columns.encoding, columns.blanks if columns else ()):
+        columns = columns or Columns()
+        with reading_as(columns.encoding, columns.blanks):
             found = _of_annotators(read_people(_listed(source), known=names, bands=bands), names)
         people, reading = found.people, reading + found.reading
     elif inputs.people is not None:

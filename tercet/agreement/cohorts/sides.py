@@ -27,7 +27,7 @@ def _ones(rows: Codes, columns: Codes, shape: tuple[int, int]) -> sparse.csr_arr
 
 
 def _ratio(top: Floats, bottom: Floats) -> Floats:
-    return top / np.where(bottom > _CLOSE, bottom, np.nan)
+    return np.asarray(top / np.where(bottom > _CLOSE, bottom, np.nan))
 
 
 class Figures(NamedTuple):

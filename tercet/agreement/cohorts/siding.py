@@ -27,7 +27,7 @@ def _alike(*columns: Codes) -> Floats:
     """For each vote, count the other votes that match it in all these columns."""
     keys = np.ravel_multi_index(columns, [int(column.max()) + 1 for column in columns])
     codes = pd.factorize(keys)[0]
-    return np.bincount(codes)[codes] - 1.0
+    return np.asarray(np.bincount(codes)[codes] - 1.0)
 
 
 def _agrees_with_cohort(

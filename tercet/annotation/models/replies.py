@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from tercet.annotation.models.prompt import sole_choice
 from tercet.core.annotators import CUT_OFF, LABELLED, OUTSIDE, REFUSED
 from tercet.core.conditions import is_asked
 from tercet.core.scheme import Question, Scheme
@@ -17,6 +18,7 @@ _REFUSAL = re.compile(
     r"|must decline|unable|not able|not comfortable)\b|\bsorry, but\b",
     re.IGNORECASE,
 )
+_ANSWER = re.compile(r"\A\W*(answer|label)\W*:", re.IGNORECASE)
 _MOST_OBJECTS = 50
 
 
@@ -60,10 +62,8 @@ def _given(words: str, scheme: Scheme, cut_off: bool) -> dict[str, Any]:
         start = words.find("{", end)
     if found:
         return found[0] if len(found) == 1 else {}
-    first, *others = scheme.questions
-    bare = words.strip("\"'`*. \n")
-    is_label = not others and not cut_off and first.behaviour.is_choice and first.spelled(bare)
-    return {first.name: bare} if is_label else {}
+    question, bare = sole_choice(scheme), _ANSWER.sub("", words).strip("\"'`*. \n")
+    return {question.name: bare} if question and not cut_off and question.spelled(bare) else {}
 
 
 def _label(question: Question, value: object, text: str) -> str | None:

@@ -21,7 +21,9 @@ def read_attributes(study: Study) -> pd.DataFrame:
     with study.store.reading() as db:
         who = read_annotators(study)
         rows = db.execute("SELECT annotator, name, value FROM attributes").fetchall()
-    people = ((who[key].name, *row) for key, *row in rows if who[key].kind == "person")
+    people = (
+        (who[key].name, name, value) for key, name, value in rows if who[key].kind == "person"
+    )
     return one_value_each(attribute_frame(people))
 
 

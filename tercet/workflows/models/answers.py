@@ -8,7 +8,6 @@ from tercet.annotation.gold import gold
 from tercet.core.annotators import NO_ANSWER
 from tercet.core.conditions import VOTED, apply_scheme
 from tercet.core.errors import InputError
-from tercet.core.scheme import NOT_APPLICABLE
 from tercet.formats.release.kinds import marked_spans
 from tercet.study.folder import Study
 from tercet.study.records.items import read_items
@@ -18,8 +17,8 @@ from tercet.study.records.models import find_model, model_answers
 def model_predictions(study: Study, name: str, *, disagreeing: bool = False) -> pd.DataFrame:
     """Return ``id``, ``text``, any ``context``, and the model's label for each question and rule.
 
-    Where the model was asked and gave no label, the cell is ``(no answer)``. Where its own
-    answers ruled a question out, it is ``not_applicable``. Spans are a JSON list.
+    Where the model gave no label, or its own answers ruled the question out, the cell is
+    ``(no answer)``. Spans are a JSON list.
 
     Args:
         disagreeing: keep only the items on which a choice of the model's differs from gold.
@@ -46,12 +45,12 @@ def model_predictions(study: Study, name: str, *, disagreeing: bool = False) -> 
         if asked.isdisjoint([target.name, *getattr(target, "questions", ())]):
             continue
         rows = said[said["question"] == target.name].set_index("item").reindex(table["id"])
-        cells = zip(rows["label"], rows["status"], table["text"], strict=True)
+        cells = zip(rows["label"], table["text"], strict=True)
         table[target.name] = [_cell(*cell, target.behaviour.marks_text) for cell in cells]
     return table
 
 
-def _cell(label: object, status: object, text: str, marks_text: bool) -> str:
+def _cell(label: object, text: str, marks_text: bool) -> str:
     if not isinstance(label, str):
-        return NOT_APPLICABLE if status == NOT_APPLICABLE else NO_ANSWER
+        return NO_ANSWER
     return json.dumps(marked_spans(label, text), ensure_ascii=False) if marks_text else label

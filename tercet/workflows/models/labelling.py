@@ -173,9 +173,10 @@ def _label_at_endpoint(
     endpoint, masker = Endpoint(**model.source), study_masker(study)
     own = endpoint.template and read_document(study, TEMPLATE, endpoint.template)
     written = prompt.instructions(own or prompt.DEFAULT_TEMPLATE, study.scheme, study.guidelines)
+    whole = f"{written}\n\n{prompt.how_to_reply(study.scheme)}"
     # The version is that of the unmasked prompt, which a new annotator's name cannot change.
     settings = json.dumps(endpoint.settings, sort_keys=True)
-    setup = Setup(endpoint.model_id, document_version(written), settings)
+    setup = Setup(endpoint.model_id, document_version(whole), settings)
     done.host, done.prompt_version = endpoint.host, setup.prompt
     done.prompt = masker.prose(written, "the prompt")
 
@@ -186,10 +187,11 @@ def _label_at_endpoint(
         if masker.holding_details(parts).any() or any(map(withdrawn.find, parts)):
             done.held_back.append(key)
     wanted = {key: items[key] for key in _wanted(rows, most, done)["id"]}
-    messages = [prompt.item_message(item) for item in wanted.values()]
-    done.example = next(iter(messages), "")
+    closing_words = masker.prose(prompt.how_to_reply(study.scheme), "the prompt")
+    messages = {key: prompt.item_message(one, closing_words) for key, one in wanted.items()}
+    done.example = next(iter(messages.values()), "")
     if done.dry_run:
-        sent = len(messages) * len(done.prompt.encode()) + sum(len(m.encode()) for m in messages)
+        sent = sum(len((done.prompt + one).encode()) for one in messages.values())
         limit = endpoint.settings.get("max_completion_tokens", endpoint.settings.get("max_tokens"))
         done.tokens = sent // _BYTES_A_TOKEN
         done.most_reply_tokens = limit * len(messages) if isinstance(limit, int) else None
@@ -198,13 +200,13 @@ def _label_at_endpoint(
     counting = threading.Lock()
 
     def put_in_force() -> None:
-        keep_document(study, "prompt", written)
+        keep_document(study, "prompt", whole)
         save_model(study, model._replace(setup=setup.key))
 
     def ask(key: str) -> None:
         if not read_texts(study, [key]):  # withdrawn since this command began
             return
-        reply = client.ask(done.prompt, prompt.item_message(wanted[key]))
+        reply = client.ask(done.prompt, messages[key])
         read = read_reply(reply, study.scheme, wanted[key].text)
         answers = [Answer(key, question, *answer) for question, answer in read.items()]
         with counting, study.store.writing():

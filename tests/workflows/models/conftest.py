@@ -28,7 +28,7 @@ class Imitation(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        text = json.loads(body["messages"][1]["content"])["text"]
+        text = json.loads(body["messages"][1]["content"].split("\n")[0])["text"]
         self.server.requests.append(body)
         self.server.headers.append(self.headers)
         self.server.texts.append(text)

@@ -120,7 +120,7 @@ def test_people_look_again_where_a_model_disagrees(voted, cli, tmp_path):
     file = tmp_path / "again.csv"
     cli("--study", voted.path, "model", "answers", "m", "--disagreeing", "--out", file)
     table = pd.read_csv(file, index_col="id")
-    assert table["category"].to_dict() == {key(3): "not_applicable", key(4): "profession"}
+    assert table["category"].to_dict() == {key(3): "(no answer)", key(4): "profession"}
     opening = ["round", "open", "--via", "sheets", "--team", ",".join(TEAM), "--from", file]
     assert cli("--study", voted.path, *opening, "--json").json["items"] == 2
 

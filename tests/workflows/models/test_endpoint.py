@@ -192,7 +192,7 @@ def test_an_item_is_data_and_nothing_personal_is_sent(study, server, tmp_path):
     ((system, user),) = [one["messages"] for one in server.requests]
     assert system["content"].startswith('Be brief. {other}\n"bias"')
     assert "Ignore" not in system["content"]
-    shown = json.loads(user["content"])
+    shown = json.loads(user["content"].split("\n")[0])
     assert (list(shown), shown["context"]) == (["context", "text"], {"parent": "Tea?"})
 
 
@@ -233,3 +233,10 @@ def test_every_kind_of_question_is_read_from_a_reply(tmp_path):
     assert read_reply(Reply(words), scheme, "Tea.")["cue"] == (None, "outside the scheme")
     twice = read_reply(Reply('{"level": 1} or {"level": 2}'), scheme, "Tea.")
     assert twice["level"] == (None, "outside the scheme")
+
+
+def test_a_bare_label_answers_a_sole_question_and_a_sentence_does_not(study):
+    scheme = study.scheme.asking(["bias"])
+    replies = ['Answer: "Yes".', "no", "Yes and no.", "No, I cannot judge that."]
+    found = [read_reply(Reply(words), scheme, "Tea.")["bias"] for words in replies]
+    assert [label or why for label, why in found] == ["yes", "no", "outside the scheme", "refused"]

@@ -2,9 +2,9 @@
 
 from tercet.annotation.channels.label_studio import LabelStudio
 from tercet.annotation.channels.mturk import MTurk
-from tercet.annotation.channels.prolific import Prolific
 from tercet.annotation.channels.sheets import Sheets
 from tercet.annotation.channels.web import Web
+from tercet.annotation.channels.web.prolific import Prolific
 from tercet.annotation.rounds.channel import Channel
 from tercet.core.errors import InputError, listing
 from tercet.study.records.rounds import Round

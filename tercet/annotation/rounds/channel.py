@@ -1,5 +1,6 @@
 """What a round needs from the way in which it reaches its annotators."""
 
+import ipaddress
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,6 +16,13 @@ from tercet.core.text import normalise, person_key
 from tercet.study.folder import Study
 from tercet.study.records.participants import Call
 from tercet.study.records.rounds import Assignment, Plan, Round
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 @dataclass(frozen=True)

@@ -67,6 +67,21 @@ class Collected(_Record):
     kept: int
 
 
+class Crowd(_Record):
+    """The participants of an open call. `void` counts those whose work the platform ruled out."""
+
+    platform: str
+    consented: int
+    test: int
+    pass_mark: float
+    failed: int
+    void: int
+    reward: float
+    rate: float
+    currency: str
+    minutes: float | None
+
+
 class RoundPlan(_Record):
     """What one of Tercet's own labelling rounds asked for.
 
@@ -77,6 +92,7 @@ class RoundPlan(_Record):
         pay: the pay sheet's rate for an item, and its currency, once the round is closed.
         seconds: the median time for an item, where it was measured.
         most_items: the most that one person handed in.
+        blind: annotators were kept from each other's answers.
     """
 
     name: str
@@ -90,6 +106,8 @@ class RoundPlan(_Record):
     pay: tuple[float, str] | None = None
     seconds: float | None = None
     most_items: int = 0
+    blind: bool = True
+    crowd: Crowd | None = None
 
 
 class AddedLabel(_Record):

@@ -21,6 +21,7 @@ from tercet.core.votes import why_no_vote
 from tercet.formats.release.manifest import (
     Collected,
     Controls,
+    Crowd,
     Forgetting,
     Protocol,
     Qualification,
@@ -36,6 +37,7 @@ from tercet.study.records.annotators import pseudonyms
 from tercet.study.records.collections import read_collections
 from tercet.study.records.deliveries import read_pay_rates
 from tercet.study.records.lineage import votes_moved_to, withdrawn_items
+from tercet.study.records.participants import call_of, median_minutes, read_participants
 from tercet.study.records.rounds import Round, read_rounds
 from tercet.study.records.submissions import read_submissions
 
@@ -116,6 +118,25 @@ def _plan(study: Study, round_: Round, records: Records, work: pd.DataFrame) -> 
         tie_breaks=own["item"][own["reason"] == TIE_BREAK].nunique(),
         asked=list(settings.get("ask") or ()),
         chosen_by=next((way for way in _CHOICES if settings.get(way)), ""),
+        blind=channel_of(round_).was_blind(round_),
+        crowd=_crowd(study, round_) if round_.is_open_call else None,
+    )
+
+
+def _crowd(study: Study, round_: Round) -> Crowd:
+    call, people = call_of(round_), list(read_participants(study, round_).values())
+    failed = [one for one in people if one.ending == "failed the test"]
+    return Crowd(
+        platform=round_.via.title(),
+        consented=len(people),
+        test=len(call.test),
+        pass_mark=round_.settings["pass_mark"],
+        failed=len(failed),
+        void=sum(one.is_void for one in people) - sum(one.is_void for one in failed),
+        reward=call.reward,
+        rate=call.rate,
+        currency=call.currency,
+        minutes=median_minutes(people),
     )
 
 

@@ -8,7 +8,12 @@ from tercet.core.scheme import Scheme
 from tercet.core.text import in_latex, in_markdown
 from tercet.formats.release.kinds import GOLD_COLUMNS
 from tercet.formats.release.manifest import Manifest, Protocol, RoundPlan
-from tercet.release.files.people_section import PEOPLE_TITLES, forgettings, people_sentences
+from tercet.release.files.people_section import (
+    PEOPLE_TITLES,
+    crowd_checks,
+    forgettings,
+    people_sentences,
+)
 
 LEFT_OUT = {
     "unlabelled": "not labelled yet",
@@ -204,6 +209,11 @@ def _round(plan: RoundPlan, size: str, person: str) -> Iterator[str]:
         yield f"Round {plan.name} ({size}) asked for up to {counted(most, person)} an item."
     yield _CHOSEN_BY.get(plan.chosen_by, "")
     yield f"It asked only about {_listed(plan.asked)}." if plan.asked else ""
+    if not plan.blind:
+        yield (
+            "It ran on a server where annotators could open each other's answers, so nothing "
+            "enforced that the votes are independent."
+        )
     yield "It was still open at the time of this release." if plan.is_open else ""
 
 
@@ -216,8 +226,9 @@ def _checks(manifest: Manifest, protocol: Protocol, person: str) -> Iterator[str
         )
         if test.voting_without:
             yield f"Gold also has votes from {test.voting_without:,} who did not take or pass it."
-    else:
+    elif not any(one.crowd and one.crowd.test for one in protocol.rounds):
         yield "No qualification test is recorded."
+    yield from crowd_checks(protocol)
     if (controls := protocol.controls).answers:
         yield (
             f"{_were(controls.items, 'control')} hidden among the items. They were answered "

@@ -23,11 +23,44 @@ def people_sentences(contents: Contents) -> dict[str, str]:
         return {}
     # A pay sheet says what was due, so what the curator says was paid outranks it.
     pay = "" if contents.curator.get("pay") else " ".join(_pay(plans))
-    return {"pay": pay, "care": " ".join(_care(plans))}
+    return {"consent": " ".join(_consent(plans)), "pay": pay, "care": " ".join(_care(plans))}
+
+
+def _consent(plans: list[RoundPlan]) -> Iterator[str]:
+    for plan in plans:
+        if crowd := plan.crowd:
+            yield (
+                f"In round {plan.name}, {counted(crowd.consented, 'participant')} from "
+                f"{crowd.platform} agreed to the curator's consent text before seeing any item."
+            )
+
+
+def crowd_checks(protocol: Protocol) -> Iterator[str]:
+    for plan in protocol.rounds:
+        if (crowd := plan.crowd) and crowd.test:
+            yield (
+                f"Round {plan.name} began with a test on {counted(crowd.test, 'control')}, with a "
+                f"pass mark of {crowd.pass_mark:.0%}, which {crowd.failed:,} failed."
+            )
+        if crowd and crowd.void:
+            yield (
+                f"In round {plan.name}, the work of {counted(crowd.void, 'participant')} was "
+                f"returned, rejected or unknown to {crowd.platform}, and gives no votes."
+            )
 
 
 def _pay(plans: list[RoundPlan]) -> Iterator[str]:
     for plan in plans:
+        if crowd := plan.crowd:
+            yield (
+                f"Round {plan.name} offered {crowd.reward:.2f} {crowd.currency} for a batch, and "
+                f"{round(crowd.rate, 4):g} an item to those who did not finish one."
+            )
+            if crowd.minutes:
+                yield (
+                    f"At the median of {crowd.minutes:.1f} minutes a batch, that is "
+                    f"{crowd.reward * 60 / crowd.minutes:,.2f} {crowd.currency} an hour."
+                )
         if plan.pay:
             rate, currency = plan.pay
             yield (

@@ -1,5 +1,7 @@
 """The records of an open call: a round whose annotators come unannounced, and take a batch each."""
 
+import statistics
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from tercet.core.toml import StrictModel
@@ -68,6 +70,16 @@ class Participant(NamedTuple):
             self.ending is None
             and moment - self.consented_at > (call.allowed + _GRACE_MINUTES) * 60_000_000
         )
+
+
+def median_minutes(people: Sequence[Participant]) -> float | None:
+    """From consent to the last answer, among those who finished and whose work stands."""
+    taken = [
+        (one.ended_at - one.consented_at) / 60_000_000
+        for one in people
+        if one.ending == "finished" and one.ended_at and not one.is_void
+    ]
+    return statistics.median(taken) if taken else None
 
 
 def read_participants(study: Study, round_: Round) -> dict[str, Participant]:

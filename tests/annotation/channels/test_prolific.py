@@ -71,7 +71,7 @@ def export(folder, statuses):
 def wait(monkeypatch):
     """Puts the clock forward by some minutes."""
     passed = [0]
-    for module in ("web.crowd", "prolific", "prolific.pay"):
+    for module in ("web.crowd", "web.prolific", "web.prolific.pay"):
         monkeypatch.setattr(f"tercet.annotation.channels.{module}.now", lambda: now() + passed[0])
     return lambda minutes: passed.__setitem__(0, passed[0] + minutes * 60_000_000)
 
@@ -229,6 +229,26 @@ def test_a_rejection_can_be_undone_and_an_early_export_voids_nobody(small, tmp_p
     with pytest.raises(tercet.InputError, match="reopen"):
         tercet.import_files(study, export(tmp_path, {1: "APPROVED", 2: "REJECTED"}))
     assert len(tercet.study_votes(study)) == 8
+
+
+def test_the_card_states_consent_and_pay_and_a_forgotten_id_is_not_let_in(small, tmp_path, wait):
+    study, offer, client = small
+    for number in range(3):
+        person = arrive(client, offer, number)
+        wait(10)
+        person.finish(lambda text: YES if "0" in text else NO)
+    tercet.import_files(study, export(tmp_path, dict.fromkeys(range(3), "APPROVED")))
+    made = tercet.release_study(study, "1.0.0", baselines=False)
+    tercet.verify_release(made.path)
+    card = (made.path / "README.md").read_text()
+    assert "3 participants from Prolific agreed" in card
+    hourly = float(re.search(r"10\.\d minutes a batch, that is ([\d.]+) USD an hour", card)[1])
+    assert hourly == pytest.approx(offer["reward"] / 100 * 6, rel=0.05)
+    assert ids(1)[0] not in (made.path / "manifest.json").read_text() + card
+
+    tercet.forget_annotator(study, ids(1)[0])
+    assert Visitor(client, link_for(offer, 1)).post({}, "consent").status == 403
+    assert len(arrive(client, offer, 7).finish(lambda _: NO)) == 2
 
 
 def test_optional_questions_become_attributes(small):

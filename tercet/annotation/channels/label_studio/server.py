@@ -32,7 +32,7 @@ from tercet.annotation.channels.label_studio.client import (
     studio_folder,
     update_secrets,
 )
-from tercet.annotation.channels.web.links import is_loopback
+from tercet.annotation.rounds.channel import is_loopback
 from tercet.core.errors import InputError, MissingExtra, ServiceError
 from tercet.core.progress import progress_bar
 from tercet.study.folder import Study

@@ -13,6 +13,7 @@ from tercet.annotation.rounds.live import LiveRound
 from tercet.core.attributes import DECLINED, attribute_frame
 from tercet.core.errors import TercetError
 from tercet.study.folder import Study, open_study
+from tercet.study.records.annotators import forgotten_among
 from tercet.study.records.attributes import save_attributes
 from tercet.study.records.items import read_texts
 from tercet.study.records.quotations import WithdrawnTexts, withdrawn_texts
@@ -110,7 +111,8 @@ class Desk:
     ) -> "Visit":
         account, session = read_ids(ids) or ("", "")
         known = crowd.participants.get(account)
-        if not account or (known and known.session != session):
+        is_forgotten = not known and forgotten_among(self.study, [account])
+        if not account or is_forgotten or (known and known.session != session):
             raise Refused(briefing.wording.crowd_no_ids)
         if known and not known.ending and account not in live.people:
             raise Refused(briefing.wording.page_not_in_round)

@@ -1,18 +1,9 @@
 """Private links. The secret stands after a ``#``, which browsers put in no request or referrer."""
 
-import ipaddress
-
 from tercet.study.folder import Study
 from tercet.study.records.web import Link, add_link, read_address, read_links
 
 DEFAULT_HOST, DEFAULT_PORT = "127.0.0.1", 8300
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def place_of(link: Link) -> str:

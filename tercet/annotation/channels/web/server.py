@@ -11,8 +11,9 @@ from waitress.server import create_server
 
 from tercet.annotation.channels.web.app import LARGEST_REQUEST, make_app
 from tercet.annotation.channels.web.desk import Desk
-from tercet.annotation.channels.web.links import DEFAULT_HOST, DEFAULT_PORT, is_loopback
+from tercet.annotation.channels.web.links import DEFAULT_HOST, DEFAULT_PORT
 from tercet.annotation.channels.web.overview import Overview
+from tercet.annotation.rounds.channel import is_loopback
 from tercet.core.errors import InputError
 from tercet.study.folder import Study
 from tercet.study.records.web import save_address

@@ -14,7 +14,7 @@ from tercet.annotation.channels.label_studio import client, server
 from tercet.core.errors import ServiceError
 from tercet.study.records.rounds import read_rounds
 from tests.annotation.channels.label_studio.kit import Screen, project_of, proxy, result
-from tests.annotation.kit import NO, TEAM, YES, add_sentences
+from tests.annotation.kit import NO, TEAM, YES, add_sentences, work_through
 from tests.browser import browser_page
 
 PRIVATE = "for my eyes only"
@@ -189,14 +189,16 @@ def test_on_a_phone_one_can_submit_go_back_and_update_until_the_round_closes(
 def test_a_server_without_the_guard_stops_a_round_until_it_is_accepted(
     study, cli, curator, monkeypatch
 ):
-    add_sentences(study, 2)
+    add_sentences(study, 2, licence="CC0-1.0")
     command = ("--study", study.path, "round", "open", "--team", ",".join(TEAM))
     with proxy(curator.url, lambda *_: None, hides=client.GUARD_HEADER) as url:
         monkeypatch.setenv("LABEL_STUDIO_URL", url)
         assert "--allow-peeking" in cli(*command, status=2).err
         assert read_rounds(study) == []
         cli(*command, "--allow-peeking")
-    assert read_rounds(study)[0].settings["blind"] is False
+        work_through(study, "r1", lambda _, text: YES if "0" in text else NO)
+    card = tercet.release_study(study, "1.0.0", baselines=False).path / "README.md"
+    assert "could open each other's answers" in card.read_text()
 
 
 def test_another_version_is_not_started(study, monkeypatch):

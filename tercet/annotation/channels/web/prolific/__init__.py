@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from tercet.annotation.channels.prolific.export import import_export
-from tercet.annotation.channels.prolific.offer import make_call, study_file, write_study_file
-from tercet.annotation.channels.prolific.pay import pay_by_call, summary, unchecked
 from tercet.annotation.channels.web import Web
+from tercet.annotation.channels.web.prolific.export import import_export
+from tercet.annotation.channels.web.prolific.offer import make_call, study_file, write_study_file
+from tercet.annotation.channels.web.prolific.pay import pay_by_call, summary, unchecked
 from tercet.annotation.rounds.channel import Delivery
 from tercet.annotation.rounds.ledger import Ledger
 from tercet.annotation.rounds.request import Request

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from tercet.annotation.channels.prolific.pay import UNKNOWN, write_approvals
+from tercet.annotation.channels.web.prolific.pay import UNKNOWN, write_approvals
 from tercet.annotation.rounds.ledger import Entry, read_ledger
 from tercet.core.errors import InputError, counted
 from tercet.core.submissions import REJECTED

@@ -1,9 +1,7 @@
 """What Prolific's participants are owed, and what their work came to an hour."""
 
 import math
-import statistics
 from collections import Counter
-from collections.abc import Sequence
 
 import pandas as pd
 
@@ -13,7 +11,12 @@ from tercet.core.errors import counted, listing
 from tercet.core.files import write_text
 from tercet.core.submissions import ANSWERED, SKIPPED
 from tercet.study.folder import Study
-from tercet.study.records.participants import Participant, call_of, read_participants
+from tercet.study.records.participants import (
+    Participant,
+    call_of,
+    median_minutes,
+    read_participants,
+)
 from tercet.study.records.rounds import Round, round_folder
 from tercet.study.store import now
 
@@ -92,16 +95,6 @@ def pay_by_call(study: Study, ledger: Ledger, by_item: pd.DataFrame) -> pd.DataF
     write_approvals(study, ledger)
     _write_lists(study, ledger.round, "bonuses", bonuses, _MOST_BONUSES)
     return pd.DataFrame(rows, columns=by_item.columns)
-
-
-def median_minutes(people: Sequence[Participant]) -> float | None:
-    """From consent to the last answer, among those who finished and whose work stands."""
-    taken = [
-        (one.ended_at - one.consented_at) / 60_000_000
-        for one in people
-        if one.ending == "finished" and one.ended_at and not one.is_void
-    ]
-    return statistics.median(taken) if taken else None
 
 
 def summary(study: Study, ledger: Ledger) -> list[str]:

@@ -10,8 +10,9 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from tercet.annotation.channels.web.crowd import ID_NAMES
-from tercet.annotation.channels.web.links import is_loopback, located
+from tercet.annotation.channels.web.links import located
 from tercet.annotation.rounds.briefing import read_briefing
+from tercet.annotation.rounds.channel import is_loopback
 from tercet.annotation.rounds.closing import pay_per_item
 from tercet.annotation.rounds.planning import usable_controls
 from tercet.annotation.rounds.request import Request

@@ -146,3 +146,17 @@ def test_a_closed_rounds_pay_rate_and_a_withdrawn_text_are_kept(study, tmp_path)
     tercet.collect_file(study, tmp_path / "again.txt")
     assert tercet.study_status(study).items == 31
     assert len(read_barred(study)) == 1
+
+
+def test_copies_merge_and_forget_and_the_release_is_compared(study, folder):
+    theirs = tercet.open_study(shutil.copytree(study.path, folder / "theirs"))
+    tercet.import_files(theirs, folder / "inbox" / "results.csv")
+    assert (
+        tercet.merge_study(study, tercet.backup_study(theirs, folder / "b.db")).votes_after == 192
+    )
+    assert tercet.forget_annotator(study, "sim-one").releases == ["1.0.0"]
+    first = study.releases / "1.0.0"
+    second = tercet.release_study(study, "1.1.0", leave_out=["votes", "ties"]).path
+    assert "No predictions were kept" in tercet.diff_releases(first, second).warnings[0]
+    tercet.keep_release_scores([tercet.train(first, method="linear")])
+    assert tercet.diff_releases(first, second).score_changes[0].shared == 5

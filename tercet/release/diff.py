@@ -242,13 +242,16 @@ def _score_changes(
         was, now = old.scheme.find(task), new.scheme.find(task)
         if not was or not now or (now.name, title) not in runs[1]:
             continue
-        before = Tested.of(was, earlier, seeds, replaced_by)
-        after = Tested.of(now, new.rows, runs[1][now.name, title], {})
+        kept = [
+            [one for one in results if one.predictions is not None]
+            for results in (seeds, runs[1][now.name, title])
+        ]
+        for side, results in zip((old, new), kept, strict=True):
+            lacking |= {} if results else {f"{title} on {side.version}": None}
+        before = Tested.of(was, earlier, kept[0], replaced_by)
+        after = Tested.of(now, new.rows, kept[1], {})
         if before and after:
             changes += filter(None, [score_change(title, before, after)])
-        for side, results in ((old, seeds), (new, runs[1][now.name, title])):
-            if any(one.predictions is None for one in results):
-                lacking[f"{title} on {side.version}"] = None
     return changes, [
         f"No predictions were kept for {one}, so it is not scored on the shared test items. "
         "Training it again keeps them."

@@ -60,14 +60,12 @@ class Tested:
         """Return None unless the kept predictions give the score that the release states."""
         rows = rows[rows["split"] == "test"].dropna(subset=target.name)
         said = []
-        for _, frame in runs:
-            if frame is None:
-                return None
+        for frame in (run.predictions for run in runs if run.predictions is not None):
             own = frame[frame["task"] == target.name].set_index("id")["predicted"]
             said.append(own.rename(index=new_ids).reindex(rows.index))
         # Spans are scored by the words of a text, which a release may withhold.
         hidden = target.behaviour.marks_text and rows["text"].isna().any()
-        if hidden or rows.empty or any(one.isna().any() for one in said):
+        if hidden or rows.empty or not said or any(one.isna().any() for one in said):
             return None
         stated = float(np.mean([run.baseline.scores[target.name].macro_f1 for run in runs]))
         tested = cls(target, rows, said, stated)

@@ -23,7 +23,9 @@ def test_a_dry_run_lists_the_marked_places_and_filling_them_ends_them(cli, study
     assert card_of(first).count("[Curator: add") == len(first.unfilled) == 10
     for name in first.unfilled:
         assert f"] {name} " in said
-        study = edit(study, "study.toml", f'\n{name} = ""', f'\n{name} = "On {name}."')
+        before, _, after = (study.path / "study.toml").read_text().rpartition(f'\n{name} = ""')
+        (study.path / "study.toml").write_text(f'{before}\n{name} = "On {name}."{after}')
+    study = tercet.open_study(study.path)
     second = quick_release(study, "1.0.1")
     assert not second.unfilled
     assert "[Curator: add" not in card_of(second)

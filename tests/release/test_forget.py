@@ -13,7 +13,9 @@ from tercet.study.records.deliveries import ProjectState, save_project, save_stu
 from tercet.study.records.rounds import find_round
 from tercet.study.records.web import add_link
 from tercet.study.tables import TABLES, columns_of
-from tests.annotation.kit import fill_sheet
+from tests.annotation.channels import test_prolific as crowd
+from tests.annotation.channels.web.kit import Visitor, in_process
+from tests.annotation.kit import NO, fill_sheet
 from tests.release.studies import collect, edit, key, label, quick_release, sentence
 
 pytestmark = pytest.mark.usefixtures("no_plots")
@@ -191,3 +193,23 @@ def test_status_has_the_register_and_names_the_releases_to_take_down(study, cli)
     assert "Release 1.1.0 still holds a forgotten person's votes." in said
     with pytest.raises(tercet.InputError, match="forgotten"):
         tercet.publish_release(study.releases / "1.1.0", "owner/name", dry_run=True)
+
+
+@pytest.mark.parametrize("keep_votes", [False, True])
+def test_a_participant_of_an_open_call_is_forgotten(study, tmp_path, keep_votes):
+    study = crowd.with_terms(study, batch=4)
+    collect(study, range(4))
+    offer, theirs = crowd.opened(study), crowd.ids(7_000_001)
+    report = crowd.export(tmp_path, dict.fromkeys(range(7_000_001, 7_000_004), "AWAITING REVIEW"))
+    with in_process(study) as client:
+        for number in range(7_000_001, 7_000_004):
+            crowd.arrive(client, offer, number).finish(lambda _: NO)
+    tercet.import_files(study, report)
+    tercet.forget_annotator(study, theirs[0], keep_votes=keep_votes)
+    tercet.import_files(study, report)
+    with in_process(study) as client:
+        Visitor(client, crowd.link_for(offer, 7_000_001)).get("welcome").post({}, "consent")
+    assert len(tercet.close_round(study, force=True).pay) == 2
+    assert len(tercet.study_votes(study)) == (24 if keep_votes else 16)
+    held = b"".join(path.read_bytes() for path in study.path.rglob("*") if path.is_file())
+    assert [one for one in theirs if one.encode() in held] == []

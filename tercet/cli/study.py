@@ -229,7 +229,7 @@ def merge(
     erased = {"withdrawn items": len(done.withdrawn), "forgotten people": done.forgotten}
     output.say(f"Merged: {output.tally(done.added | erased) or 'no new items or answers'}.")
     for theirs, ours in done.rounds.items():
-        output.say(f"Their round {theirs} is round {ours} here.")
+        output.say(f"New round: {ours}" + f", which they call {theirs}" * (ours != theirs))
     output.say(f"Votes behind gold: {done.votes_before:,} before, and {done.votes_after:,} now.")
     if done.votes_ended:
         output.say(f"{counted(done.votes_ended, 'earlier vote')} changed or stopped counting.")

@@ -26,7 +26,7 @@ from tercet.cli import (
     train,
     votes,
 )
-from tercet.cli.stages import StagedCommands
+from tercet.cli.stages import StagedCommands, narrowed
 from tercet.core.errors import TercetError
 
 app = typer.Typer(
@@ -87,7 +87,8 @@ def main(arguments: list[str] | None = None) -> None:
             if isinstance(stream, io.TextIOWrapper):  # a pipe on Windows has no κ
                 stream.reconfigure(errors="backslashreplace")
     try:
-        app(arguments, prog_name="tercet")
+        words = sys.argv[1:] if arguments is None else arguments
+        narrowed(app, words)(arguments, prog_name="tercet")
     except TercetError as error:
         output.tell(f"{'Failed' if error.exit_status == 1 else 'Error'}: {error}")
         sys.exit(error.exit_status)

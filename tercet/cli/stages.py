@@ -1,7 +1,9 @@
 """Lists the commands in ``tercet --help`` by the stage of a study that they serve."""
 
+from copy import copy
 from typing import Any
 
+import typer
 from typer.core import TyperGroup
 
 STAGES = {
@@ -13,6 +15,21 @@ STAGES = {
     "Baselines": ("train", "predict", "score", "experiment", "agent"),
     "Maintain": ("correct", "retract", "withdraw", "backup", "restore", "merge"),
 }
+
+
+def narrowed(app: typer.Typer, arguments: list[str]) -> typer.Typer:
+    """Keep the named command and its neighbours, as building them all slows every start."""
+    name, *_ = *arguments[2 if arguments[:1] == ["--study"] else 0 :], ""
+    narrow = copy(app)
+    narrow.registered_groups = [
+        group for group in app.registered_groups if name in _names(group.typer_instance)
+    ]
+    return narrow if narrow.registered_groups else app
+
+
+def _names(commands: Any) -> list[str]:
+    named = [one.name or one.callback.__name__ for one in commands.registered_commands]
+    return named + [one.name for one in commands.registered_groups]
 
 
 class StagedCommands(TyperGroup):

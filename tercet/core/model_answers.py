@@ -33,7 +33,7 @@ def unclear_names(names: Iterable[str], said: Collection[str]) -> list[str]:
 
 def _named_among(names: Iterable[str], wanted: Collection[str], flag: str) -> list[str]:
     """Return the `wanted` annotators as `names` spells them, or stop at one that is absent."""
-    known = {person_key(name): name for name in names if not is_anonymous(name)}
+    known = {person_key(name): name for name in names if wanted and not is_anonymous(name)}
     for name in wanted:
         if person_key(name) not in known:
             raise InputError(

@@ -14,6 +14,7 @@ from tercet.formats.tables import read_table, write_table
 from tests.agreement.samples import written
 from tests.annotation.kit import add_sentences
 from tests.browser import browser_page
+from tests.release.studies import sentence
 from tests.workflows.test_agree import hand_in, kappa
 
 FIRST_PASS = "YYN NNY YYY NNN " * 3  # κ is 1/3
@@ -242,7 +243,7 @@ def test_the_curators_page_shows_comments_and_the_json_does_not(many_disputes):
 def test_a_studys_report_is_private_and_a_released_one_has_no_comments(cli, study, tmp_path):
     votes = written("YYY NNY " + "YYY NNN " * 9).rename(columns={"label": "bias"})
     votes = votes.assign(
-        text="The baker opened shop " + votes["item"] + " at dawn.",
+        text=[sentence(int(item[1:])) for item in votes["item"]],
         bias=votes["bias"].map({"Y": "yes", "N": "no"}),
         stereotype="no",
         comment=[f"Remark number {n}." for n in range(len(votes))],

@@ -126,7 +126,7 @@ def _without_captions(table: Table) -> Table:
     if len(table.frame) < 2:
         return table
     first, second = (table.frame.iloc[number].to_dict() for number in (0, 1))
-    has_ids = all(cell.startswith('{"ImportId":') for cell in second.values())
+    has_ids = any(cell.startswith('{"ImportId":') for cell in second.values())
     if not (has_ids or spells_out(list(map(str, first)), list(first.values()))):
         return table
     return replace(

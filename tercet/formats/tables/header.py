@@ -65,7 +65,9 @@ def _outranks(rows: Sequence[Row], later: int, earlier: int) -> bool:
     if known:
         return size > widest_above
     if _is_remark(rival) and not _is_remark(row):
-        return size >= rival_size or set_apart
+        # A row under one like itself is data, and taking it would drop those above it.
+        above = rows[later - 1]
+        return set_apart or (size >= rival_size and (_is_remark(above) or filled(above) < size))
     return size > widest_above and (set_apart or 2 * widest_above <= size)
 
 

@@ -161,7 +161,7 @@ class Layout:
             if not names.is_aside(column) or names.words(column) == ["comment"]
         ]
         ids = self.named(*names.ITEM_NAMES)[:1] if "id" not in self.roles else [self.roles["id"]]
-        if "annotator" not in self.roles:
+        if not prose or "annotator" not in self.roles:
             return [c for c in prose if not (ids and self._departs(c, ids[0]))]
         # What is shown comes back in the rows of an item's other annotators.
         most = max((self.shared_votes([column]) for column in prose + ids), default=0)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from tercet.core.errors import InputError
 from tercet.core.scheme import load_scheme
 from tercet.formats.votes import NoAnnotators, read_votes
-from tests.formats.votes.support import read, said, votes
+from tests.formats.votes.support import SAMPLES, read, said, votes
 
 ANA = "id,text,label\n1,Hello,yes\n2,Bye,no\n"
 BEN = "Label,Text,ID\nno,Bye,2\nno,Hello,1\n"
@@ -121,6 +121,19 @@ def test_a_sparse_table_of_numbers_holds_no_counts(tmp_path):
 def test_rows_are_annotators_where_the_columns_are_items(tmp_path):
     files = read(tmp_path, ",item1,item2\nAna,yes,no\nBen,no,no\n")
     assert votes(files) == [f"item{vote}" for vote in VOTES]
+
+
+@pytest.mark.parametrize("header", ["unit{}", "s{}", "The bus number {} came early."])
+def test_an_item_whose_label_no_other_has_is_kept(tmp_path, header):
+    names = ",".join(map(header.format, range(5)))
+    rows = [f"coder,{names},age", "ana,odd,good,bad,good,bad,31", "ben,odd,good,bad,bad,bad,45"]
+    assert len(votes(read(tmp_path, "\n".join(rows)))) == 10
+
+
+def test_remarks_above_a_table_with_no_header_drop_no_row(tmp_path):
+    rows = (SAMPLES / "no_header.csv").read_text()
+    with pytest.raises(InputError):
+        read(tmp_path, f"Exported:,today\n\n{rows}")
 
 
 def test_either_half_of_a_header_may_be_the_person(tmp_path):

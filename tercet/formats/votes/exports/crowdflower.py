@@ -79,7 +79,10 @@ def _questions(table: Table, request: Request, unit: str) -> list[str]:
         return [table.column(label) for label in request.columns.labels]
     frame, scheme = table.frame, request.scheme
     columns = [name for name in frame if not name.startswith("_") and not _is_test_answer(name)]
-    differs = frame.groupby(unit)[columns].nunique().gt(1).any()
+    differing = frame.groupby(unit)[columns].nunique().gt(1).mean()
+    # A text that was retyped in a row or two is still no answer.
+    prose = table.prose_columns()
+    differs = differing > [0.25 * (name in prose) for name in columns]
     # A hidden field that hands back the unit's own id has a column for test answers too.
     is_id = frame[columns].nunique() >= max(frame[unit].nunique(), 10)
     questions = [

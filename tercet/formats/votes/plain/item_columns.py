@@ -75,11 +75,6 @@ def _find_items(layout: Layout) -> list[Heading]:
     table, who = layout.table, layout.roles.get("annotator")
     if who and 5 * layout.distinct(who) < 3 * len(table.frame):
         return []  # a person has many rows
-    # Answers may be sentences too, but then they stand in many columns.
-    prose = layout.prose_about_items()
-    of_items = [*layout.id_columns(), *(prose if len(prose) == 1 else ())]
-    if not table.captions and not all(map(layout.is_unique, of_items)):
-        return []  # an item has several rows
     columns = [
         column
         for column in layout.free
@@ -87,11 +82,16 @@ def _find_items(layout: Layout) -> list[Heading]:
         if not _CONSENT.search(table.captions.get(column, column))
     ]
     headings = [_heading(table, column, columns) for column in columns]
+    plain = {one.column for one in headings if not (one.question or one.text)}
+    of_items = [*layout.id_columns(), *plain.intersection(layout.prose_about_items())]
+    if not table.captions and not all(map(layout.is_unique, of_items)):
+        return []  # an item has several rows
     sizes = Counter(one.question for one in headings)
     patterned = [one for one in headings if one.question and sizes[one.question] > 1]
     if not any(map(names.is_answer, columns)):  # sentence1, sentence2 and label are one item
-        numbered = largest_group(layout, list(filter(names.names_an_item, columns)))
-        patterned += [one for one in headings if not one.question and one.column in numbered]
+        numbered = [one for one in headings if not one.question and names.names_an_item(one.column)]
+        if 2 * len(largest_group(layout, [one.column for one in numbered])) > len(numbered):
+            patterned += numbered
     worded = [one for one in headings if not one.question and one.text]
     is_survey = bool(who or table.captions or "submitted_at" in layout.roles)
     if patterned and (is_survey or all(one.text or not one.question for one in patterned)):
@@ -108,11 +108,16 @@ def _find_items(layout: Layout) -> list[Heading]:
         if one.text or not (names.is_aside(one.column) or names.is_derived(one.column))
     ]
     group = largest_group(layout, candidates)
+    rest = largest_group(layout, [column for column in candidates if column not in group])
+    # With few people and many labels, an item may share no label with the others.
+    forms = Counter(_form(one) for one in headings if one.column in group)
+    alike = [one.column for one in headings if one.column in candidates and forms[_form(one)] > 1]
+    group = alike if len(rest) < 3 and len(alike) > len(group) else group
     headings = [one for one in headings if one.column in group]
     untitled = [one.column for one in headings if not one.text]
     if _has_texts(layout, headings) or len(marked_slots(layout, untitled)) > 1:
         return []
-    if len(rest := largest_group(layout, [c for c in candidates if c not in group])) > 2:
+    if len(rest) > 2:
         raise layout.ambiguous(
             f"Each row seems to be a person, and {listing(group, 3)} hold other labels than "
             f"{listing(rest, 3)}.",
@@ -120,6 +125,11 @@ def _find_items(layout: Layout) -> list[Heading]:
             *(Choice("For one question", {"item_columns": some}) for some in (group, rest)),
         )
     return headings
+
+
+def _form(heading: Heading) -> str:
+    """Tell a statement from a question, such as one on age, and ``s12`` from ``age``."""
+    return heading.text[-1:] if heading.text else re.sub(r"\d+", "", heading.column)
 
 
 def _has_one_row_each(layout: Layout, columns: Sequence[str]) -> bool:

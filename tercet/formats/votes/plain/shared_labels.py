@@ -78,7 +78,7 @@ def agreement(votes: Grid) -> float:
 def unlike_annotators(layout: Layout, columns: Sequence[str]) -> str | None:
     """Say why columns of yes, no or numbers may each answer a question of their own."""
     labels = {label for column in columns for label in layout.labels(column)}
-    if not labels or not all(is_number(one) or one in _ANSWERS_TO_ANYTHING for one in labels):
+    if 2 * sum(is_number(one) or one in _ANSWERS_TO_ANYTHING for one in labels) <= len(labels):
         return None
     votes = grid(layout, columns)
     if all(map(is_number, labels)) and len(labels) > 1:

@@ -86,7 +86,7 @@ def unlike_annotators(layout: Layout, columns: Sequence[str]) -> str | None:
         if len(totals) > 1 and len(set(totals)) == 1:
             return f"they add up to {totals[0]:g} in every row"
     kappa, rows = agreement(votes), votes.shape[1]
-    if kappa < (0.1 if rows >= _ENOUGH_ROWS else -0.2 if rows >= 5 else -1):
+    if kappa < (0.1 if rows >= _ENOUGH_ROWS else -0.1 if rows >= 5 else -1):
         return "they agree no more than chance"
     pairs = list(combinations(votes[:_SAMPLE_COLUMNS], 2))
     if 2 * sum(_differ_one_way(*pair) for pair in pairs) > len(pairs):

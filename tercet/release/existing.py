@@ -18,13 +18,13 @@ from tercet.formats.release.tables import parquet_tables
 from tercet.release.contents.draft import (
     UNLABELLED,
     Options,
-    curators_words,
     draft_release,
     labelled_items,
     release_settings,
 )
 from tercet.release.contents.privacy import public_scheme
 from tercet.release.contents.records import read_records
+from tercet.release.contents.words import curators_words
 from tercet.study.folder import Study
 from tercet.study.store import one_command
 

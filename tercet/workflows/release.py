@@ -15,11 +15,11 @@ from tercet.modeling.corpus import NothingToLearn
 from tercet.modeling.runs import Run
 from tercet.modeling.training import train
 from tercet.release.contents import gates
-from tercet.release.contents.draft import CITATION, OWED, UNLABELLED, Draft, Options, draft_release
+from tercet.release.contents.draft import OWED, UNLABELLED, Draft, Options, draft_release
 from tercet.release.contents.origins import check_restorable, licence_warnings
 from tercet.release.contents.privacy import check_documents, check_texts
 from tercet.release.contents.versions import check_version, earlier_versions, version_of
-from tercet.release.contents.words import words_by_place
+from tercet.release.contents.words import CITATION, words_by_place
 from tercet.release.existing import (
     check_unchanged,
     intact_manifest,

@@ -110,3 +110,11 @@ def test_plain_labelled_files_can_be_scored(test_rows, tmp_path):
     test_rows[["text", "bias"]].to_csv(tmp_path / "test.csv", index=False)
     scored = score_predictions(tmp_path / "test.csv", guesses(test_rows, 4).drop(columns="id"))
     assert scored.entries[0].scores["bias"].accuracy == 1 - 4 / len(test_rows)
+
+
+@pytest.mark.parametrize("cell", ["(no answer)", "not_applicable"])
+def test_giving_no_label_counts_against_the_model(whole_release, test_rows, cell):
+    said = guesses(test_rows, 0)
+    said.loc[:2, "bias"] = cell
+    score = score_predictions(whole_release, said).entries[0].scores["bias"]
+    assert (score.items, score.accuracy) == (len(said), 1 - 3 / len(said))

@@ -11,6 +11,7 @@ import pandas as pd
 
 from tercet.core.annotators import NO_ANSWER
 from tercet.core.errors import listing
+from tercet.core.scheme import NOT_APPLICABLE
 from tercet.core.spans import Span, fault_of, mark
 from tercet.core.text import label_key
 from tercet.formats.labelled.columns import Task
@@ -74,7 +75,8 @@ class TaskReader:
     def read(self, column: str, texts: "pd.Series[str]") -> tuple[pd.Series, pd.DataFrame | None]:
         """Return the stored answers in the rows of `texts`, and any probabilities behind them."""
         cells = self.table.frame.loc[texts.index, column].str.strip()
-        cells = cells[cells != ""]
+        # A model that rules the question out has given no label for an item that has one.
+        cells = cells[cells != ""].replace(NOT_APPLICABLE, NO_ANSWER)
         given = cells[cells != NO_ANSWER]
         if self.task.behaviour.marks_text:
             spans = [self._spans(cell, texts[row], row) for row, cell in cells.to_dict().items()]

@@ -6,22 +6,17 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
-
 from tercet.core.errors import InputError
 from tercet.core.estimates import Estimate
 from tercet.formats.release.layout import MANIFEST
+from tercet.formats.release.protocol import Protocol, Record
 
 # Format 2 takes soft labels from first answers, which its votes mark, and states its protocol.
 # Format 3 adds context, details, spans and written answers. A release with none is still format 2.
 FORMAT, PLAIN_FORMAT = 3, 2
 
 
-class _Record(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
-
-class Source(_Record):
+class Source(Record):
     """Where some of the items came from, and on what terms."""
 
     name: str
@@ -37,7 +32,7 @@ class Source(_Record):
     redistributable: bool = True
 
 
-class RoundSummary(_Record):
+class RoundSummary(Record):
     name: str
     via: str
     guidelines: str
@@ -46,7 +41,7 @@ class RoundSummary(_Record):
     votes: int
 
 
-class Process(_Record):
+class Process(Record):
     """How the labels were made, in numbers. `guidelines` is the version in force."""
 
     guidelines: str
@@ -57,145 +52,14 @@ class Process(_Record):
     rounds: list[RoundSummary]
 
 
-class Collected(_Record):
-    """One collection from one source, as the study's record of it says."""
-
-    source: str
-    filters: dict[str, str]
-    read: int
-    dropped: dict[str, int]
-    kept: int
-
-
-class Crowd(_Record):
-    """The participants of an open call. `void` counts those whose work the platform ruled out."""
-
-    platform: str
-    consented: int
-    test: int
-    pass_mark: float
-    failed: int
-    void: int
-    reward: float
-    rate: float
-    currency: str
-    minutes: float | None
-
-
-class RoundPlan(_Record):
-    """What one of Tercet's own labelling rounds asked for.
-
-    Attributes:
-        tie_breaks: the items that had further votes because the first ones differed.
-        asked: the questions, where it did not ask them all.
-        chosen_by: the setting that chose its items, where they were no plain random sample.
-        pay: the pay sheet's rate for an item, and its currency, once the round is closed.
-        seconds: the median time for an item, where it was measured.
-        most_items: the most that one person handed in.
-        blind: annotators were kept from each other's answers.
-    """
-
-    name: str
-    is_open: bool
-    votes_per_item: int
-    adaptive: bool
-    full_share: float
-    tie_breaks: int
-    asked: list[str]
-    chosen_by: str
-    pay: tuple[float, str] | None = None
-    seconds: float | None = None
-    most_items: int = 0
-    blind: bool = True
-    crowd: Crowd | None = None
-
-
-class AddedLabel(_Record):
-    """`items` have gold from before the label was on offer, and `older` counts their labels."""
-
-    question: str
-    label: str
-    items: int
-    older: dict[str, int]
-
-
-class Forgetting(_Record):
-    """One person who was erased. `agreement` has a coefficient's key, then before and after."""
-
-    votes: int
-    keeps_votes: bool
-    agreement: dict[str, tuple[str, float | None, float | None]]
-
-
-class Controls(_Record):
-    """The controls hidden in labelling rounds, the submissions on them, and those wholly right."""
-
-    items: int
-    answers: int
-    right: int
-
-
-class Qualification(_Record):
-    """Numbers of people. `voting_without` have votes in gold, and did not take or pass a test."""
-
-    pass_marks: list[float]
-    tested: int
-    passed: int
-    voting_without: int
-
-
-class Revisits(_Record):
-    """`changed` counts the latest votes that differ from the same person's first answer."""
-
-    items: int
-    votes: int
-    changed: int
-
-
-class Rulings(_Record):
-    rulings: int
-    items: int
-    adjudicators: int
-    on_ties: int
-    against_votes: int
-
-
-class Protocol(_Record):
-    """How the data was made, from the study's records.
-
-    Attributes:
-        items_by_votes: the number of released items, by how many people's votes count on them.
-        rejected, retracted: the votes that were ended in these ways.
-        replaced: the votes whose place the same person's later answers took, within a round.
-    """
-
-    collections: list[Collected]
-    rounds: list[RoundPlan]
-    items_by_votes: dict[int, int]
-    controls: Controls
-    qualification: Qualification | None
-    excluded_votes: int
-    skipped: int
-    rejected: int
-    retracted: int
-    replaced: int
-    revisits: Revisits
-    corrected_texts: int
-    corrected_keeping_votes: int
-    withdrawn: int
-    rulings: Rulings
-    added_labels: list[AddedLabel] = []
-    forgettings: list[Forgetting] = []
-
-
-class LabelCounts(_Record):
+class LabelCounts(Record):
     """For one question or rule: items by split and label, and by how gold was reached."""
 
     splits: dict[str, dict[str, int]]
     reached: dict[str, int]
 
 
-class Agreed(_Record):
+class Agreed(Record):
     """One question's agreement. `annotators` is None where the votes do not say who gave them."""
 
     items: int
@@ -204,7 +68,7 @@ class Agreed(_Record):
     coefficients: dict[str, Estimate]
 
 
-class Problem(_Record):
+class Problem(Record):
     """Something wrong with a release: a gate that it failed, or a flaw that came with the data.
 
     Attributes:
@@ -217,7 +81,7 @@ class Problem(_Record):
     items: list[str] = []
 
 
-class TaskScore(_Record):
+class TaskScore(Record):
     macro_f1: float
     ci: tuple[float, float]
     accuracy: float
@@ -225,7 +89,7 @@ class TaskScore(_Record):
     items: int
 
 
-class Baseline(_Record):
+class Baseline(Record):
     """One run's scores on the test split.
 
     Attributes:
@@ -269,7 +133,7 @@ class Baseline(_Record):
         return {**self.settings, "tasks": "+".join(self.scores)}
 
 
-class Contents(_Record):
+class Contents(Record):
     """The part of a manifest that the study and the options decide.
 
     Attributes:

@@ -4,7 +4,7 @@ import pandas as pd
 
 from tercet.core.scheme import RETIRED, Question
 from tercet.formats.release.kinds import GOLD_COLUMNS
-from tercet.formats.release.manifest import AddedLabel
+from tercet.formats.release.protocol import AddedLabel
 from tercet.release.contents.records import Records, counting
 from tercet.release.contents.versions import earlier_versions
 from tercet.study.folder import Study

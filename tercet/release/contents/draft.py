@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any
 
 import pandas as pd
 
@@ -36,8 +35,6 @@ from tercet.release.contents.versions import with_released_numbers
 from tercet.study.folder import Study
 from tercet.study.records.lineage import withdrawn_items
 
-CITATION = "the citation"
-_ALWAYS_IN_CARD = ("annotators", "pay", "limits")  # as every earlier manifest has them
 UNLABELLED, OWED, HELD_OUT, IN_TRAIN = "unlabelled", "owed", "held_out", "in_train"
 FROZEN = "frozen_test"
 
@@ -194,7 +191,7 @@ def _draft(study: Study, version: str, options: Options) -> Draft:
     left_out |= {reason: len(ids) for reason, ids in chosen.left_out.items()}
     contents = Contents(
         version=version,
-        **curators_words(study, records),
+        **words.curators_words(study, records),
         seed=study.settings.seed,
         settings=release_settings(study, options),
         splits=split_sizes(rows),
@@ -342,25 +339,4 @@ def release_settings(study: Study, options: Options) -> dict[str, object]:
             del given[name]
     return study.settings.release.model_dump(exclude={"licence"}) | {
         key: value if isinstance(value, bool) else list(value) for key, value in given.items()
-    }
-
-
-def curators_words(study: Study, records: Records) -> dict[str, Any]:
-    settings, masker, place = study.settings, records.masker, "study.toml"
-    card = settings.card.model_dump()
-    citation = card.pop("citation")
-    if masker.prose(citation, CITATION) != citation:
-        citation = ""  # a citation with holes in it is worse than none
-    return {
-        "name": masker.name(settings.name, place),
-        "description": masker.prose(settings.description, place),
-        "notice": masker.prose(settings.notice, place),
-        "licence": masker.licence(settings.release.licence),
-        "languages": list(card.pop("languages")),
-        "curator": {
-            key: masker.prose(text, place)
-            for key, text in card.items()
-            if text or key in _ALWAYS_IN_CARD
-        }
-        | {"citation": citation},
     }

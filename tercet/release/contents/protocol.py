@@ -18,7 +18,7 @@ from tercet.core.submissions import (
     TIE_BREAK,
 )
 from tercet.core.votes import why_no_vote
-from tercet.formats.release.manifest import (
+from tercet.formats.release.protocol import (
     Collected,
     Controls,
     Crowd,

@@ -1,8 +1,9 @@
-"""The words that a release holds beside its texts: context, details, and answers that have any."""
+"""The words that a release holds beside its texts: context, details, answers, and the curator's."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
@@ -15,7 +16,10 @@ from tercet.formats.release.kinds import marked_spans
 from tercet.formats.release.tables import field_columns, written_answers
 from tercet.release.contents.privacy import Masker
 from tercet.release.contents.records import Records
+from tercet.study.folder import Study
 
+CITATION = "the citation"
+_ALWAYS_IN_CARD = ("annotators", "pay", "limits")  # as every earlier manifest has them
 WITHHELD = "[withheld]"
 _QUOTING = "written answers and details"
 _QUOTED_WORDS = 5  # fewer are a name for a group, or a common phrase
@@ -169,3 +173,24 @@ def _joined(pairs: Iterable[tuple[str, str]]) -> pd.Series:
         parts[key].append(text)
     # Apart by a bar, so that two numbers do not run together as one phone number.
     return pd.Series({key: " | ".join(texts) for key, texts in parts.items()}, dtype=object)
+
+
+def curators_words(study: Study, records: Records) -> dict[str, Any]:
+    settings, masker, place = study.settings, records.masker, "study.toml"
+    card = settings.card.model_dump()
+    citation = card.pop("citation")
+    if masker.prose(citation, CITATION) != citation:
+        citation = ""  # a citation with holes in it is worse than none
+    return {
+        "name": masker.name(settings.name, place),
+        "description": masker.prose(settings.description, place),
+        "notice": masker.prose(settings.notice, place),
+        "licence": masker.licence(settings.release.licence),
+        "languages": list(card.pop("languages")),
+        "curator": {
+            key: masker.prose(text, place)
+            for key, text in card.items()
+            if text or key in _ALWAYS_IN_CARD
+        }
+        | {"citation": citation},
+    }

@@ -7,7 +7,8 @@ from tercet.core.errors import counted
 from tercet.core.scheme import Scheme
 from tercet.core.text import in_latex, in_markdown
 from tercet.formats.release.kinds import GOLD_COLUMNS
-from tercet.formats.release.manifest import Manifest, Protocol, RoundPlan
+from tercet.formats.release.manifest import Manifest
+from tercet.formats.release.protocol import Protocol, RoundPlan
 from tercet.release.files.people_section import (
     PEOPLE_TITLES,
     crowd_checks,

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from tercet.agreement.coefficients import COEFFICIENTS
 from tercet.core.errors import counted
-from tercet.formats.release.manifest import Contents, Protocol, RoundPlan
+from tercet.formats.release.manifest import Contents
+from tercet.formats.release.protocol import Protocol, RoundPlan
 
 # By the name of the setting under [card].
 PEOPLE_TITLES = {

@@ -41,6 +41,14 @@ def _details(items: pd.DataFrame, wanted: Sequence[str]) -> dict[str, pd.Series]
 
 
 @dataclass(frozen=True)
+class Topics:
+    """The category or source of every item code (-1 if unknown), and what the codes stand for."""
+
+    code: Codes
+    names: list[str]
+
+
+@dataclass(frozen=True)
 class ItemFacts:
     """`known` is indexed by item, and `names` are the coded items.
 

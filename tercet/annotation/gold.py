@@ -127,4 +127,4 @@ def gold_from(study: Study, votes: pd.DataFrame, ids: pd.Series) -> pd.DataFrame
     """As `gold`, for a caller who has read the latest votes and the items' ids already."""
     known = read_known_labels(study, "imported", "weak")
     settled = settle_gold(votes, read_rulings(study), known, study.scheme)
-    return settled[settled["item"].isin(ids)].reset_index(drop=True)
+    return settled[settled["item"].astype(object).isin(ids)].reset_index(drop=True)

@@ -9,11 +9,11 @@ import pandas as pd
 from tercet.agreement.annotators import by_name
 from tercet.agreement.coded import Codes, Tally, tally_votes
 from tercet.agreement.coefficients import Undefined, krippendorff_alpha
-from tercet.agreement.cohorts.figures import LEVEL, Cohort, DividingItem
 from tercet.agreement.cohorts.sides import PERMUTATIONS, Figures, Sides
 from tercet.agreement.cohorts.siding import cohort_codes, sides_with
 from tercet.agreement.items import ItemFacts
 from tercet.agreement.results import QuestionAgreement
+from tercet.agreement.results.cohorts import LEVEL, Cohort, DividingItem
 from tercet.agreement.wording import ANONYMOUS
 from tercet.core.attributes import as_number, stated
 from tercet.core.errors import InputError, listing

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from tercet.agreement.cohorts.figures import LEVEL, Cohort
 from tercet.agreement.results import Finding, QuestionAgreement
+from tercet.agreement.results.cohorts import LEVEL, Cohort
 from tercet.agreement.wording import on, p_value, people
 
 _MOST_NAMED = 4

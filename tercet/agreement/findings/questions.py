@@ -1,13 +1,12 @@
 """Findings on a question as a whole, on its labels and on its slices."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
-from tercet.agreement.coded import Codes, Tally, add_up
+from tercet.agreement.coded import Tally, add_up
 from tercet.agreement.estimates import critical
-from tercet.agreement.items import ItemFacts
+from tercet.agreement.items import ItemFacts, Topics
 from tercet.agreement.results import Finding, QuestionAgreement
 from tercet.agreement.wording import in_prose, joined, on
 from tercet.core.errors import counted
@@ -18,14 +17,6 @@ _FEWEST_PAIRS = 10
 _RELIABLE, _TENTATIVE = 0.8, 0.667
 _WORTH_SAYING = 0.05
 _TOO_WIDE = 0.4  # two Landis-Koch bands
-
-
-@dataclass(frozen=True)
-class Topics:
-    """The category or source of every item code (-1 if unknown), and what the codes stand for."""
-
-    code: Codes
-    names: list[str]
 
 
 def _voted_topics(tally: Tally) -> Topics:

@@ -15,7 +15,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from tercet.agreement.coded import CodedVotes, Codes, Floats, Tally, add_up
-from tercet.agreement.models.results import Contest
+from tercet.agreement.results.models import Contest
 
 EPSILON = 0.1  # the strictest of the authors' three margins
 FEWEST_ITEMS_EACH, FEWEST_ITEMS, FEWEST_PEOPLE = 30, 50, 3

@@ -9,10 +9,10 @@ import numpy as np
 from tercet.agreement.coded import Codes, Floats, Tally, add_up, renumber
 from tercet.agreement.coefficients import COEFFICIENTS, ONE_LABEL, Disagreement, Undefined
 from tercet.agreement.estimates import Sample, estimate_coefficients
-from tercet.agreement.findings.questions import Topics
+from tercet.agreement.items import Topics
 from tercet.agreement.labels import MOST_LABELS_SHOWN, held_by
 from tercet.agreement.markings import dice, markings_of
-from tercet.agreement.models.results import Beside, CategoryErrors, LabelErrors
+from tercet.agreement.results.models import Beside, CategoryErrors, LabelErrors
 from tercet.agreement.slices import MOST_SLICES
 
 

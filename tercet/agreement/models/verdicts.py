@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from tercet.agreement.coded import CodedVotes, Codes, tally_votes
-from tercet.agreement.findings.questions import Topics
+from tercet.agreement.items import Topics
 from tercet.agreement.kinds import as_numbers
 from tercet.agreement.models import alt_test
 from tercet.agreement.models.alt_test import PASSING_RATE, AltTest, winning_rate
 from tercet.agreement.models.errors import Pairs
-from tercet.agreement.models.results import ModelAgreement
+from tercet.agreement.results.models import ModelAgreement
 from tercet.agreement.wording import ANONYMOUS, joined, on
 from tercet.core.annotators import LABELLED, OUTSIDE
 from tercet.core.errors import InputError, counted

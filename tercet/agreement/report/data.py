@@ -160,9 +160,11 @@ def confusion_matrix(question: QuestionAgreement) -> Matrix:
 
 
 def annotator_matrix(question: QuestionAgreement, annotator: str) -> Matrix:
-    rows = question.annotator_confusion
-    rows = rows_of(rows[(rows["annotator"] == annotator) & rows["others"].notna()])
-    counts = {(row["others"], row["label"]): row["votes"] for row in rows}
+    table = question.annotator_confusion
+    rows = zip(
+        *(table[name].tolist() for name in ("annotator", "others", "label", "votes")), strict=True
+    )
+    counts = {(row, label): n for who, row, label, n in rows if who == annotator and pd.notna(row)}
     return _matrix(counts, (label.label for label in question.labels))
 
 

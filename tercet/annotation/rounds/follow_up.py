@@ -54,8 +54,12 @@ def _differ(entries: list[Entry]) -> bool:
 
 def vacancies(ledger: Ledger) -> Iterator[Vacancy]:
     """Yield the votes that the round wants and that nobody owes."""
-    for entries in ledger.by_item.values():
-        yield from item_vacancies(ledger, entries)
+    # Only lost work leaves a vacancy, unless the round asks for tie-breaks.
+    lost = {one.assignment.item for one in ledger.entries if one.state not in ("owed", "answered")}
+    is_adaptive = ledger.round.settings.get("adaptive")
+    for item, entries in ledger.by_item.items() if lost or is_adaptive else ():
+        if is_adaptive or item in lost:
+            yield from item_vacancies(ledger, entries)
 
 
 def item_vacancies(ledger: Ledger, entries: list[Entry]) -> Iterator[Vacancy]:
@@ -78,7 +82,7 @@ def item_vacancies(ledger: Ledger, entries: list[Entry]) -> Iterator[Vacancy]:
 
 def votes_saved(ledger: Ledger) -> int:
     """Count the votes that an adaptive round will not need, as the first ones agree."""
-    if not ledger.round.kind.labels_items:
+    if not ledger.round.kind.labels_items or not ledger.round.settings["adaptive"]:
         return 0
     first = ledger.round.settings["votes_per_item"] // 2 + 1
     return sum(

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from tercet.core.scheme import Scheme
@@ -16,6 +17,7 @@ from tercet.core.submissions import (
     PREDICTION,
     SKIPPED,
     Submissions,
+    joint_codes,
     standing_rows,
 )
 from tercet.core.votes import without_leftovers
@@ -114,14 +116,23 @@ def read_ledger(study: Study, round_: Round) -> Ledger:
         retired = frozenset(retired_items(study))
         is_adaptive = round_.settings.get("adaptive")
         completes = items_begun_before(study, round_) if is_adaptive else frozenset()
-    standing = submissions.take(standing_rows(submissions.records))
+    standing = submissions.take(kept := standing_rows(submissions.records))
     standing = Submissions(standing.records, without_leftovers(standing.answers, study.scheme))
     compared = standing.answers[compared_questions(study.scheme)]
-    cells = compared.astype(object).where(compared.notna(), None).to_numpy(object)
-    said = zip(standing.records["status"].tolist(), map(tuple, cells), strict=True)
-    last_said = dict(zip(_pairs(standing.records), said, strict=True))
+    # Most people say the same few things, so each is put together once.
+    said = compared.assign(**{" status": standing.records["status"]})
+    codes = pd.factorize(joint_codes(said, *said))[0]
+    distinct = said.iloc[np.unique(codes, return_index=True)[1]].astype(object)
+    cells = distinct.where(distinct.notna(), None).to_numpy(object).tolist()
+    sayings = [(row.pop(), tuple(row)) for row in cells]
+    last_said = dict(
+        zip(_pairs(standing.records), (sayings[n] for n in codes.tolist()), strict=True)
+    )
     records = submissions.records
-    handed_in = set(_pairs(records[~records["status"].isin([DRAFT, PREDICTION])]))
+    # Of those who answered or skipped, only a crowd's workers need counting.
+    is_counted = records.index.isin(kept) & records["status"].isin([ANSWERED, SKIPPED])
+    is_work = ~records["status"].isin([DRAFT, PREDICTION]) & (~is_counted | bool(round_.crowd))
+    handed_in = set(_pairs(records[is_work]))
     workers = Counter(item for item, _ in handed_in)
     enough = round_.settings["votes_per_item"] if round_.kind.labels_items else 1
     by_account = {member.account: member for member in members}
@@ -148,4 +159,5 @@ def read_ledger(study: Study, round_: Round) -> Ledger:
 
 
 def _pairs(records: pd.DataFrame) -> list[tuple[str, str]]:
-    return list(zip(records["item"].tolist(), records["annotator"].tolist(), strict=True))
+    columns = (records[name].to_numpy(dtype=object).tolist() for name in ("item", "annotator"))
+    return list(zip(*columns, strict=True))

@@ -98,7 +98,7 @@ def describe_round(study: Study, round_: Round, channel: Channel | None) -> Roun
 
 def _annotators(study: Study, ledger: Ledger, places: dict[str, str]) -> pd.DataFrame:
     records = ledger.standing.records
-    handed_in = Counter(zip(records["annotator"].tolist(), records["status"].tolist(), strict=True))
+    handed_in = Counter(records.groupby(["annotator", "status"], observed=True).size().to_dict())
     pace = records[records["status"] == ANSWERED].groupby("annotator", observed=True)["seconds"]
     seconds, scores = pace.median().dropna().to_dict(), control_scores(study, ledger)
     passed = verdicts(study, ledger) if ledger.round.kind.tests_people else {}
@@ -145,7 +145,7 @@ def _incomplete(study: Study, ledger: Ledger) -> int:
 
 def _agreement(study: Study, ledger: Ledger, reason: str) -> pd.DataFrame:
     records = ledger.submissions.records
-    counts = (records["reason"] == reason) & records["item"].isin(ledger.by_item)
+    counts = (records["reason"] == reason) & records["item"].isin(list(ledger.by_item))
     rows = []
     if ledger.round.kind.labels_items and counts.any():
         votes = count_votes(ledger.submissions.take(counts), study.scheme, "every-round")

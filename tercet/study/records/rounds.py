@@ -249,7 +249,8 @@ def add_assignments(study: Study, round_: Round, plans: Iterable[Plan]) -> None:
 
 def read_assignments(study: Study, round_: Round | None = None) -> list[Assignment]:
     """Return one round's assignments, or all, in the order in which they were made."""
-    where, parameters = ("WHERE round = ?", [round_.id]) if round_ else ("", [])
+    # The + keeps SQLite off the index, by which it would have to sort the rows again.
+    where, parameters = ("WHERE +round = ?", [round_.id]) if round_ else ("", [])
     with study.store.reading() as db:
         rows = db.execute(f"SELECT * FROM assignments {where} ORDER BY id", parameters)
         return list(map(Assignment._make, rows))

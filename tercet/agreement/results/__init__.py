@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from tercet.agreement.cohorts.figures import Cohort, DividingItem
 from tercet.agreement.kinds import TREATMENTS, Treatment
-from tercet.agreement.models.results import ModelAgreement
+from tercet.agreement.results.cohorts import Cohort, DividingItem
+from tercet.agreement.results.models import ModelAgreement
 from tercet.core.estimates import Estimate
 from tercet.core.scheme import Kind
 

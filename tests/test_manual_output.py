@@ -1,52 +1,15 @@
-"""The output that the manual shows is what the commands print.
+"""The output that the manual shows is what the commands print, where `tercet demo` has been run."""
 
-Each page's `console` blocks run in order, in a folder where `tercet demo` has been run. There,
-`$ cat FILE` makes the file from the lines under it. Lines of output may be left out or wrapped, and
-`…` stands for any text.
-"""
-
-import io
-import re
-import shlex
 import shutil
-from contextlib import redirect_stderr, redirect_stdout
-from pathlib import Path
 
 import pytest
 
-from tercet.cli.main import main
+from tests.manual import follow, missing_line, run, steps
 from tests.test_docs import PAGES
 
 pytestmark = pytest.mark.slow
-
-
-def steps(page):
-    """Return each command on a page, with the lines that are shown under it."""
-    blocks = re.findall(r"```console\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
-    found = re.split(r"^\$ ", "".join(blocks).replace("\\\n", ""), flags=re.MULTILINE)[1:]
-    return [(one.splitlines()[0], one.splitlines()[1:]) for one in found]
-
-
-def run(words):
-    printed = io.StringIO()
-    with redirect_stdout(printed), redirect_stderr(printed), pytest.raises(SystemExit) as stop:
-        main([str(path) for word in words for path in expanded(word)])
-    return stop.value.code or 0, printed.getvalue()
-
-
-def expanded(word):
-    return sorted(Path().glob(word)) if "*" in word else [word]
-
-
-def missing_line(shown, printed):
-    """Return the first shown line that does not come next in the output, or None."""
-    rest = " ".join(printed.split())
-    pieces = (" ".join(piece.split()) for line in shown for piece in line.split("…"))
-    for piece in filter(None, pieces):
-        _, found, rest = rest.partition(piece)
-        if not found:
-            return piece
-    return None
+# The tutorial on a new study needs people, and has a test of its own.
+SHOWN = [page for page in PAGES if steps(page) and page.name != "tutorial-new-study.md"]
 
 
 @pytest.fixture(scope="module")
@@ -62,21 +25,8 @@ def test_a_wrong_figure_or_order_is_noticed():
     assert missing_line(["Next", "κ"], "κ\nNext") == "κ"
 
 
-@pytest.mark.parametrize("page", list(filter(steps, PAGES)), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", SHOWN, ids=lambda page: page.name)
 def test_the_commands_print_what_is_shown(page, demo, tmp_path, monkeypatch):
     shutil.copytree(demo, tmp_path / demo.name)
     monkeypatch.chdir(tmp_path)
-    for line, shown in steps(page):
-        program, *words = shlex.split(line, comments=True)
-        if program == "cd":
-            monkeypatch.chdir(*words)
-        elif program == "cat":
-            Path(*words).parent.mkdir(parents=True, exist_ok=True)
-            Path(*words).write_text("\n".join(shown) + "\n", encoding="utf-8")
-        else:
-            assert program == "tercet", line
-            status, printed = run(words)
-            assert missing_line(shown, printed) is None, f"{line}\n{printed}"
-            assert bool(status) == any(one.startswith(("Error:", "Failed:")) for one in shown), (
-                printed
-            )
+    follow(page, monkeypatch)

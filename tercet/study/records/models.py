@@ -20,6 +20,7 @@ from tercet.study.records.quotations import answer_blanker
 from tercet.study.records.submissions import read_submissions
 from tercet.study.store import now
 
+_REMOVED = "removed"  # a setup that no answer has
 ANSWER_COLUMNS = [*MODEL_COLUMNS, "trained_on", "model_id", "prompt", "settings"]
 
 
@@ -163,12 +164,17 @@ def add_model_answers(
 
 
 def remove_model(study: Study, name: str) -> int:
-    """Erase a model's stored answers and how it is asked. Returns the number of answers."""
+    """Erase a model's answers and how it is asked, and return the number of answers in force.
+
+    Those that were imported as a person's votes stay on record, and are no longer read.
+    """
     with study.store.writing() as db:
         model = find_model(study, name)
+        count = int((model_answers(study)["model"] == model.name).sum())
         keys = [(key,) for key, one in read_annotators(study).items() if one.name == model.name]
-        db.executemany("DELETE FROM models WHERE annotator = ?", keys)
-        return db.executemany("DELETE FROM model_answers WHERE annotator = ?", keys).rowcount
+        db.executemany("DELETE FROM model_answers WHERE annotator = ?", keys)
+        save_model(study, StoredModel(model.name, {}, _REMOVED))
+    return count
 
 
 def model_answers(study: Study, *, setups: Mapping[str, str] | None = None) -> pd.DataFrame:

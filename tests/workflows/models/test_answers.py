@@ -93,6 +93,8 @@ def test_one_command_corrects_a_model_that_was_imported_as_a_person(mixed, study
     )
     report = tercet.agree(study)
     assert (report.annotators, report.questions["bias"].models["GPT-4o"].verdict) == (3, "pass")
+    assert tercet.remove_model(study, "gpt-4o") > 0
+    assert tercet.model_answers(study).empty
     set_kind(study, "gpt-4o", "person")
     assert tercet.agree(study).to_dict() == as_person
 

@@ -16,6 +16,7 @@ import pandas as pd
 from tercet.agreement.cautions import failed_gate
 from tercet.agreement.measure import measure_agreement
 from tercet.agreement.models.alt_test import EPSILON
+from tercet.agreement.report.comments import shown_comments
 from tercet.agreement.report.data import as_data
 from tercet.agreement.report.paper import render_latex, render_markdown
 from tercet.agreement.results import Agreement
@@ -26,7 +27,7 @@ from tercet.core.files import StrPath
 from tercet.core.kinds import ORDINAL
 from tercet.core.progress import progress_bar
 from tercet.core.scheme import Scheme
-from tercet.core.submissions import PLANNED, RETRACTED, REVISIT, Submissions
+from tercet.core.submissions import PLANNED, REVISIT, Submissions
 from tercet.core.text import label_key, name_key
 from tercet.core.votes import count_non_votes, count_votes, marked_votes
 from tercet.formats.outputs import HTML_REPORT, write_output
@@ -168,7 +169,7 @@ def agree(
     kinds = _kinds(inputs, ordinal)
     chosen = _choose_votes(inputs, round)
     non_votes = count_non_votes(chosen.submissions, inputs.scheme)
-    comments = _shown_comments(chosen.submissions, inputs.items)
+    comments = shown_comments(chosen.submissions, inputs.items)
     figures = measure_agreement(
         require_votes(chosen.votes),
         scheme=inputs.scheme,
@@ -307,27 +308,6 @@ def _gold_of_disputes(inputs: Inputs, chosen: _Chosen) -> pd.DataFrame | None:
     rulings = nothing if inputs.rulings is None else inputs.rulings
     changed = {*rulings["item"], *latest["item"][~latest["first_pass"]].unique()}
     return settle_gold(_rows(latest, latest["item"].isin(changed)), rulings, nothing, inputs.scheme)
-
-
-def _shown_comments(submissions: Submissions, items: pd.DataFrame) -> pd.DataFrame | None:
-    """Return item, text, annotator and comment, without those on work that was retracted since."""
-    records = submissions.records
-    if "comment" not in records:
-        return None
-    records = records[(records["status"] == RETRACTED) | _is_filled(records["comment"])]
-    retracted = (records["status"] == RETRACTED)[::-1]
-    by_person = [records["item"][::-1], records["annotator"][::-1]]
-    kept = ~retracted.groupby(by_person, observed=True).cummax()[::-1]
-    comments = records.loc[kept, ["item", "annotator", "comment"]].astype(str).drop_duplicates()
-    texts = comments["item"]
-    if "text" in items:
-        known = texts.map(items["text"].astype(object))
-        texts = known.where(_is_filled(known), texts)
-    return comments.assign(text=texts)
-
-
-def _is_filled(cells: pd.Series) -> pd.Series[bool]:
-    return cells.notna() & (cells != "")
 
 
 def _kinds(inputs: Inputs, ordinal: Sequence[str]) -> dict[str, str]:

@@ -16,7 +16,7 @@ from tercet.core.submissions import ANSWERED, SKIPPED
 from tercet.formats.release.layout import list_releases
 from tercet.release.contents.erased import releases_to_take_down
 from tercet.study.folder import Study
-from tercet.study.records.annotators import names_by_key, read_exclusions
+from tercet.study.records.annotators import read_annotators, read_exclusions
 from tercet.study.records.items import read_items
 from tercet.study.records.known_labels import control_items, read_known_labels
 from tercet.study.records.lineage import withdrawn_items
@@ -168,9 +168,13 @@ def _with_marked_text(answer: object, text: str) -> str | None:
 
 
 def study_annotators(study: Study) -> pd.DataFrame:
-    """Return ``annotator``, ``answered``, ``skipped``, ``aliases`` and ``excluded`` (why)."""
+    """Return ``annotator``, ``answered``, ``skipped``, ``aliases`` and ``excluded`` (why).
+
+    Models are not among them: `study_models` lists those.
+    """
     with study.store.reading():
-        names, excluded = names_by_key(study), read_exclusions(study)
+        names = {key: a.name for key, a in read_annotators(study).items() if a.kind == "person"}
+        excluded = read_exclusions(study)
         records = read_all_submissions(study).records
         for one in read_rounds(study):
             for name, reason in read_exclusions(study, one.id).items():

@@ -29,6 +29,8 @@ from tercet.modeling.data.loading import corpus_of, read_data_set
 from tercet.modeling.evaluation import LEAST_GROUPS, Score, commonest, score_answers
 from tercet.modeling.reports.plots import check_picture, draw_ranking
 from tercet.modeling.reports.significance import compare_marks, holm
+from tercet.modeling.scores.votes import prior_of, with_vote_scores
+from tercet.modeling.submitted import file_answer, run_answer
 
 _ALL = "all"
 _PAIR_COLUMNS = ["task", "better", "worse", "difference", "low", "high", "p", "p_mcnemar"]
@@ -122,7 +124,7 @@ def score_predictions(
     labelled = read_data_set(data, tasks=tasks, blanks=blanks, encoding=encoding, **about)
     corpus = _with_keys(corpus_of(labelled, tasks), labelled)
     split = _chosen_split(corpus, split)
-    part, majorities, warnings = _scored_part(corpus, split)
+    part, learnt_from, warnings = _scored_part(corpus, split)
     names = _chosen_tasks(corpus, tasks)
     if column and len(names) > 1:
         raise InputError("--column holds one task.", f"Add --task with one of {listing(names)}.")
@@ -132,7 +134,8 @@ def score_predictions(
             file = open_predictions(source, labelled, corpus.rows, places, text)
         file = replace(file, column=column, alone=len(names) == 1)
         file = replace(file, written_as=file.written_as or written_as)
-        entries.append(_entry(name, file, part, {n: majorities[n] for n in names}, bool(tasks)))
+        entry = _entry(name, file, part, {n: learnt_from[n] for n in names}, bool(tasks))
+        entries.append(_against_votes(entry, source, file, part, learnt_from))
         if not ignore_extra:
             refuse_unknown(file.table, file.join)
         warnings += _notes(entries[-1])
@@ -178,26 +181,23 @@ def _chosen_split(corpus: Corpus, split: str | None) -> str:
     return split
 
 
-def _scored_part(corpus: Corpus, split: str) -> tuple[Corpus, dict[str, Any], list[str]]:
-    """Return the rows to score, the commonest answer to each task, and what to say of them."""
+def _scored_part(corpus: Corpus, split: str) -> tuple[Corpus, dict[str, Corpus], list[str]]:
+    """Return the rows to score, those that give each task its commonest answer, and warnings."""
     trained = corpus
     if split != _ALL:
         with suppress(NothingToLearn):
             trained = joined(corpus)  # what `train` learns from and scores
     part = corpus if split in (_ALL, "train") else trained
     part = part if split == _ALL else part.split(split)
-    majorities = {}
-    for name, task in corpus.tasks.items():
-        learnt = trained.gold[name][trained.within("train") & trained.known(name)]
-        gold = learnt if len(learnt) else part.gold[name][part.known(name)]
-        majorities[name] = commonest(task, gold) if len(gold) else None
+    train = trained.split("train")
+    learnt_from = {name: train if train.known(name).any() else part for name in corpus.tasks}
     warnings = list((trained if split == "validation" else corpus).warnings)
     if (groups := part.rows["group"].nunique()) < min(LEAST_GROUPS, len(part)):
         warnings.append(
             f"There are only {counted(groups, 'group')} to score. The intervals treat the items as "
             "independent, and may be too narrow."
         )
-    return part, majorities, warnings
+    return part, learnt_from, warnings
 
 
 def _chosen_tasks(corpus: Corpus, names: Sequence[str]) -> list[str]:
@@ -209,11 +209,11 @@ def _chosen_tasks(corpus: Corpus, names: Sequence[str]) -> list[str]:
 
 
 def _entry(
-    name: str, file: PredictionsFile, part: Corpus, majorities: dict[str, Any], required: bool
+    name: str, file: PredictionsFile, part: Corpus, learnt_from: dict[str, Corpus], required: bool
 ) -> Entry:
     scores, unscored, unanswered, frames = {}, {}, {}, []
     whole = replace(part, rows=part.rows.assign(split="scored"))
-    for task in map(part.tasks.__getitem__, majorities):
+    for task in map(part.tasks.__getitem__, learnt_from):
         if why := whole.lone_class(task.name, "scored"):
             unscored[task.name] = why
             continue
@@ -230,7 +230,9 @@ def _entry(
         if refused := int((said == NO_ANSWER).sum()):
             unanswered[task.name] = refused
         rows["predicted"] = said.replace(NO_ANSWER, task.behaviour.store([]) or NO_ANSWER)
-        scores[task.name] = score_answers(task, rows, majorities[task.name])
+        train = learnt_from[task.name]
+        majority = commonest(task, train.gold[task.name][train.known(task.name)])
+        scores[task.name] = score_answers(task, rows, majority)
         frames.append(rows)
     if not scores or (required and unscored):
         raise file.table.error(
@@ -239,6 +241,20 @@ def _entry(
             f"{file.table.column_list}.",
         )
     return Entry(name, scores, unscored, unanswered, pd.concat(frames, ignore_index=True))
+
+
+def _against_votes(
+    entry: Entry, source: TableSource, file: PredictionsFile, part: Corpus, train: dict[str, Corpus]
+) -> Entry:
+    """Add the scores against the votes, where every item with votes has probabilities."""
+    scores = dict(entry.scores)
+    for name in (one for one in scores if part.voted(one).any()):
+        said = entry.predictions.loc[entry.predictions["task"] == name, "predicted"]
+        answer = run_answer(source, part, name, said) or file_answer(file, part, name, said)
+        if answer:
+            prior = prior_of(train[name], name)
+            scores[name] = with_vote_scores(scores[name], part, name, answer, prior)
+    return replace(entry, scores=scores)
 
 
 def _notes(entry: Entry) -> list[str]:

@@ -2,6 +2,7 @@
 
 import random
 
+import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import accuracy_score, f1_score
@@ -26,11 +27,19 @@ def guesses(rows, wrong, seed=0):
 def test_a_saved_run_gets_its_own_figures(cli, copy, tmp_path):
     trained = cli("train", copy, "--method", "linear", "--out", tmp_path / "runs", "--json").json
     (folder,) = (path.parent for path in (tmp_path / "runs").rglob("run.json"))
-    scored = cli("score", copy, folder, "--json").json["scores"]
-    against_votes = dict.fromkeys(["cross_entropy", "manhattan", "votes", "human", "cohorts"])
-    for task, score in trained["scores"].items():  # only `train` scores against the votes too
-        assert scored.pop(task) == score | against_votes | {"members": None}
-    assert not scored
+    assert cli("score", copy, folder, "--json").json["scores"] == trained["scores"]
+    assert trained["scores"]["bias"]["cross_entropy"]
+
+
+def test_probabilities_are_scored_against_the_votes(whole_release, test_rows):
+    said = np.random.default_rng(0).uniform(0.1, 0.9, len(test_rows))
+    votes = np.array(test_rows["bias_soft"].tolist())
+    file = test_rows[["id"]].assign(p_bias_yes=said)
+    score = score_predictions(whole_release, file).entries[0].scores["bias"]
+    assert score.cross_entropy == pytest.approx(-(votes * np.log([1 - said, said]).T).sum(1).mean())
+    assert score.manhattan == pytest.approx(2 * np.abs(votes[:, 1] - said).mean())
+    labels_only = score_predictions(whole_release, guesses(test_rows, 2))
+    assert labels_only.entries[0].scores["bias"].cross_entropy is None
 
 
 FORMS = {

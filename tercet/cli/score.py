@@ -1,8 +1,7 @@
 """``score``."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -13,11 +12,6 @@ if TYPE_CHECKING:
     from tercet.modeling.scoring import Entry, Scored
 
 commands = typer.Typer()
-
-
-class WrittenAs(StrEnum):
-    names = "names"
-    numbers = "numbers"
 
 
 @commands.command()
@@ -38,7 +32,8 @@ def score(
         str | None, typer.Option(metavar="COL", help="The column of predictions, for one task.")
     ] = None,
     written_as: Annotated[
-        WrittenAs | None, typer.Option(help="Whether a 1 is a label's name or its number.")
+        Literal["names", "numbers"] | None,
+        typer.Option(help="Whether a 1 is a label's name or its number."),
     ] = None,
     ignore_extra: Annotated[
         bool, typer.Option("--ignore-extra", help="Pass over rows about items that DATA lacks.")
@@ -73,7 +68,7 @@ def score(
         tasks=options.comma_list(task),
         split=split,
         column=column,
-        written_as=written_as and written_as.value,
+        written_as=written_as,
         ignore_extra=ignore_extra,
         scheme=scheme,
         text=text,
@@ -117,13 +112,20 @@ def _print_entry(entry: "Entry", split: str) -> None:
         for label, c in one.classes.items():
             classes.append([task, label, c.items, *_figures(c.precision, c.recall, c.f1)])
         for by, scores in (("category", one.categories), ("source", one.sources)):
-            for name, c in scores.items() if len(scores) > 1 else ():
-                parts.append([task, by, name, c.items, *_figures(c.macro_f1, c.accuracy)])
+            for name, part in scores.items() if len(scores) > 1 else ():
+                parts.append([task, by, name, part.items, *_figures(part.macro_f1, part.accuracy)])
     output.table(
         ["task", "split", "items", "macro-F1", "95% interval", "accuracy", "majority F1"], totals
     )
     output.say()
     output.table(["task", "class", "items", "precision", "recall", "F1"], classes)
+    voted = {task: one for task, one in entry.scores.items() if one.votes}
+    if voted:
+        output.say()
+        output.table(
+            ["against the votes", "cross-entropy", "Manhattan"],
+            [[task, *_figures(one.cross_entropy, one.manhattan)] for task, one in voted.items()],
+        )
     if parts:
         output.say()
         output.table(["task", "by", "", "items", "macro-F1", "accuracy"], parts)

@@ -26,6 +26,7 @@ from tercet.formats.tables import TableSource, reading_as
 from tercet.modeling.corpus import Corpus, NothingToLearn, scored_units, spans_column, to_labels
 from tercet.modeling.data.joining import joined
 from tercet.modeling.data.loading import corpus_of, read_data_set
+from tercet.modeling.data.votes import with_votes
 from tercet.modeling.evaluation import LEAST_GROUPS, Score, commonest, score_answers
 from tercet.modeling.reports.plots import check_picture, draw_ranking
 from tercet.modeling.reports.significance import compare_marks, holm
@@ -82,6 +83,11 @@ class Scored:
     def to_dict(self) -> dict[str, Any]:
         """Return all but the predictions. One entry's fields also stand at the top."""
         entries = [{k: v for k, v in vars(e).items() if k != "predictions"} for e in self.entries]
+        for entry in entries:  # as in a run, a score states only the measures that apply
+            entry["scores"] = {
+                task: {key: one for key, one in vars(score).items() if one is not None}
+                for task, score in entry["scores"].items()
+            }
         return (entries[0] if len(entries) == 1 else {}) | vars(self) | {"entries": entries}
 
 
@@ -122,7 +128,10 @@ def score_predictions(
     tasks, context, blanks = ([x] if isinstance(x, str) else x for x in (tasks, context, blanks))
     about: dict[str, Any] = {"scheme": scheme, "text": text, "context": context, "group": group}
     labelled = read_data_set(data, tasks=tasks, blanks=blanks, encoding=encoding, **about)
-    corpus = _with_keys(corpus_of(labelled, tasks), labelled)
+    corpus = corpus_of(labelled, tasks)
+    if labelled.is_release and not scheme:
+        corpus = with_votes(corpus, labelled)
+    corpus = _with_keys(corpus, labelled)
     split = _chosen_split(corpus, split)
     part, learnt_from, warnings = _scored_part(corpus, split)
     names = _chosen_tasks(corpus, tasks)
@@ -148,7 +157,7 @@ def _named(predictions: object) -> dict[str, TableSource]:
     """Name each file as briefly as tells it from the others."""
     if isinstance(predictions, Mapping):
         return dict(predictions)
-    given = list(predictions) if isinstance(predictions, list | tuple) else [predictions]
+    given: list[Any] = list(predictions) if isinstance(predictions, list | tuple) else [predictions]
     paths = [
         Path(f"frame {number}" if isinstance(one, pd.DataFrame) else one)
         for number, one in enumerate(given, start=1)
@@ -250,8 +259,8 @@ def _against_votes(
     scores = dict(entry.scores)
     for name in (one for one in scores if part.voted(one).any()):
         said = entry.predictions.loc[entry.predictions["task"] == name, "predicted"]
-        answer = run_answer(source, part, name, said) or file_answer(file, part, name, said)
-        if answer:
+        saved = run_answer(source, file.data.checksum, part, name, said)
+        if answer := saved or file_answer(file, part, name, said):
             prior = prior_of(train[name], name)
             scores[name] = with_vote_scores(scores[name], part, name, answer, prior)
     return replace(entry, scores=scores)

@@ -1,6 +1,6 @@
 """Finds the probabilities behind predictions that are being scored, for each row of a part.
 
-An item whose votes are tied has no gold and needs no prediction, and still counts against the votes.
+A tied item has no gold and needs no label, but it is scored against its votes.
 """
 
 from pathlib import Path
@@ -17,12 +17,14 @@ from tercet.modeling.runs import load_run
 from tercet.modeling.scores.assessment import as_answer
 
 
-def run_answer(source: TableSource, part: Corpus, name: str, said: pd.Series) -> Answer | None:
+def run_answer(
+    source: TableSource, checksum: str, part: Corpus, name: str, said: pd.Series
+) -> Answer | None:
     """Return what a saved run answered, if that was on these very rows."""
     if isinstance(source, pd.DataFrame) or not Path(source).is_dir():
         return None
     run, task = load_run(source), part.tasks[name]
-    if run.answers is None or run.data_checksum != part.about[0]["checksum"]:
+    if run.answers is None or run.data_checksum != checksum:
         return None
     rows = run.answers[run.answers["task"] == name]
     rows = rows[rows["part"] == part.rows["split"].iloc[0]]

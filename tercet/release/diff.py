@@ -236,7 +236,7 @@ def _scores(runs: Runs) -> Figures:
 def _score_changes(
     old: Side, new: Side, runs: tuple[Runs, Runs], replaced_by: dict[str, str]
 ) -> tuple[list[ScoreChange], list[str]]:
-    changes, lacking = [], dict[str, None]()
+    changes, lacking = list[ScoreChange](), dict[str, None]()
     earlier = old.rows.rename(index=replaced_by)
     for (task, title), seeds in runs[0].items():
         was, now = old.scheme.find(task), new.scheme.find(task)

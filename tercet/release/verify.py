@@ -90,7 +90,8 @@ def _items(release: Opened) -> Iterator[str]:
     counts = (split_sizes(rows), label_counts(rows, release.scheme), len(rows) - len(texts))
     if counts != (manifest.splits, manifest.labels, manifest.withheld):
         yield "The manifest's counts of items and labels are not those of the splits."
-    fields = {"context": {}, "details": {}} | field_counts(rows, release.scheme)
+    fields: dict[str, dict[str, int]] = {"context": {}, "details": {}}
+    fields |= field_counts(rows, release.scheme)
     if fields["details"] != manifest.details or (
         fields["context"] != manifest.context and not manifest.withheld
     ):

@@ -22,7 +22,8 @@ from tercet.study.folder import (
     lay_out,
     open_study,
 )
-from tercet.study.forgetting import Mentions, copy_forgettings
+from tercet.study.forgetting import Mentions, copy_forgettings, read_effects
+from tercet.study.records.lineage import withdrawn_items
 from tercet.study.records.placement import mark_restored
 from tercet.study.records.quotations import erase_quotations, withdrawn_texts
 from tercet.study.records.revisions import copy_withdrawals
@@ -141,7 +142,8 @@ def _erase_alike(study: Study, copy: Study, files: dict[str, str]) -> dict[str, 
     """Erase from a copy all that the study has erased, and return its files without that."""
     copy_withdrawals(study, copy)
     mentions, withdrawn = Mentions(copy_forgettings(study, copy), study), withdrawn_texts(study)
-    copy.store.scrub()
+    if withdrawn_items(study) or read_effects(study):
+        copy.store.scrub()
     own = {name: withdrawn.blank(mentions.from_own_file(name, files[name])) for name in OWN_FILES}
     return files | own
 

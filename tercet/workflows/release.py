@@ -221,8 +221,8 @@ def _warnings(draft: Draft) -> list[str]:
             ids = ", ".join(reasons["item"][reasons["reason"] == reason][:5])
             warnings.append(f"{counted(n, 'item')}: {LEFT_OUT[reason]} ({ids}{', …' * (n > 5)}).")
     for name, kappa in gates.kappas_of(contents.agreement).items():
-        if reason := kappa.reason:
-            warnings.append(f"Agreement on {name} is undefined, and was not checked: {reason}.")
+        if why := kappa.reason:
+            warnings.append(f"Agreement on {name} is undefined, and was not checked: {why}.")
     if draft.masked:
         warnings.append(
             f"Names, contacts, tokens or paths were masked in {', '.join(draft.masked)}. Read the "

@@ -258,7 +258,7 @@ def test_guidelines_that_quote_a_withdrawn_text_stop_a_release(run, stops, study
     run("round", "close")
     add_to("guidelines.md", "A later version.")
     add_items(study, [Candidate("Snow is cold.", "own")])
-    run("round", "open", "--team", "a,b,c", "--via", "mturk")
+    run("round", "open", "--team", "a,b,c", "--via", "sheets")
     run("backup", tmp_path / "b.db")
     assert holders(tmp_path) == {"guidelines.md"}
     line = Path("guidelines.md").read_text().split("marmalade")[0].count("\n") + 1
@@ -369,7 +369,7 @@ def test_a_text_that_format_1_withdrew_is_found_by_its_hash_alone(run, stops, st
     with study.store.writing() as db:
         db.execute("UPDATE items SET text = NULL WHERE id = ?", (GONE,))
         db.execute("DELETE FROM origins WHERE item = ?", (GONE,))
-        db.execute("INSERT INTO exclusions VALUES (NULL, 'tomasz okonkwo', 0, ?, 0)", (TEXT,))
+        db.execute("INSERT INTO exclusions VALUES (NULL, 'tomasz okonkwo', 0, ?, 0, NULL)", (TEXT,))
     take_out = add_to("guidelines.md", OVER_TWO_LINES)
     assert GONE in stops(*release())
     run("backup", "b.db")

@@ -56,7 +56,7 @@ def test_two_copies_give_the_same_bytes_whatever_the_order_of_import(cli, study,
         environment = {**os.environ, "PYTHONHASHSEED": str(seed)}
         subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True)
     first, second = (folder / "releases" / "1.0.0" for folder in (study.path, other))
-    assert len(data_files(first)) == 11
+    assert len(data_files(first)) == 12
     assert data_files(first) == data_files(second)
     assert (first / "agreement.html").read_bytes() == (second / "agreement.html").read_bytes()
 

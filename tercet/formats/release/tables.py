@@ -53,7 +53,7 @@ def written_answers(rows: pd.DataFrame, questions: Sequence[Question]) -> Iterat
 
 def _field_types(rows: pd.DataFrame, scheme: Scheme) -> dict[str, pa.DataType]:
     """Give every split the same fields, in the order of the items that have the most."""
-    types = {}
+    types: dict[str, pa.DataType] = {}
     for column in field_columns(rows, scheme):
         orders = dict.fromkeys(tuple(read_fields(cell)) for cell in rows[column])
         names = [name for order in sorted(orders, key=len, reverse=True) for name in order]
@@ -95,7 +95,8 @@ def _split_table(
     rows: pd.DataFrame, scheme: Scheme, fields: Mapping[str, pa.DataType], names: bool
 ) -> pa.Table:
     rows, targets = rows.reset_index(), {target.name: target for target in scheme.targets}
-    columns, features, texts = {}, {}, rows["text"].tolist()
+    features: dict[str, object] = {}
+    columns, texts = {}, rows["text"].tolist()
     for name, kind in data_columns(scheme, fields).items():
         if target := targets.get(name):
             column = GOLD_COLUMNS[target.kind]

@@ -35,7 +35,7 @@ def releases_to_take_down(study: Study) -> dict[str, str]:
     """Say for each such release, in a few words, what it holds."""
     register, people = read_withdrawals(study), erased_pseudonyms(study)
     ids, quoting = set(register["item"]), set(register["releases"].explode())
-    found = {}
+    found: dict[str, str] = {}
     for path in layout.list_releases(study.releases):
         has_text = path.name in quoting or any(
             _holds(path, layout.split_file(split), "id", ids) for split in layout.SPLITS

@@ -43,7 +43,7 @@ def with_details(records: Records, names: Sequence[str]) -> Records:
     return replace(records, items=items)
 
 
-def field_counts(rows: pd.DataFrame, scheme: Scheme) -> dict[str, dict[str, int]]:
+def field_counts(rows: pd.DataFrame, scheme: Scheme) -> dict[str, Any]:
     """Count the items that have each field of the context, and each detail."""
     return {
         column: dict(Counter(name for cell in rows[column] for name in read_fields(cell)))
@@ -74,7 +74,7 @@ def without_quotations(records: Records, withheld: pd.Index, scheme: Scheme) -> 
             for key, cell in zip(items.index, items["details"], strict=True)
         ]
     tables = {name: answers(getattr(records, name)) for name in ("votes", "rulings", "known")}
-    return replace(records, items=items, **tables)  # type: ignore[arg-type]
+    return replace(records, items=items, **tables)
 
 
 def _unquoted(answer: str, item: Item) -> str:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from tercet.core.kinds import Kind
 from tercet.core.text import digest, label_key
 from tercet.study.folder import Study
 
@@ -117,7 +118,7 @@ def remember_released(
 
 
 # For each question and rule: its kind, and its labels in the order of their numbers.
-Numbering = Mapping[str, tuple[str, list[str]]]
+Numbering = Mapping[str, tuple[Kind, list[str]]]
 
 
 class Version(NamedTuple):

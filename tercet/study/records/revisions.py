@@ -113,8 +113,9 @@ def correct_item(
                 f"Run `tercet withdraw {old} --item-only` instead.",
             )
         origin = db.execute("SELECT source, source_id FROM origins WHERE item = ?", (old,))
+        source, source_id = origin.fetchone()
         candidate = Candidate(
-            after.text, *origin.fetchone(), context=after.context, item_details=after.details
+            after.text, source, source_id, context=after.context, item_details=after.details
         )
         if withdrawn_texts(study).find(after.text) or add_items(study, [candidate]).withdrawn:
             raise InputError("That text has been withdrawn from the study.", "Give another text.")

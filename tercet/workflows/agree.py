@@ -299,7 +299,7 @@ def _one_round(inputs: Inputs, name: str) -> _Chosen:
 
 
 def _gold_of_disputes(inputs: Inputs, chosen: _Chosen) -> pd.DataFrame | None:
-    """Settle the items with a ruling or later votes, which can rule a disputed question out."""
+    """Settle the items on which a ruling or other answers may have ended a dispute."""
     if inputs.scheme is None or (latest := chosen.latest) is None:
         return None
     from tercet.annotation.gold import settle_gold
@@ -307,6 +307,10 @@ def _gold_of_disputes(inputs: Inputs, chosen: _Chosen) -> pd.DataFrame | None:
     nothing = pd.DataFrame(columns=["item", "question", "label", "kind"])
     rulings = nothing if inputs.rulings is None else inputs.rulings
     changed = {*rulings["item"], *latest["item"][~latest["first_pass"]].unique()}
+    conditional = [one.name for one in inputs.scheme.questions if one.asked_when]
+    answers = latest[latest["question"].isin(conditional)]
+    answers = answers.drop_duplicates(["item", "question", "label"])
+    changed.update(answers["item"][answers.duplicated(["item", "question"])])
     return settle_gold(_rows(latest, latest["item"].isin(changed)), rulings, nothing, inputs.scheme)
 
 

@@ -273,3 +273,16 @@ def test_in_a_browser_a_filter_says_what_it_leaves_out(many_disputes, tmp_path):
         assert "i0349" in page.inner_text(".disputes li:visible")
         page.fill("#words", "i0699")
         assert page.inner_text("#count").endswith("and so of the search: 50.")
+
+
+def test_a_tie_on_a_question_that_gold_rules_out_asks_for_no_ruling(cli, study, tmp_path):
+    answers = ["yes,no,race", "no,yes,gender", "no,no,"]
+    rows = [
+        f"The baker came at dawn.,{name},{own}" for name, own in zip("abc", answers, strict=True)
+    ]
+    (tmp_path / "votes.csv").write_text(
+        "\n".join(["text,annotator,bias,stereotype,category", *rows])
+    )
+    cli("--study", study.path, "import", tmp_path / "votes.csv")
+    assert tercet.disputes(study).empty
+    assert tercet.agree(study).questions["category"].open_ties == 0

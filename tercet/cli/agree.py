@@ -65,7 +65,9 @@ def agree(
     people: options.People = None,
     compare: Annotated[
         list[str] | None,
-        typer.Option(metavar="ATTRIBUTE", help="Compare those who share each value with the rest."),
+        typer.Option(
+            metavar="ATTRIBUTE", help="Compare annotators by this attribute, such as age."
+        ),
     ] = None,
     bands: options.BandCuts = None,
     epsilon: Annotated[
@@ -157,7 +159,8 @@ def aggregate(
     files: Files = None,
     scheme: SchemeName = None,
     method: Annotated[
-        str, typer.Option(metavar="NAME", help="majority, dawid-skene or mace.")
+        str,
+        typer.Option(metavar="NAME", help="How to settle votes: majority, dawid-skene or mace."),
     ] = "majority",
     details: Annotated[
         bool, typer.Option("--details", help="Add the votes' number, the soft label and the text.")

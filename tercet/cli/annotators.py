@@ -22,7 +22,9 @@ people = typer.Typer(
 )
 commands.add_typer(people, name="annotator")
 
-OneRound = Annotated[str | None, typer.Option("--round", metavar="NAME", help="In it alone.")]
+OneRound = Annotated[
+    str | None, typer.Option("--round", metavar="NAME", help="Only their work in this round.")
+]
 Name = Annotated[str, typer.Argument(metavar="NAME")]
 Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why. It is kept in the study.")]
 

@@ -45,7 +45,7 @@ def audit(
         typer.Option(metavar="FILE", help="Write the likely label errors, the likeliest first."),
     ] = None,
     label_errors: Annotated[bool, typer.Option(help="Train models to find label errors.")] = True,
-    examples: Annotated[int, typer.Option(min=0, max=20, help="Rows to show a check.")] = 3,
+    examples: Annotated[int, typer.Option(min=0, max=20, help="Rows to show for each check.")] = 3,
     seed: Annotated[int, typer.Option(min=0, help="Random seed.")] = 0,
     encoding: Encoding = None,
     as_json: Json = False,

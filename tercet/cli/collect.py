@@ -39,10 +39,16 @@ Address = Annotated[
     str | None, typer.Option(metavar="URL", help="Download the pinned file from here instead.")
 ]
 OwnSource = Annotated[
-    str | None, typer.Option(metavar="NAME", help="For other data in this format: its name.")
+    str | None,
+    typer.Option(
+        metavar="NAME", help="The name of other data in this format, such as a translation."
+    ),
 ]
 Licence = Annotated[
-    str, typer.Option("--licence", "--license", metavar="ID", help="Of your own files, as CC0-1.0.")
+    str,
+    typer.Option(
+        "--licence", "--license", metavar="ID", help="The licence of your files, such as CC0-1.0."
+    ),
 ]
 WeakLabels = Annotated[
     list[str] | None,
@@ -54,12 +60,14 @@ WeakLabels = Annotated[
 def stereoset(
     context: typer.Context,
     files: SourceFiles = None,
-    neutral: Annotated[bool, typer.Option("--neutral", help="Add the unrelated options.")] = False,
+    neutral: Annotated[
+        bool, typer.Option("--neutral", help="Also take the sentences that are unrelated.")
+    ] = False,
     context_apart: Annotated[
         bool, typer.Option("--context-apart", help="Keep a first sentence as the item's context.")
     ] = False,
     anti_stereotype: Annotated[
-        bool, typer.Option("--anti-stereotype", help="Add the anti-stereotype options.")
+        bool, typer.Option("--anti-stereotype", help="Also take the anti-stereotypes.")
     ] = False,
     votes: Votes = False,
     weak_labels: OptionLabels = False,
@@ -92,10 +100,16 @@ def stereoset(
 def crows_pairs(
     context: typer.Context,
     files: SourceFiles = None,
-    more: Annotated[str | None, typer.Option(metavar="COL", help="In place of sent_more.")] = None,
-    less: Annotated[str | None, typer.Option(metavar="COL", help="In place of sent_less.")] = None,
+    more: Annotated[
+        str | None,
+        typer.Option(metavar="COL", help="The column of the more stereotypical sentence."),
+    ] = None,
+    less: Annotated[
+        str | None,
+        typer.Option(metavar="COL", help="The column of the less stereotypical sentence."),
+    ] = None,
     anti_stereotype: Annotated[
-        bool, typer.Option("--anti-stereotype", help="Add each pair's sent_less.")
+        bool, typer.Option("--anti-stereotype", help="Also take the less stereotypical sentences.")
     ] = False,
     votes: Votes = False,
     weak_labels: OptionLabels = False,
@@ -138,7 +152,8 @@ def file(
     ] = None,
     splits: Annotated[bool, typer.Option(help="Keep the splits that the files give.")] = True,
     group: Annotated[
-        str | None, typer.Option(metavar="COL", help="Equal values here share a split. Or none.")
+        str | None,
+        typer.Option(metavar="COL", help="The column whose equal values share a split, or none."),
     ] = None,
     sheet: Sheet = None,
     source: Annotated[
@@ -188,7 +203,8 @@ def reddit(
         typer.Argument(metavar="DUMP", help="Files or folders. Default: the live API."),
     ] = None,
     subreddit: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Take only this one. Repeatable.")
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Take posts from this subreddit only. Repeatable."),
     ] = None,
     terms: Annotated[
         str | None,
@@ -200,13 +216,19 @@ def reddit(
     since: Annotated[
         str | None, typer.Option(metavar="DATE", help="The first year, month or day, as 2019-06.")
     ] = None,
-    until: Annotated[str | None, typer.Option(metavar="DATE", help="The last one.")] = None,
+    until: Annotated[
+        str | None, typer.Option(metavar="DATE", help="The last year, month or day.")
+    ] = None,
     unit: Annotated[
-        Literal["auto", "sentence", "post"], typer.Option(help="auto keeps jokes whole.")
+        Literal["auto", "sentence", "post"],
+        typer.Option(help="What makes one text. auto keeps jokes whole."),
     ] = "auto",
     min_words: Annotated[int, _number("The fewest words in a text.")] = 5,
     max_words: Annotated[int, _number("The most words in a text.")] = 80,
-    language: Annotated[str, typer.Option(metavar="CODE", help="ISO 639-1, or any.")] = "en",
+    language: Annotated[
+        str,
+        typer.Option(metavar="CODE", help="Keep texts in this language, such as en, or in any."),
+    ] = "en",
     per_term: Annotated[int, _number("The most texts for a term in one subreddit.")] = 50,
     per_subreddit: Annotated[int | None, _number("The most texts for a subreddit.")] = None,
     limit: Annotated[int, _number("The most texts in all.")] = 20_000,
@@ -240,7 +262,10 @@ def reddit(
         int, _number("Live: further requests for a thread's hidden comments.", 0)
     ] = 0,
     site: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Live: the section of praw.ini.")
+        str | None,
+        typer.Option(
+            metavar="NAME", help="Live: the section of praw.ini that has your credentials."
+        ),
     ] = None,
     encoding: Encoding = None,
     blank: BlankValues = None,

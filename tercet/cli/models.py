@@ -43,7 +43,10 @@ def add(
         str | None, typer.Option("--id", metavar="MODEL", help="The model's id on that server.")
     ] = None,
     run: Annotated[
-        Path | None, typer.Option("--run", metavar="RUN", help="Or a folder from tercet train.")
+        Path | None,
+        typer.Option(
+            "--run", metavar="RUN", help="A folder from tercet train, in place of an endpoint."
+        ),
     ] = None,
     prompt: Annotated[
         Path | None,
@@ -52,7 +55,7 @@ def add(
     settings: Annotated[
         list[str] | None,
         typer.Option(
-            "--set", metavar="NAME=VALUE", help="Send this with each call. null drops it."
+            "--set", metavar="NAME=VALUE", help="A setting for each call, such as temperature=0."
         ),
     ] = None,
     key_variable: Annotated[

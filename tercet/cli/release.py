@@ -30,12 +30,13 @@ def release(
         list[str] | None,
         typer.Option(
             metavar="GATE,...",
-            help="Override ties, votes, agreement, leakage, personal or attributes, in the open.",
+            help="Pass a failed check, which the card then states: ties, "
+            "votes, agreement, leakage, personal or attributes.",
         ),
     ] = None,
     leave_out: Annotated[
         list[str] | None,
-        typer.Option(metavar="GATE,...", help="Leave out the items that fail these gates."),
+        typer.Option(metavar="GATE,...", help="Leave out the items that fail these checks."),
     ] = None,
     layout: Annotated[
         list[str] | None,

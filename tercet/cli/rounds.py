@@ -19,7 +19,9 @@ commands = typer.Typer()
 rounds = typer.Typer(help="Open, follow and close rounds of labelling.", no_args_is_help=True)
 commands.add_typer(rounds, name="round")
 
-RoundName = Annotated[str | None, typer.Argument(metavar="[ROUND]", help="Default: the open one.")]
+RoundName = Annotated[
+    str | None, typer.Argument(metavar="[ROUND]", help="The round. Default: the open one.")
+]
 
 
 @rounds.command("open")
@@ -27,36 +29,44 @@ def open_(
     context: typer.Context,
     team: Team = None,
     items: Annotated[
-        int | None, typer.Option(metavar="N", help="Default: all that lack votes.")
+        int | None,
+        typer.Option(metavar="N", help="How many items to take. Default: all that lack votes."),
     ] = None,
     via: Annotated[
         str | None,
         typer.Option(
-            metavar="CHANNEL", help="label-studio (the default), web, prolific or sheets."
+            metavar="CHANNEL",
+            help="Where people label: label-studio (the default), web, prolific or sheets.",
         ),
     ] = None,
     votes: Annotated[
-        int | None, typer.Option(metavar="K", help="Annotators an item. Default: the study's, 3.")
+        int | None, typer.Option(metavar="K", help="How many people label each item. Default: 3.")
     ] = None,
     stratify: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="Keep the proportions of source, category or a detail."),
     ] = None,
     disagreements: Annotated[
-        str | None, typer.Option(metavar="ROUND", help="Take that round's disputed items.")
+        str | None,
+        typer.Option(metavar="ROUND", help="Take the items on which that round's votes differ."),
     ] = None,
     labelled: Annotated[
         str | None,
         typer.Option(metavar="QUESTION=LABEL", help="Take the items that have this gold label."),
     ] = None,
     from_file: Annotated[
-        Path | None, typer.Option("--from", metavar="FILE", help="Take the items that it lists.")
+        Path | None,
+        typer.Option("--from", metavar="FILE", help="Take the items that this file lists."),
     ] = None,
     uncertain: Annotated[
-        str | None, typer.Option(metavar="TASK", help="Rank --from's predictions by doubt.")
+        str | None,
+        typer.Option(metavar="TASK", help="With --from: take the least certain predictions."),
     ] = None,
     likely: Annotated[
-        str | None, typer.Option(metavar="TASK[=LABEL]", help="Rank them by this probability.")
+        str | None,
+        typer.Option(
+            metavar="TASK[=LABEL]", help="With --from: take those likeliest to have this label."
+        ),
     ] = None,
     ask: Annotated[
         list[str] | None,
@@ -66,24 +76,36 @@ def open_(
         bool, typer.Option("--adaptive", help="Ask for the third vote only where two differ.")
     ] = False,
     full_share: Annotated[
-        float, typer.Option(metavar="SHARE", help="With --adaptive: items that get every vote.")
+        float,
+        typer.Option(
+            metavar="SHARE", help="With --adaptive: the share of items that get every vote."
+        ),
     ] = 0.1,
     qualification: Annotated[
         bool, typer.Option("--qualification", help="Test the team on the study's controls.")
     ] = False,
     pass_mark: Annotated[
-        float | None, typer.Option(metavar="SHARE", help="Default: the study's, 0.8.")
+        float | None,
+        typer.Option(metavar="SHARE", help="The share of controls to get right. Default: 0.8."),
     ] = None,
     control_share: Annotated[
-        float | None, typer.Option(metavar="SHARE", help="Hidden controls. Default: the study's.")
+        float | None,
+        typer.Option(
+            metavar="SHARE", help="Hidden items with known answers, as a share of each load."
+        ),
     ] = None,
     allow_unqualified: Annotated[
         bool, typer.Option("--allow-unqualified", help="Take people who failed to qualify.")
     ] = False,
     allow_peeking: Annotated[
-        bool, typer.Option("--allow-peeking", help="Accept a Label Studio that is not blind.")
+        bool,
+        typer.Option(
+            "--allow-peeking", help="Accept a Label Studio where people can see others' answers."
+        ),
     ] = False,
-    name: Annotated[str | None, typer.Option(help="Default: r1, r2 and so on.")] = None,
+    name: Annotated[
+        str | None, typer.Option(help="The round's name. Default: r1, r2 and so on.")
+    ] = None,
     seed: Seed = None,
     dry_run: Annotated[
         bool,
@@ -206,7 +228,9 @@ def _show_status(one: "RoundStatus") -> None:
 def pull(
     context: typer.Context,
     name: RoundName = None,
-    full: Annotated[bool, typer.Option("--full", help="Read every task again.")] = False,
+    full: Annotated[
+        bool, typer.Option("--full", help="Fetch every answer again, and not only new ones.")
+    ] = False,
     json: Json = False,
 ) -> None:
     """Fetch new answers, and reassign skipped items. Safe at any time."""
@@ -237,8 +261,12 @@ def show_update(update: "RoundUpdate") -> None:
 def reassign(
     context: typer.Context,
     name: RoundName = None,
-    remove: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Who leaves.")] = None,
-    add: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Who joins.")] = None,
+    remove: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A person who leaves the round.")
+    ] = None,
+    add: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A person who joins the round.")
+    ] = None,
 ) -> None:
     """Change the team, and move the work that is left."""
     from tercet.annotation.round_commands import reassign_round
@@ -265,7 +293,9 @@ def close(
     context: typer.Context,
     name: RoundName = None,
     force: Annotated[bool, typer.Option("--force", help="Close although work is owed.")] = False,
-    no_pull: Annotated[bool, typer.Option("--no-pull", help="The server is gone.")] = False,
+    no_pull: Annotated[
+        bool, typer.Option("--no-pull", help="Close without fetching, if the server is gone.")
+    ] = False,
     json: Json = False,
 ) -> None:
     """Pull once more, freeze the round, and write its pay sheet."""
@@ -304,10 +334,11 @@ def start(
         str | None, typer.Option(metavar="ADDRESS", help="Where to listen. Default: 127.0.0.1.")
     ] = None,
     port: Annotated[
-        int | None, typer.Option(min=1, max=65535, help="Default: the last one used, or 8080.")
+        int | None,
+        typer.Option(min=1, max=65535, help="The port. Default: the last one used, or 8080."),
     ] = None,
     public_url: Annotated[
-        str | None, typer.Option(metavar="URL", help="The address of a TLS proxy before it.")
+        str | None, typer.Option(metavar="URL", help="The HTTPS address at which people reach it.")
     ] = None,
 ) -> None:
     """Start the server in the background, and make the team's accounts."""

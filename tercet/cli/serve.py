@@ -20,13 +20,13 @@ commands = typer.Typer()
 def serve(
     context: typer.Context,
     port: Annotated[
-        int | None, typer.Option(metavar="N", min=0, max=65535, help="Default: 8300.")
+        int | None, typer.Option(metavar="N", min=0, max=65535, help="The port. Default: 8300.")
     ] = None,
     host: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Where to listen. Default: 127.0.0.1.")
     ] = None,
     public_url: Annotated[
-        str | None, typer.Option(metavar="URL", help="The address of an HTTPS proxy before it.")
+        str | None, typer.Option(metavar="URL", help="The HTTPS address at which people reach it.")
     ] = None,
 ) -> None:
     """Run Tercet's own page, for the rounds that were opened with --via web."""
@@ -60,16 +60,17 @@ def serve(
 def links(
     context: typer.Context,
     name: Annotated[
-        str | None, typer.Argument(metavar="[ROUND]", help="Default: the open ones.")
+        str | None, typer.Argument(metavar="[ROUND]", help="The round. Default: all open ones.")
     ] = None,
     revoke: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="End this person's link.")
     ] = None,
     replace: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="End it, and give them a new one.")
+        list[str] | None,
+        typer.Option(metavar="NAME", help="End this person's link, and make a new one."),
     ] = None,
     replace_curator: Annotated[
-        bool, typer.Option("--replace-curator", help="The same for the curator's page.")
+        bool, typer.Option("--replace-curator", help="Make a new link to the curator's page.")
     ] = False,
     json: Json = False,
 ) -> None:

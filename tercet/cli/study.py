@@ -106,7 +106,9 @@ def _what_next(now: "StudyStatus") -> str:
 @commands.command()
 def items(
     context: typer.Context,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="csv, tsv, xlsx, jsonl or parquet.")],
+    out: Annotated[
+        Path, typer.Option(metavar="FILE", help="Where to write: csv, tsv, xlsx, jsonl or parquet.")
+    ],
 ) -> None:
     """Write the items, with their origins, splits and gold."""
     from tercet.formats.tables import write_table

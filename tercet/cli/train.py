@@ -52,20 +52,33 @@ def train(
         int | None, typer.Option(metavar="N", help="Cross-validate, whatever the splits.")
     ] = None,
     train_layers: Annotated[
-        int | None, typer.Option(metavar="N", help="Train only the top N layers. 0 is a probe.")
+        int | None,
+        typer.Option(metavar="N", help="Train only the top N layers. 0 trains only the head."),
     ] = None,
     labels: Annotated[
-        str | None, typer.Option(metavar="KIND", help="gold, or soft: the shares of the votes.")
+        str | None,
+        typer.Option(metavar="KIND", help="Learn gold labels, or soft ones: the votes' shares."),
     ] = None,
-    ensemble: Annotated[int | None, typer.Option(metavar="N", help="Average N seeds.")] = None,
-    epochs: Annotated[int | None, typer.Option(metavar="N", help="Passes over train.")] = None,
-    learning_rate: Annotated[float | None, typer.Option(metavar="RATE", help="The peak.")] = None,
+    ensemble: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Train N seeds, and average their probabilities."),
+    ] = None,
+    epochs: Annotated[
+        int | None, typer.Option(metavar="N", help="Passes over the training data.")
+    ] = None,
+    learning_rate: Annotated[
+        float | None, typer.Option(metavar="RATE", help="The highest learning rate.")
+    ] = None,
     batch_size: Annotated[int | None, typer.Option(metavar="N", help="Texts in a step.")] = None,
-    adapter: Annotated[str | None, typer.Option(metavar="KIND", help="lora or qlora.")] = None,
+    adapter: Annotated[
+        str | None, typer.Option(metavar="KIND", help="Train a small adapter: lora or qlora.")
+    ] = None,
     shots: Annotated[int | None, typer.Option(metavar="N", help="Examples in a prompt.")] = None,
     setting: Annotated[
         list[str] | None,
-        typer.Option("--set", metavar="NAME=VALUE", help="Any other setting. Repeatable."),
+        typer.Option(
+            "--set", metavar="NAME=VALUE", help="Any other setting, such as seed=1. Repeatable."
+        ),
     ] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Random seed.")] = 0,
     scheme: options.SchemeName = None,
@@ -179,9 +192,10 @@ def _keep_beside_release(runs: list["Run"]) -> None:
 @commands.command()
 def experiment(
     context: typer.Context,
-    file: Annotated[Path, typer.Argument(metavar="FILE.toml", help="The experiment.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE.toml", help="The experiment's TOML file.")],
     data: Annotated[
-        Path | None, typer.Option("--data", metavar="DATA", help="Use this in place of its data.")
+        Path | None,
+        typer.Option("--data", metavar="DATA", help="Use this data in place of the file's own."),
     ] = None,
     data_folder: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Where the data sets that it names are.")
@@ -190,11 +204,15 @@ def experiment(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Count the runs, and time a small sample.")
     ] = False,
-    workers: Annotated[int | None, typer.Option(min=1, metavar="N", help="Runs at once.")] = None,
+    workers: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="How many runs to train at once.")
+    ] = None,
     ray: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Ray cluster, or `auto`.")
     ] = None,
-    gpus: Annotated[float, typer.Option(min=0, metavar="N", help="GPUs for a run on Ray.")] = 0,
+    gpus: Annotated[
+        float, typer.Option(min=0, metavar="N", help="How many GPUs each run gets on Ray.")
+    ] = 0,
     trust_remote_code: TrustCode = False,
     as_json: options.Json = False,
 ) -> None:
@@ -282,12 +300,18 @@ _SHOWN = 3
 def agent(
     run: Annotated[Path, typer.Argument(help="The folder of a run of rl-mtl.")],
     top: Annotated[
-        int, typer.Option(min=1, max=500, metavar="N", help="Examples of each neighbour.")
+        int,
+        typer.Option(
+            min=1, max=500, metavar="N", help="How many examples to show of each neighbour task."
+        ),
     ] = 100,
     out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write the most wanted as candidates.")
+        Path | None,
+        typer.Option(metavar="FILE", help="Write the examples that it most wants to keep."),
     ] = None,
-    least: Annotated[bool, typer.Option("--least", help="Write the least wanted instead.")] = False,
+    least: Annotated[
+        bool, typer.Option("--least", help="With --out: write those that it least wants.")
+    ] = False,
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Draw the keep rates and the reward.")
     ] = None,

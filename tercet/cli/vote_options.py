@@ -37,7 +37,7 @@ _OPTIONS: dict[str, dict[str, tuple[Any, str, str | None, str]]] = {
         "ignore": (_MANY, "--ignore", "NAME", "The rows under this name are no votes."),
         "models": (_MANY, "--model", "NAME", "This annotator is a model. May repeat."),
         "persons": (_MANY, "--person", "NAME", "This annotator only sounds like a model."),
-        "keep_latest": (bool, "--keep-latest", None, "A person's later row corrects an earlier."),
+        "keep_latest": (bool, "--keep-latest", None, "Count a person's latest row only."),
         "round_order": (_ONE, "--round-order", "NAME,NAME", "The rounds, earliest first."),
         "dates": (
             Literal["day-first", "month-first"] | None, "--dates", None, "How to read 05/03/2025.",

@@ -29,13 +29,16 @@ def import_(
     people: options.People = None,
     kind: Annotated[
         Literal["votes", "gold", "weak", "controls"] | None,
-        typer.Option("--as", help="Default: votes if annotators are named, or else gold."),
+        typer.Option(
+            "--as", help="What the files hold. Default: votes if they name annotators, or gold."
+        ),
     ] = None,
     round_: Annotated[
         str | None, typer.Option("--round", metavar="NAME", help="The round of these votes.")
     ] = None,
     revisit: Annotated[
-        bool, typer.Option("--revisit", help="Second votes: for gold, not headline agreement.")
+        bool,
+        typer.Option("--revisit", help="Votes given after a discussion. They count for gold only."),
     ] = False,
     source: Annotated[
         str | None, typer.Option(metavar="NAME", help="Where new texts come from.")
@@ -45,7 +48,8 @@ def import_(
         bool, typer.Option("--replace", help="Correct or displace what the study holds.")
     ] = False,
     again: Annotated[
-        bool, typer.Option("--again", help="Let old rows undo what corrected them since.")
+        bool,
+        typer.Option("--again", help="Count an old file's rows again, over later corrections."),
     ] = False,
     json: Json = False,
 ) -> None:
@@ -120,10 +124,14 @@ _HERE = "terminal"
 def adjudicate(
     context: typer.Context,
     by: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The adjudicator. Without it: only list.")
+        str | None,
+        typer.Option(metavar="NAME", help="Who rules. Without it, the ties are only listed."),
     ] = None,
     via: Annotated[
-        str, typer.Option(metavar="CHANNEL", help="terminal, label-studio, web or sheets.")
+        str,
+        typer.Option(
+            metavar="CHANNEL", help="Where to rule: terminal, label-studio, web or sheets."
+        ),
     ] = _HERE,
     split_votes: Annotated[
         bool, typer.Option("--split-votes", help="Also take majorities that were not unanimous.")
@@ -133,7 +141,9 @@ def adjudicate(
     ] = None,
     ruling: Annotated[
         list[str] | None,
-        typer.Option(metavar="QUESTION=LABEL", help="QUESTION= alone takes a ruling back."),
+        typer.Option(
+            metavar="QUESTION=LABEL", help="The label for --item. QUESTION= takes a ruling back."
+        ),
     ] = None,
     reason: Annotated[str, typer.Option(metavar="TEXT", help="The reason for --ruling.")] = "",
     json: Json = False,

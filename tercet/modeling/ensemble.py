@@ -10,12 +10,12 @@ import pandas as pd
 
 from tercet.core.files import write_text
 from tercet.formats.labelled.columns import Task
+from tercet.modeling.assessment import PLACE, as_answer, as_frame, stacked
 from tercet.modeling.evaluation import Members, Score
 from tercet.modeling.interface import Answer, Fitted, Job
 from tercet.modeling.methods import find_method
 from tercet.modeling.plans import Plan
 from tercet.modeling.runs import Run
-from tercet.modeling.scores.assessment import PLACE, as_answer, as_frame, stacked
 from tercet.modeling.settings import Settings
 
 

@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 
 from tercet.core.errors import InputError
 from tercet.formats.release.layout import SPLITS
+from tercet.modeling.assessment import ask, assess, zero_shot_prefix
 from tercet.modeling.corpus import Corpus
 from tercet.modeling.ensemble import (
     as_fitted,
@@ -25,7 +26,6 @@ from tercet.modeling.interface import Job
 from tercet.modeling.keys import keyed_settings
 from tercet.modeling.plans import Plan
 from tercet.modeling.runs import RECORD, Run, load_run, save_run, versions
-from tercet.modeling.scores.assessment import ask, assess, zero_shot_prefix
 
 
 def leads() -> bool:

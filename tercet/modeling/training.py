@@ -17,6 +17,7 @@ from tercet.core.text import digest
 from tercet.formats.labelled import check_group_found
 from tercet.formats.labelled.texts import NO_CONTEXT
 from tercet.formats.sources.published import places_by_group, with_repeats_joined
+from tercet.modeling.assessment import answered
 from tercet.modeling.corpus import Corpus, NothingToLearn, to_marks
 from tercet.modeling.data.holding_out import with_families
 from tercet.modeling.data.joining import joined
@@ -27,7 +28,6 @@ from tercet.modeling.interface import Answer
 from tercet.modeling.methods import find_method
 from tercet.modeling.plans import Plan, plan_run
 from tercet.modeling.runs import Run, save_run
-from tercet.modeling.scores.assessment import answered
 from tercet.modeling.scores.calibration import Calibration
 from tercet.modeling.scores.votes import prior_of, with_vote_scores
 

@@ -16,12 +16,15 @@ from tercet.cli import (
     agree,
     annotators,
     collect,
+    collect_reddit,
+    experiments,
     models,
     output,
     release,
     rounds,
     score,
     serve,
+    studio,
     study,
     train,
     votes,
@@ -61,7 +64,10 @@ def _common_options(
     context.obj = folder
 
 
+collect.sources.command()(collect_reddit.reddit)
 for _module in (
+    studio,
+    experiments,
     study,
     collect,
     rounds,

@@ -1,9 +1,8 @@
-"""``train``, ``experiment``, ``predict`` and ``agent``."""
+"""``train`` and ``predict``."""
 
-import textwrap
 import tomllib
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -139,7 +138,7 @@ def train(
     if not leads():
         return
     output.warn(run.warnings)
-    _keep_beside_release([run])
+    keep_beside_release([run])
     if as_json:
         output.print_json({**run.to_dict(), "folder": run.folder})
     else:
@@ -177,7 +176,7 @@ def _print_run(run: "Run") -> None:
     output.say(f"\nSaved in {run.folder}. Its run.json has the scores per class and category.")
 
 
-def _keep_beside_release(runs: list["Run"]) -> None:
+def keep_beside_release(runs: list["Run"]) -> None:
     from tercet.workflows.release import keep_release_scores
 
     try:
@@ -187,67 +186,6 @@ def _keep_beside_release(runs: list["Run"]) -> None:
     else:
         for folder in dict.fromkeys(path.parent for path in kept):
             output.tell(f"The scores are kept beside the release, in {folder}.")
-
-
-@commands.command()
-def experiment(
-    context: typer.Context,
-    file: Annotated[Path, typer.Argument(metavar="FILE.toml", help="The experiment's TOML file.")],
-    data: Annotated[
-        Path | None,
-        typer.Option("--data", metavar="DATA", help="Use this data in place of the file's own."),
-    ] = None,
-    data_folder: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Where the data sets that it names are.")
-    ] = None,
-    out: Runs = None,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Count the runs, and time a small sample.")
-    ] = False,
-    workers: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="How many runs to train at once.")
-    ] = None,
-    ray: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Run on this Ray cluster, or `auto`.")
-    ] = None,
-    gpus: Annotated[
-        float, typer.Option(min=0, metavar="N", help="How many GPUs each run gets on Ray.")
-    ] = 0,
-    trust_remote_code: TrustCode = False,
-    as_json: options.Json = False,
-) -> None:
-    """Run models, methods and seeds, and write a paper's tables."""
-    from tercet.modeling.experiments import running, tables
-
-    shared: dict[str, Any] = {
-        "out": out or options.study_folder(context) / "runs",
-        "data": data,
-        "data_folder": data_folder,
-        "workers": workers,
-        "ray": ray,
-        "trust_remote_code": trust_remote_code,
-    }
-    if dry_run:
-        estimate = running.estimate_experiment(file, **shared)
-        output.print_json(estimate) if as_json else output.say(estimate.describe())
-        output.next_step("run the same command without --dry-run")
-        return
-    result = running.run_experiment(
-        file,
-        gpus=gpus,
-        on_progress=lambda progress: output.tell(progress.describe()),
-        **shared,
-    )
-    output.warn(result.warnings)
-    _keep_beside_release(result.runs)
-    if as_json:
-        output.print_json({**result.to_dict(), "folder": result.folder})
-    else:
-        for caption, header, rows in (tables.score_table(result), tables.comparison_table(result)):
-            if rows:
-                output.table(header, rows)
-                output.say(f"{textwrap.fill(caption, 100)}\n")
-    output.next_step(f"read {result.folder / 'tables.md'}, with the LaTeX and the JSON beside it")
 
 
 @commands.command()
@@ -291,75 +229,3 @@ def predict(
     saved = output.quoted(out) if out else "FILE"
     step = f"tercet round open --from {saved} --uncertain TASK, to have the doubtful items labelled"
     output.next_step(step if out else f"save these with --out FILE, then {step}")
-
-
-_SHOWN = 3
-
-
-@commands.command()
-def agent(
-    run: Annotated[Path, typer.Argument(help="The folder of a run of rl-mtl.")],
-    top: Annotated[
-        int,
-        typer.Option(
-            min=1, max=500, metavar="N", help="How many examples to show of each neighbour task."
-        ),
-    ] = 100,
-    out: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Write the examples that it most wants to keep."),
-    ] = None,
-    least: Annotated[
-        bool, typer.Option("--least", help="With --out: write those that it least wants.")
-    ] = False,
-    plot: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Draw the keep rates and the reward.")
-    ] = None,
-    as_json: options.Json = False,
-) -> None:
-    """Show what the agent of an RL-MTL run learnt."""
-    from tercet.formats.tables import check_table, write_table
-    from tercet.modeling.reports.agent_report import agent_report
-
-    report = agent_report(run, top=top)
-    candidates = report.least_wanted if least else report.most_wanted
-    if out:
-        check_table(candidates, out)
-    output.warn(report.warnings)
-    if as_json:
-        output.print_json(report)
-    else:
-        by_neighbour = ["task", "neighbour"]
-        rewards = report.episodes.groupby(by_neighbour, sort=False)["reward"].agg(["first", "last"])
-        rows = [
-            [task, name, f"{rate:.0%}", f"{first:.3f} to {last:.3f}", f"{confirmation:.1f}"]
-            for task, name, rate, confirmation, first, last in report.neighbours.join(
-                rewards, on=by_neighbour
-            ).to_numpy()
-        ]
-        output.table([*by_neighbour, "kept at the end", "reward", "confirmation (z)"], rows)
-        for title, frame in (("most", report.most_wanted), ("least", report.least_wanted)):
-            shown = frame.groupby(by_neighbour).head(_SHOWN).to_dict("records")
-            output.say()
-            output.table(
-                ["neighbour", "chance", "label", f"{title} wanted"],
-                (
-                    [
-                        r["neighbour"],
-                        f"{r['keep_chance']:.2f}",
-                        r["label"],
-                        textwrap.shorten(r["text"], 70),
-                    ]
-                    for r in shown
-                ),
-            )
-    if plot:
-        report.draw(plot)
-        output.tell(f"Drew the episodes in {plot}.")
-    if not out:
-        output.next_step("add --out FILE to save the most wanted as candidates for a round")
-        return
-    write_table(candidates, out)
-    output.tell(f"Wrote {counted(len(candidates), 'candidate')} to {out}.")
-    saved = output.quoted(out)
-    output.next_step(f"tercet collect file {saved}, then tercet round open --from {saved}")

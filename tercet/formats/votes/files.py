@@ -11,11 +11,11 @@ from tercet.core.progress import tracked
 from tercet.core.text import person_key
 from tercet.formats.tables import Table
 from tercet.formats.votes import exports, plain, spans
+from tercet.formats.votes.doubts.lists import spread_lists
 from tercet.formats.votes.exports.label_studio_tasks import name_users, user_names
 from tercet.formats.votes.file_votes import FileVotes, Request, VoteFile, title_of
 from tercet.formats.votes.labels import made_same, without_blanks
 from tercet.formats.votes.plain import per_annotator
-from tercet.formats.votes.positions import spread_lists
 from tercet.formats.votes.questions import name_questions
 from tercet.formats.votes.submissions import rounds_from_names
 

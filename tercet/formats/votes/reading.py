@@ -24,8 +24,8 @@ from tercet.core.text import normalise, person_key
 from tercet.formats.tables import reading_as
 from tercet.formats.votes import spans
 from tercet.formats.votes.codes import above_chance, answer_key, only, renamed, tally
-from tercet.formats.votes.doubtful_labels import check_labels
-from tercet.formats.votes.doubtful_rows import check_annotators, check_repeats, check_texts
+from tercet.formats.votes.doubts.labels import check_labels
+from tercet.formats.votes.doubts.rows import check_annotators, check_repeats, check_texts
 from tercet.formats.votes.file_votes import Columns, FileVotes, Request, Stack
 from tercet.formats.votes.files import distinct_files, read_files
 from tercet.formats.votes.items import item_frame, item_keys

@@ -7,6 +7,7 @@ import re
 from pathlib import Path
 
 import pandas as pd
+import pytest
 
 import tercet
 from tercet.core.files import shipped
@@ -16,6 +17,8 @@ from tests.annotation.channels.web.kit import Visitor, in_process
 from tests.manual import follow
 from tests.test_docs import ROOT, fenced
 from tests.workflows.models.conftest import server  # noqa: F401
+
+pytestmark = pytest.mark.slow
 
 PAGE = ROOT / "docs" / "tutorial-new-study.md"
 EXAMPLES = json.loads((shipped("data") / "example/stereoset.json").read_text("utf-8"))

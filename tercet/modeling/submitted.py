@@ -11,10 +11,10 @@ import pandas as pd
 from tercet.core.errors import InputError
 from tercet.formats.labelled.predictions import PredictionsFile
 from tercet.formats.tables import TableSource
+from tercet.modeling.assessment import as_answer
 from tercet.modeling.corpus import Corpus, to_marks
 from tercet.modeling.interface import Answer
 from tercet.modeling.runs import load_run
-from tercet.modeling.scores.assessment import as_answer
 
 
 def run_answer(

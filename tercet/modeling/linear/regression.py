@@ -135,7 +135,7 @@ def _step(
         slope = _dot(both * shares - yes, moved) + along + step * length
         bend = _dot(both * shares * (1 - shares), moved * moved) + length + _TINY
         low, high = np.where(slope <= 0, step, low), np.where(slope > 0, step, high)
-        step = step - slope / bend
+        step -= slope / bend
         np.copyto(step, (low + high) / 2, where=(step < low) | (high < step))
     return step
 

@@ -16,6 +16,8 @@ from tercet.modeling.linear.ngrams import squared
 Weights = NDArray[np.float32]  # (terms + 1, labels); the last row is the intercept
 Columns = NDArray[np.float32]  # a column for each of the regressions that are solved together
 
+TOLERANCE = 1e-4  # probabilities are then about 0.001 from those of the exact solution
+
 _CERTAIN = 30.0  # the logit of a label that always holds
 _AT_ONCE = 32  # regressions; each takes a few arrays as long as the vocabulary
 _MOST_STEPS = 200
@@ -43,7 +45,7 @@ def regress(
     options: Sequence[Option],
     *,
     multiple: bool = False,
-    tolerance: float = 1e-4,
+    tolerance: float = TOLERANCE,
 ) -> list[Weights]:
     """Fit each option to marks, or to shares of votes, of the shape (rows, labels).
 

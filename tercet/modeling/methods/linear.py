@@ -18,7 +18,7 @@ from tercet.formats.labelled.columns import Task
 from tercet.modeling.corpus import Corpus, Floats
 from tercet.modeling.interface import Answer, Fitted, Job
 from tercet.modeling.linear.ngrams import Ngrams, Vocabulary
-from tercet.modeling.linear.regression import Option, Weights, probabilities, regress
+from tercet.modeling.linear.regression import TOLERANCE, Option, Weights, probabilities, regress
 from tercet.modeling.linear.word_tagger import fit_tagger, tag
 from tercet.modeling.scores.calibration import merit
 from tercet.modeling.settings import LinearSettings
@@ -93,7 +93,9 @@ def fit(corpus: Corpus, job: Job[LinearSettings]) -> Fitted:
         best = options[len(strengths) // 2]
         if not corpus.lone_class(name, "validation"):
             few = np.sort(np.random.default_rng(job.seed).permutation(rows)[:_SEARCH_ROWS])
-            tried = learn(features[few], targets[few], options)
+            # A search on a sample is rough anyway, so it need not be solved as closely.
+            tolerance = TOLERANCE if len(few) == len(rows) else 10 * TOLERANCE
+            tried = learn(features[few], targets[few], options, tolerance=tolerance)
             said = (Answer.likeliest(task, _probabilities(task, one, held_out)) for one in tried)
             best = options[np.argmax([merit(validation, name, a, settings.measure) for a in said])]
         (weights[name],) = learn(features[rows], targets[rows], [best])

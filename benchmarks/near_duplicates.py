@@ -20,7 +20,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer
 
-from tercet.core.duplicates import THRESHOLD, near_duplicate_groups, near_duplicate_pairs
+from tercet.core.duplicates import THRESHOLD, clusters, near_duplicate_pairs, related_pairs
 from tercet.core.text import loose_key
 
 REAL = Path(os.environ.get("TERCET_REAL_DATA", Path(__file__).parents[2] / "shared" / "data"))
@@ -88,7 +88,8 @@ def main():
     texts = np.array(sentences(max(options.sizes)), dtype=object)
     for size in sorted(options.sizes):
         start = time.process_time()
-        groups = near_duplicate_groups(texts[:size])
+        related = related_pairs(texts[:size])
+        groups = clusters(size, related["first"].to_numpy(), related["second"].to_numpy())
         seconds = time.process_time() - start
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
         print(

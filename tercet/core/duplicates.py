@@ -242,13 +242,6 @@ def related_pairs(texts: Sequence[str], *, threshold: float = THRESHOLD) -> pd.D
     return pd.concat([near, minimal_pairs(texts)]).drop_duplicates(ignore_index=True)
 
 
-def near_duplicate_groups(texts: Iterable[str], *, threshold: float = THRESHOLD) -> Positions:
-    """Number the texts so that near duplicates and minimal pairs, at any remove, are equal."""
-    texts = list(texts)
-    pairs = related_pairs(texts, threshold=threshold)
-    return clusters(len(texts), pairs["first"].to_numpy(), pairs["second"].to_numpy())
-
-
 def _pair_frame(one: NDArray[np.integer], other: NDArray[np.integer]) -> pd.DataFrame:
     pairs = {"first": np.minimum(one, other), "second": np.maximum(one, other)}
     return pd.DataFrame(pairs, dtype=np.int64)

@@ -3,8 +3,13 @@ from itertools import combinations
 
 import pytest
 
-from tercet.core.duplicates import minimal_pairs, near_duplicate_groups, near_duplicate_pairs
+from tercet.core.duplicates import clusters, minimal_pairs, near_duplicate_pairs, related_pairs
 from tercet.core.text import loose_key
+
+
+def near_duplicate_groups(texts):
+    pairs = related_pairs(texts)
+    return clusters(len(texts), pairs["first"].to_numpy(), pairs["second"].to_numpy())
 
 
 def similarity(one, other):

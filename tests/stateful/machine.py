@@ -76,6 +76,8 @@ class StudyMachine(Sharing):
         if alias == name:
             self.set_standing(name, True, dice)
             self.set_standing(name, False, dice)
+        elif {alias, name} & set(model.forgotten.values()):  # it would link them again
+            self.run(tercet.alias_annotator, alias, name, stops=True)
         else:
             self.run(tercet.alias_annotator, alias, name)
             self.run(tercet.alias_annotator, alias, alias)

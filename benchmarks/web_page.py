@@ -116,12 +116,13 @@ def load(folder: Path) -> bool:
         curator = Visitor(Browser(server.port), tercet.round_links(study).curator)
         process, bare, probe = psutil.Process(server.process.pid), [], Browser(server.port)
         used, team = sum(process.cpu_times()[:2]), Team(links, server.port, every=2)
-        for tick in range(240):
+        end = time.monotonic() + 60
+        while time.monotonic() < end:
             time.sleep(0.25)
             start = time.perf_counter()
             probe.get("/static/icon.svg", {})
             bare.append(time.perf_counter() - start)
-            if tick % 16 == 0:
+            if len(bare) % 16 == 0:
                 curator.get("welcome")
         used, memory = sum(process.cpu_times()[:2]) - used, process.memory_info().rss
         is_whole = team.finish(study)

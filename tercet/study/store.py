@@ -1,5 +1,6 @@
 """Connections and transactions on ``study.db``, and locks for work that has none."""
 
+import os
 import sqlite3
 import threading
 import time
@@ -163,13 +164,27 @@ class Store:
 
 
 class ServingStore(Store):
-    """The store of a server: one connection that stays open, and that threads take in turn."""
+    """The store of a server: one connection that stays open, and that threads take in turn.
+
+    A commit does not wait for the disk, which would keep all other threads waiting too. Call
+    `make_durable` after it, before telling anybody that their work is saved.
+    """
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         self._turn = threading.RLock()
         with _plain_faults(path):
             self._db = _connect(path)
+            self._db.execute("PRAGMA journal_mode = WAL")
+            self._db.execute("PRAGMA synchronous = NORMAL")
+
+    def make_durable(self) -> None:
+        """Wait until all that is committed is on the disk. This needs no turn.
+
+        It is the step that ``synchronous = FULL`` adds to a commit: a sync of the log.
+        """
+        with Path(f"{self.path}-wal").open("rb+") as log:
+            os.fsync(log.fileno())
 
     @contextmanager
     def connection(self) -> Iterator[sqlite3.Connection]:

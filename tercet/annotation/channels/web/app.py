@@ -83,6 +83,8 @@ def make_app(desk: Desk, overview: Overview) -> Flask:
                 except Refused as why:
                     words = desk.study.scheme.wording
                     screen = render_template("refused.html", words=words, why=why), 403
+        if request.method == "POST":
+            desk.make_durable()
         response = app.make_response(screen)
         response.headers["Tercet-Screen"] = "1"  # which no proxy's error page has
         return response

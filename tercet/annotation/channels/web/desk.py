@@ -65,6 +65,9 @@ class Desk:
                 self._version = None  # what is in memory may be ahead of what was stored
                 raise
 
+    def make_durable(self) -> None:
+        self._store.make_durable()
+
     def _read_anew(self) -> None:
         with suppress(TercetError):  # the curator may be half way through editing a file
             self.study = replace(open_study(self.study.path), store=self._store)

@@ -72,7 +72,7 @@ def serve(
         server = create_server(
             make_app(desk, overview),
             sockets=[listener],
-            threads=2,  # requests take the study in turn
+            threads=8,  # they take the study in turn, and wait for the disk together
             max_request_body_size=LARGEST_REQUEST,
             max_request_header_size=32 * 1024,
             connection_limit=MOST_CONNECTIONS,

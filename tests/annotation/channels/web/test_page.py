@@ -2,6 +2,7 @@
 
 import json
 import re
+from unittest.mock import Mock
 
 import pytest
 
@@ -138,6 +139,15 @@ def test_an_answer_sent_twice_is_stored_once_and_an_old_tab_overwrites_nothing(c
 def test_a_half_filled_form_is_not_stored(client, study, answers):
     ann = team_at(client, study)[0].answer(answers)
     assert (ann.status, ann.html[:14], stored(study)) == (422, "Please answer:", 0)
+
+
+def test_an_answer_is_not_acknowledged_until_the_disk_has_it(client, study, monkeypatch):
+    ann = team_at(client, study)[0]
+    form = ann.form(NO)
+    with monkeypatch.context() as failing:
+        failing.setattr("os.fsync", Mock(side_effect=OSError))
+        assert ann.post(form).status == 500
+    assert (ann.post(form).status, stored(study)) == (200, 1)
 
 
 def test_a_hidden_answer_is_left_out(client, study):

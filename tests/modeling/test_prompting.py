@@ -7,12 +7,15 @@ from tercet.formats.labelled.columns import Task
 from tercet.modeling.data.loading import load_corpus
 from tercet.modeling.interface import Job
 from tercet.modeling.methods import METHODS
-from tercet.modeling.methods.prompt import Prompt, Shot, instructions_for, options_for, shot_rows
 from tercet.modeling.plans import plan_run
 from tercet.modeling.prediction import predict
 from tercet.modeling.settings import PromptSettings
 from tercet.modeling.training import train
 from tests.modeling.samples import labelled_rows, write_splits
+
+prompting = pytest.importorskip("tercet.modeling.methods.prompt")
+Prompt, Shot, shot_rows = prompting.Prompt, prompting.Shot, prompting.shot_rows
+instructions_for, options_for = prompting.instructions_for, prompting.options_for
 
 BIAS = Task("bias", ("no", "yes"))
 

@@ -6,8 +6,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import expect
 
 import tercet
 from tercet import round_links
@@ -21,6 +19,9 @@ from tests.annotation.channels.test_prolific import link_for, opened, with_terms
 from tests.annotation.channels.web.kit import TEAM, Server, votes_of
 from tests.annotation.kit import NO, add_controls, add_sentences, study_with_scheme
 from tests.browser import browser_page
+
+Axe = pytest.importorskip("axe_playwright_python.sync_playwright").Axe
+expect = pytest.importorskip("playwright.sync_api").expect
 
 pytestmark = pytest.mark.slow
 expect.set_options(timeout=60_000)

@@ -8,10 +8,9 @@ batch of shuffles costs a few products of sparse matrices.
 import itertools
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from tercet.agreement.coded import Codes, Floats, Mask, Tally, renumber
 from tercet.agreement.labels import held_by
@@ -22,8 +21,10 @@ _CLOSE = 1e-9
 _ENOUGH_IN_THE_TAIL = 20
 
 
-def _ones(rows: Codes, columns: Codes, shape: tuple[int, int]) -> sparse.csr_array:
-    return sparse.csr_array((np.ones(len(rows)), (rows, columns)), shape=shape)
+def _ones(rows: Codes, columns: Codes, shape: tuple[int, int]) -> Any:
+    from scipy.sparse import csr_array  # slow to import, and most reports compare no cohorts
+
+    return csr_array((np.ones(len(rows)), (rows, columns)), shape=shape)
 
 
 def _ratio(top: Floats, bottom: Floats) -> Floats:

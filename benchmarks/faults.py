@@ -1,6 +1,6 @@
 """Kills commands at random moments, starves them of disk, and runs two at once.
 
-    python -m benchmarks.faults [--kills 100]
+    python -m benchmarks.faults [--kills 160]
 
 After each fault the study must pass SQLite's checks and open, and the same command again must
 give what an undisturbed run gives. Commands are forked from a process that has made the imports,
@@ -160,7 +160,7 @@ def torment(base: Path, words: list[object], kills: int, rng: random.Random) -> 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kills", type=int, default=100)
+    parser.add_argument("--kills", type=int, default=160)
     parser.add_argument("--only", help="one command's first word")
     parser.add_argument("--host", help="a study whose server to use, and to leave running")
     options = parser.parse_args()

@@ -190,6 +190,8 @@ class Voting(Curator):
         """Look at new sheets as soon as they are written, while it is plain why a row is there."""
         shown = {t: (i, v) for i, ts in self.model.texts.items() for v, t in enumerate(ts)}
         for round in self.rounds:
+            # What a round deals out as it opens is asked whatever the earlier votes say.
+            is_later = bool(round.sheets)
             for path in sorted((self.study.path / "rounds" / round.name).glob("*.xlsx")):
                 if path.name in round.sheets:
                     continue
@@ -199,8 +201,10 @@ class Voting(Curator):
                     if any(map(self.model.excluded, self.model.submissions(item))):
                         self.model.stand_ins.add((item, path.name.split(".")[0]))
                     votes = [q for i, _, q in self.model.votes()[1] if i == item]
-                    tie_break = round.adaptive and all(
-                        votes.count(q) >= 2 for q in round.labels if q != STRENGTH
+                    tie_break = (
+                        is_later
+                        and round.adaptive
+                        and all(votes.count(q) >= 2 for q in round.labels if q != STRENGTH)
                     )
                     rows[row["uid"]] = Submission(
                         path.name.split(".")[0], item, version, round.name,

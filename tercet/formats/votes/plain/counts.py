@@ -71,6 +71,8 @@ def _whole_numbers(layout: Layout) -> list[str]:
 def _candidates(layout: Layout) -> Iterator[list[str]]:
     """Yield the columns of numbers, then those that are no total and no class, then any run."""
     rows, ids = len(layout.table.frame), layout.id_columns()
+    # "no" may head the rows' numbers, or the count of a label.
+    ids = [c for c in ids if 2 * layout.distinct(c) > rows or len(names.words(c)) > 1]
     numbers = [
         column
         for column in _whole_numbers(layout)[:_MOST_COLUMNS]

@@ -88,6 +88,7 @@ def _stop_if_ids_start_again(layout: Layout, part: FileVotes) -> None:
 
 def _find_annotator(layout: Layout) -> bool:
     found = [c for c in layout.free if names.is_annotator_column(c) and layout.distinct(c)]
+    found = [column for column in found if not layout.request.is_meant(column)]
     if not found:
         return False
     # Beside annotator_1 and annotator_2, "reviewer" is one more column of labels.
@@ -101,7 +102,9 @@ def _find_annotator(layout: Layout) -> bool:
             choices = [Choice(f"If {c!r} says who voted", {"annotator": c}) for c in found]
             raise layout.ambiguous(cause, "--annotator COL", *choices)
     layout.assign("annotator", best)
-    return True
+    # Beside Ana and Ben, a "judge" with their labels may be one more of them.
+    others = [c for c in layout.free if len(layout.free) > 2 and layout.distinct(best) <= 20]
+    return sum(layout.labels(best) <= layout.labels(c) for c in others) < 2
 
 
 def possible_readings(layout: Layout) -> list[Choice]:

@@ -27,6 +27,8 @@ def read(tables: Sequence[Table], request: Request) -> list[FileVotes]:
     layouts = [_with_items(table, request) for table in tables]
     if request.columns.by:
         return _read_people(layouts, [request.columns.by] * len(tables))
+    if parts := _models_beside_people(layouts):
+        return parts
     splits = any(names.is_split(t.path.stem) or names.is_split(t.sheet or "") for t in tables)
     if not splits and _share_items(layouts):
         _stop_if_columns_are_people(layouts)
@@ -37,6 +39,25 @@ def read(tables: Sequence[Table], request: Request) -> list[FileVotes]:
             raise offering(no_annotators(table), *possible_readings(layout), kind=NoAnnotators)
         parts.append(part)
     return parts
+
+
+def _models_beside_people(layouts: Sequence[Layout]) -> list[FileVotes]:
+    """Read a file that is named after a model, where people's votes come in another layout."""
+    named = set(map(person_key, layouts[0].request.columns.models))
+    models = [one for one in layouts if person_key(one.table.path.stem) in named]
+    others = [one for one in layouts if person_key(one.table.path.stem) not in named]
+    theirs = {name_key(column) for one in models for column in one.free}
+    if not models or any(name_key(column) in theirs for one in others for column in one.free):
+        return []
+    wide = list(filter(None, (wide_table.read_by_content(o.table, o.request) for o in others)))
+    if len(wide) < len(others):
+        return []
+    parts = _read_people(models, [one.table.path.stem for one in models])
+    for part in parts:
+        if wide and len(part.answers.columns) == 1:
+            part.answers.columns = [ONLY_QUESTION]
+            part.reading.append(f"that column is the question {ONLY_QUESTION!r}")
+    return wide + parts
 
 
 def _stop_if_columns_are_people(layouts: Sequence[Layout]) -> None:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import NamedTuple
 
 import numpy as np
@@ -126,6 +126,19 @@ def crossed_slots(layout: Layout, columns: Sequence[str]) -> list[Slot]:
         "--annotators NAME,NAME, or with --item-columns if each row is a person",
         *(Choice(f"If {one[0]!r} is a person", {"annotators": one}) for one in people),
     )
+
+
+def with_models(layout: Layout, slots: Sequence[Slot]) -> list[Slot]:
+    """Add columns such as ``bias_gpt-4o``, by the names that the user gave, which stay whole."""
+    given, questions = layout.request.columns, {slot.question for slot in slots}
+    found = {slot.column: slot for slot in slots}
+    for name, column in product((*given.models, *given.persons), layout.free):
+        parts, own = words(column), words(name)
+        ends = (parts[: len(own)], parts[len(own) :]), (parts[-len(own) :], parts[: -len(own)])
+        for person, rest in ends:
+            if rest and person == own and _question(rest) in questions:
+                found[column] = Slot(column, name, _question(rest))
+    return list(found.values())
 
 
 def _by_question(slots: Sequence[Slot]) -> list[list[str]]:

@@ -27,6 +27,7 @@ from tercet.formats.votes.plain.slots import (
     marked_slots,
     numbered_slots,
     plain_slots,
+    with_models,
 )
 from tercet.formats.votes.unclear import Choice, NoAnnotators, offering
 
@@ -42,6 +43,7 @@ def read(table: Table, request: Request) -> FileVotes | None:
     slots, naming = _named_slots(layout)
     if len({slot.annotator for slot in slots}) < 2:
         return None
+    slots = slots if naming else with_models(layout, slots)
     columns = [slot.column for slot in slots]
     layout.taken.update(columns, naming.values())
     layout.find_item()

@@ -2,12 +2,14 @@
 
 import csv
 import json
+import re
 
 import openpyxl
 import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
 
+from tercet.core.items import Item
 from tercet.formats.tables import read_table
 from tests.annotation.kit import study_with_scheme
 from tests.browser import browser_page
@@ -125,6 +127,80 @@ def test_markup_is_inert_everywhere_and_comes_back_unchanged(outputs, tmp_path, 
             assert page.locator("[onerror], [onmouseover]").count() == 0
             assert SCRIPT in page.locator("body").text_content()
             assert "{{ 7*7 }}" in page.locator("body").text_content()
+
+
+ALL = " ".join([*MARKUP[2:], SCRIPT, IMAGE, "[link](https://example.org) | `"])
+OPEN_SCHEME = f"""name = "open"
+[[questions]]
+name = "kind"
+prompt = {json.dumps(ALL)}
+labels = ["no", "yes"]
+[[questions]]
+name = "words"
+kind = "spans"
+labels = ["marked"]
+[[questions]]
+name = "why"
+kind = "text"
+"""
+
+
+def test_so_is_markup_in_context_spans_written_answers_attributes_and_prompts(tmp_path, cli):
+    study, model = study_with_scheme(tmp_path, OPEN_SCHEME), "=model<img src=x onerror=x>"
+    team = [f"person {n}" for n in range(5)]
+    rows = [
+        {
+            "text": text,
+            IMAGE: f"{ALL} {n}",
+            "annotator": name,
+            "kind": ("no", "yes")[n % 2],
+            "words": json.dumps([{"start": 0, "end": len(text) - 20 * who, "label": "marked"}]),
+            "why": ALL,
+        }
+        for n, text in enumerate(TEXTS[:30])
+        for who, name in enumerate([*team, model])
+    ]
+    pd.DataFrame(rows).to_json(tmp_path / "votes.jsonl", orient="records", lines=True)
+    pd.DataFrame({"annotator": team, SCRIPT: ALL}).to_json(
+        tmp_path / "people.jsonl", orient="records", lines=True
+    )
+    pd.DataFrame({"id": [Item(TEXTS[0], {IMAGE: f"{ALL} 0"}).id]}).to_csv(tmp_path / "ids.csv")
+    out, release = tmp_path / "out", study.releases / "1.0.0"
+    out.mkdir()
+    commands = [
+        ("import", tmp_path / "votes.jsonl", "--context", IMAGE, "--model", model),
+        ("annotator", "import", tmp_path / "people.jsonl"),
+        ("agree", "--latex", out / "paper.tex", "--markdown", out / "paper.md"),
+        *(("items", "--out", out / f"items.{kind}") for kind in ("csv", "xlsx")),
+        *(("model", "answers", model, "--out", out / f"model.{kind}") for kind in ("csv", "xlsx")),
+        ("aggregate", "--out", out / "labels.csv"),
+        ("release", "1.0.0", "--attribute", SCRIPT),
+        ("round", "open", "--via", "sheets", "--from", tmp_path / "ids.csv", "--team", "a,b,c"),
+        ("model", "list"),
+        ("status",),
+    ]
+    done = [cli("--study", study.path, *words) for words in commands]
+    assert not {"\x1b", "\x07"} & set("".join(one.out + one.err for one in done))
+
+    assert set(read_table(out / "model.csv").frame["why"]) == {ALL}
+    for path in (*out.glob("*.xlsx"), *(study.path / "rounds").rglob("*.xlsx")):
+        cells = [cell for sheet in openpyxl.load_workbook(path) for row in sheet for cell in row]
+        assert "f" not in {cell.data_type for cell in cells}
+    for path in out.glob("*.csv"):
+        with path.open(newline="", encoding="utf-8") as file:
+            assert not [cell for row in csv.reader(file) for cell in row if cell.startswith("=")]
+    for path in (out / "paper.tex", release / "paper" / "data.tex"):
+        assert r"\input{" not in path.read_text(encoding="utf-8")
+
+    def rendered(path):
+        return MarkdownIt().enable("table").render(path.read_text("utf-8").split("\n---\n")[-1])
+
+    card, reports = rendered(release / "README.md"), [study.reports, release]
+    pages = [card, *((one / "agreement.html").read_text("utf-8") for one in reports)]
+    assert all("&lt;script&gt;document.title" in page for page in pages)
+    assert "<code>model_answers</code>" in card
+    for page in (*pages, rendered(out / "paper.md"), rendered(release / "paper" / "data.md")):
+        assert not re.search(r"<script>document|<img src=x|href=.https://example", page)
 
 
 @pytest.mark.parametrize("version", ["../1.0.0", "1.0.0/../../x", "1.0.0-../x", "/1.0.0"])

@@ -41,4 +41,4 @@ def withdraw_from_rounds(study: Study, item_ids: Collection[str]) -> tuple[list[
                 unreached.append(
                     f"The text is still in the projects of round {round_.name}. {error}"
                 )
-    return warnings, unreached
+    return list(filter(None, warnings)), unreached

@@ -66,13 +66,14 @@ def status(context: typer.Context, json: Json = False) -> None:
     if json:
         return output.print_json(now)
     output.say(f"{now.name}, under the scheme {now.scheme}. {now.notice}".strip())
+    voters = f" by {counted(now.annotators, 'annotator')}" if now.annotators else ""
     lines = {
         "Items": f"{now.items:,} in {counted(now.groups, 'group')}, {now.unlabelled:,} unlabelled",
         "Context": output.tally(now.context),
         "Details": output.tally(now.details),
         "Sources": output.tally(now.sources),
         "Set apart": output.tally({"controls": now.controls, "withdrawn": now.withdrawn}),
-        "Votes": f"{now.votes:,} by {counted(now.annotators, 'annotator')}",
+        "Votes": f"{now.votes:,}{voters}",
         "Splits": output.tally(now.splits),
         "Rounds": ", ".join(f"{one.name} ({one.state})" for one in now.rounds.itertuples()),
         "Releases": ", ".join(now.releases),

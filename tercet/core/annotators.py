@@ -3,7 +3,10 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 AnnotatorKind = Literal["person", "model"]
 
@@ -32,6 +35,11 @@ def anonymous_name(number: int) -> str:
 def is_anonymous(name: str) -> bool:
     """Tell whether the name stands for a different, unknown person on every item."""
     return name.startswith(_ANONYMOUS)
+
+
+def count_people(names: "pd.Series[str]") -> int:
+    """Count the people behind some votes. Nobody knows how many gave those that came as counts."""
+    return sum(not is_anonymous(name) for name in names.unique())
 
 
 # A frame of model answers has these columns, and one row for each item, model and question.

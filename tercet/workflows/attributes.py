@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import pandas as pd
 
+from tercet.core.annotators import is_anonymous
 from tercet.core.attributes import Bands, count_values, cut_into_bands, find_attributes
 from tercet.core.errors import InputError, counted, listing
 from tercet.core.files import StrPath
@@ -116,8 +117,14 @@ def import_attributes(
     """
     from tercet.study.records.annotators import read_annotators
     from tercet.study.records.attributes import read_attributes, save_attributes
+    from tercet.study.records.rounds import read_rounds
 
-    known = {key: one for key, one in read_annotators(study).items() if one.kind == "person"}
+    vacant = {name for one in read_rounds(study) for name in (one.crowd, *one.placeholders)}
+    known = {
+        key: one
+        for key, one in read_annotators(study).items()
+        if one.kind == "person" and key not in vacant and not is_anonymous(key)
+    }
     with reading_as(encoding, blanks):
         found = read_people(
             _listed(source), known=known, annotator=annotator, attributes=attributes, bands=bands,

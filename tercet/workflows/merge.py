@@ -61,8 +61,8 @@ class Merged:
     """What `merge_study` brought in.
 
     Attributes:
-        added: the number of new items, submissions, rulings, imported labels, aliases and
-            exclusions, where there are any.
+        added: the number of new items, submissions, rulings, imported labels, aliases,
+            exclusions, attributes and model answers, where there are any.
         rounds: the name that each new round has in the backup, and the one that it has here.
         withdrawn: the ids of the items that were withdrawn by this merge.
         forgotten: how many people were forgotten by it.
@@ -80,7 +80,10 @@ class Merged:
     warnings: list[str]
 
 
-_COUNTED = ("items", "submissions", "rulings", "known_labels", "aliases", "exclusions")
+_COUNTED = (
+    *("items", "submissions", "rulings", "known_labels", "aliases", "exclusions"),
+    *("attributes", "model_answers"),
+)
 
 
 @progress_bar("Merging")
@@ -123,7 +126,7 @@ def merge_study(study: Study, backup: StrPath) -> Merged:
                 f"Round {one.name} is still open. Its sheets, links and projects stay with the "
                 "other copy, so finish it there and merge again."
             )
-    added = {name.replace("known_", "imported "): union.added[name] for name in _COUNTED}
+    added = {t.replace("known", "imported").replace("_", " "): union.added[t] for t in _COUNTED}
     return Merged(
         added={name: n for name, n in added.items() if n},
         rounds=union.rounds,

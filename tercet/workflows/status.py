@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from tercet.annotation.gold import gold, gold_from
+from tercet.core.annotators import count_people
 from tercet.core.conditions import TIE
 from tercet.core.errors import counted
 from tercet.core.items import read_fields
@@ -90,7 +91,7 @@ def study_status(study: Study) -> StudyStatus:
         details=_field_counts(items, "details"),
         controls=len(controls - withdrawn),
         withdrawn=len(withdrawn),
-        annotators=votes["annotator"].nunique(),
+        annotators=count_people(votes["annotator"]),
         votes=len(votes),
         unlabelled=len(items) - settled["item"].nunique(),
         ties=int((settled["status"] == TIE).sum()),

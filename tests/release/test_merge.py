@@ -207,3 +207,14 @@ def test_a_fault_at_the_last_step_leaves_the_study_as_it_was(copies, monkeypatch
     with pytest.raises(ZeroDivisionError):
         tercet.merge_study(ours, file)
     assert stored(ours) == before
+
+
+def test_attributes_and_model_answers_are_counted_among_what_came(copies, tmp_path):
+    ours, theirs = copies
+    votes, people = tmp_path / "more.csv", tmp_path / "people.csv"
+    votes.write_text("text,annotator,bias\nThe tea is hot.,dee,no\nThe tea is hot.,gpt-4o,no\n")
+    people.write_text("annotator,hand\ndee,left\n")
+    tercet.import_files(theirs, votes, columns=tercet.Columns(models=["gpt-4o"]))
+    tercet.import_attributes(theirs, people)
+    added = tercet.merge_study(ours, backup(theirs)).added
+    assert added == {"items": 1, "submissions": 1, "attributes": 1, "model answers": 1}

@@ -140,10 +140,12 @@ def span_verdict(name: str, question: QuestionAgreement) -> Finding:
         text += f" Where the labels must match too, it is {in_prose(labelled)}."
         if labelled.value is not None and labelled.value < lowest:
             lowest, which = labelled.value, "With the labels, α"
-    text += (
-        f" Pairwise F1 is {in_prose(f1)}. It counts two empty answers as agreeing, and "
-        f"{question.spans.empty / question.votes:.0%} of the answers are empty."
-    )
+    text += f" Pairwise F1 is {in_prose(f1)}."
+    if empty := question.spans.empty:
+        text += (
+            " It counts two empty answers as agreeing, and "
+            f"{empty:,} of the {question.votes:,} answers {'is' if empty == 1 else 'are'} empty."
+        )
     if unspaced := question.spans.unspaced:
         text += f" Characters stand in for words in {counted(unspaced, 'text')} without spaces."
     return _judged(name, question, text, lowest, alpha.ci[1] - alpha.ci[0] > _TOO_WIDE, which)

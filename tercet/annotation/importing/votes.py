@@ -11,6 +11,7 @@ from tercet.annotation.importing.items import study_ids
 from tercet.annotation.importing.labels import keep_splits
 from tercet.annotation.importing.model_answers import import_model_answers
 from tercet.annotation.importing.outcome import Imported, Options, store_submissions
+from tercet.core.annotators import anonymous_name, is_anonymous
 from tercet.core.errors import InputError, counted, listing
 from tercet.core.items import Item, items_of, write_fields
 from tercet.core.kinds import KINDS
@@ -24,7 +25,7 @@ from tercet.core.submissions import (
     Submissions,
 )
 from tercet.core.text import normalise, person_key
-from tercet.core.votes import count_non_votes
+from tercet.core.votes import count_non_votes, count_votes
 from tercet.formats.labelled.files import split_named
 from tercet.formats.labelled.texts import NO_CONTEXT
 from tercet.formats.votes import VoteFiles
@@ -37,7 +38,7 @@ from tercet.study.records.appending import add_submissions
 from tercet.study.records.items import read_texts
 from tercet.study.records.placement import add_group_values
 from tercet.study.records.rounds import IMPORTED_ROUND, imported_round
-from tercet.study.records.submissions import read_all_submissions
+from tercet.study.records.submissions import read_all_submissions, study_votes
 
 _NUMBERED_USER = re.compile(r"user \d+")
 _OWN_ID = "id"
@@ -66,6 +67,7 @@ def import_votes(study: Study, files: VoteFiles, options: Options) -> Imported:
     outcome.non_votes = count_non_votes(submissions, study.scheme)
     # Nobody handed these in, and a model's name does not belong among the annotators.
     submissions = submissions.take(~submissions.records["status"].isin([DRAFT, EMPTY, PREDICTION]))
+    _refuse_other_counts(study, submissions, options)
     if not options.replace:
         stored = read_all_submissions(study)
         _refuse_other_servers_users(submissions, stored)
@@ -125,6 +127,36 @@ def _on_stored_texts(study: Study, files: VoteFiles, ids: pd.Series) -> pd.DataF
     texts = files.submissions.records["item"].astype(object).map(files.items["text"])
     stored = ids.map(read_texts(study))
     return answers.assign(**{n: on_item_texts(answers[n].array, texts, stored) for n in marks})
+
+
+def _refuse_other_counts(study: Study, incoming: Submissions, options: Options) -> None:
+    """An item's nth voter in one file of counts is not its nth in another."""
+
+    def counts(votes: pd.DataFrame) -> pd.Series:
+        nameless = votes[votes["annotator"].map(is_anonymous).astype(bool)]
+        nameless = nameless[["item", "question", "round", "label"]].astype(str)
+        cells = nameless["round"] + "\0" + nameless["label"]
+        return cells.groupby([nameless["item"], nameless["question"]]).agg(sorted)
+
+    if not any(map(is_anonymous, incoming.records["annotator"].unique())):
+        return
+    new, held = counts(count_votes(incoming, study.scheme, "latest")), counts(study_votes(study))
+    both = [(key[0], new[key], held[key]) for key in new.index.intersection(held.index)]
+    if options.replace or options.revisit:
+        if fewer := [item for item, now, was in both if len(now) < len(was)]:
+            raise InputError(
+                f"The study has more votes than these counts on {listing(fewer)}, and the rest "
+                "would go on counting.",
+                "Take back each item's last voters first, as in "
+                f'`tercet retract {fewer[0]} "{anonymous_name(len(held[fewer[0]].iloc[0]))}"`.',
+            )
+    elif other := [item for item, now, was in both if now != was]:
+        raise InputError(
+            f"The study already has counts for {counted(len(other), 'item')} of these, such as "
+            f"{other[0]}, which may or may not be the same votes.",
+            "For further votes, add the counts up in one file, and import it into the same round "
+            "with --replace. For the same people's second look, pass --revisit.",
+        )
 
 
 def _refuse_other_servers_users(incoming: Submissions, stored: Submissions) -> None:

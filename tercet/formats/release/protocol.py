@@ -117,6 +117,7 @@ class Protocol(Record):
         items_by_votes: the number of released items, by how many people's votes count on them.
         rejected, retracted: the votes that were ended in these ways.
         replaced: the votes whose place the same person's later answers took, within a round.
+        counted_votes: the votes that came as counts, with no annotator.
     """
 
     collections: list[Collected]
@@ -136,3 +137,4 @@ class Protocol(Record):
     rulings: Rulings
     added_labels: list[AddedLabel] = []
     forgettings: list[Forgetting] = []
+    counted_votes: int = 0

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, replace
 
 import pandas as pd
 
-from tercet.core.annotators import is_anonymous
+from tercet.core.annotators import count_people
 from tercet.core.conditions import MISSING, TIE
 from tercet.core.errors import InputError, counted, listing
 from tercet.core.scheme import NOT_APPLICABLE, Scheme
@@ -323,7 +323,7 @@ def _process(study: Study, records: Records, tables: dict[str, pd.DataFrame]) ->
     votes = records.votes
     return Process(
         guidelines=study.guidelines_version,
-        annotators=sum(not is_anonymous(name) for name in votes["annotator"].unique()),
+        annotators=count_people(votes["annotator"]),
         excluded=votes["annotator"][votes["excluded"]].nunique(),
         votes=len(votes),
         rulings=len(tables["rulings"]),

@@ -8,6 +8,7 @@ from tercet.agreement.aggregation import aggregate_votes
 from tercet.annotation.channels import channel_of
 from tercet.annotation.rounds.ledger import read_ledger
 from tercet.annotation.rounds.quality import control_scores, qualifications
+from tercet.core.annotators import is_anonymous
 from tercet.core.submissions import (
     CONTROL,
     REJECTED,
@@ -37,7 +38,12 @@ from tercet.study.records.annotators import pseudonyms
 from tercet.study.records.collections import read_collections
 from tercet.study.records.deliveries import read_pay_rates
 from tercet.study.records.lineage import votes_moved_to, withdrawn_items
-from tercet.study.records.participants import call_of, median_minutes, read_participants
+from tercet.study.records.participants import (
+    call_of,
+    median_minutes,
+    read_participants,
+    with_void_work,
+)
 from tercet.study.records.rounds import Round, read_rounds
 from tercet.study.records.submissions import read_submissions
 
@@ -73,6 +79,9 @@ def read_protocol(study: Study, version: str, records: Records, rows: pd.DataFra
         controls=_controls(study, rounds),
         qualification=_qualification(study, rounds, counting(votes)),
         excluded_votes=int(records.votes["excluded"].sum()),
+        counted_votes=sum(
+            n for name, n in records.votes["annotator"].value_counts().items() if is_anonymous(name)
+        ),
         skipped=int((fates == SKIPPED).sum()),
         rejected=voided(REJECTED),
         retracted=voided(RETRACTED),
@@ -132,7 +141,7 @@ def _crowd(study: Study, round_: Round) -> Crowd:
         test=len(call.test),
         pass_mark=round_.settings["pass_mark"],
         failed=len(failed),
-        void=sum(one.is_void for one in people) - sum(one.is_void for one in failed),
+        void=sum(one not in failed for one in with_void_work(study, round_)),
         reward=call.reward,
         rate=call.rate,
         currency=call.currency,

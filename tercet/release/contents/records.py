@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from tercet.core.annotators import is_anonymous
+from tercet.core.annotators import count_people, is_anonymous
 from tercet.core.scheme import Scheme
 from tercet.core.submissions import Submissions
 from tercet.core.votes import by_excluded, marked_votes
@@ -152,7 +152,7 @@ def _votes(submissions: Submissions, scheme: Scheme, excluded: list[str]) -> pd.
 
 def _rounds(study: Study, votes: pd.DataFrame, masker: Masker) -> list[RoundSummary]:
     sizes = votes.groupby("round", observed=True).agg(
-        annotators=("annotator", "nunique"), items=("item", "nunique"), votes=("item", "size")
+        annotators=("annotator", count_people), items=("item", "nunique"), votes=("item", "size")
     )
     return [
         RoundSummary(

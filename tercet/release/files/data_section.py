@@ -169,16 +169,23 @@ def _fields(manifest: Manifest) -> Iterator[str]:
 
 def _votes(manifest: Manifest, protocol: Protocol, person: str) -> Iterator[str]:
     process, plans = manifest.process, {one.name: one for one in protocol.rounds}
+    voters = f" from {counted(process.annotators, person)}" if process.annotators else ""
     yield (
-        f"The study has {counted(process.votes, 'vote')} from "
-        f"{counted(process.annotators, person)}, where a vote is one answer to one question."
+        f"The study has {counted(process.votes, 'vote')}{voters}, where a vote is one answer to "
+        "one question."
     )
+    if protocol.counted_votes:
+        yield (
+            f"{counted(protocol.counted_votes, 'vote')} came as counts, which do not say who voted "
+            "or how many people took part."
+        )
     if spread := sorted(protocol.items_by_votes.items(), key=lambda pair: -pair[1]):
         parts = (f"{counted(n, person)} on {counted(items, 'item')}" for n, items in spread)
         yield f"In this release, votes count from {_listed(parts)}."
     imported = []
     for one in process.rounds:
-        size = f"{counted(one.items, 'item')}, {counted(one.annotators, person)}"
+        size = counted(one.items, "item")
+        size += f", {counted(one.annotators, person)}" if one.annotators else ""
         if one.name in plans:
             yield from _round(plans[one.name], size, person)
         else:

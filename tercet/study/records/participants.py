@@ -97,3 +97,12 @@ def save_participant(study: Study, round_: Round, participant: Participant) -> N
             "is_void = excluded.is_void",
             (round_.id, *participant),
         )
+
+
+def with_void_work(study: Study, round_: Round) -> list[Participant]:
+    """Return those who handed something in, and whose status takes it out of the votes."""
+    with study.store.reading() as db:
+        query = "SELECT DISTINCT annotator FROM submissions WHERE round = ?"
+        worked = {account for (account,) in db.execute(query, (round_.id,))}
+        people = read_participants(study, round_).values()
+    return [one for one in people if one.is_void and one.account in worked]

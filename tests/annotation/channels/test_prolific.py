@@ -276,3 +276,13 @@ def test_a_round_needs_consent_controls_for_its_test_and_a_public_address(study,
     save_address(study, "https://label.example.org")
     cli(*command[:3], "pull")
     assert (study.path / "rounds" / "r1" / "prolific.json").exists()
+
+
+def test_only_people_who_worked_or_came_are_counted(small, tmp_path):
+    study, offer, client = small
+    arrive(client, offer, 1).answer(NO)
+    arrive(client, offer, 2)
+    path = export(tmp_path, {1: "RETURNED", 2: "RETURNED"})
+    assert "The work of 1 participant is" in " ".join(tercet.import_files(study, path).report)
+    ages = tercet.import_attributes(study, path).attributes
+    assert ages[["stated", "missing"]].to_numpy().tolist() == [[2, 0]]

@@ -250,11 +250,16 @@ def _write_items(book: Any, briefing: Briefing, rows: Sequence[Mapping[str, Any]
     sheet.data_validation(1, skip, len(rows), skip, rule)
 
 
+def _pop_up(text: str) -> str:
+    """XlsxWriter escapes control codes in cells only. One here would make the file unreadable."""
+    return re.sub("[\x00-\x09\x0b-\x1f\ufffe\uffff]", " ", text)[:255]
+
+
 def _rule(lists: Any, position: int, question: Question, wording: Wording) -> dict[str, object]:
     """The labels stand on a hidden worksheet, as a list inside the rule cannot hold commas."""
     from xlsxwriter.utility import xl_range_abs
 
-    cell, message = _answer_cell(question, wording), _help(question, wording)[:255]
+    cell, message = _answer_cell(question, wording), _pop_up(_help(question, wording))
     if not cell.offered:
         return {"validate": "any", "input_message": message}
     for row, label in enumerate([question.name, *cell.offered]):
@@ -263,6 +268,6 @@ def _rule(lists: Any, position: int, question: Question, wording: Wording) -> di
         "validate": "list",
         "source": f"=Lists!{xl_range_abs(1, position, len(cell.offered), position)}",
         "input_message": message,
-        "error_message": wording.sheet_choose[:255],
+        "error_message": _pop_up(wording.sheet_choose),
         "show_error": not cell.how_to_type,
     }

@@ -32,6 +32,8 @@ class Web(Channel):
         return [f"\nThe curator's page, which is not for annotators: {curator_link(study)}"]
 
     def erase(self, study: Study, ledger: Ledger, items: set[str]) -> str:
+        if not ledger.round.is_open:
+            return ""
         return (
             f"The page of round {ledger.round.name} no longer sends the text. A browser that "
             "shows it now does so until its annotator moves on."

@@ -10,7 +10,12 @@ from tercet.core.errors import InputError, counted
 from tercet.core.submissions import REJECTED
 from tercet.formats.tables import Table, read_table
 from tercet.study.folder import Study
-from tercet.study.records.participants import Participant, read_participants, save_participant
+from tercet.study.records.participants import (
+    Participant,
+    read_participants,
+    save_participant,
+    with_void_work,
+)
 from tercet.study.records.rounds import Round, mark_left
 from tercet.study.records.web import Given, append_given, read_given
 
@@ -86,7 +91,7 @@ def _mark(study: Study, round_: Round, one: Participant, status: str, work: list
 
 def _report(study: Study, round_: Round, marked: Counter[str]) -> list[str]:
     counts = ", ".join(f"{status.lower()} {n:,}" for status, n in marked.most_common())
-    void = [one for one in read_participants(study, round_).values() if one.is_void]
+    void = with_void_work(study, round_)
     lines = [f"Round {round_.name} has {counted(marked.total(), 'participant')}: {counts}."]
     if void:
         lines.append(

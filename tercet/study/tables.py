@@ -67,7 +67,7 @@ TABLES = {
     ),
     "attributes": Table("rows", _BY, "personal"),
     "models": Table("rows", _BY, "personal"),
-    "model_answers": Table("rows", _BY, "work"),
+    "model_answers": Table("rows", _BY, "work", documents=("label",)),
     "rounds": Table("apart", documents=("settings",)),
     "members": Table("apart", _BY),
     "assignments": Table("apart", _BY),

@@ -213,3 +213,14 @@ def test_a_participant_of_an_open_call_is_forgotten(study, tmp_path, keep_votes)
     assert len(tercet.study_votes(study)) == (24 if keep_votes else 16)
     held = b"".join(path.read_bytes() for path in study.path.rglob("*") if path.is_file())
     assert [one for one in theirs if one.encode() in held] == []
+
+
+def test_a_name_goes_from_what_a_model_wrote(tmp_path):
+    study = tercet.init_study(tmp_path / "study", scheme="bias-explained")
+    rows = ["Poets are late.,Ida Quill,yes,poets", "Poets are late.,gpt-4o,yes,as Ida Quill says"]
+    (tmp_path / "votes.csv").write_text("\n".join(["text,annotator,biased,implication", *rows]))
+    tercet.import_files(study, tmp_path / "votes.csv", columns=tercet.Columns(models=["gpt-4o"]))
+    tercet.forget_annotator(study, "Ida Quill")
+    stored = b"".join(path.read_bytes() for path in study.path.glob("study.db*"))
+    assert b"as [name] says" in stored
+    assert b"quill" not in stored.lower()

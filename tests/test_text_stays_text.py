@@ -10,7 +10,9 @@ import pytest
 from markdown_it import MarkdownIt
 
 from tercet.core.items import Item
+from tercet.core.text import in_latex
 from tercet.formats.tables import read_table
+from tests.annotation.channels.web.kit import Visitor, in_process
 from tests.annotation.kit import study_with_scheme
 from tests.browser import browser_page
 
@@ -145,6 +147,14 @@ kind = "text"
 """
 
 
+def first_screen(study, items, cli):
+    cli("--study", study.path, "round", "close", "--force")
+    words = ("round", "open", "--via", "web", "--from", items, "--team", "d,e,f")
+    link = re.search(r"http\S+", cli("--study", study.path, *words).out)[0]
+    with in_process(study) as client:
+        return Visitor(client, link).get().html
+
+
 def test_so_is_markup_in_context_spans_written_answers_attributes_and_prompts(tmp_path, cli):
     study, model = study_with_scheme(tmp_path, OPEN_SCHEME), "=model<img src=x onerror=x>"
     team = [f"person {n}" for n in range(5)]
@@ -199,8 +209,14 @@ def test_so_is_markup_in_context_spans_written_answers_attributes_and_prompts(tm
     pages = [card, *((one / "agreement.html").read_text("utf-8") for one in reports)]
     assert all("&lt;script&gt;document.title" in page for page in pages)
     assert "<code>model_answers</code>" in card
+    pages.append(first_screen(study, tmp_path / "ids.csv", cli))
+    assert "&lt;img src=x" in pages[-1]
     for page in (*pages, rendered(out / "paper.md"), rendered(release / "paper" / "data.md")):
         assert not re.search(r"<script>document|<img src=x|href=.https://example", page)
+
+
+def test_the_letters_of_the_figures_are_ones_that_pdflatex_can_set():
+    assert in_latex("κ, α, ε") == r"$\kappa$, $\alpha$, $\varepsilon$"
 
 
 @pytest.mark.parametrize("version", ["../1.0.0", "1.0.0/../../x", "1.0.0-../x", "/1.0.0"])

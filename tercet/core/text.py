@@ -176,7 +176,7 @@ _LATEX = str.maketrans(
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"}
     | {"*": "{*}", "κ": r"$\kappa$", "α": r"$\alpha$", "’": "'", "“": "``", "”": "''"}
-    | {"−": "$-$"}
+    | {"−": "$-$", "ε": r"$\varepsilon$"}
 )
 
 

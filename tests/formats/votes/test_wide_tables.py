@@ -208,6 +208,12 @@ def test_a_copy_of_a_file_is_not_a_second_annotator(tmp_path):
         read(tmp_path, {"Ana.csv": ANA, "Ben.csv": BEN, "Ana (1).csv": ANA})
 
 
+def test_a_table_of_people_beside_one_persons_file_is_no_person(tmp_path):
+    team = "id,text,Cem,Dee\n1,Hello,yes,yes\n2,Bye,no,no\n"
+    with pytest.raises(InputError, match="'Cem', 'Dee', so they may be people"):
+        read(tmp_path, {"Ana.csv": ANA, "team.csv": team})
+
+
 def test_files_that_read_two_ways_stop(tmp_path):
     content = "id,Ana,Ben\n1,yes,no\n2,no,no\n"
     with pytest.raises(InputError, match=r"--annotators.*--label"):

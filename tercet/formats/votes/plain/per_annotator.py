@@ -32,7 +32,9 @@ def read(tables: Sequence[Table], request: Request) -> list[FileVotes]:
     splits = any(names.is_split(t.path.stem) or names.is_split(t.sheet or "") for t in tables)
     if not splits and _share_items(layouts):
         _stop_if_columns_are_people(layouts)
-        return _read_people(layouts, _people(layouts))
+        parts = _read_people(layouts, _people(layouts))
+        _stop_if_no_question_is_shared(parts)
+        return parts
     parts = []
     for table, layout in zip(tables, layouts, strict=True):
         if (part := wide_table.read_by_content(table, request)) is None:
@@ -58,6 +60,18 @@ def _models_beside_people(layouts: Sequence[Layout]) -> list[FileVotes]:
             part.answers.columns = [ONLY_QUESTION]
             part.reading.append(f"that column is the question {ONLY_QUESTION!r}")
     return wide + parts
+
+
+def _stop_if_no_question_is_shared(parts: Sequence[FileVotes]) -> None:
+    """A table with a column for each person would read as one person with several questions."""
+    for part in parts:
+        others = {name_key(name) for one in parts if one is not part for name in one.answers}
+        if len(part.answers.columns) > 1 and others.isdisjoint(map(name_key, part.answers)):
+            raise part.error(
+                f"No other table has the questions {listing(part.answers)}, so they may be people.",
+                "If they are, add the other people's labels to this table as further columns. If "
+                "they are questions, give them the same headers in every table.",
+            )
 
 
 def _stop_if_columns_are_people(layouts: Sequence[Layout]) -> None:

@@ -3,11 +3,14 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from tercet.core.annotators import is_anonymous
 from tercet.core.scheme import Scheme
 from tercet.study.folder import Study
 from tercet.study.merging import events_apart
+from tercet.study.records.annotators import names_by_key
 from tercet.study.records.lineage import current_target, votes_moved_to, withdrawn_items
 from tercet.study.records.placement import read_placements
+from tercet.study.records.submissions import study_votes
 
 # These change what annotators read, and not what an answer means. Each round keeps its own.
 _WORDS = {"prompt", "hints", "description"}
@@ -39,6 +42,7 @@ def record_conflicts(study: Study, other: Study) -> list[str]:
         *(() if corrections else _rulings(study, other, gone)),
         *_splits(study, other, gone),
         *_kinds(study, other),
+        *_counts(study, other, gone),
     ]
 
 
@@ -115,6 +119,23 @@ def _kinds(study: Study, other: Study) -> Iterator[str]:
         query = f"SELECT key, kind FROM annotators WHERE kind_is_stated = {stated}"
         for name in _differing(_pairs(study, query), _pairs(other, query)):
             yield f"Annotator: {name} is a person in one copy, and a model in the other."
+
+
+def _counts(study: Study, other: Study, gone: set[str]) -> Iterator[str]:
+    """Counts name no voters, so two different ones for an item cannot be joined."""
+
+    def counted(one: Study) -> dict[str, list[tuple[str, ...]]]:
+        if not any(map(is_anonymous, names_by_key(one).values())):
+            return {}
+        votes = study_votes(one)[["item", "annotator", "question", "label"]].astype(str)
+        votes = votes[votes["annotator"].map(is_anonymous).astype(bool)]
+        return {
+            str(item): sorted(map(tuple, own.to_numpy())) for item, own in votes.groupby("item")
+        }
+
+    for item in _differing(counted(study), counted(other)):
+        if item not in gone:
+            yield f"Counts: the two copies have different counts of votes for item {item}."
 
 
 def alias_conflicts(study: Study) -> list[str]:

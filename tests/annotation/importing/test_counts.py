@@ -41,6 +41,20 @@ def test_smaller_counts_leave_no_vote_of_the_larger_behind(study):
     assert bring(study, 2, 0, replace=True) == ["no", "no"]
 
 
+def test_copies_with_different_counts_do_not_merge(study, tmp_path):
+    tercet.backup_study(study, tmp_path / "shared.db")
+    theirs = tercet.restore_study(tmp_path / "shared.db", tmp_path / "theirs")
+    bring(study, 3, 0)
+    bring(theirs, 1, 2)
+    tercet.backup_study(theirs, tmp_path / "theirs.db")
+    with pytest.raises(tercet.MergeConflicts) as stop:
+        tercet.merge_study(study, tmp_path / "theirs.db")
+    assert "different counts" in stop.value.conflicts[0]
+    assert bring(study, 1, 2, replace=True) == ["no", "yes", "yes"]
+    tercet.merge_study(study, tmp_path / "theirs.db")
+    assert sorted(tercet.study_votes(study)["label"]) == ["no", "yes", "yes"]
+
+
 def test_no_number_of_people_is_made_up(study, tmp_path, cli):
     rows = [f"{n} {'xy' * n} {n * 7919},{3 * (n % 2)},{3 - 3 * (n % 2)}" for n in range(1, 31)]
     (tmp_path / "counts.csv").write_text("\n".join(["text,yes,no", *rows]))

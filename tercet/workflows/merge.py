@@ -33,6 +33,7 @@ from tercet.workflows import forget, withdraw
 
 _MOST_LISTED = 40
 _MENDS = {
+    "Counts": "Import the same counts into both copies, with --replace.",
     "Scheme": "Give both copies the same scheme.toml.",
     "Ruling": "Rule alike in both, with `tercet adjudicate --item ID --ruling QUESTION=LABEL`.",
     "Split": "A released item never moves, so withdraw those items.",

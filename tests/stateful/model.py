@@ -171,7 +171,9 @@ class Model:
             own = [e for e in person if (e.round, e.name) == (row.round, row.name)]
             if self.had(row) and (not own or own[-1].says() == row.says()):
                 continue
-            in_file = [e.says() for e in own if e.file == row.file]
+            ever = [e for e in self.about(row.item) if isinstance(e, Submission)]
+            place = row.round, row.name, row.file
+            in_file = [e.says() for e in ever if (e.round, e.name, e.file) == place]
             if in_file[-1:] == [row.says()]:
                 continue  # nor can the old rows of a file that was saved again
             if revisit == "round":

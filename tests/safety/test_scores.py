@@ -219,7 +219,7 @@ def test_import_audit_release_and_training_count_the_same_leaks_and_conflicts(cl
     cli("train", "study/releases/1.0.0", "--keep-overlap")
     assert not Path("study/releases/1.0.0_scores").exists()
     cli("train", "study/releases/1.0.0")
-    assert len(list(Path("study/releases/1.0.0_scores").iterdir())) == 1
+    assert len(list(Path("study/releases/1.0.0_scores").glob("*.json"))) == 1
 
 
 @pytest.fixture

@@ -54,7 +54,8 @@ def test_alpha_equals_krippendorff_at_every_level(grid):
 @pytest.mark.slow
 @given(grids(annotators=(2, 3)), st.booleans())
 def test_every_pair_equals_scikit_learn(grid, ordinal):
-    scale = sorted({label for row in grid for label in row if label})
+    # scikit-learn weighs by position, which is by value once the scale has no gaps.
+    scale = list(range(1, max(label or 0 for row in grid for label in row) + 1))
     question = measured(from_grid(grid), kinds=ORDINAL if ordinal else None)
     found = {(pair.first, pair.second): pair for pair in question.pairs}
     for one, other in itertools.combinations(range(len(grid[0])), 2):

@@ -113,6 +113,14 @@ def test_a_doubtful_column_stops_the_reading(tmp_path, content, cause):
         read(tmp_path, content)
 
 
+@pytest.mark.parametrize("names", ["label_1,label_2,label_3", "Ana,Ben,Cem"])
+def test_counts_beside_the_annotators_columns_do_not_take_their_place(tmp_path, names):
+    grid = ["YYY", "NNN", "YYN", "NNN", "YYY", "NYN", "YYY", "NNN"]
+    rows = [f"{n},{','.join(r)},{r.count('Y')},{r.count('N')}" for n, r in enumerate(grid)]
+    files = read(tmp_path, "\n".join([f"id,{names},count_y,count_n", *rows]))
+    assert people(files) == names.split(",")
+
+
 def test_a_sparse_table_of_numbers_holds_no_counts(tmp_path):
     rows = ["0,,0,", ",2,,2", "3,3,,", ",,1,1", "2,,,2", ",0,0,", "3,,3,", ",1,,1"]
     assert len(votes(read(tmp_path, "\n".join(["a,b,c,d", *rows])))) == 16

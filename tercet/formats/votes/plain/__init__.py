@@ -7,9 +7,9 @@ that are left go to `per_annotator.read` together.
 from tercet.formats.votes.plain import counts, item_columns, long_table, vote_lists, wide_table
 
 TABLE_READERS = (
-    counts.read,
     item_columns.read,
     vote_lists.read,
     long_table.read,
+    counts.read,
     wide_table.read,
 )

@@ -15,7 +15,8 @@ from tercet.formats.votes.codes import answer_key, coded
 from tercet.formats.votes.column_names import ONLY_QUESTION
 from tercet.formats.votes.file_votes import FileVotes, Request
 from tercet.formats.votes.layout import Layout
-from tercet.formats.votes.plain.slots import marked_slots
+from tercet.formats.votes.plain.shared_labels import largest_group, unmarked_columns
+from tercet.formats.votes.plain.slots import marked_slots, numbered_slots
 from tercet.formats.votes.unclear import Choice
 
 _MOST_VOTES = 10_000_000
@@ -30,13 +31,11 @@ def read(table: Table, request: Request) -> FileVotes | None:
         return _read(Layout(table, request), list(dict.fromkeys(map(table.column, given.counts))))
     if request.names_layout or given.annotator or given.by:
         return None
-    if any(map(names.is_annotator_column, table.frame.columns)):
-        return None
     layout = Layout(table, request)
     candidates = list(_candidates(layout))
     sure = next((some for some in candidates if _add_up(layout, some)), None)
     columns = sure or next((some for some in candidates[:2] if _compete(layout, some)), None)
-    if columns is None or not _fit_scheme(layout, columns):
+    if columns is None or not _fit_scheme(layout, columns) or _beside_votes(layout, columns):
         return None
     per_cent = layout.numbers(columns)[0].sum() == 100
     if not sure or len(table.frame) < _ENOUGH_ROWS or per_cent or marked_slots(layout, columns):
@@ -47,6 +46,16 @@ def read(table: Table, request: Request) -> FileVotes | None:
             Choice("If they are annotators", {"annotators": columns}),
         )
     return _read(layout, columns)
+
+
+def _beside_votes(layout: Layout, columns: list[str]) -> bool:
+    """Counts often stand beside the columns of the annotators whose votes they sum up."""
+    prose = layout.table.prose_columns()
+    others = [c for c in unmarked_columns(layout) if c not in columns and c not in prose]
+    group = largest_group(layout, others)
+    given = sum(layout.cells(column).codes >= 0 for column in group)
+    adds_up = np.mean(given == layout.numbers(columns).sum(axis=1)) > 0.5
+    return len(group) > 1 and bool(adds_up or marked_slots(layout, group) or numbered_slots(group))
 
 
 def _fit_scheme(layout: Layout, columns: list[str]) -> bool:

@@ -36,7 +36,7 @@ _STATUSES = {
 
 
 def read(table: Table, request: Request) -> FileVotes | None:
-    if request.columns.annotators:
+    if request.columns.annotators or request.columns.counts:
         return None
     layout = Layout(table, request)
     layout.code_ahead()

@@ -18,7 +18,7 @@ _PEOPLE = ("annotators", "annotator_ids", "workers", "worker_ids", "raters", "ra
 
 def read(table: Table, request: Request) -> FileVotes | None:
     """Read a list of objects, labels by annotator, or lists of annotators and of labels."""
-    if request.columns.annotators:
+    if request.columns.annotators or request.columns.counts:
         return None
     found = {table.find(name) for name in (*_LISTS, *_PEOPLE, "answers", "responses")}
     lists = {

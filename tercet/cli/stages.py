@@ -19,7 +19,8 @@ STAGES = {
 
 def narrowed(app: typer.Typer, arguments: list[str]) -> typer.Typer:
     """Keep the named command and its neighbours, as building them all slows every start."""
-    name, *_ = *arguments[2 if arguments[:1] == ["--study"] else 0 :], ""
+    words = arguments[2:] if arguments[:1] == ["--study"] else arguments
+    name = words[0] if words else ""
     narrow = copy(app)
     narrow.registered_groups = [
         group for group in app.registered_groups if name in _names(group.typer_instance)

@@ -15,10 +15,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tercet.core.annotators import is_model_name
 from tercet.core.errors import InputError
 from tercet.core.files import Files
 from tercet.core.kinds import KINDS
+from tercet.core.model_answers import unclear_names
 from tercet.core.submissions import ANSWERED, EMPTY, INVALID, SKIPPED, Submissions
 from tercet.core.text import normalise, person_key
 from tercet.formats.tables import reading_as
@@ -177,9 +177,9 @@ def _spelled(
 
 
 def _by_models(annotators: pd.Categorical, given: Columns) -> NDArray[np.bool_]:
-    models, persons = ({*map(person_key, names)} for names in (given.models, given.persons))
-    keys = map(person_key, annotators.categories.tolist())
-    is_model = [key in models or (key not in persons and is_model_name(key)) for key in keys]
+    names = annotators.categories.tolist()
+    models = set(map(person_key, [*given.models, *unclear_names(names, given.persons)]))
+    is_model = [person_key(name) in models for name in names]
     return np.asarray(np.array(is_model, dtype=bool)[annotators.codes])
 
 

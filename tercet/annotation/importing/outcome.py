@@ -95,6 +95,7 @@ def store_submissions(
     outcome.known += done.known
     notes = {
         "corrected earlier answers, in agreement too": done.corrected,
+        "replaced answers that the same person gave under another name": done.under_alias,
         "changed earlier answers for gold. Agreement keeps the first ones": done.second_looks,
         "moved between the first pass and the revisits": done.reclassed,
     }

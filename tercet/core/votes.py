@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from tercet.core.submissions import (
     ANSWERED,
     PLANNED,
+    RETRACTED,
     REVISIT,
     SECOND_LOOK,
     Submissions,
@@ -94,7 +95,9 @@ def _looks(submissions: Submissions) -> _Looks:
     stage = 2 * round_numbers(records) + has_reason(records, SECOND_LOOK)
     look = pair * (stage.max() + 1) + stage
     # A revisit follows the first pass, even where its file was imported first.
-    reasons = pd.DataFrame({one: has_reason(records, one) for one in (PLANNED, REVISIT)})
+    is_planned = has_reason(records, PLANNED) & (records["status"] != RETRACTED).to_numpy()
+    is_revisit = has_reason(records, REVISIT) | has_reason(records, SECOND_LOOK)
+    reasons = pd.DataFrame({PLANNED: is_planned, REVISIT: is_revisit})
     reasons = reasons.groupby(look).transform("last")
     planned = pd.Series(stage).where(reasons[PLANNED]).groupby(pair).transform("min")
     rank = np.where(reasons[REVISIT], np.fmax(stage, planned), stage)
@@ -162,29 +165,36 @@ def _follow_looks(submissions: Submissions, scheme: "Scheme | None") -> _Marks:
         new = _new_questions(submissions, scheme) & revisit[:, None]
         unconditional |= np.take_along_axis(new, source, axis=0) & (source >= 0)
 
-    vote, first_pass, first = (np.zeros(shape, dtype=bool) for _ in range(3))
-    # By item and person: the look whose answer stands, and what earlier looks have covered.
-    standing = np.full((looks.pair.max(initial=-1) + 1, shape[1]), -1)
-    voted, passed = np.zeros(standing.shape, dtype=bool), np.zeros(standing.shape, dtype=bool)
-    for depth in range(looks.depth.max(initial=-1) + 1):
-        now = np.flatnonzero(looks.depth == depth)
-        pair = looks.pair[now]
-        held = np.where(given[now], now[:, None], standing[pair])
-        codes = np.where(held >= 0, np.take_along_axis(labels, held, axis=0), -1)
+    def answers_of(chosen: NDArray[np.intp]) -> pd.DataFrame:
+        """Put together rows of answers, each taken from the look that its cell names, or -1."""
+        codes = np.where(chosen >= 0, np.take_along_axis(labels, chosen, axis=0), -1)
         merged = {
             name: pd.Categorical.from_codes(codes[:, place], column.categories, validate=False)
             for place, (name, column) in enumerate(columns.items())
         }
-        kept, decided = _apply_conditions(pd.DataFrame(merged, index=range(len(now))), scheme)
-        stands = kept.notna().to_numpy(dtype=bool)
+        return pd.DataFrame(merged, index=range(len(chosen)))
+
+    vote, first = np.zeros(shape, dtype=bool), np.zeros(shape, dtype=bool)
+    # By item and person: the look whose answer stands, and the one that is their first pass.
+    standing = np.full((looks.pair.max(initial=-1) + 1, shape[1]), -1)
+    first_pass, voted = standing.copy(), np.zeros(standing.shape, dtype=bool)
+    for depth in range(looks.depth.max(initial=-1) + 1):
+        now = np.flatnonzero(looks.depth == depth)
+        pair = looks.pair[now]
+        held = np.where(given[now], now[:, None], standing[pair])
+        stands = without_leftovers(answers_of(held), scheme).notna().to_numpy(dtype=bool)
         standing[pair] = np.where(stands, held, -1)
         vote[now] = given[now] & stands
         first[now] = vote[now] & ~voted[pair]
-        first_pass[now] = vote[now] & unconditional[now] & ~passed[pair]
         voted[pair] |= vote[now]
-        passed[pair] |= decided.to_numpy(dtype=bool) & unconditional[now] & (vote[now] | ~stands)
-    latest = standing[looks.pair] == np.arange(len(source))[:, None]
-    return _Marks(source, given, vote, first_pass, first, latest)
+        opens = vote[now] & unconditional[now] & (first_pass[pair] < 0)
+        first_pass[pair] = np.where(opens, now[:, None], first_pass[pair])
+    if looks.depth.any():  # first answers from different looks can rule each other out
+        kept, decided = _apply_conditions(answers_of(first_pass), scheme)
+        first_pass[(decided & kept.isna()).to_numpy(dtype=bool)] = -1
+    own = np.arange(len(source))[:, None]
+    is_first_pass, is_latest = first_pass[looks.pair] == own, standing[looks.pair] == own
+    return _Marks(source, given, vote, is_first_pass, first, is_latest)
 
 
 def _new_questions(submissions: Submissions, scheme: "Scheme | None") -> NDArray[np.bool_]:

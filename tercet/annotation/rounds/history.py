@@ -1,6 +1,6 @@
 """What the study's rounds and imports have done for each item so far."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -29,10 +29,11 @@ class History:
         voters: the annotators whose votes count towards gold.
         seen_by: everyone who answered or skipped.
         skipped_by: those who skipped it.
-        first_pass: the number of annotators behind headline agreement.
+        first_pass: the annotators behind headline agreement.
         disputed: the items on which the voters differ.
         short: the items whose gold is short of votes.
         begun: the items that anybody has answered or skipped, whatever the question.
+        voted: the items on which somebody has answered or ruled out a question of the new round.
         in_open_round: the items that an open round is still responsible for.
         planned: for items of Tercet's rounds, the unconditional votes that were wanted.
         wanted: for the same items, the votes wanted where annotators differ.
@@ -41,10 +42,11 @@ class History:
     voters: dict[str, set[str]]
     seen_by: dict[str, set[str]]
     skipped_by: dict[str, set[str]]
-    first_pass: Counter[str]
+    first_pass: dict[str, set[str]]
     disputed: set[str]
     short: set[str]
     begun: set[str]
+    voted: set[str]
     in_open_round: set[str]
     planned: dict[str, int]
     wanted: dict[str, int]
@@ -99,6 +101,7 @@ def read_history(study: Study, asked: Sequence[str] = ()) -> History:
         for item, who in handed_in.items()
     }
     seen_by = {item: who | done.get(item, set()) for item, who in skipped_by.items()}
+    voted = set(latest["item"][latest["question"].isin(asked)] if asked else latest["item"])
     latest = latest[~latest["annotator"].isin(list(excluded))]
     compared = [name for name in compared_questions(scheme) if not asked or name in asked]
     planned: dict[str, int] = {}
@@ -110,18 +113,18 @@ def read_history(study: Study, asked: Sequence[str] = ()) -> History:
             unconditional = sum(one.reason == PLANNED for one in roots)
             item = moved.get(item, item)
             if unconditional and item not in wanted and not asked:
-                planned[item] = (
-                    unconditional if ledger.round.settings["adaptive"] else votes_per_item
-                )
+                holds_back = ledger.round.settings["adaptive"] and item not in ledger.completes
+                planned[item] = unconditional if holds_back else votes_per_item
                 wanted[item] = votes_per_item
     return History(
         voters={item: who - excluded.keys() for item, who in done.items()},
         seen_by={item: who for item, who in seen_by.items() if who},
         skipped_by=skipped_by,
-        first_pass=Counter({item: len(who) for item, who in first_pass.items()}),
+        first_pass=first_pass,
         disputed=disputed_items(latest[latest["question"].isin(compared)]),
         short=set(short["item"]),
         begun=set(handed_in),
+        voted=voted | {item for item, who in done.items() if who},
         in_open_round={
             moved.get(i, i) for one in ledgers if one.round.is_open for i in one.by_item
         },

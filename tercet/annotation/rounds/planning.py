@@ -82,6 +82,8 @@ def _deal(
             chosen = allocator.deal(len(reasons), avoid=avoid, prefer=prefer)
         else:
             chosen = allocator.deal(len(reasons), avoid=history.seen_by.get(item, ()))
+            # Planned votes come first, and go to those who have no first pass on the item.
+            chosen.sort(key=history.first_pass.get(item, set()).__contains__)
         for person, reason in zip(chosen, reasons, strict=False):
             loads[account_of[person]].append(Plan(item, account_of[person], reason))
         dealt += bool(chosen)

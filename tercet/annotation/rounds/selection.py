@@ -131,7 +131,7 @@ def select_items(
     if request.from_file or request.disagreements or request.labelled:
         again = (REVISIT,) * request.votes_per_item
         fresh = (PLANNED,) * request.votes_per_item
-        return [Need(item, again if item in history.seen_by else fresh) for item in ids]
+        return [Need(item, again if item in history.voted else fresh) for item in ids]
     least = study.settings.release.min_votes
     needs = {item: _missing_votes(item, request, history, least) for item in ids}
     begun = [item for item in ids if needs[item] and item in history.begun]
@@ -172,7 +172,7 @@ def _missing_votes(item: str, request: Request, history: History, least: int) ->
     planned = history.planned.get(item, request.votes_per_item)
     wanted = history.wanted.get(item, planned) if item in history.disputed else planned
     wanted = max(wanted, least) if item in history.short else wanted
-    have, first_pass = len(history.voters.get(item, ())), history.first_pass[item]
+    have, first_pass = (len(who.get(item, ())) for who in (history.voters, history.first_pass))
     return tuple(PLANNED if first_pass + n < planned else REOPENED for n in range(wanted - have))
 
 

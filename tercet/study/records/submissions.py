@@ -104,12 +104,16 @@ def _stored_rows(
 
 
 def items_begun_before(study: Study, round_: Round) -> frozenset[str]:
-    """Return the items that somebody had answered or skipped when the round opened."""
+    """Return the items that somebody had answered or skipped when the round opened.
+
+    An item that has been corrected is there under each of its ids.
+    """
     query = (
         "SELECT DISTINCT item FROM submissions WHERE status IN ('answered', 'skipped') "
         "AND recorded_at < (SELECT opened_at FROM rounds WHERE id = ?)"
     )
-    return frozenset(with_current_items(study, study.store.frame(query, [round_.id]))["item"])
+    begun = set(with_current_items(study, study.store.frame(query, [round_.id]))["item"])
+    return frozenset(begun | {old for old, new in votes_moved_to(study).items() if new in begun})
 
 
 def _asked_now(study: Study, asked: str) -> str:

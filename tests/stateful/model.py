@@ -143,17 +143,17 @@ class Model:
                 standing, first_pass = {}, {}
                 for last, answers in self.turns(submissions):
                     standing |= answers
-                    if standing.get(RUDE) != "yes":
+                    # Somebody who answers nothing else says nothing against the question.
+                    if standing.get(RUDE) != "yes" and standing.keys() != {STRENGTH}:
                         standing.pop(STRENGTH, None)
-                    decided = {q: label for q, label in answers.items() if q in standing}
-                    if standing.get(RUDE) == "no":
-                        decided[STRENGTH] = None
-                    for question, label in decided.items():
-                        if last.second_look:
+                    for question, label in answers.items():
+                        if last.second_look or question not in standing:
                             continue
                         if not last.revisit or self.is_new_question(last, question):
                             first_pass.setdefault(question, label)
-                first |= {(item, person, q): label for q, label in first_pass.items() if label}
+                if first_pass.get(RUDE) == "no":
+                    first_pass.pop(STRENGTH, None)
+                first |= {(item, person, q): label for q, label in first_pass.items()}
                 if not self.excluded(person):
                     latest |= {(item, person, q): label for q, label in standing.items()}
         return first, latest
@@ -169,9 +169,15 @@ class Model:
         for row in rows:
             person = self.submissions(row.item).get(self.person(row.name), [])
             own = [e for e in person if (e.round, e.name) == (row.round, row.name)]
-            if self.had(row) and (not own or own[-1].says() == row.says()):
+            on_this_text = [e.says() for e in own if e.version == row.version]
+            if self.had(row) and on_this_text[-1:] in ([], [row.says()]):
                 continue
             ever = [e for e in self.about(row.item) if isinstance(e, Submission)]
+            under_any_text = [(e.name, replace(e, version=row.version).says()) for e in ever]
+            if (row.name, row.says()) in under_any_text and all(
+                e.round != row.round for e in person
+            ):
+                continue  # it was retracted
             place = row.round, row.name, row.file
             in_file = [e.says() for e in ever if (e.round, e.name, e.file) == place]
             if in_file[-1:] == [row.says()]:

@@ -1,5 +1,6 @@
 """Steps that bring votes in: files of votes, and rounds on sheets."""
 
+from collections import Counter
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 
@@ -20,6 +21,7 @@ class Round:
     revisited: set  # the items that were listed for it, and had votes
     open: bool = True
     sheets: dict = field(default_factory=dict)  # for each file's name, its rows by uid
+    planned: Counter = field(default_factory=Counter)  # each item's rows on the first sheets
 
 
 def answer(dice, labels):
@@ -78,9 +80,7 @@ class Voting(Curator):
         for row in rows:
             person = self.model.person(row.name)
             own = self.model.submissions(row.item).get(person, [])
-            alike = {(e.name, e.round, e.version) for e in own} == {
-                (row.name, row.round, row.version)
-            }
+            alike = {(e.name, e.round) for e in own} == {(row.name, row.round)}
             if alike and (row.item, person) in changed:
                 return True
         return False
@@ -181,7 +181,7 @@ class Voting(Curator):
         if self.run(tercet.open_round, via="sheets", items=4, stops=stops, **options):
             self.model.rounds.append(name)
             spellings = deepcopy(self.model.spellings)
-            voted = {item for votes in self.model.votes() for item, _, _ in votes}
+            voted = {item for votes in self.model.votes() for item, _, q in votes if q in labels}
             revisited = voted if "from_file" in options else set()
             self.rounds.append(Round(name, labels, spellings, "adaptive" in options, revisited))
             self.receive_sheets()
@@ -200,16 +200,21 @@ class Voting(Curator):
                     item, version = shown[row["text"]]
                     if any(map(self.model.excluded, self.model.submissions(item))):
                         self.model.stand_ins.add((item, path.name.split(".")[0]))
-                    votes = [q for i, _, q in self.model.votes()[1] if i == item]
-                    tie_break = (
-                        is_later
-                        and round.adaptive
-                        and all(votes.count(q) >= 2 for q in round.labels if q != STRENGTH)
-                    )
+                    tie_break = is_later and round.adaptive and self.has_planned_votes(round, item)
+                    if not is_later:
+                        round.planned[item] += 1
                     rows[row["uid"]] = Submission(
                         path.name.split(".")[0], item, version, round.name,
                         dict.fromkeys(round.labels), revisit=item in round.revisited or tie_break,
                     )  # fmt: skip
+
+    def has_planned_votes(self, round, item):
+        """Whether all that the round first asked for is in, so that no row is a replacement."""
+        answered = 0
+        for submissions in self.model.submissions(item).values():
+            own = [e for e in submissions if e.round == round.name and not e.revisit]
+            answered += bool(own) and not own[-1].skip
+        return answered >= round.planned[item]
 
     def run(self, command, *arguments, **options):
         self.receive_sheets()

@@ -26,7 +26,7 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-CHUNK_BYTES = 1 << 21
+CHUNK_BYTES = 1 << 17  # one zstd block, which stays in the processor's cache
 LOCATED_LINES = 10
 ZSTD_WINDOW = 1 << 31
 
@@ -188,10 +188,10 @@ def _unwanted_line(wanted: Sequence[str]) -> re.Pattern[bytes]:
     /r/Jokes are left to the parser.
     """
     names = "|".join(map(re.escape, wanted))
-    key = r'b(?<="sub)reddit":'  # "subreddit":, found by its rarest letter for speed
+    key = r'breddit":(?<="subreddit":)'  # found by its rarest letter, for speed
     other = rf'[ ]?"(?!(?i:(?:{names})\b|r?[/\\]))'
     pattern = rf"""
-        [{{] (?>.*{key}) {other} [^{{}}]*+ [}}] \r?\n  # no brace follows: the key is the post's own
+        [{{] (?>.*{key}) {other} [^}}]*+ [}}] \r?\n  # one brace follows: the key is the post's own
         | (?=.*{key}) (?!.*{key}(?!{other})) [{{] .* [}}] \r?\n  # or no key names a wanted one
     """
     return re.compile(pattern.encode(), re.DOTALL | re.VERBOSE)

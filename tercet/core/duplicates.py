@@ -11,8 +11,6 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.sparse import coo_array, csr_array
-from scipy.sparse.csgraph import connected_components
 
 from tercet.core.errors import InputError
 from tercet.core.text import letters_key, loose_key, spaced_words
@@ -69,6 +67,9 @@ def similar_pairs(
 
 def clusters(size: int, left: Positions, right: Positions) -> Positions:
     """Number `size` things so that those joined by pairs, at any remove, are equal."""
+    from scipy.sparse import coo_array  # slow to import, and most commands group nothing
+    from scipy.sparse.csgraph import connected_components
+
     graph = coo_array((np.ones(len(left), dtype=bool), (left, right)), shape=(size, size))
     return np.asarray(connected_components(graph, directed=False)[1], dtype=np.int64)
 
@@ -129,6 +130,8 @@ def _bucket_neighbours(buckets: Hashes, then_by: Hashes) -> Iterator[tuple[Posit
 
 
 def _jaccard(keys: Strings, left: Positions, right: Positions) -> NDArray[np.float64]:
+    from scipy.sparse import csr_array
+
     parts = [np.empty(0)]
     for start in range(0, len(left), _BLOCK_PAIRS):
         pairs = np.stack([side[start : start + _BLOCK_PAIRS] for side in (left, right)])

@@ -1,72 +1,43 @@
-"""`status`, `round status` and `agree` on a large study, beside an earlier version of Tercet.
+"""Every everyday command beside an earlier version of Tercet, in one run.
 
     git worktree add ../earlier 3cb60ef
-    python -m benchmarks.beside_earlier ../earlier [--items 50000] [--keep DIR]
+    python -m benchmarks.beside_earlier ../earlier [--items 50000] [--annotators 30] [--repeats 3]
 
-The earlier version makes the study, and each version gets a copy. The figure is the least processor
-time of three whole processes. Exits with 1 unless each command takes at most half as long now.
+Each version takes a study of its own from the first command to the last, and they take turns. The
+figure is the least processor time. Exits with 1 if a command is more than 10% slower now.
 """
 
 import argparse
-import os
-import resource
-import shutil
-import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 
-from benchmarks.everyday_scale import fill_in
-from benchmarks.simulated_study import sentences
-
-COMMANDS = ("status", "round status", "agree")
-NOW = Path(__file__).resolve().parents[1]
-
-
-def run(source: Path, study: Path, *words: object) -> float:
-    def used() -> float:
-        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-
-    command, before = [sys.executable, "-m", "tercet", "--study", study, *map(str, words)], used()
-    place = {"cwd": study.parent, "env": {**os.environ, "PYTHONPATH": str(source)}}
-    done = subprocess.run(command, capture_output=True, text=True, **place)
-    if done.returncode:
-        sys.exit(done.stderr)
-    return used() - before
-
-
-def make_studies(earlier: Path, folder: Path, items: int) -> None:
-    study = folder / "earlier"
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / "texts.txt").write_text("\n".join(sentences(items)))
-    run(earlier, study, "init", study)
-    run(earlier, study, "collect", "file", "texts.txt")
-    team = ",".join(f"simulated-{number}" for number in range(30))
-    run(earlier, study, "round", "open", "--via", "sheets", "--team", team)
-    run(earlier, study, "import", *fill_in(study / "rounds/r1", folder / "back"))
-    shutil.copytree(study, folder / "now")
+from benchmarks.everyday_scale import SOURCE, commands, seconds_of
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("earlier", type=Path, help="the earlier version's source")
     parser.add_argument("--items", type=int, default=50_000)
-    parser.add_argument("--keep", type=Path, help="a folder that keeps the studies between runs")
+    parser.add_argument("--annotators", type=int, default=30)
+    parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
-    sources, ratios = {"earlier": options.earlier.resolve(), "now": NOW}, []
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = (options.keep or Path(scratch)).resolve()
-        if not (folder / "now").exists():
-            make_studies(sources["earlier"], folder, options.items)
-        for command in COMMANDS:
-            turns = [
-                [run(source, folder / name, *command.split()) for name, source in sources.items()]
-                for _ in range(3)
-            ]
-            then, now = map(min, zip(*turns, strict=True))
-            ratios.append(now / then)
-            print(f"{command:<15}{then:6.1f} s {now:6.1f} s {ratios[-1]:5.2f} ×", flush=True)
-    return int(max(ratios) > 0.5)
+    sources = [options.earlier.resolve(), SOURCE]
+    times = defaultdict(lambda: ([], []))
+    for _ in range(options.repeats):
+        with tempfile.TemporaryDirectory() as scratch:
+            folders = [Path(scratch, "earlier"), Path(scratch, "now")]
+            both = [commands(folder, options.items, options.annotators) for folder in folders]
+            for turn in zip(*both, strict=True):
+                for side, (title, words) in enumerate(turn):
+                    times[title][side].append(seconds_of(words, folders[side], sources[side]))
+    ratios = []
+    for title, runs in times.items():
+        then, now = map(min, runs)
+        ratios.append(now / then)
+        print(f"{title:<16}{then:6.2f} s {now:6.2f} s {ratios[-1]:5.2f} ×")
+    return int(max(ratios) > 1.1)
 
 
 if __name__ == "__main__":

@@ -6,15 +6,19 @@ Each command is a whole process. Exits with 1 if one takes over twelve times as 
 """
 
 import argparse
+import os
 import random
+import resource
 import subprocess
 import sys
 import tempfile
-import time
+from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.simulated_study import answers, sentences, write_votes
 from tercet.formats.tables import read_table, write_table
+
+SOURCE = Path(__file__).resolve().parents[1]
 
 
 def fill_in(sheets: Path, into: Path) -> list[Path]:
@@ -29,37 +33,51 @@ def fill_in(sheets: Path, into: Path) -> list[Path]:
     return filled
 
 
-def measure(folder: Path, items: int, annotators: int) -> dict[str, float]:
-    times = {}
+def commands(folder: Path, items: int, annotators: int) -> Iterator[tuple[str, list[object]]]:
+    """Yield each command's title and words. Run it in the folder before asking for the next."""
 
-    def run(title: str, study: str, *words: object) -> None:
-        command = [sys.executable, "-m", "tercet", "--study", study, *map(str, words)]
-        start = time.perf_counter()
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-        if done.returncode:
-            sys.exit(done.stderr)
-        times[title] = time.perf_counter() - start
+    def on_study(*words: object) -> list[object]:
+        return ["--study", "study", *words]
 
     folder.mkdir(parents=True)
     texts = sentences(items)
     (folder / "texts.txt").write_text("\n".join(texts))
     write_votes(folder / "votes.csv", texts, annotators)
-    run("init", ".", "init", "files")
-    run("import votes", "files", "import", "votes.csv")
-    run("init", ".", "init", "study")
-    run("collect file", "study", "collect", "file", "texts.txt")
+    yield "init", ["init", "files"]
+    yield "agree on a file", ["agree", "votes.csv"]
+    yield "import votes", ["--study", "files", "import", "votes.csv"]
+    yield "init", ["init", "study"]
+    yield "collect file", on_study("collect", "file", "texts.txt")
     team = ",".join(f"simulated-{number}" for number in range(annotators))
-    run("round open", "study", "round", "open", "--via", "sheets", "--team", team)
-    run("import sheets", "study", "import", *fill_in(folder / "study/rounds/r1", folder / "back"))
+    yield "round open", on_study("round", "open", "--via", "sheets", "--team", team)
+    yield "import sheets", on_study("import", *fill_in(folder / "study/rounds/r1", folder / "back"))
     for command in ("round status", "round close", "status", "agree", "adjudicate"):
-        run(command, "study", *command.split())
-    run("items", "study", "items", "--out", "items.csv")
-    run("aggregate", "study", "aggregate", "--out", "labels.csv")
-    run("backup", "study", "backup", "backup.db")
-    run("release", "study", "release", "1.0.0", "--allow", "ties,votes")
-    run("verify", "study", "verify", "study/releases/1.0.0")
-    run("audit", "study", "audit", "study/releases/1.0.0")
-    return times
+        yield command, on_study(*command.split())
+    yield "items", on_study("items", "--out", "items.csv")
+    yield "aggregate", on_study("aggregate", "--out", "labels.csv")
+    yield "backup", on_study("backup", "backup.db")
+    yield "release", on_study("release", "1.0.0", "--allow", "ties,votes")
+    yield "verify", on_study("verify", "study/releases/1.0.0")
+    yield "audit", on_study("audit", "study/releases/1.0.0")
+
+
+def seconds_of(words: list[object], folder: Path, source: Path = SOURCE) -> float:
+    """Run a command as a whole process, and return its processor time."""
+
+    def used() -> float:
+        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+    command, before = [sys.executable, "-m", "tercet", *map(str, words)], used()
+    environment = {**os.environ, "PYTHONPATH": str(source)}
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(done.stderr)
+    return used() - before
+
+
+def measure(folder: Path, items: int, annotators: int) -> dict[str, float]:
+    steps = commands(folder, items, annotators)
+    return {title: seconds_of(words, folder) for title, words in steps}
 
 
 def main() -> int:
@@ -73,7 +91,7 @@ def main() -> int:
         large = measure(folder / "large", 10 * options.items, 30)
     for title in usual:
         ratio = large[title] / usual[title]
-        print(f"{title:<15}{usual[title]:6.1f} s {large[title]:7.1f} s {ratio:5.1f} ×")
+        print(f"{title:<16}{usual[title]:6.1f} s {large[title]:7.1f} s {ratio:5.1f} ×")
     return int(any(large[title] > 12 * usual[title] for title in usual))
 
 

@@ -198,7 +198,10 @@ def _named(
             ids.add(key)
         elif context := contexts.get(item_id(name)) or contexts.get(item_id(mask_personal(name))):
             if everywhere is False:
-                raise InputError("This text stands only as context.", "Leave out --item-only.")
+                raise InputError(
+                    "This text stands only as context.",
+                    "To take it out of the items that show it, give --everywhere instead.",
+                )
             ids.add(add_withdrawn_text(study, context))
         elif key := finder.withdrawn_with(name):
             ids.add(key)
@@ -248,7 +251,8 @@ def _holding(
         raise InputError(
             f"The same words stand in {counted(len(quoting), 'other item')}, with "
             f"{counted(work_on(study, quoting)['vote'], 'vote')}: {listing(sorted(quoting))}.",
-            "Add --everywhere to withdraw those too, or --item-only if the words may stay there.",
+            "Add --everywhere to withdraw those too"
+            + (", or --item-only if the words may stay there." if keys else "."),
         )
     return twins | set(in_text), set(in_context)
 

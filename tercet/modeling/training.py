@@ -55,7 +55,14 @@ def cross_validate(
     # With all of the target as test, none of its texts stays in a neighbour's training rows.
     corpus = joined(target, [one.split("train") for one in neighbours])
     places = places_by_group(rows).to_numpy()
-    plans = [plan_for(_with_fold(corpus, places, fold, folds)) for fold in range(folds)]
+    folded = [_with_fold(corpus, places, fold, folds) for fold in range(folds)]
+    if not all((one.within("train") & (one.rows["data"] == 0)).any() for one in folded):
+        raise NothingToLearn(
+            f"The texts form only {counted(groups, 'group')}, as near duplicates stay together, "
+            "and one fold would leave nothing to train on.",
+            "Add texts that differ more, or choose another --group.",
+        )
+    plans = list(map(plan_for, folded))
     names = [name for name in target.tasks if name in plans[0].scored]
     if not names:
         raise InputError("Only DATA's own tasks are cross-validated.", "Give the target as DATA.")

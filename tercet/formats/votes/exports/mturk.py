@@ -206,7 +206,7 @@ def _questions(layout: Layout) -> list[str]:
         or not (
             names.is_aside(column)
             or layout.distinct(column) > _MOST_LABELS
-            or (column in prose and layout.is_unique(column) and len(answers) > 1)
+            or (column in prose and layout.is_unique(column))
         )
     ]
     if not chosen:

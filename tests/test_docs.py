@@ -1,5 +1,6 @@
 """The manual covers every command and public name, and its links and examples work."""
 
+import ast
 import re
 from pathlib import Path
 
@@ -38,10 +39,38 @@ def test_every_command_and_flag_is_documented(name):
     assert [o.opts for o in options if not documented & {*o.opts, *o.secondary_opts}] == []
 
 
-def test_every_documented_command_exists():
-    for line in re.findall(r"(?:^ *|`)tercet ((?:[a-z][^`#\n]*))", MANUAL, re.MULTILINE):
-        names = [name for name in COMMANDS if f"{line} ".startswith(f"{name} ")]
-        assert names or any(name.startswith(line.strip()) for name in COMMANDS), line
+def source_strings():
+    """Yield every string in the source, with X for each value that is filled in."""
+    for path in sorted((ROOT / "tercet").rglob("*.py")):
+        waiting = [ast.parse(path.read_text(encoding="utf-8"))]
+        while waiting:
+            node = waiting.pop()
+            if isinstance(node, ast.JoinedStr):
+                yield "".join(p.value if isinstance(p, ast.Constant) else "X" for p in node.values)
+            elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+                yield node.value
+            else:
+                waiting += ast.iter_child_nodes(node)
+
+
+def test_every_flag_that_a_message_names_exists():
+    options = [one for command in COMMANDS.values() for one in command.params]
+    known = {flag for one in options for flag in (*one.opts, *one.secondary_opts)}
+    sentences = "\n".join(text for text in source_strings() if text.rstrip().endswith("."))
+    named = set(re.findall(r"(?<![\w(-])--[a-z][a-z_-]*[a-z](?![\w-])", sentences))
+    of_ray_and_accelerate = {"--head", "--mixed_precision"}
+    assert named - known - {"--study", "--help"} == of_ray_and_accelerate
+
+
+@pytest.mark.parametrize("where", ["manual", "messages"])
+def test_every_command_that_is_named_exists(where):
+    text = MANUAL if where == "manual" else "\n".join(source_strings())
+    text = text.replace("then tercet ", "\ntercet ")
+    for line in re.findall(r"(?:^ *|`)tercet ((?:[a-z][^`#\n]*))", text, re.MULTILINE):
+        names = [name for name in COMMANDS if re.match(rf"{name}(?![\w-])", line)]
+        assert names or any(name.startswith(line.strip().removesuffix("X")) for name in COMMANDS), (
+            line
+        )
         for name in names:
             known = {
                 flag for one in COMMANDS[name].params for flag in (*one.opts, *one.secondary_opts)

@@ -130,7 +130,7 @@ def test_a_run_refuses_a_model_that_has_changed(tiny, data, tmp_path):
         predict(run, data / "test.csv")
 
 
-def test_a_models_own_code_runs_only_when_trusted(tiny, data, tmp_path):
+def test_a_models_own_code_runs_only_when_trusted(tiny, data, tmp_path, monkeypatch):
     model = shutil.copytree(tiny("bert"), tmp_path / "model")
     config = json.loads((model / "config.json").read_text())
     config |= {
@@ -142,3 +142,13 @@ def test_a_models_own_code_runs_only_when_trusted(tiny, data, tmp_path):
     with pytest.raises(InputError, match="--trust-remote-code"):
         train(data, method="stl", model=model)
     assert not (tmp_path / "ran").exists()
+    (model / "own.py").write_text(
+        "import transformers\n"
+        "class Config(transformers.BertConfig): model_type = 'own'\n"
+        "class Model(transformers.BertModel): config_class = Config\n"
+    )
+    monkeypatch.setattr(
+        "transformers.dynamic_module_utils.HF_MODULES_CACHE", str(tmp_path / "code")
+    )
+    run = train(data, method="frozen", model=model, tasks=["bias"], trust_remote_code=True)
+    assert run.scores["bias"].items == 40

@@ -18,6 +18,7 @@ from tercet.study.records.items import Candidate, add_items
 from tercet.study.records.revisions import correct_item
 from tercet.study.records.rulings import Ruling, add_rulings
 from tercet.workflows.release import release_study
+from tercet.workflows.withdraw import withdraw
 from tests.release.explained import (
     all_words,
     judge,
@@ -158,6 +159,8 @@ def test_spans_of_another_text_stop_the_release(small):
     vote(small, [(one.item.id, name, answers) for name in TEAM])
     with pytest.raises(InputError, match=f"another form of the text.*{one.item.id}"):
         quick_release(small)
+    withdraw(small, one.item.id)
+    assert verify_release(quick_release(small).path).passed
 
 
 def test_a_withheld_text_leaks_through_no_context_span_or_written_answer(small):

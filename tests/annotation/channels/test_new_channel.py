@@ -92,3 +92,5 @@ def test_a_kind_that_the_channel_cannot_ask_is_refused(tray, tmp_path):
     with pytest.raises(tercet.InputError, match="cannot be asked via tray"):
         tercet.open_round(study, team=["ana", "ben", "cem"], via="tray")
     assert tercet.study_status(study).rounds.empty
+    tercet.open_round(study, team=["ana", "ben", "cem"], via="sheets")
+    assert len(tercet.study_status(study).rounds) == 1

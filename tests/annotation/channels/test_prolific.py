@@ -229,6 +229,9 @@ def test_a_rejection_can_be_undone_and_an_early_export_voids_nobody(small, tmp_p
     with pytest.raises(tercet.InputError, match="reopen"):
         tercet.import_files(study, export(tmp_path, {1: "APPROVED", 2: "REJECTED"}))
     assert len(tercet.study_votes(study)) == 8
+    tercet.reopen_round(study, "r1")
+    tercet.import_files(study, export(tmp_path, {1: "APPROVED", 2: "REJECTED"}))
+    assert len(tercet.study_votes(study)) == 4
 
 
 def test_the_card_states_consent_and_pay_and_a_forgotten_id_is_not_let_in(small, tmp_path, wait):

@@ -6,6 +6,7 @@ import openpyxl
 import pytest
 
 from tercet.core.errors import CheckFailed, InputError
+from tercet.formats.votes import Columns
 from tercet.workflows.agree import agree
 
 
@@ -74,6 +75,7 @@ def test_one_worksheet_does_not_replace_another(tmp_path):
     book.save(tmp_path / "votes.xlsx")
     with pytest.raises(InputError, match="--sheet"):
         agree(tmp_path / "votes.xlsx")
+    assert figure(agree(tmp_path / "votes.xlsx", columns=Columns(sheet="bias"))) == 1
 
 
 def test_one_text_with_two_targets_is_two_items(tmp_path):
@@ -93,6 +95,8 @@ def test_one_text_with_two_targets_is_two_items(tmp_path):
     assert figure(agree(paths[0])) == pytest.approx(1 / 3)
     with pytest.raises(InputError, match="--item"):
         agree(paths)
+    (joined,) = agree(paths, columns=Columns(item=["text", "target"])).questions.values()
+    assert joined.items == 3
 
 
 @pytest.mark.parametrize(

@@ -91,6 +91,40 @@ def test_one_item_that_the_server_rejects_holds_up_no_other(study, server):
         ask(study, server, parallel=1)
 
 
+@pytest.mark.parametrize(
+    ("status", "named", "remedy"),
+    [
+        (401, "--key-variable", {"key_variable": "OWN_KEY"}),
+        (404, "--id", {"model_id": "right"}),
+        (400, "--set NAME=null", {"settings": {"temperature": None}}),
+    ],
+)
+def test_the_remedy_for_a_refusal_works(study, server, monkeypatch, status, named, remedy):
+    def respond(text, body):
+        is_mended = {
+            401: server.headers[-1]["Authorization"] == "Bearer own",
+            404: body["model"] == "right",
+            400: "temperature" not in body,
+        }
+        return server.rightly(text) if is_mended[status] else (status, ERROR)
+
+    collect(study, range(2))
+    monkeypatch.setenv("OWN_KEY", "own")
+    server.respond = respond
+    with pytest.raises(ServiceError, match=named):
+        ask(study, server)
+    tercet.add_model(study, "judge", **{"endpoint": server.url, "model_id": "tiny", **remedy})
+    assert tercet.label_with_model(study, "judge").calls == answered(study) == 2
+
+
+def test_a_longer_timeout_waits_for_a_slow_model(study, server):
+    collect(study, range(1))
+    server.respond = lambda text, _: time.sleep(0.3) or server.rightly(text)
+    with pytest.raises(ServiceError, match="--timeout"):
+        ask(study, server, timeout=0.05)
+    assert ask(study, server, timeout=30).calls == answered(study) == 1
+
+
 @pytest.mark.slow
 def test_after_a_kill_no_stored_answer_is_asked_for_again(voted, server):
     tercet.add_model(voted, "judge", endpoint=server.url, model_id="tiny")

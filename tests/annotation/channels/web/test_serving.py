@@ -1,5 +1,6 @@
 """A real server, beside other commands."""
 
+import socket
 import threading
 
 import httpx
@@ -59,3 +60,15 @@ def test_release_backup_and_withdraw_work_while_it_serves(study, tmp_path, cli):
     assert (
         len(read_all_submissions(tercet.restore_study(tmp_path / "copy", tmp_path / "back"))) > 120
     )
+
+
+def test_another_port_and_a_whole_address_let_it_serve(study, monkeypatch):
+    monkeypatch.setattr("waitress.server.BaseWSGIServer.run", lambda server: server.close())
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        with pytest.raises(tercet.InputError, match="--port"):
+            tercet.serve(study, port=busy.getsockname()[1])
+        with pytest.raises(tercet.InputError, match="--public-url"):
+            tercet.serve(study, port=0, public_url="label.example.org")
+        started = []
+        tercet.serve(study, port=0, public_url="https://label.example.org", on_start=started.append)
+    assert started[0].url == "https://label.example.org"

@@ -150,7 +150,8 @@ def _heading(table: Table, column: str, columns: Sequence[str]) -> Heading:
     title = table.captions.get(column) or column
     for grid in _GRIDS:
         if row := grid.fullmatch(title):
-            return Heading(column, row[1] or ONLY_QUESTION, row[2], row[2] * is_prose(row[2]))
+            is_text = is_prose(row[2]) or ends_sentence(row[2])
+            return Heading(column, row[1] or ONLY_QUESTION, row[2], row[2] * is_text)
     if (copy := COPY.fullmatch(column)) and copy[1] in columns:
         return Heading(column, copy[1], copy[2] or str(int(copy[3]) + 1))
     if f"{column} (2)" in columns or f"{column}.1" in columns:

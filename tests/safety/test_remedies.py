@@ -84,7 +84,7 @@ def cases():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("steps", cases())
+@pytest.mark.parametrize("steps", list(cases()))
 def test_the_remedy_works(steps, study, request, monkeypatch, capsys):
     def filled_in(text):
         text = re.sub(r"<model (\S+)>", lambda m: str(request.getfixturevalue("tiny")(m[1])), text)

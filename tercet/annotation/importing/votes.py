@@ -42,6 +42,7 @@ from tercet.study.records.submissions import read_all_submissions, study_votes
 
 _NUMBERED_USER = re.compile(r"user \d+")
 _OWN_ID = "id"
+_TOO_MANY_TO_MATCH_BY_CHANCE = 20
 
 
 def import_votes(study: Study, files: VoteFiles, options: Options) -> Imported:
@@ -72,6 +73,7 @@ def import_votes(study: Study, files: VoteFiles, options: Options) -> Imported:
         stored = read_all_submissions(study)
         _refuse_other_servers_users(submissions, stored)
         _refuse_one_person_twice(study, submissions, stored)
+        _refuse_a_renamed_team(study, submissions, stored)
     for name in records["round"].cat.categories:
         part = submissions.take(submissions.records["round"] == name)
         if len(part):
@@ -203,6 +205,35 @@ def _refuse_one_person_twice(study: Study, incoming: Submissions, stored: Submis
             "The study has these very annotations under other names, so they would count twice: "
             f"{listing(f'{old} is {new}' for old, new in pairs)}.",
             "Join each pair with `tercet annotator alias ALIAS NAME`, then import again.",
+        )
+
+
+def _refuse_a_renamed_team(study: Study, incoming: Submissions, stored: Submissions) -> None:
+    """A copy of a file can have pseudonyms, or lack the column that named its people.
+
+    One person may agree with another throughout. People who differ do not each have a double.
+    """
+
+    def fingerprints(submissions: Submissions) -> pd.DataFrame:
+        votes = count_votes(submissions, study.scheme, "latest")
+        hashes = pd.util.hash_pandas_object(votes[["item", "question", "label"]], index=False)
+        return hashes.groupby(votes["annotator"].astype(str)).agg(["sum", "size"]).reset_index()
+
+    is_new = ~pd.Series(_people(study, incoming.records)).isin(stored.records["annotator"])
+    if not len(stored) or incoming.records["annotator"][is_new].nunique() < 2:
+        return
+    new, held = fingerprints(incoming.take(is_new)), fingerprints(stored)
+    doubles = new.merge(held, on=["sum", "size"], suffixes=("", "_held"))
+    doubles = doubles.drop_duplicates("annotator")
+    differing = doubles.drop_duplicates("sum")
+    is_team = len(doubles) == len(new) and len(differing) > 1
+    if is_team and differing["size"].sum() >= _TOO_MANY_TO_MATCH_BY_CHANCE:
+        pairs = zip(doubles["annotator"], doubles["annotator_held"], strict=True)
+        raise InputError(
+            "Each new name has the very votes of somebody whom the study has, so they would count "
+            f"twice: {listing(f'{name} has those of {other}' for name, other in pairs)}.",
+            "If they are the same people, the study needs nothing from this file, and `tercet "
+            "annotator alias ALIAS NAME` joins their names. If they are others, pass --replace.",
         )
 
 

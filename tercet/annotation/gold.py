@@ -6,7 +6,7 @@ from tercet.agreement.aggregation import aggregate_votes
 from tercet.core.conditions import MISSING, TIE, VOTED, apply_scheme, asked_rows, votes_needed
 from tercet.core.scheme import Scheme
 from tercet.study.folder import Study
-from tercet.study.records.items import read_items
+from tercet.study.records.items import item_ids
 from tercet.study.records.known_labels import read_known_labels
 from tercet.study.records.rulings import read_rulings
 from tercet.study.records.submissions import study_votes
@@ -120,7 +120,7 @@ def gold(study: Study) -> pd.DataFrame:
         a tie that it depends on), ``not_applicable`` or ``missing``.
     """
     with study.store.reading():
-        return gold_from(study, study_votes(study), read_items(study)["id"])
+        return gold_from(study, study_votes(study), item_ids(study))
 
 
 def gold_from(study: Study, votes: pd.DataFrame, ids: pd.Series) -> pd.DataFrame:

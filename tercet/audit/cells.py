@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pandas as pd
-from scipy.stats import fisher_exact
 
 from tercet.audit.findings import EXAMPLES, Finding, Subject
 from tercet.audit.leaks import whole_texts
@@ -164,6 +163,8 @@ def balance(subject: Subject) -> Iterator[Finding]:
 
 
 def _uneven(counts: pd.Series, sizes: pd.Series) -> bool:
+    from scipy.stats import fisher_exact  # slow to import, and `tercet import` uses this module
+
     if len(counts) == 1:
         return False
     for held, size in zip(counts, sizes, strict=True):

@@ -5,7 +5,6 @@ The arguments are columns of one table. Items are compared whole, by their `item
 
 import numpy as np
 import pandas as pd
-from scipy.cluster.hierarchy import DisjointSet
 
 from tercet.core.duplicates import (
     GRAM,
@@ -159,6 +158,8 @@ def families(texts: pd.Series, groups: pd.Series, parts: int) -> tuple[pd.Series
 
 def _within_size(left: Positions, right: Positions, sizes: Positions, most: int) -> list[bool]:
     """Go through the links in order, and take each that leaves its piece with `most` rows."""
+    from scipy.cluster.hierarchy import DisjointSet  # slow to import
+
     pieces, rows, taken = DisjointSet(range(len(sizes))), sizes.tolist(), []
     for one, other in zip(left.tolist(), right.tolist(), strict=True):
         together = rows[pieces[one]] + rows[pieces[other]]

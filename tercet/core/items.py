@@ -33,7 +33,7 @@ class Item:
     @property
     def id(self) -> str:
         """The id never changes. With no context it is that of the text alone."""
-        if not (given := self._given()):
+        if not (given := self.context and self._given()):
             return item_id(self.text)
         # No normalised text holds a line break, so this is no bare text's id.
         return "t" + digest(f"{normalise(self.text)}\n{json.dumps(given, ensure_ascii=False)}")

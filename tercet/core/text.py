@@ -84,6 +84,7 @@ def letters_key(text: str) -> str:
     return key or normalise(text)
 
 
+@lru_cache(maxsize=4096)
 def label_key(label: str) -> str:
     """Return the key under which ``Yes`` and ``yes ``, or ``1`` and ``1.0``, are one label."""
     key = normalise(label).casefold()

@@ -9,8 +9,6 @@ from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from filelock import FileLock, Timeout
-
 from tercet.core.errors import StudyError
 from tercet.study import migrations
 
@@ -209,6 +207,8 @@ def one_command(
     lock_file: Path, doing: str, *, wait_seconds: float = 0, reentrant: bool = False
 ) -> Iterator[None]:
     """Hold the lock, or fail with what its holder is `doing`."""
+    from filelock import FileLock, Timeout  # most commands take no such lock
+
     lock_file.parent.mkdir(exist_ok=True)
     lock = FileLock(lock_file, is_singleton=reentrant)
     try:

@@ -46,10 +46,11 @@ class Allocator:
         """Return up to `votes` different people: fewer where too many must be avoided."""
         taken = set(avoid)
         chosen: list[str] = []
+        preferred = sorted(one for one in prefer if one in self._load)
         while len(chosen) < votes:
-            preferred = sorted(one for one in prefer if one in self._load and one not in taken)
-            pool = _lowest(preferred, [self._load[one] for one in preferred])
-            if not (pool := pool or self._least_loaded(taken)):
+            if preferred := [one for one in preferred if one not in taken]:
+                pool = _lowest(preferred, [self._load[one] for one in preferred])
+            elif not (pool := self._least_loaded(taken)):
                 break
             if chosen and len(pool) > 1:
                 pool = _lowest(pool, [self._familiarity(chosen, one) for one in pool])
@@ -65,9 +66,13 @@ class Allocator:
     def _least_loaded(self, taken: set[str]) -> list[str]:
         for load in sorted(self._with_load):
             equals = self._with_load[load]
-            start = self._rng.randrange(len(equals)) if len(equals) > _MOST_COMPARED else 0
-            in_turn = (equals[n] for n in range(start - len(equals), start))
-            if pool := list(islice((one for one in in_turn if one not in taken), _MOST_COMPARED)):
+            if len(equals) > _MOST_COMPARED:
+                start = self._rng.randrange(len(equals))
+                in_turn = (equals[n] for n in range(start - len(equals), start))
+                pool = list(islice((one for one in in_turn if one not in taken), _MOST_COMPARED))
+            else:
+                pool = [one for one in equals if one not in taken]
+            if pool:
                 return pool
         return []
 

@@ -92,9 +92,14 @@ def add_submissions(
         if change == "second look" and not any(map(stored.needs_second_look, incoming)):
             change = "corrects"
         last = {row[:2]: row for row in incoming if row.status in REPLACING}
-        old_files = set(old_files) - {row.file for row in incoming if not stored.has(row)}
+        old_files = set(old_files)
+        old_files -= {r.file for r in incoming if r.file in old_files and not stored.has(r)}
         done, fresh = Appended(forgotten=len(submissions) - len(wanted)), list[Row]()
         for row in incoming:
+            if change != "second look" and stored.is_first(row):  # as most are
+                stored.add(row)
+                fresh.append(row)
+                continue
             if change == "second look" or stored.has_second_look(row):
                 row = row._replace(reason=SECOND_LOOK)
             verdict = stored.judge(row, last.get(row[:2], row)[4:] == row[4:], old_files)

@@ -9,7 +9,7 @@ from functools import cache, partial
 import numpy as np
 import pandas as pd
 
-from tercet.core.duplicates import related_pairs
+from tercet.core.duplicates import clusters, related_pairs
 from tercet.core.errors import InputError
 from tercet.core.items import Item, context_fault, read_fields, write_fields
 from tercet.core.personal import CONTACTS, mask_personal
@@ -231,8 +231,7 @@ def read_items(study: Study, *, everything: bool = False) -> pd.DataFrame:
         links = study.store.frame(
             "SELECT item, other FROM links UNION ALL SELECT old, new FROM corrections"
         )
-        corrected = study.store.frame("SELECT old FROM corrections")["old"]
-        controls = control_items(study)
+        wanted = item_ids(study, everything=everything)
     ids = pd.Index(items["id"], dtype=object)
     origins["item"] = ids.get_indexer(origins["item"])
     items["group"] = _groups(ids, items.pop("loose_hash"), keys, links)
@@ -241,10 +240,17 @@ def read_items(study: Study, *, everything: bool = False) -> pd.DataFrame:
     for name, given in fields.items():
         if len(given):
             items[name] = given.set_index("id")[name].reindex(ids, fill_value="").to_numpy()
-    kept = items["text"].notna()
-    if not everything:
-        kept &= ~items["id"].isin({*corrected, *controls})
-    return items[kept].reset_index(drop=True)
+    return items[items["id"].isin(set(wanted))].reset_index(drop=True)
+
+
+def item_ids(study: Study, *, everything: bool = False) -> pd.Series:
+    """Return the ids of `read_items`, without the cost of finding the groups."""
+    with study.store.reading():
+        ids = study.store.frame("SELECT id FROM items WHERE text IS NOT NULL ORDER BY id")["id"]
+        if not everything:
+            corrected = study.store.frame("SELECT old FROM corrections")["old"]
+            ids = ids[~ids.isin({*corrected, *control_items(study)})]
+    return ids.reset_index(drop=True)
 
 
 def _joined(origins: pd.DataFrame, column: str) -> pd.Series:
@@ -262,19 +268,14 @@ def _groups(ids: pd.Index, loose: pd.Series, keys: pd.DataFrame, links: pd.DataF
 
     A group is named after its smallest item id, so that the order of collecting does not show.
     """
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     grouped = keys[keys["group_key"] != ""]
     loose_codes, loose_values = pd.factorize(loose)
     key_codes, key_values = pd.factorize(grouped["group_key"])
     first_key = len(ids) + len(loose_values)
     starts = [np.arange(len(ids)), ids.get_indexer(grouped["item"]), ids.get_indexer(links["item"])]
     ends = [len(ids) + loose_codes, first_key + key_codes, ids.get_indexer(links["other"])]
-    edges = (np.concatenate(starts), np.concatenate(ends))
     size = first_key + len(key_values)
-    graph = coo_array((np.ones(len(edges[0]), dtype=bool), edges), shape=(size, size))
-    component = connected_components(graph, directed=False)[1][: len(ids)]
+    component = clusters(size, np.concatenate(starts), np.concatenate(ends))[: len(ids)]
     _, first_rows, of_item = np.unique(component, return_index=True, return_inverse=True)
     names = np.array(["g" + key[1:] for key in ids[first_rows]], dtype=object)
     return pd.Series(names[of_item], dtype=object)

@@ -98,6 +98,10 @@ class RoundRows:
             standing |= self._answers(row)
         return {name: label for name, label in standing.items() if incoming.speaks_of(name)}
 
+    def is_first(self, row: Row) -> bool:
+        """Say whether the round has nothing from this person on this item."""
+        return not self._by_person(row)
+
     def has(self, row: Row) -> bool:
         return any(self._same(one, row) for one in self._earlier(row))
 

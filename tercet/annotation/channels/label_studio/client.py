@@ -10,10 +10,9 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-import httpx
 import orjson
 
 from tercet.annotation.channels.label_studio.access import GUARD_HEADER
@@ -21,6 +20,9 @@ from tercet.core.errors import InputError, MissingExtra, ServiceError, listing
 from tercet.core.files import write_text
 from tercet.core.progress import progress_bar, tracked
 from tercet.study.folder import Study
+
+if TYPE_CHECKING:
+    import httpx  # slow to import, and rounds on other channels never need it
 
 URL_VARIABLE = "LABEL_STUDIO_URL"
 KEY_VARIABLE = "LABEL_STUDIO_API_KEY"
@@ -108,7 +110,7 @@ def server_address(study: Study) -> Address:
 
 Task = dict[str, Any]
 
-_TIMEOUT = httpx.Timeout(600, connect=10)
+_READ_SECONDS, _CONNECT_SECONDS = 600, 10
 _PAGE = 1000
 # Ids travel in the address, and many proxies refuse one over 4 kB.
 _IDS_PER_EXPORT = 200
@@ -125,7 +127,7 @@ class Project:
 class Server:
     """One Label Studio server. Nothing is retried, since a repeated import duplicates tasks."""
 
-    def __init__(self, address: Address, http: httpx.Client) -> None:
+    def __init__(self, address: Address, http: "httpx.Client") -> None:
         try:
             from label_studio_sdk import LabelStudio
         except ImportError as error:
@@ -136,10 +138,10 @@ class Server:
         http.event_hooks["response"].append(self._read_headers)
         self._sdk = LabelStudio(
             base_url=address.url, api_key=address.token, httpx_client=http, max_retries=0,
-            timeout=_TIMEOUT.read,
+            timeout=_READ_SECONDS,
         )  # fmt: skip
 
-    def _read_headers(self, reply: httpx.Response) -> None:
+    def _read_headers(self, reply: "httpx.Response") -> None:
         """Keep whether it has the guard, and its own time, as ours may differ from it."""
         self.is_guarded = GUARD_HEADER in reply.headers
         if "date" in reply.headers:
@@ -152,9 +154,9 @@ class Server:
         reply.raise_for_status()
         return orjson.loads(reply.content)
 
-    def browser(self) -> httpx.Client:
+    def browser(self) -> "httpx.Client":
         """Return a client with no token, for the forms that the API lacks."""
-        return httpx.Client(timeout=_TIMEOUT, trust_env=not self.address.is_local)
+        return _http_client(self.address, follow_redirects=False)
 
     def users(self) -> dict[str, str]:
         """Return the e-mail address behind each user number."""
@@ -250,15 +252,24 @@ class Server:
         return [task for chunk in chunks for task in self._get(path, **options, **chunk)]
 
 
+def _http_client(address: Address, *, follow_redirects: bool) -> "httpx.Client":
+    import httpx
+
+    timeout = httpx.Timeout(_READ_SECONDS, connect=_CONNECT_SECONDS)
+    return httpx.Client(
+        timeout=timeout, follow_redirects=follow_redirects, trust_env=not address.is_local
+    )
+
+
 @contextmanager
 def connect(address: Address) -> Iterator[Server]:
     """Yield a server whose every fault becomes one line that holds no secret."""
+    import httpx
+
     try:
         with (
             progress_bar("Waiting for Label Studio"),
-            httpx.Client(
-                timeout=_TIMEOUT, follow_redirects=True, trust_env=not address.is_local
-            ) as http,
+            _http_client(address, follow_redirects=True) as http,
         ):
             yield Server(address, http)
     except httpx.HTTPStatusError as error:

@@ -13,7 +13,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import httpx
 import psutil
 import tenacity
 from filelock import FileLock
@@ -239,6 +238,8 @@ def _launch(study: Study, wanted: dict[str, str | int]) -> psutil.Process:
 
 @progress_bar("Starting the server")
 def _wait_until_ready(study: Study, process: psutil.Process, url: str) -> None:
+    import httpx
+
     def answers() -> bool:
         with suppress(httpx.HTTPError):
             return httpx.get(f"{url}/health", timeout=5, trust_env=False).is_success

@@ -73,7 +73,7 @@ def _rows(table: Table, reader: RowReader) -> Iterator[tuple[int, Work]]:
         assignment = reader.assignment(table, row, cells[uid])
         briefing = reader.briefings[assignment.round]
         if item := reader.items.get(assignment.item):
-            _check_shown(table, row, cells, item, briefing)
+            _check_shown(table, row, cells, text, item, briefing)
         if assignment.round not in rounds:
             rounds.add(assignment.round)
             answers |= _answer_columns(table, briefing)
@@ -92,16 +92,21 @@ def _answer_columns(table: Table, briefing: Briefing) -> set[str]:
 
 
 def _check_shown(
-    table: Table, row: int, cells: Mapping[str, str], item: Item, briefing: Briefing
+    table: Table,
+    row: int,
+    cells: Mapping[str, str],
+    text_column: str,
+    item: Item,
+    briefing: Briefing,
 ) -> None:
-    shown = [("text", table.find(briefing.wording.sheet_text), item.text)]
+    shown = [("text", text_column, item.text)]
     for name, text in item.context.items():
         column = table.find(context_heading(name, briefing.wording))
         if column and WITHDRAWN not in cells[column] + text:
             shown.append(("context", column, text))
     for what, column, text in shown:
-        found = cells[column] if column else ""
-        if not (_same_text(text, found) or _same_text(shown_text(text), found)):
+        found = cells[column]
+        if found != text and not (_same_text(text, found) or _same_text(shown_text(text), found)):
             raise table.error(
                 f"The {what} is not the one that belongs to this uid, so the answers cannot be "
                 "trusted. One column may have been sorted without the others.",

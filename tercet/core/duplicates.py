@@ -66,12 +66,17 @@ def similar_pairs(
 
 
 def clusters(size: int, left: Positions, right: Positions) -> Positions:
-    """Number `size` things so that those joined by pairs, at any remove, are equal."""
-    from scipy.sparse import coo_array  # slow to import, and most commands group nothing
-    from scipy.sparse.csgraph import connected_components
+    """Number `size` things so that those joined by pairs, at any remove, are equal.
 
-    graph = coo_array((np.ones(len(left), dtype=bool), (left, right)), shape=(size, size))
-    return np.asarray(connected_components(graph, directed=False)[1], dtype=np.int64)
+    SciPy's `connected_components` gives the same, but importing it slows most commands by a sixth.
+    """
+    lowest = np.arange(size)  # the lowest thing that each is known to be joined to
+    while (apart := lowest[left] != lowest[right]).any():
+        left, right = lowest[left[apart]], lowest[right[apart]]
+        np.minimum.at(lowest, np.maximum(left, right), np.minimum(left, right))
+        while (lowest[lowest] != lowest).any():
+            lowest = lowest[lowest]
+    return np.asarray(np.unique(lowest, return_inverse=True)[1], dtype=np.int64)
 
 
 def scramble(values: Hashes) -> Hashes:
@@ -130,7 +135,7 @@ def _bucket_neighbours(buckets: Hashes, then_by: Hashes) -> Iterator[tuple[Posit
 
 
 def _jaccard(keys: Strings, left: Positions, right: Positions) -> NDArray[np.float64]:
-    from scipy.sparse import csr_array
+    from scipy.sparse import csr_array  # slow to import
 
     parts = [np.empty(0)]
     for start in range(0, len(left), _BLOCK_PAIRS):

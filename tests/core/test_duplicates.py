@@ -1,7 +1,10 @@
 import random
 from itertools import combinations
 
+import numpy as np
 import pytest
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from tercet.core.duplicates import clusters, minimal_pairs, near_duplicate_pairs, related_pairs
 from tercet.core.text import loose_key
@@ -73,3 +76,12 @@ def test_one_template_gives_a_connected_group_and_few_pairs():
 )
 def test_tiny_inputs(texts, groups):
     assert near_duplicate_groups(texts).tolist() == groups
+
+
+@pytest.mark.parametrize(("size", "pairs"), [(1, 0), (9, 0), (50, 20), (500, 260), (2000, 2500)])
+def test_clusters_are_scipys_connected_components(size, pairs):
+    for seed in range(10):
+        left, right = np.random.default_rng(seed).integers(size, size=(2, pairs))
+        graph = coo_array((np.ones(pairs), (left, right)), shape=(size, size))
+        expected = connected_components(graph, directed=False)[1]
+        assert clusters(size, left, right).tolist() == expected.tolist()

@@ -35,4 +35,5 @@ wheel-test:
 .venv/installed: pyproject.toml constraints-dev.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -c constraints-dev.txt -e ".[server,modeling,ray,dev]"
+	$(BIN)/python -m compileall -q tercet
 	touch $@

@@ -8,6 +8,7 @@ figure is the least processor time. Exits with 1 if a command is more than 10% s
 """
 
 import argparse
+import compileall
 import sys
 import tempfile
 from collections import defaultdict
@@ -24,6 +25,8 @@ def main() -> int:
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
     sources = [options.earlier.resolve(), SOURCE]
+    for source in sources:  # as an install does
+        compileall.compile_dir(source / "tercet", quiet=1)
     times = defaultdict(lambda: ([], []))
     for _ in range(options.repeats):
         with tempfile.TemporaryDirectory() as scratch:

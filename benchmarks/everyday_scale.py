@@ -6,6 +6,7 @@ Each command is a whole process. Exits with 1 if one takes over twelve times as 
 """
 
 import argparse
+import compileall
 import os
 import random
 import resource
@@ -85,6 +86,7 @@ def main() -> int:
     parser.add_argument("--items", type=int, default=5000)
     parser.add_argument("--keep", type=Path, help="a new folder to work in, for profiling")
     options = parser.parse_args()
+    compileall.compile_dir(SOURCE / "tercet", quiet=1)  # as an install does
     with tempfile.TemporaryDirectory() as scratch:
         folder = (options.keep or Path(scratch)).resolve()
         usual = measure(folder / "usual", options.items, 3)

@@ -8,6 +8,7 @@ wanted subreddit. `--memory` scans a dump ten times the size, and reports the pe
 """
 
 import argparse
+import compileall
 import json
 import os
 import random
@@ -159,6 +160,7 @@ def main():
     options = parser.parse_args()
     if options.role:
         return ROLES[options.role[0]](Path(options.role[1]))
+    compileall.compile_dir(Path(__file__).parents[1] / "tercet", quiet=1)  # as an install does
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     gigabytes = options.gigabytes * (10 if options.memory else 1)
     with tempfile.TemporaryDirectory() as scratch:

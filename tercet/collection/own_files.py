@@ -140,8 +140,8 @@ def _funnel(files: list[OwnTexts], added: Added) -> pd.DataFrame:
 
 
 def _masking(files: list[OwnTexts], ids: list[str | None]) -> list[str]:
-    items = (item for file in files for item in file.items)
-    masked = sum(key not in (None, item.id) for key, item in zip(ids, items, strict=True))
+    unmasked = {None, *(key for file in files for key in file.texts.rows["id"].tolist())}
+    masked = sum(key not in unmasked for key in ids)
     return [f"{counted(masked, 'text')} with personal details, which are masked"] if masked else []
 
 

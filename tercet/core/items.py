@@ -33,7 +33,7 @@ class Item:
     @property
     def id(self) -> str:
         """The id never changes. With no context it is that of the text alone."""
-        if not (given := self.context and self._given()):
+        if not (given := self._given()):
             return item_id(self.text)
         # No normalised text holds a line break, so this is no bare text's id.
         return "t" + digest(f"{normalise(self.text)}\n{json.dumps(given, ensure_ascii=False)}")
@@ -50,17 +50,17 @@ class Item:
 
     def key(self, text_key: Callable[[str], str]) -> str:
         """Return a key, such as `loose_key`, of the whole item. With no context, of its text."""
-        return "\n".join([*(text_key(text) for _, text in self._given()), text_key(self.text)])
+        return "\n".join([text_key(text) for _, text in self._given()] + [text_key(self.text)])
 
     def rewritten(self, change: Callable[[str], str]) -> "Item":
         """Return the item with a change, such as masking, made to its text and to each field."""
-        context, details = (
-            {name: change(text) for name, text in fields.items()}
-            for fields in (self.context, self.details)
-        )
+        context = {name: change(text) for name, text in self.context.items()}
+        details = {name: change(text) for name, text in self.details.items()}
         return Item(change(self.text), context, details)
 
     def _given(self) -> list[tuple[str, str]]:
+        if not self.context:
+            return []
         fields = sorted((name, normalise(text)) for name, text in self.context.items())
         return [pair for pair in fields if pair[1]]
 

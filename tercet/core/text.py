@@ -11,6 +11,7 @@ from typing import NamedTuple
 import regex
 
 _ASCII_WORD = re.compile("[a-z0-9]+")
+_ASCII_SIGNS = bytes(code for code in range(128) if not chr(code).isalnum())
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 _TYPED_SIGN = re.compile(r"-(?<!\w-)(?=\d)|[:;]-?[()](?!\w)")
 _SIGN_BY_ENDING = {"-": "\N{MINUS SIGN}", ")": "☺", "(": "☹"}
@@ -77,7 +78,7 @@ def letters_key(text: str) -> str:
     groups, and published data sets are split by it.
     """
     if text.isascii():
-        key = "".join(words_of(text))
+        key = text.encode().translate(None, _ASCII_SIGNS).lower().decode()
     else:
         # Marks stay: in many scripts they are the vowels.
         key = "".join(char for char in _folded(text) if unicodedata.category(char)[0] in "LMN")

@@ -8,7 +8,7 @@ import pandas as pd
 
 from tercet.core.errors import InputError, counted, listing
 from tercet.core.items import context_fault, items_of, read_fields, write_fields
-from tercet.core.text import label_key, name_key, normalise
+from tercet.core.text import item_id, label_key, name_key, normalise
 from tercet.formats.labelled.files import read_texts_table, split_named
 from tercet.formats.tables import Table, TableSource
 from tercet.formats.tables.table import ends_sentence, is_prose
@@ -79,7 +79,9 @@ def texts_of(
             raise table.error(f"The context {fault}.", "Shorten it, or name fewer columns.", row)
     if any(cells := list(map(write_fields, fields))):
         rows["context"] = cells
-    rows.insert(0, "id", [item.id for item in items_of(rows)])
+        rows.insert(0, "id", [item.id for item in items_of(rows)])
+    else:
+        rows.insert(0, "id", list(map(item_id, rows["text"].tolist())))
     return Texts(table, rows, column, shown)
 
 

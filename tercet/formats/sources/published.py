@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
-from scipy import sparse
 
+from tercet.core.duplicates import clusters
 from tercet.core.errors import InputError, listing
 from tercet.core.text import digest, item_id, label_key, letters_key
 from tercet.formats.labelled import Labelled
@@ -130,8 +130,7 @@ def with_repeats_joined(rows: pd.DataFrame) -> pd.DataFrame:
     keys = rows["text"].map(letters_key)
     groups = rows.get("group", keys)
     texts, owners = pd.factorize(keys)[0], pd.factorize(groups)[0] + len(rows)
-    links = sparse.coo_matrix(([1] * len(rows), (texts, owners)), shape=(2 * len(rows),) * 2)
-    parts = sparse.csgraph.connected_components(links, directed=False)[1]
+    parts = clusters(2 * len(rows), texts, owners)
     names = pd.DataFrame({"part": parts[texts], "group": groups}).sort_values("group")
     first = names.drop_duplicates("part").set_index("part")["group"]
     return rows.assign(group=first[parts[texts]].to_numpy())

@@ -140,8 +140,9 @@ def _funnel(files: list[OwnTexts], added: Added) -> pd.DataFrame:
 
 
 def _masking(files: list[OwnTexts], ids: list[str | None]) -> list[str]:
-    unmasked = {None, *(key for file in files for key in file.texts.rows["id"].tolist())}
-    masked = sum(key not in unmasked for key in ids)
+    rows = pd.concat([file.texts.rows for file in files])
+    unmasked = rows["id"][rows["text"].str.strip() != ""].tolist()
+    masked = sum(key not in (None, given) for key, given in zip(ids, unmasked, strict=True))
     return [f"{counted(masked, 'text')} with personal details, which are masked"] if masked else []
 
 

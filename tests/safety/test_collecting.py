@@ -5,6 +5,7 @@ import json
 import pandas as pd
 import pytest
 
+from tercet.collection.own_files import collect_file
 from tercet.core.text import digest, item_id
 from tercet.study.folder import init_study
 from tercet.study.records.collections import Collection, read_collections
@@ -372,3 +373,10 @@ def test_each_collection_is_recorded_once(run, study, table, stereoset, dumps):
         Collection("mine", {"personal details": "masked"}, 3, {"repeated text": 1}, 2),
         Collection("reddit", filters, 3, {"no term in the post": 1}, 2),
     ]
+
+
+def test_a_masked_text_is_counted_beside_its_masked_twin(study, tmp_path):
+    rows = ["text,note", "Write to ana@example.org today.,a", ",b", "Write to [email] today.,c"]
+    (tmp_path / "texts.csv").write_text("\n".join(rows))
+    collected = collect_file(study, tmp_path / "texts.csv")
+    assert "1 text with personal details, which are masked" in collected.reading

@@ -219,8 +219,10 @@ def _refuse_a_renamed_team(study: Study, incoming: Submissions, stored: Submissi
         hashes = pd.util.hash_pandas_object(votes[["item", "question", "label"]], index=False)
         return hashes.groupby(votes["annotator"].astype(str)).agg(["sum", "size"]).reset_index()
 
+    if not len(stored):
+        return
     is_new = ~pd.Series(_people(study, incoming.records)).isin(stored.records["annotator"])
-    if not len(stored) or incoming.records["annotator"][is_new].nunique() < 2:
+    if incoming.records["annotator"][is_new].nunique() < 2:
         return
     new, held = fingerprints(incoming.take(is_new)), fingerprints(stored)
     doubles = new.merge(held, on=["sum", "size"], suffixes=("", "_held"))

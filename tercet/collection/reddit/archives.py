@@ -184,12 +184,12 @@ def not_a_dump(tally: Tally, path: Path) -> InputError:
 def _unwanted_line(wanted: Sequence[str]) -> re.Pattern[bytes]:
     """Match a line that looks like a whole post in another subreddit, and so needs no parsing.
 
-    A crosspost holds a second post, with a subreddit of its own. Names written as r/Jokes or
-    /r/Jokes are left to the parser.
+    A crosspost holds a second post, with a subreddit of its own. Anything but a bare name, such
+    as r/Jokes or a blank, is left to the parser.
     """
     names = "|".join(map(re.escape, wanted))
     key = r'breddit":(?<="subreddit":)'  # found by its rarest letter, for speed
-    other = rf'[ ]?"(?!(?i:(?:{names})\b|r?[/\\]))'
+    other = rf'[ ]?"(?!(?i:{names})")[\w.:-]++"'
     pattern = rf"""
         [{{] (?>.*{key}) {other} [^}}]*+ [}}] \r?\n  # one brace follows: the key is the post's own
         | (?=.*{key}) (?!.*{key}(?!{other})) [{{] .* [}}] \r?\n  # or no key names a wanted one

@@ -140,9 +140,13 @@ def test_every_form_of_time(created):
     assert post_from(comment(1, "x", created_utc=created)).created == 1_600_000_000
 
 
-def test_a_subreddit_written_with_its_prefix_is_not_passed_over(read):
-    records = [record | {"subreddit": "r/Jokes"} for record in RECORDS]
-    posts, _ = read(ndjson(records), subreddits=["jokes"])
+@pytest.mark.parametrize(
+    "written", ["r/Jokes", "/r/Jokes", " Jokes", "https://www.reddit.com/r/Jokes/", "", None]
+)
+def test_only_a_bare_name_lets_a_post_be_passed_over(read, monkeypatch, written):
+    monkeypatch.setattr(archives, "CHUNK_BYTES", 8192)
+    fields = {"subreddit": written, "permalink": "/r/Jokes/comments/s1/title/"}
+    posts, _ = read(ndjson([record | fields for record in RECORDS]), subreddits=["jokes"])
     assert [post.subreddit for post in posts] == ["Jokes"] * 300
 
 

@@ -18,6 +18,7 @@ from tercet.core.spans import moved
 from tercet.core.text import label_key, name_key
 from tercet.formats.labelled.columns import passed_over_columns, scheme_columns
 from tercet.formats.labelled.files import Data, open_files
+from tercet.formats.labelled.spans import stored_spans
 from tercet.formats.labelled.texts import Texts, find_text, joined, refuse_lost_context, texts_of
 from tercet.formats.tables import Table
 from tercet.formats.tables.groups import group_column
@@ -135,7 +136,7 @@ def _read(
         text = None if by_key else find_text(table, given.text, given.context)
         parts.append(part := texts_of(table, text, given.context, given.blanks))
         targets = _label_columns(part, scheme, given)
-        labels.append(_labels(table, targets, scheme, given))
+        labels.append(_labels(part, targets, scheme, given))
         group = group_column(table, given.group, item=text or key, taken=targets)
         roles = {"key": key, "group": group} | {n: table.find(n) for n in ("source", "licence")}
         origin = {role: table.frame[column] if column else "" for role, column in roles.items()}
@@ -179,11 +180,14 @@ def _label_columns(part: Texts, scheme: Scheme, given: Columns) -> dict[str, str
     return found
 
 
-def _labels(table: Table, targets: dict[str, str], scheme: Scheme, given: Columns) -> pd.DataFrame:
-    blanks = {"", *map(label_key, given.blanks)}
+def _labels(part: Texts, targets: dict[str, str], scheme: Scheme, given: Columns) -> pd.DataFrame:
+    table, blanks = part.table, {"", *map(label_key, given.blanks)}
     cells = pd.DataFrame(index=table.frame.index)
     for column, name in targets.items():
         target, written = scheme.find(name), table.frame[column]
+        if target and KINDS[target.kind].marks_text:
+            written = written.mask(written.map(label_key).isin(blanks), "")
+            written = stored_spans(written, part.rows["text"], scheme.question(name), table.error)
         filled = [cell for cell in written.unique() if label_key(cell) not in blanks]
         spelt = {cell: target and target.canonical(cell) for cell in filled}
         if target and filled and not any(spelt.values()):

@@ -24,6 +24,7 @@ from tercet.formats.labelled.columns import (
     spell_labels,
 )
 from tercet.formats.labelled.files import Data, DataFiles, open_files, split_files
+from tercet.formats.labelled.spans import stored_spans
 from tercet.formats.labelled.texts import (
     Rows,
     Texts,
@@ -146,6 +147,10 @@ def read_labelled(
         notes.append(f"The columns match the scheme {loaded.name!r}.")
     found = find_tasks(table, loaded, tasks)
     raw = pd.DataFrame({task.name: cells[c] for c, task in found.items()}, index=rows.index)
+    for column, task in found.items():
+        if loaded and task.behaviour.marks_text and not release:
+            question = loaded.question(task.name)
+            cells[column] = stored_spans(cells[column], rows["text"], question, read.error)
     labels = {task.name: spell_labels(cells[c], task, loaded) for c, task in found.items()}
     spelt = pd.DataFrame(labels, index=rows.index, dtype=object)
     others = cells.drop(columns=list(found))

@@ -21,8 +21,8 @@ from tercet.core.spans import Span, moved
 from tercet.core.submissions import ANSWERED, DRAFT, EMPTY, INVALID, PREDICTION
 from tercet.core.text import person_key
 from tercet.formats.tables import file_format, read_json
+from tercet.formats.tables.span_cells import SPAN_FAULTS, placed
 from tercet.formats.votes.exports.label_studio_tasks import Entry, task_entries
-from tercet.formats.votes.spans import SPAN_FAULTS, placed
 from tercet.study.folder import Study
 from tercet.study.records.deliveries import (
     read_project,

@@ -12,13 +12,13 @@ from tercet.core.kinds import KINDS, ORDINAL, SINGLE, SPANS, WRITTEN, Kind
 from tercet.core.submissions import ANSWERED, DRAFT, EMPTY, OVERWRITTEN, PREDICTION
 from tercet.core.text import name_key
 from tercet.formats.tables.documents import records_table
+from tercet.formats.tables.span_cells import offsets_cell
 from tercet.formats.votes import column_names as names
 from tercet.formats.votes.codes import coded, departures
 from tercet.formats.votes.exports.answers import as_cell, has_place, nothing_readable
 from tercet.formats.votes.exports.label_studio_tasks import Entry, task_entries
 from tercet.formats.votes.file_votes import FileVotes, Request, VoteFile
 from tercet.formats.votes.layout import Layout
-from tercet.formats.votes.spans import offsets_cell
 from tercet.formats.votes.times import parse_times
 
 # Tercet's own screen has a box with this prefix for each spans question: "I have marked them all".

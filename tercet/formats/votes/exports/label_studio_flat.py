@@ -8,6 +8,7 @@ import pandas as pd
 from tercet.core.kinds import KINDS, ORDINAL, SPANS, WRITTEN, Kind
 from tercet.core.text import label_key
 from tercet.formats.tables import Table
+from tercet.formats.tables.span_cells import NOTHING_MARKED, offsets_cell
 from tercet.formats.tables.table import TEXT_NAMES
 from tercet.formats.votes import column_names as names
 from tercet.formats.votes.codes import coded, departures, renamed
@@ -27,7 +28,6 @@ from tercet.formats.votes.exports.label_studio_tasks import (
 from tercet.formats.votes.file_votes import FileVotes, Request
 from tercet.formats.votes.layout import Layout
 from tercet.formats.votes.questions import find_questions, reserve_questions
-from tercet.formats.votes.spans import NOTHING_MARKED, offsets_cell
 
 _JSON = ('{"', '[{"')
 _HIDDEN = (

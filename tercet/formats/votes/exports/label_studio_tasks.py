@@ -10,9 +10,9 @@ import pandas as pd
 
 from tercet.core.submissions import ANSWERED, DRAFT, EMPTY, OVERWRITTEN, PREDICTION, SKIPPED
 from tercet.formats.tables.cells import cell_text
+from tercet.formats.tables.span_cells import Region
 from tercet.formats.votes.codes import coded
 from tercet.formats.votes.file_votes import FileVotes
-from tercet.formats.votes.spans import Region
 
 TAXONOMY_STEP = " > "
 

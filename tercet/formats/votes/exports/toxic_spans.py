@@ -9,10 +9,10 @@ import pandas as pd
 from tercet.core.errors import InputError
 from tercet.core.kinds import SPANS
 from tercet.formats.tables import Table, read_tables
+from tercet.formats.tables.span_cells import NOTHING_MARKED, Region, offsets_cell
 from tercet.formats.votes.codes import coded
 from tercet.formats.votes.file_votes import FileVotes, Request
 from tercet.formats.votes.layout import Layout
-from tercet.formats.votes.spans import NOTHING_MARKED, Region, offsets_cell
 
 _SUBMISSIONS = {"annotation", "comment_id", "worker", "all toxic", "not toxic"}
 _BESIDE = {

@@ -94,7 +94,7 @@ def read_fields(cell: object) -> dict[str, str]:
     if not isinstance(fields, dict) or not all(isinstance(one, str) for one in fields.values()):
         raise InputError(
             f"A cell of context or details is no JSON object of texts: {cell[:60]!r}.",
-            'Write it as {"parent": "…"}, or name plain columns with --context COL.',
+            'Write it as {"parent": "…"}.',
         )
     return fields
 

@@ -87,6 +87,20 @@ def test_a_stopped_experiment_goes_on_with_only_the_unfinished_runs(design, tmp_
     assert reports[0].seconds_left > reports[-1].seconds_left == 0
 
 
+def test_workers_with_a_disk_of_their_own_are_noticed(design, tmp_path, monkeypatch):
+    shared, carry_out = tmp_path / "shared", work.carry_out
+
+    def on_another_node(plan, folder, **options):
+        there = folder if folder.is_relative_to(shared) else tmp_path / "node" / folder.name
+        return carry_out(plan, there, **options)
+
+    monkeypatch.setattr(work, "carry_out", on_another_node)
+    with pytest.raises(InputError, match="--out on a disk that every node has"):
+        run_experiment(design(LINEAR), out=tmp_path / "local")
+    run_experiment(design(LINEAR), out=shared)
+    assert any((shared / "trial").iterdir())
+
+
 def test_changed_data_is_run_again_and_moved_data_is_not(design, data, tmp_path):
     file = design('seeds = [0]\ntasks = ["bias"]\nmethods = ["linear"]')
     copy = shutil.copytree(data, tmp_path / "copy")

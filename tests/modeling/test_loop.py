@@ -182,6 +182,30 @@ def test_a_run_that_diverges_says_so(tiny, data):
         train(data, method="stl", model=tiny("bert"), settings={"learning_rate": 1e30})
 
 
+def test_a_launch_in_fp16_stops_and_one_without_it_trains(tiny, data, tmp_path):
+    def launch(precision):
+        command = [sys.executable, "-m", "accelerate.commands.launch", "--cpu"]
+        command += ["--mixed_precision", precision, "--module", "tercet", "train", data]
+        command += ["--method", "stl", "--model", tiny("bert"), "--epochs", "1"]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+
+    assert "Launch with --mixed_precision no" in launch("fp16").stderr
+    assert "macro-F1" in launch("no").stdout
+
+
+def test_without_bitsandbytes_lora_trains_in_place_of_qlora(tiny, data, monkeypatch):
+    def run(adapter):
+        settings = {"adapter": adapter, "epochs": 1}
+        return train(data, method="stl", model=tiny("llama"), tasks=["bias"], settings=settings)
+
+    monkeypatch.setattr(
+        "tercet.modeling.neural.pretrained.find_spec", lambda name: name != "bitsandbytes"
+    )
+    with pytest.raises(InputError, match="--adapter lora"):
+        run("qlora")
+    assert "bias" in run("lora").scores
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="names the loopback interface")
 def test_two_processes_share_the_batches_and_save_one_run(tiny, data, tmp_path):
     # As `accelerate launch` does, but meeting in a file: its store listens on every address.

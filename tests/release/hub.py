@@ -33,6 +33,8 @@ class Hub(ThreadingHTTPServer):
                 asked = json.loads(body)
                 self.private = asked.get("private") or asked.get("visibility") == "private"
             return 409 if exists else 200, {"url": f"{self.address}/datasets/lab/set"}
+        if action == "validate-yaml" and b"viewer: maybe" in body:
+            return 400, {"errors": [{"message": '"viewer" must be a boolean'}]}
         if action == "refs":
             tags = [
                 {"name": t, "ref": t, "targetCommit": f"{n:040x}"} for t, n in self.tags.items()

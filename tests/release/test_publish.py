@@ -79,7 +79,7 @@ def test_later_scores_and_an_edited_card_reach_the_hub_and_not_the_release(
 def test_scores_are_tied_to_the_data_checksum(cli, copy):
     run = train(copy, method="linear", seed=5)
     other = dataclasses.replace(run, data=[{**run.data[0], "checksum": "0" * 64}])
-    with pytest.raises(InputError, match="other data"):
+    with pytest.raises(InputError, match=r"other data.*train on it again"):
         keep_scores(copy, other)
     keep_scores(copy, run).write_text(baseline_of(other).model_dump_json())
     done = cli("publish", copy, REPO, "--dry-run", "--json").json
@@ -132,11 +132,6 @@ def test_nothing_is_sent_for_bad_input(cli, hub, copy):
             (429, {"error": "Slow down"}, {"RateLimit": '"api";r=0;t=55'}),
             ["answered 429", "Retry after 55 seconds", "Wait"],
         ),
-        (
-            "validate-yaml",
-            (400, {"errors": [{"message": '"tags" must be an array'}]}, {}),
-            ["refused the card", '"tags" must be an array', "--card"],
-        ),
     ],
 )
 def test_the_hubs_refusals_give_their_cause_and_remedy(cli, hub, copy, action, refusal, words):
@@ -144,3 +139,14 @@ def test_the_hubs_refusals_give_their_cause_and_remedy(cli, hub, copy, action, r
     said = cli("publish", copy, REPO, status=2).err
     assert [one for one in words if one not in said] == []
     assert not hub.files()
+
+
+def test_a_card_that_the_hub_refuses_goes_up_once_it_is_mended(cli, hub, copy, tmp_path):
+    card = tmp_path / "card.md"
+    card.write_text((copy / "README.md").read_text().replace("---\n", "---\nviewer: maybe\n", 1))
+    said = cli("publish", copy, REPO, "--card", card, status=2).err
+    assert all(words in said for words in ("refused the card", "must be a boolean", "--card"))
+    assert not hub.files()
+    card.write_text(card.read_text().replace("viewer: maybe", "viewer: true"))
+    cli("publish", copy, REPO, "--card", card)
+    assert b"viewer: true" in hub.files()["README.md"]

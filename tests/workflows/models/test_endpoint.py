@@ -117,6 +117,24 @@ def test_the_remedy_for_a_refusal_works(study, server, monkeypatch, status, name
     assert tercet.label_with_model(study, "judge").calls == answered(study) == 2
 
 
+def test_fewer_calls_at_once_get_past_a_rate_limit(study, server):
+    one_at_a_time = threading.Lock()
+
+    def respond(text, _):
+        if not one_at_a_time.acquire(blocking=False):
+            return 429, ERROR
+        time.sleep(0.5)
+        one_at_a_time.release()
+        return server.rightly(text)
+
+    collect(study, range(3))
+    server.respond = respond
+    with pytest.raises(ServiceError, match="lower --parallel"):
+        ask(study, server, parallel=3)
+    ask(study, server, parallel=1)
+    assert answered(study) == 3
+
+
 def test_a_longer_timeout_waits_for_a_slow_model(study, server):
     collect(study, range(1))
     server.respond = lambda text, _: time.sleep(0.3) or server.rightly(text)

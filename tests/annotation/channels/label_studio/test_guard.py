@@ -204,5 +204,7 @@ def test_a_server_without_the_guard_stops_a_round_until_it_is_accepted(
 def test_another_version_is_not_started(study, monkeypatch):
     pytest.importorskip("label_studio")
     monkeypatch.setattr("importlib.metadata.version", lambda name: "1.24.0")
-    with pytest.raises(ServiceError, match=r"label-studio==1\.23"):
+    with pytest.raises(ServiceError, match=r"label-studio==1\.23.*--via web"):
         server.start_studio(study)
+    add_sentences(study, 1)
+    assert list(tercet.open_round(study, team=TEAM, via="web").links) == list(TEAM)

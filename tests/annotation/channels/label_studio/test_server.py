@@ -2,16 +2,14 @@
 
 import socket
 import subprocess
-from importlib.util import find_spec
 
 import httpx
 import psutil
 import pytest
 
-from tercet.annotation.channels.label_studio import server
+from tercet.annotation.channels.label_studio import client, server
 from tercet.annotation.channels.label_studio.client import read_secrets, secrets_file
 from tercet.annotation.round_commands import close_round, open_round, pull_round
-from tercet.core.errors import InputError, ServiceError
 from tests.annotation.channels.label_studio.kit import Account, free_port
 from tests.annotation.kit import NO, TEAM, add_sentences
 
@@ -67,15 +65,6 @@ def test_a_running_server_is_not_started_again(host):
     pid = server._running(host).pid
     assert server.start_studio(host, team=TEAM).new_accounts == []
     assert server._running(host).pid == pid
-    with pytest.raises(InputError, match="studio stop"):
-        server.start_studio(host, port=read_secrets(host)["port"] + 1)
-
-
-def test_a_busy_port_is_refused(study):
-    if not find_spec("label_studio"):
-        pytest.skip("needs the [server] extra")
-    with socket.create_server(("127.0.0.1", 0)) as busy, pytest.raises(ServiceError, match="busy"):
-        server.start_studio(study, port=busy.getsockname()[1])
 
 
 def test_with_no_server_the_ways_forward_are_named(study, cli):
@@ -84,22 +73,34 @@ def test_with_no_server_the_ways_forward_are_named(study, cli):
     error = cli("--study", study.path, "round", "open", "--team", ",".join(TEAM), status=2).err
     assert "tercet studio start" in error
     assert "e-mail" in cli("--study", study.path, "round", "open", "--team", "a,b,c", status=2).err
+    assert "--via sheets" in error
+    cli("--study", study.path, "round", "open", "--team", ",".join(TEAM), "--via", "sheets")
+    assert len(list(study.path.rglob("*.xlsx"))) == len(TEAM)
 
 
 @pytest.mark.slow
-def test_links_follow_the_public_address(host, cli):
+def test_a_restart_mends_each_stop_and_links_follow_the_public_address(host, cli, monkeypatch):
+    def start(*flags, status=0):
+        return cli("--study", host.path, "studio", "start", *flags, status=status).err
+
     add_sentences(host, 1, start=5000)
     opened = open_round(host, team=TEAM[:1], votes_per_item=1, items=1)
     path = opened.loads["place"][0].removeprefix(read_secrets(host)["url"])
-    public = f"https://127.0.0.1:{free_port()}"
+    public, port = f"https://127.0.0.1:{free_port()}", read_secrets(host)["port"]
     try:
-        server.stop_studio(host)
-        started = cli("--study", host.path, "studio", "start", "--public-url", public)
-        assert "address has changed" in started.err
-        assert started.err.endswith("Next: tercet round pull\n")
+        assert "`tercet studio stop` first" in start("--public-url", public, status=2)
+        with monkeypatch.context() as earlier_version:
+            earlier_version.setattr(client, "GUARD_HEADER", "X-Never-Sent")
+            assert "`tercet studio stop`, and start it again" in start(status=2)
+        cli("--study", host.path, "studio", "stop")
+        with socket.create_server(("127.0.0.1", port)):
+            assert "another with --port" in start("--public-url", public, status=2)
+            said = start("--public-url", public, "--port", free_port())
+        assert "address has changed" in said
+        assert said.endswith("Next: tercet round pull\n")
         assert public + path in cli("--study", host.path, "round", "status").out
         assert pull_round(host, opened.name)[0].places == {TEAM[0]: public + path}
     finally:
         server.stop_studio(host)
-        server.start_studio(host, public_url="")
+        server.start_studio(host, public_url="", port=port)
         close_round(host, opened.name, force=True)

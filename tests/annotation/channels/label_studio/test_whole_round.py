@@ -185,6 +185,14 @@ def test_a_projects_own_export_joins_its_round(study, tmp_path, curator, account
         curator.tasks(link), (accounts[TEAM[0]], curator, curator), strict=True
     ):
         author.answer(task, NO)
+    flat = curator.ask(
+        "GET",
+        f"/api/projects/{project_of(link)}/export?exportType=CSV",
+        headers={"Authorization": f"Token {curator.token}"},
+    )
+    (tmp_path / "export.csv").write_bytes(flat.content)
+    with pytest.raises(tercet.InputError, match=r"round pull.*export the project as JSON"):
+        import_files(study, tmp_path / "export.csv")
     pd.Series(curator.tasks(link)).to_json(tmp_path / "export.json", orient="values")
     assert import_files(study, tmp_path / "export.json").non_votes == {"unassigned": 2}
     assert pull_round(study)[0].new == 0

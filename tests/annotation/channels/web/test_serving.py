@@ -72,3 +72,19 @@ def test_another_port_and_a_whole_address_let_it_serve(study, monkeypatch):
         started = []
         tercet.serve(study, port=0, public_url="https://label.example.org", on_start=started.append)
     assert started[0].url == "https://label.example.org"
+
+
+def test_a_proxys_address_lets_it_serve_other_machines(study, monkeypatch):
+    asked, create_server = [], socket.create_server
+
+    def on_loopback(address, **options):
+        asked.append(address[0])
+        return create_server(("127.0.0.1", 0), **options)
+
+    monkeypatch.setattr("waitress.server.BaseWSGIServer.run", lambda server: server.close())
+    monkeypatch.setattr(socket, "create_server", on_loopback)
+    with pytest.raises(tercet.InputError, match=r"HTTPS proxy.*--public-url"):
+        tercet.serve(study, host="0.0.0.0", port=0)
+    assert asked == []
+    tercet.serve(study, host="0.0.0.0", port=0, public_url="https://label.example.org")
+    assert asked == ["0.0.0.0"]

@@ -39,6 +39,7 @@ from tercet.study.records.items import read_texts
 from tercet.study.records.placement import add_group_values
 from tercet.study.records.rounds import IMPORTED_ROUND, imported_round
 from tercet.study.records.submissions import read_all_submissions, study_votes
+from tercet.study.repeated_imports import round_that_has
 
 _NUMBERED_USER = re.compile(r"user \d+")
 _OWN_ID = "id"
@@ -79,6 +80,9 @@ def import_votes(study: Study, files: VoteFiles, options: Options) -> Imported:
         if len(part):
             round_ = imported_round(study, name)
             store_submissions(outcome, options, partial(add_submissions, study, round_, part))
+    are_old = set(options.imported_before.values()) == {True}
+    if outcome.submissions and are_old and not options.again:
+        _refuse_another_rounds_file(study, outcome.submissions)
     if outcome.submissions and "submitted_at" in records and not options.replace:
         _refuse_older_votes(study, outcome.submissions)
     return outcome
@@ -236,6 +240,18 @@ def _refuse_a_renamed_team(study: Study, incoming: Submissions, stored: Submissi
             f"twice: {listing(f'{name} has those of {other}' for name, other in pairs)}.",
             "If they are the same people, the study needs nothing from this file, and `tercet "
             "annotator alias ALIAS NAME` joins their names. If they are others, pass --replace.",
+        )
+
+
+def _refuse_another_rounds_file(study: Study, added: int) -> None:
+    """As a later round, an old file would undo every correction and retraction made since."""
+    with study.store.reading() as db:
+        held = round_that_has(db, added)
+    if held:
+        raise InputError(
+            f"The study has this very file in the round {held!r}. In another round, its votes "
+            "would count as second answers, and outrank any that were corrected or retracted.",
+            "It need not be imported. If the same answers were really given twice, pass --again.",
         )
 
 

@@ -110,6 +110,14 @@ def set_kind(study: Study, annotator: str, kind: AnnotatorKind) -> str:
     with study.store.writing() as db:
         name = find_annotator(study, annotator)
         keys = [(kind, key) for key, one in read_annotators(study).items() if one.name == name]
+        query = "SELECT 1 FROM model_answers WHERE annotator = ? LIMIT 1"
+        if kind == "person" and any(db.execute(query, (key,)).fetchone() for _, key in keys):
+            raise InputError(
+                f"The study has answers by {name!r} as a model's. They cannot become votes, and "
+                "would count nowhere.",
+                f"Run `tercet model remove {shlex.quote(name)}` and then this command. Then "
+                "import their file again.",
+            )
         db.executemany(
             "UPDATE annotators SET kind = ?1, kind_is_stated = 1 "
             "WHERE key = ?2 AND NOT (kind = ?1 AND kind_is_stated)",

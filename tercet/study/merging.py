@@ -10,6 +10,7 @@ from sqlite3 import Connection
 from typing import Any
 
 from tercet.study.folder import Study
+from tercet.study.repeated_imports import opened_twice
 from tercet.study.tables import TABLES, columns_of, rewriting_history
 
 Row = tuple[Any, ...]
@@ -150,8 +151,15 @@ def _unite_rounds(db: Connection, theirs: Connection) -> tuple[dict[int, int], d
         The new id of each of their rounds, and the name here of each one that is new.
     """
     opened = _picking(db, "rounds", ["opened_at"])
-    their_rows = _rows(theirs, "rounds")
-    rounds = _interleaved(_rows(db, "rounds"), their_rows, opened, opened)
+    our_rows, their_rows = _rows(db, "rounds"), _rows(theirs, "rounds")
+    if earlier := opened_twice(db, theirs):
+        at = columns_of(db, "rounds").index("opened_at")
+        our_rows, their_rows = (
+            sorted(((*r[:at], earlier.get(r[at], r[at]), *r[at + 1 :]) for r in rows), key=opened)
+            for rows in (our_rows, their_rows)
+        )
+        db.executemany("UPDATE rounds SET opened_at = ?2 WHERE opened_at = ?1", earlier.items())
+    rounds = _interleaved(our_rows, their_rows, opened, opened)
     id_of = {opened(row): number for number, (row, _) in enumerate(rounds, 1)}
     moved = {row[0]: n for n, (row, side) in enumerate(rounds, 1) if side != "theirs"}
     _renumber_rounds(db, {old: new for old, new in moved.items() if old != new})

@@ -75,7 +75,6 @@ from .study.folder import Study as Study
 from .study.folder import init_study as init_study
 from .study.folder import open_study as open_study
 from .study.records.annotators import alias_annotator as alias_annotator
-from .study.records.attributes import erase_attributes as erase_attributes
 from .study.records.attributes import read_attributes as read_attributes
 from .study.records.models import model_answers as model_answers
 from .study.records.models import remove_model as remove_model
@@ -89,6 +88,7 @@ from .workflows.agree import AgreementReport as AgreementReport
 from .workflows.agree import agree as agree
 from .workflows.agree import save_report as save_report
 from .workflows.attributes import ImportedAttributes as ImportedAttributes
+from .workflows.attributes import erase_attributes as erase_attributes
 from .workflows.attributes import import_attributes as import_attributes
 from .workflows.audit import Audit as Audit
 from .workflows.audit import audit_data as audit_data

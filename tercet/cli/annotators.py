@@ -126,6 +126,9 @@ def import_(
     sheet: options.Sheet = None,
     blank: options.BlankValues = None,
     encoding: options.Encoding = None,
+    again: Annotated[
+        bool, typer.Option("--again", help="Also store attributes that were erased.")
+    ] = False,
     json: Json = False,
 ) -> None:
     """Store what annotators say of themselves, from a table or Prolific's export."""
@@ -134,6 +137,7 @@ def import_(
     done = import_attributes(
         current_study(context), files, annotator=annotator, attributes=attribute or (),
         bands=options.given_bands(bands), sheet=sheet, encoding=encoding, blanks=blank or (),
+        again=again,
     )  # fmt: skip
     for line in done.reading:
         output.tell(line)
@@ -152,10 +156,12 @@ def show_attributes(done: "ImportedAttributes") -> None:
 @people.command("erase-attributes")
 def erase(context: typer.Context, name: Name) -> None:
     """Erase what a person said of themselves. Their votes stay."""
-    from tercet.study.records.attributes import erase_attributes
+    from tercet.workflows.attributes import erase_attributes
 
     erased = erase_attributes(current_study(context), name)
-    output.say(f"Erased {counted(erased, 'attribute')}. Backups and releases are not changed.")
+    output.say(
+        f"Erased {counted(erased, 'attribute')}, from backups too. Releases stay as they are."
+    )
     output.next_step("tercet agree, to write the report anew")
 
 

@@ -23,8 +23,9 @@ from tercet.study.folder import (
     open_study,
 )
 from tercet.study.forgetting import Mentions, copy_forgettings, read_effects
+from tercet.study.records.attributes import copy_attribute_erasures
 from tercet.study.records.lineage import withdrawn_items
-from tercet.study.records.placement import mark_restored
+from tercet.study.records.placement import copy_releases, mark_restored
 from tercet.study.records.quotations import erase_quotations, withdrawn_texts
 from tercet.study.records.revisions import copy_withdrawals
 from tercet.study.store import Store
@@ -48,6 +49,7 @@ _HISTORY = {
 _ERASED = (
     "SELECT item, length FROM withdrawn_hashes",
     "SELECT stand_in, pseudonym IS NULL FROM forgotten",
+    "SELECT annotator, recorded_at FROM attribute_erasures WHERE erased",
 )
 _MERGING = ".merging.db"
 _ID = "SELECT value FROM facts WHERE key = 'id'"
@@ -83,7 +85,7 @@ def restore_study(backup: StrPath, path: StrPath) -> Study:
     """Make a study in a new folder from a backup.
 
     If the study that was backed up is still in its place, what it has withdrawn or forgotten
-    stays so.
+    stays so, and what it has released stays in its split.
     """
     backup, path = existing_file(backup), Path(path)
     files = _checked_files(backup)
@@ -96,7 +98,9 @@ def restore_study(backup: StrPath, path: StrPath) -> Study:
         with store.writing() as db:
             db.execute("DROP TABLE backed_up_files")
         if origin:
-            files = _erase_alike(origin, replace(origin, store=store), files)
+            copy = replace(origin, store=store)
+            files = _erase_alike(origin, copy, files)
+            copy_releases(origin, copy)
     study = lay_out(path, {name: files[name] for name in OWN_FILES})
     mark_restored(study)
     return study
@@ -142,14 +146,14 @@ def _erase_alike(study: Study, copy: Study, files: dict[str, str]) -> dict[str, 
     """Erase from a copy all that the study has erased, and return its files without that."""
     copy_withdrawals(study, copy)
     mentions, withdrawn = Mentions(copy_forgettings(study, copy), study), withdrawn_texts(study)
-    if withdrawn_items(study) or read_effects(study):
+    if copy_attribute_erasures(study, copy) or withdrawn_items(study) or read_effects(study):
         copy.store.scrub()
     own = {name: withdrawn.blank(mentions.from_own_file(name, files[name])) for name in OWN_FILES}
     return files | own
 
 
 def erase_from_backups(study: Study) -> tuple[list[Path], list[str]]:
-    """Erase withdrawn texts and forgotten people from the backups that this study made.
+    """Erase withdrawn texts, people and attributes from the backups that this study made.
 
     Returns:
         The backups that changed, and the faults that kept it from others.

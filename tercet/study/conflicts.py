@@ -7,7 +7,7 @@ from tercet.core.annotators import is_anonymous
 from tercet.core.scheme import Scheme
 from tercet.study.folder import Study
 from tercet.study.merging import events_apart
-from tercet.study.records.annotators import names_by_key
+from tercet.study.records.annotators import names_by_key, read_exclusions
 from tercet.study.records.lineage import current_target, votes_moved_to, withdrawn_items
 from tercet.study.records.placement import read_placements
 from tercet.study.records.submissions import study_votes
@@ -145,6 +145,34 @@ def alias_conflicts(study: Study) -> list[str]:
     return [
         f"Alias: {name} is the alias in one copy, and the usual name in the other."
         for name in circles
+    ]
+
+
+# For each key: the person behind it, and whether they are excluded.
+Standing = Mapping[str, tuple[str, bool]]
+
+
+def read_standing(study: Study) -> Standing:
+    excluded = read_exclusions(study)
+    return {key: (name, name in excluded) for key, name in names_by_key(study).items()}
+
+
+def exclusion_conflicts(study: Study, ours: Standing, theirs: Standing) -> list[str]:
+    """Find names that one copy joined, while the other excluded or included only one of them.
+
+    Args:
+        study: the merged store. `ours` and `theirs` are from before the merge.
+    """
+    merged, found = read_standing(study), set()
+    for joining, excluding in ((ours, theirs), (theirs, ours)):
+        for key, (person, was_excluded) in joining.items():
+            name, is_excluded = excluding.get(key, (person, was_excluded))
+            if is_excluded == was_excluded and merged[key] == (person, not was_excluded):
+                found.add((person, name))
+    return [
+        f"Exclusion: one copy has joined the names of {person}, and the other treats them "
+        f"differently. Merged, the votes of {name} would leave gold or enter it unasked."
+        for person, name in sorted(found)
     ]
 
 

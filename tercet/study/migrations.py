@@ -343,6 +343,23 @@ def _format_8(db: sqlite3.Connection) -> None:
         db.execute(statement)
 
 
+_FORMAT_9 = """
+CREATE TABLE attribute_erasures (
+    id INTEGER PRIMARY KEY, annotator TEXT NOT NULL REFERENCES annotators,
+    erased INTEGER NOT NULL,  -- 0 where the curator stored them again
+    recorded_at INTEGER NOT NULL);
+-- Where items were released that a restored backup does not have.
+CREATE TABLE lost_splits (
+    item TEXT NOT NULL, split TEXT NOT NULL, version TEXT NOT NULL,
+    PRIMARY KEY (item, split)) WITHOUT ROWID;
+"""
+
+
+def _format_9(db: sqlite3.Connection) -> None:
+    for statement in _FORMAT_9.split(";\n"):
+        db.execute(statement)
+
+
 STEPS: Sequence[Step] = (
     _format_1,
     _format_2,
@@ -352,6 +369,7 @@ STEPS: Sequence[Step] = (
     _format_6,
     _format_7,
     _format_8,
+    _format_9,
 )
 
 

@@ -47,6 +47,7 @@ TABLES = {
     "erased_groups": Table("rows"),
     "templates": Table("rows"),
     "splits": Table("apart"),
+    "lost_splits": Table("rows"),
     "releases": Table("rows"),
     "deleted_posts": Table("rows"),
     "barred": Table("rows"),
@@ -66,6 +67,7 @@ TABLES = {
         "events", _BY, remarks=("reason",), identity=("annotator", "excluded", "round")
     ),
     "attributes": Table("rows", _BY, "personal"),
+    "attribute_erasures": Table("events", _BY, "personal", identity=("annotator", "erased")),
     "models": Table("rows", _BY, "personal"),
     "model_answers": Table("rows", _BY, "work", documents=("label",)),
     "rounds": Table("apart", documents=("settings",)),

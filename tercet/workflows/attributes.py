@@ -1,4 +1,4 @@
-"""Brings annotators' attributes into a study, or sets them beside some files of votes."""
+"""Brings annotators' attributes into a study and erases them, or sets them beside some votes."""
 
 import os
 from collections.abc import Collection, Sequence
@@ -9,7 +9,7 @@ import pandas as pd
 
 from tercet.core.annotators import is_anonymous
 from tercet.core.attributes import Bands, count_values, cut_into_bands, find_attributes
-from tercet.core.errors import InputError, counted, listing
+from tercet.core.errors import CheckFailed, InputError, counted, listing
 from tercet.core.files import StrPath
 from tercet.core.text import person_key
 from tercet.formats.people import PeopleFile, read_people
@@ -62,6 +62,13 @@ def _of_annotators(found: PeopleFile, annotators: Collection[str]) -> PeopleFile
     return PeopleFile(people, names, reading)
 
 
+def _without(found: PeopleFile, erased: list[str]) -> PeopleFile:
+    note = f"Passed over: {listing(erased)}, whose attributes were erased. --again stores them."
+    people = found.people[~found.people["annotator"].isin(erased)]
+    names = [name for name in found.names if name not in erased]
+    return PeopleFile(people, names, [*found.reading, note])
+
+
 def with_people(
     inputs: Inputs,
     source: PeopleSource | None,
@@ -106,6 +113,7 @@ def import_attributes(
     sheet: str | None = None,
     encoding: str | None = None,
     blanks: Sequence[str] = (),
+    again: bool = False,
 ) -> ImportedAttributes:
     """Store what the study's annotators say of themselves. A new value replaces an earlier one.
 
@@ -114,9 +122,15 @@ def import_attributes(
         annotator: the column of names, where it cannot be detected.
         attributes: the only columns to keep.
         bands: where to cut numbers, as in ``{"age": [30, 45]}``. Only the band is stored.
+        again: also store those of people whose attributes were erased.
     """
     from tercet.study.records.annotators import read_annotators
-    from tercet.study.records.attributes import read_attributes, save_attributes
+    from tercet.study.records.attributes import (
+        read_attributes,
+        save_attributes,
+        set_attributes_erased,
+        with_erased_attributes,
+    )
     from tercet.study.records.rounds import read_rounds
 
     vacant = {name for one in read_rounds(study) for name in (one.crowd, *one.placeholders)}
@@ -131,6 +145,32 @@ def import_attributes(
             sheet=sheet,
         )  # fmt: skip
     found = _of_annotators(found, known)
-    changed = save_attributes(study, found.people)
+    with study.store.writing():
+        keys = with_erased_attributes(study)
+        erased = [name for name in found.names if person_key(name) in keys]
+        if again:
+            for name in erased:
+                set_attributes_erased(study, name, False)
+        elif erased:
+            found = _without(found, erased)
+        changed = save_attributes(study, found.people)
     counts = count_values(read_attributes(study), len({one.name for one in known.values()}))
     return ImportedAttributes(len(found.names), counts, changed, found.reading)
+
+
+def erase_attributes(study: "Study", annotator: str) -> int:
+    """Erase all of one person's attributes, under any alias, and return their number.
+
+    They go from the study's backups too, and no old file or merged copy brings them back.
+
+    Raises:
+        CheckFailed: all else is done, but a backup could not be changed.
+    """
+    from tercet.study.backup import erase_from_backups
+    from tercet.study.records.attributes import set_attributes_erased
+
+    erased = set_attributes_erased(study, annotator, True)
+    study.store.scrub()
+    if faults := erase_from_backups(study)[1]:
+        raise CheckFailed("\n".join(faults), "Then run the command again.")
+    return erased

@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
@@ -12,10 +13,13 @@ from tercet.agreement.measure import measure_agreement
 from tercet.annotation.channels import channel_of
 from tercet.annotation.channels.label_studio.client import forget_passwords
 from tercet.annotation.round_commands import update_open_rounds
+from tercet.annotation.rounds.channel import Returned
 from tercet.annotation.rounds.closing import COMMENTS_FILE, PAY_FILE
 from tercet.annotation.rounds.delivery import rounds_lock
-from tercet.core.errors import CheckFailed, InputError, listing
+from tercet.annotation.rounds.intake import take_in
+from tercet.core.errors import CheckFailed, InputError, counted, listing
 from tercet.core.files import rewriting
+from tercet.core.submissions import EMPTY
 from tercet.core.text import person_key
 from tercet.core.toml import read_prose
 from tercet.formats.outputs import HTML_REPORT
@@ -36,7 +40,13 @@ from tercet.study.records.annotators import (
 )
 from tercet.study.records.items import read_texts
 from tercet.study.records.quotations import WithdrawnTexts
-from tercet.study.records.rounds import read_document, read_members, read_rounds, round_folder
+from tercet.study.records.rounds import (
+    read_assignments,
+    read_document,
+    read_members,
+    read_rounds,
+    round_folder,
+)
 from tercet.study.records.rulings import read_rulings
 from tercet.study.records.submissions import count_comments, study_votes
 from tercet.workflows.agree import agree, save_report
@@ -96,6 +106,8 @@ def forget_annotator(
         is_repeat = bool(forgotten_among(study, [annotator]))
         name = annotator if is_repeat else find_annotator(study, annotator)
         plan = _plan(study, name, keep_votes)
+    if keep_votes:
+        refuse_to_lose_work(study, plan.names)
     if dry_run:
         return plan
     confirm(plan)
@@ -109,6 +121,25 @@ def forget_annotator(
             files = erase_from_files(study, names)
         more, warnings = finish_forgetting(study, names, files)
     return replace(plan, files=sorted({*files, *more}), warnings=plan.warnings + warnings)
+
+
+def refuse_to_lose_work(study: Study, names: Collection[str]) -> None:
+    """Stop where the files that go with these people hold answers that the study lacks."""
+    for round_ in (one for one in read_rounds(study) if one.kind.is_assigned and names):
+        channel = channel_of(round_)
+        assignments = {one.uid: one for one in read_assignments(study, round_)}
+        files = (channel.files_of(study, round_, person_key(name)) for name in names)
+        for path in chain.from_iterable(files):
+            returned = channel.read_file(study, path, assignments) or Returned([])
+            work = [replace(one, file=path.name) for one in returned.work if one.status != EMPTY]
+            with study.store.writing():  # the stop takes it all back
+                if work and (new := take_in(study, round_, work, old_files=[path.name]).new):
+                    raise InputError(
+                        f"This file would be deleted, with {counted(new, 'submission')} that the "
+                        "study does not have yet.",
+                        "First bring them in with `tercet import`, or delete the file.",
+                        path=path,
+                    )
 
 
 def _plan(study: Study, name: str, keep_votes: bool) -> Forgotten:

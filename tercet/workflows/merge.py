@@ -12,6 +12,8 @@ from tercet.release.existing import only_release
 from tercet.study.backup import opened_backup
 from tercet.study.conflicts import (
     alias_conflicts,
+    exclusion_conflicts,
+    read_standing,
     record_conflicts,
     scheme_conflicts,
     versions_apart,
@@ -19,6 +21,12 @@ from tercet.study.conflicts import (
 from tercet.study.folder import Study
 from tercet.study.forgetting import copy_forgettings, read_effects
 from tercet.study.merging import unite
+from tercet.study.records.annotators import forgotten_with_votes_kept, names_by_key
+from tercet.study.records.attributes import (
+    apply_attribute_erasures,
+    copy_attribute_erasures,
+    with_erased_attributes,
+)
 from tercet.study.records.items import link_near_duplicates, read_texts, read_whole_items
 from tercet.study.records.lineage import withdrawn_items
 from tercet.study.records.quotations import (
@@ -40,6 +48,7 @@ _MENDS = {
     "Correction": "Repeat the correction with the other's choice, or withdraw the item.",
     "Annotator": "Say which it is with `tercet annotator kind`.",
     "Alias": "Undo the alias in one copy.",
+    "Exclusion": "Undo the alias, or exclude both names or neither in both copies.",
 }
 
 
@@ -106,12 +115,18 @@ def merge_study(study: Study, backup: StrPath) -> Merged:
             _stop_at(scheme_conflicts(study.scheme, other.scheme))
             before, people = _counting(study), len(read_effects(study))
             ours, theirs = set(read_texts(study)), set(read_texts(other))
+            erased = with_erased_attributes(study)
+            forget.refuse_to_lose_work(study, forgotten_with_votes_kept(other, names_by_key(study)))
             gone, names = withdrawn_items(study), _forget_in_both(study, other)
             copy_withdrawals(study, other)
+            copy_attribute_erasures(study, other)
             _stop_at(record_conflicts(study, other))
             warnings = _warnings(study, other)
+            standings = [read_standing(one) for one in (study, other)]
             union = unite(study, other)
-            _stop_at(alias_conflicts(study))
+            _stop_at(alias_conflicts(study) or exclusion_conflicts(study, *standings))
+            apply_attribute_erasures(study)
+            erased = with_erased_attributes(study) - erased
             going = _withdrawn_elsewhere(study, withdrawn_items(other), ours ^ theirs) - gone
             erasure = withdraw.erase_texts(study, going, "") if going else None
             link_near_duplicates(study, theirs - ours - going)
@@ -119,7 +134,7 @@ def merge_study(study: Study, backup: StrPath) -> Merged:
             after, people = _counting(study), len(read_effects(study)) - people
         if erasure:
             warnings += withdraw.finish_withdrawal(study, erasure).warnings
-        if names or people:
+        if names or people or erased:
             warnings += forget.finish_forgetting(study, names, files)[1]
     for one in read_rounds(study):
         if one.is_open and one.name in union.rounds.values():

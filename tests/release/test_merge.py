@@ -1,10 +1,12 @@
 """`merge`: two copies of one study, each worked on apart."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
 import tercet
+from tercet.formats.release.reading import open_release
 from tercet.study.records.lineage import withdrawn_items
 from tercet.study.records.rounds import read_document, read_rounds
 from tests.annotation.kit import fill_sheet
@@ -218,3 +220,116 @@ def test_attributes_and_model_answers_are_counted_among_what_came(copies, tmp_pa
     tercet.import_attributes(theirs, people)
     added = tercet.merge_study(ours, backup(theirs)).added
     assert added == {"items": 1, "submissions": 1, "attributes": 1, "model answers": 1}
+
+
+def votes_file(folder, name="votes.csv", numbers=range(20, 24), answer="no"):
+    rows = [f"{sentence(n)},{person},{answer},no" for n in numbers for person in TEAM]
+    (folder / name).write_text("\n".join(["text,annotator,bias,stereotype", *rows]))
+    return folder / name
+
+
+@pytest.mark.parametrize("their_round", ["imported", "pilot"])
+@pytest.mark.parametrize("we_are_first", [True, False])
+def test_a_file_that_each_copy_made_a_round_for_counts_once(
+    copies, tmp_path, their_round, we_are_first
+):
+    ours, theirs = copies
+    file = votes_file(tmp_path)
+    if not we_are_first:
+        tercet.import_files(theirs, file, round=their_round)
+    tercet.import_files(ours, file)
+    tercet.retract_votes(ours, key(20), TEAM[0], reason="Wrong row")
+    tercet.import_files(ours, votes_file(tmp_path, "fix.csv", [21], "yes"), replace=True)
+    tercet.import_files(theirs, file, round=their_round)
+    before = figures(ours)
+    assert merge_both_ways(ours, theirs).rounds == {}
+    assert figures(ours) == before
+
+
+def test_a_second_labelling_with_some_equal_answers_stays_a_round_of_its_own(copies, tmp_path):
+    ours, theirs = copies
+    file = votes_file(tmp_path)
+    tercet.import_files(ours, file)
+    file.write_text(file.read_text().replace(",no,no", ",yes,no", 1))
+    tercet.import_files(theirs, file)
+    assert merge_both_ways(ours, theirs).rounds == {"imported": "imported-2"}
+    votes = tercet.study_votes(ours, which="first-pass")
+    assert set(votes["label"][votes["item"] == key(20)]) == {"no"}
+
+
+def test_erased_attributes_stay_erased_until_they_are_stored_again(study, tmp_path):
+    def faiths(one):
+        return sorted(tercet.read_attributes(one)["value"])
+
+    label(study, range(10))
+    people = tmp_path / "people.csv"
+    people.write_text(f"annotator,faith\n{TEAM[0]},quaxist\n{TEAM[1]},none\n")
+    tercet.import_attributes(study, people)
+    theirs = tercet.restore_study(earlier := backup(study), tmp_path / "theirs")
+    their_backup = backup(theirs)
+    assert tercet.erase_attributes(study, TEAM[0]) == 1
+    assert tercet.merge_study(study, their_backup).added == {}
+    tercet.merge_study(theirs, backup(study))
+    assert "were erased" in " ".join(tercet.import_attributes(study, people).reading)
+    assert faiths(study) == faiths(theirs) == ["none"]
+    for path in (earlier, their_backup, *tmp_path.rglob("study.db*")):
+        assert b"quaxist" not in path.read_bytes()
+    tercet.import_attributes(study, people, again=True)
+    merge_both_ways(study, theirs)
+    assert faiths(study) == faiths(theirs) == ["none", "quaxist"]
+
+
+@pytest.mark.parametrize("remedy", ["undo the alias", "exclude both"])
+def test_an_alias_does_not_carry_the_other_copys_exclusion_to_a_colleague(copies, remedy):
+    ours, theirs = copies
+    tercet.exclude_annotator(ours, TEAM[2], reason="Too fast")
+    tercet.alias_annotator(theirs, TEAM[2], TEAM[0])
+    for one, other in (copies, copies[::-1]):
+        with pytest.raises(tercet.CheckFailed, match=f"Exclusion: .*votes of {TEAM[0]}"):
+            tercet.merge_study(one, backup(other))
+    if remedy == "undo the alias":
+        tercet.alias_annotator(theirs, TEAM[2], TEAM[2])
+    else:
+        tercet.exclude_annotator(ours, TEAM[0], reason="Too fast")
+    merge_both_ways(ours, theirs)
+    assert tercet.study_votes(ours)["annotator"].nunique() == (2 if "undo" in remedy else 1)
+
+
+@pytest.mark.parametrize("through_a_merge", [False, True])
+def test_keeping_votes_deletes_no_sheet_whose_answers_are_not_in_yet(copies, through_a_merge):
+    def forget():
+        if through_a_merge:
+            return tercet.merge_study(ours, backup(theirs))
+        return tercet.forget_annotator(ours, TEAM[0], keep_votes=True)
+
+    ours, theirs = copies
+    tercet.forget_annotator(theirs, TEAM[0], keep_votes=True)
+    collect(ours, [20, 21])
+    sheet = tercet.open_round(ours, team=TEAM, via="sheets").links[TEAM[0]]
+    filled = fill_sheet(Path(sheet), lambda _: {"bias": "no", "stereotype": "no"})
+    before, votes = stored(ours), len(tercet.study_votes(ours))
+    with pytest.raises(tercet.InputError, match=r"2 submissions.*tercet import"):
+        forget()
+    assert stored(ours) == before
+    tercet.import_files(ours, filled)
+    forget()
+    assert len(tercet.study_votes(ours)) == votes + 4
+    assert not Path(sheet).exists()
+
+
+def test_a_study_restored_beside_the_live_one_keeps_its_versions_and_splits(study, tmp_path):
+    def splits(release):
+        return open_release(release.path).rows["split"].to_dict()
+
+    label(study, range(30))
+    earlier = backup(study)
+    label(study, range(30, 60))
+    first = splits(quick_release(study))
+    restored = tercet.restore_study(earlier, tmp_path / "restored")
+    label(restored, range(45, 100))
+    with pytest.raises(tercet.InputError, match=r"already released 1\.0\.0"):
+        quick_release(restored)
+    second = splits(quick_release(restored, "1.1.0"))
+    both = first.keys() & second.keys()
+    assert len(both) == 45
+    assert [one for one in both if first[one] != second[one]] == []

@@ -5,9 +5,10 @@ import pandas as pd
 import tercet
 from tercet.core.attributes import CONFLICTING, DECLINED, attribute_frame
 from tercet.core.items import Item
-from tercet.study.records.attributes import erase_attributes, read_attributes, save_attributes
+from tercet.study.records.attributes import read_attributes, save_attributes
 from tercet.study.records.items import Candidate, add_items, read_whole_items
 from tercet.study.records.models import model_answers, set_kind
+from tercet.workflows.attributes import erase_attributes
 from tests.annotation.kit import NO
 from tests.snapshots import dump
 

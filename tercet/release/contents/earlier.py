@@ -13,6 +13,7 @@ from tercet.formats.release.reading import open_release, read_record, read_store
 from tercet.formats.release.tables import whole_items
 from tercet.study.folder import Study
 from tercet.study.records.items import read_whole_items
+from tercet.study.records.placement import read_lost_splits
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ def read_earlier(study: Study, known: pd.Index) -> Earlier:
     """`known` holds the id of every item of the study, withdrawn ones too."""
     folders = release_folders(study)
     none = pd.DataFrame(columns=["item", "whole", "split", "version"], dtype=object)
-    rows = pd.concat([none, *(_rows(folder, known) for folder in folders)])
+    rows = pd.concat([none, *(_rows(folder, known) for folder in folders), read_lost_splits(study)])
     rows = rows.drop_duplicates(["item", "split"], ignore_index=True)
     lost = rows[~rows["item"].isin(known)].drop_duplicates("item").set_index("item")["whole"]
     pairs: list[tuple[str, str, bool]] = []

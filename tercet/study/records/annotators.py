@@ -174,6 +174,15 @@ def forgotten_among(study: Study, names: Iterable[str]) -> dict[str, str]:
     return {name: stand_in for name, stand_in in found.items() if stand_in in listed}
 
 
+def forgotten_with_votes_kept(study: Study, names: Iterable[str]) -> list[str]:
+    """Return those of these names whose votes the study has kept under a stand-in."""
+    with study.store.reading() as db:
+        kept = {
+            key for (key,) in db.execute("SELECT stand_in FROM forgotten WHERE pseudonym IS NULL")
+        }
+    return [name for name, key in forgotten_among(study, names).items() if key in kept]
+
+
 def _refuse_forgotten(study: Study, names: Iterable[str]) -> None:
     if found := forgotten_among(study, names):
         raise InputError(

@@ -8,9 +8,11 @@ from tercet.study.folder import Study
 from tercet.study.records.annotators import (
     find_annotator,
     forgotten_among,
+    names_by_key,
     read_annotators,
     register,
 )
+from tercet.study.store import now
 
 
 def read_attributes(study: Study) -> pd.DataFrame:
@@ -48,12 +50,38 @@ def save_attributes(study: Study, people: pd.DataFrame) -> int:
     return changed
 
 
-def erase_attributes(study: Study, annotator: str) -> int:
-    """Erase all of one person's attributes, under any alias, and return their number."""
+def with_erased_attributes(study: Study) -> set[str]:
+    """Return every key, aliases included, of the people whose attributes stand erased."""
+    with study.store.reading() as db:
+        query = "SELECT annotator, erased FROM attribute_erasures ORDER BY recorded_at, id"
+        events = db.execute(query).fetchall()
+        names = names_by_key(study) if events else {}
+    latest = {names[key]: erased for key, erased in events}
+    return {key for key, name in names.items() if latest.get(name)}
+
+
+def set_attributes_erased(study: Study, annotator: str, erased: bool) -> int:
+    """Record that a person's attributes are erased, or may be stored again. Returns how many go."""
     with study.store.writing() as db:
         name = find_annotator(study, annotator)
-        keys = [(key,) for key, one in read_annotators(study).items() if one.name == name]
-        erased = db.executemany("DELETE FROM attributes WHERE annotator = ?", keys).rowcount
-    with study.store.connection() as db:  # deleted rows are overwritten, once the log is applied
-        db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-    return erased
+        keys = [key for key, person in names_by_key(study).items() if person == name]
+        query = "INSERT INTO attribute_erasures VALUES (NULL, ?, ?, ?)"
+        db.executemany(query, [(key, erased, now()) for key in keys])
+        return apply_attribute_erasures(study)
+
+
+def apply_attribute_erasures(study: Study) -> int:
+    """Delete the attributes that stand erased, and return their number."""
+    with study.store.writing() as db:
+        keys = zip(with_erased_attributes(study))
+        return db.executemany("DELETE FROM attributes WHERE annotator = ?", keys).rowcount
+
+
+def copy_attribute_erasures(source: Study, target: Study) -> int:
+    """Erase from another copy of a study the attributes that the study has erased."""
+    query = "SELECT annotator, erased, recorded_at FROM attribute_erasures ORDER BY id"
+    with source.store.reading() as theirs, target.store.writing() as db:
+        held, known = set(db.execute(query)), names_by_key(target)
+        news = [one for one in theirs.execute(query) if one[0] in known and one not in held]
+        db.executemany("INSERT INTO attribute_erasures VALUES (NULL, ?, ?, ?)", news)
+        return apply_attribute_erasures(target)

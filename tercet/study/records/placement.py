@@ -147,6 +147,32 @@ def read_versions(study: Study) -> dict[str, Version]:
     return {one.removeprefix("imported, "): Version() for one in givers if one != "imported"} | made
 
 
+def copy_releases(source: Study, target: Study) -> None:
+    """Tell an earlier copy of a study which versions were released, and each item's split."""
+    released = (
+        "SELECT item, split, replace(given_by, 'imported, ', '') FROM splits "
+        "WHERE given_by != 'imported' UNION SELECT * FROM lost_splits"
+    )
+    by_version: dict[str, dict[str, str]] = defaultdict(dict)
+    with source.store.reading() as theirs, target.store.writing() as db:
+        versions = theirs.execute("SELECT * FROM releases")
+        db.executemany("INSERT OR IGNORE INTO releases VALUES (?, ?, ?, ?)", versions)
+        held = {key for (key,) in db.execute("SELECT id FROM items")}
+        for item, split, version in theirs.execute(released):
+            if item in held:
+                by_version[version][item] = split
+            else:
+                row = (item, split, version)
+                db.execute("INSERT OR IGNORE INTO lost_splits VALUES (?, ?, ?)", row)
+        for version, splits in by_version.items():
+            remember_released(target, splits, version, held.intersection(read_templates(source)))
+
+
+def read_lost_splits(study: Study) -> pd.DataFrame:
+    """Return ``item``, ``split`` and ``version`` of released items that a backup lacked."""
+    return study.store.frame("SELECT * FROM lost_splits")
+
+
 def mark_restored(study: Study) -> None:
     """Note that the study came from a backup, and so may not know of its latest releases."""
     with study.store.writing() as db:

@@ -59,8 +59,10 @@ def people_by_item(rows: pd.DataFrame) -> dict[str, set[str]]:
     return dict(people)
 
 
-def disputed_items(votes: pd.DataFrame) -> set[str]:
-    """Return the items with different votes on some question."""
+def disputed_items(votes: pd.DataFrame, scheme: Scheme, asked: Sequence[str]) -> set[str]:
+    """Return the items whose votes differ on a question in `asked`, or with none on any."""
+    compared = [name for name in compared_questions(scheme) if not asked or name in asked]
+    votes = votes[votes["question"].isin(compared)]
     distinct = votes[["item", "question", "label"]].drop_duplicates()
     return set(distinct.loc[distinct.duplicated(["item", "question"]), "item"])
 
@@ -103,7 +105,6 @@ def read_history(study: Study, asked: Sequence[str] = ()) -> History:
     seen_by = {item: who | done.get(item, set()) for item, who in skipped_by.items()}
     voted = set(latest["item"][latest["question"].isin(asked)] if asked else latest["item"])
     latest = latest[~latest["annotator"].isin(list(excluded))]
-    compared = [name for name in compared_questions(scheme) if not asked or name in asked]
     planned: dict[str, int] = {}
     wanted: dict[str, int] = {}
     for ledger in ledgers:
@@ -121,7 +122,7 @@ def read_history(study: Study, asked: Sequence[str] = ()) -> History:
         seen_by={item: who for item, who in seen_by.items() if who},
         skipped_by=skipped_by,
         first_pass=first_pass,
-        disputed=disputed_items(latest[latest["question"].isin(compared)]),
+        disputed=disputed_items(latest, scheme, asked),
         short=set(short["item"]),
         begun=set(handed_in),
         voted=voted | {item for item, who in done.items() if who},

@@ -119,8 +119,8 @@ def select_items(
     elif request.disagreements:
         votes = study_votes(study, which="every-round")
         votes = votes[votes["round"] == find_round(study, request.disagreements).name]
-        votes = votes[votes["question"].isin(request.ask)] if request.ask else votes
-        ids = _shuffled(sorted(disputed_items(votes) & set(items.index)), strata, request)
+        disputed = disputed_items(votes, study.scheme, request.ask)
+        ids = _shuffled(sorted(disputed & set(items.index)), strata, request)
     else:
         settled = _settled_without_votes(study, request.ask) - history.wanted.keys()
         settled -= set() if request.ask else history.short

@@ -6,7 +6,7 @@ import pandas as pd
 
 from tercet.agreement.aggregation import aggregate_votes
 from tercet.annotation.channels import channel_of
-from tercet.annotation.rounds.ledger import read_ledger
+from tercet.annotation.rounds.ledger import compared_questions, read_ledger
 from tercet.annotation.rounds.quality import control_scores, qualifications
 from tercet.core.annotators import is_anonymous
 from tercet.core.submissions import (
@@ -86,7 +86,7 @@ def read_protocol(study: Study, version: str, records: Records, rows: pd.DataFra
         rejected=voided(REJECTED),
         retracted=voided(RETRACTED),
         replaced=int(sizes[is_replaced & ~taken_back].sum()),
-        revisits=_revisits(votes),
+        revisits=_revisits(votes, compared_questions(study.scheme)),
         corrected_texts=len(corrected),
         corrected_keeping_votes=int(corrected.isin(list(votes_moved_to(study))).sum()),
         withdrawn=len(withdrawn_items(study)),
@@ -176,9 +176,9 @@ def _qualification(study: Study, rounds: list[Round], votes: pd.DataFrame) -> Qu
     )
 
 
-def _revisits(votes: pd.DataFrame) -> Revisits:
+def _revisits(votes: pd.DataFrame, compared: list[str]) -> Revisits:
     again = votes[~votes["first"] | votes["reason"].isin([REVISIT, SECOND_LOOK])]
-    theirs = votes[votes["item"].isin(again["item"])]
+    theirs = votes[votes["item"].isin(again["item"]) & votes["question"].isin(compared)]
     both = theirs[theirs["first"]].merge(
         theirs[theirs["latest"]], on=["item", "question", "annotator"]
     )

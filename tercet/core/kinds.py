@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Literal
 
-from tercet.core.spans import majority, read_marking, relabelled
+from tercet.core.spans import majority, marks_match, read_marking, relabelled
 from tercet.core.text import normalise
 
 Kind = Literal["single", "ordinal", "multiple", "spans", "text"]
@@ -30,8 +30,8 @@ class QuestionKind:
         is_choice: an answer is picked from the labels, so conditions and rules can depend on it,
             and answers can tie. Any other kind settles its own gold, by `settle`.
         marks_text: an answer points into the item's text, and is made by `core.spans.mark`.
-        is_written: an answer is in the annotator's own words. It has no κ and no majority, and is
-            handled as a comment is where privacy matters.
+        is_written: an answer is in the annotator's own words. It has no κ and no majority, is
+            never right or wrong, and is handled as a comment is where privacy matters.
         fewest_labels: how many labels a question needs.
     """
 
@@ -62,6 +62,10 @@ class QuestionKind:
     def telling_answers(self, labels: Sequence[str]) -> list[str]:
         """Return enough stored answers to show all that a condition on the question can give."""
         return list(labels)
+
+    def is_right(self, answer: str, known: str) -> bool:
+        """Judge a stored answer by a control's known one."""
+        return answer == known
 
     def settle(self, answers: Sequence[str]) -> tuple[str, str]:
         """Return the gold that an item's stored answers give, and how it was reached."""
@@ -114,6 +118,9 @@ class Spans(QuestionKind):
 
     def chosen(self, answer: str) -> list[str]:
         return sorted({span.label for span in read_marking(answer).spans})
+
+    def is_right(self, answer: str, known: str) -> bool:
+        return marks_match(answer, known)
 
     def settle(self, answers: Sequence[str]) -> tuple[str, str]:
         alike = len({majority([answer]) for answer in answers}) == 1

@@ -169,6 +169,20 @@ def majority(answers: Sequence[str]) -> str:
     return Marking(markings[0].word_count, tuple(gold)).stored()
 
 
+def marks_match(first: str, second: str) -> bool:
+    """Tell whether each answer marks at least half of every span of the other, with its label.
+
+    So an edge may differ by a little, and a span that is missing or extra makes them differ.
+    """
+    one, other = read_marking(first), read_marking(second)
+    for own, theirs in ((one, other), (other, one)):
+        for span in own.spans:
+            numbers = range(span.first_word, span.first_word + len(span.words))
+            if 2 * len(theirs.marked_words(span.label).keys() & numbers) < len(numbers):
+                return False
+    return True
+
+
 def spans_of_quotations(quoted: Iterable[tuple[str, str]], text: str) -> list[Span]:
     """Find quotations, each given with its label, as whole words in the text.
 

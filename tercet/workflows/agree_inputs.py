@@ -213,12 +213,15 @@ def _from_study(study: Study) -> Inputs:
     given = count_votes(on_controls, study.scheme, "every-round")
     given = given[["item", "annotator", "question", "label", "round"]].astype(object)
     checked = given.merge(known.astype(object), on=["item", "question"], suffixes=("", "_known"))
+    kinds = {one.name: one.behaviour for one in study.scheme.targets}
+    answers = checked[["question", "label", "label_known"]].to_numpy()
+    right = [kinds[name].is_right(answer, label) for name, answer, label in answers]
     return Inputs(
         study.settings.name,
         submissions,
         study.scheme,
         items.set_index("id"),
-        controls=checked.assign(right=checked["label"] == checked["label_known"]),
+        controls=checked.assign(right=pd.Series(right, dtype=bool)),
         rulings=rulings[rulings["item"].isin(items["id"])],
         excluded=excluded,
         notice=study.settings.notice,

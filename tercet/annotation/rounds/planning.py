@@ -41,8 +41,9 @@ def plan_round(study: Study, request: Request, warnings: list[str]) -> list[Plan
     if request.qualification:
         if not controls:
             raise InputError(
-                "A qualification round needs controls, and the study has none.",
-                "Add items with known answers: `tercet import FILE --as controls`.",
+                "A qualification round needs controls, and the study has none that it can score.",
+                "Add items with known answers: `tercet import FILE --as controls`. A written "
+                "answer is never scored.",
             )
         test = controls[: request.items]
         loads = {account: [Plan(item, account, CONTROL) for item in test] for account in people}

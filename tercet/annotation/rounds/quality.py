@@ -1,10 +1,12 @@
 """Checks on annotators: controls, qualification, speed and constant answers."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import pandas as pd
 
-from tercet.annotation.rounds.ledger import Ledger, read_ledger
+from tercet.annotation.rounds.ledger import Ledger, compared_questions, read_ledger
+from tercet.core.scheme import Scheme
 from tercet.core.submissions import ANSWERED, CONTROL, joint_codes
 from tercet.core.text import spaced_words
 from tercet.core.votes import without_leftovers
@@ -30,6 +32,15 @@ def known_answers(study: Study, round_: Round) -> pd.DataFrame:
     return known.reindex(columns=asked).dropna(how="all")
 
 
+def is_right(scheme: Scheme, given: Mapping[str, object], known: Mapping[str, object]) -> bool:
+    """Judge a submission on a control, by the control's row of `known_answers`."""
+    return all(
+        isinstance(answer := given.get(one.name), str) and one.behaviour.is_right(answer, label)
+        for one in scheme.questions
+        if isinstance(label := known.get(one.name), str)
+    )
+
+
 def passes(round_: Round, answered: int, share_right: float, size: int) -> bool:
     """Judge a test of so many controls. A skip is no wrong answer, but half must be answered."""
     return bool(2 * answered >= size and share_right >= round_.settings["pass_mark"] - 1e-9)
@@ -45,21 +56,23 @@ def control_scores(study: Study, ledger: Ledger) -> pd.DataFrame:
     rows = (records["status"] == ANSWERED) & records["item"].isin(known.index)
     expected = known.reindex(records["item"][rows].astype(object)).set_axis(records.index[rows])
     given = ledger.standing.answers[rows].reindex(columns=expected.columns).astype(object)
-    right = (expected.isna() | (expected == given)).all(axis=1)
+    pairs = zip(given.to_dict("records"), expected.to_dict("records"), strict=True)
+    right = pd.Series([is_right(study.scheme, *pair) for pair in pairs], given.index, dtype=bool)
     by_annotator = right.groupby(records["annotator"][rows].astype(object))
     return pd.DataFrame({"controls": by_annotator.size(), "right": by_annotator.mean()})
 
 
 def verdicts(study: Study, ledger: Ledger) -> dict[str, bool]:
     """Say who passed a qualification round. Those who have not finished have no verdict."""
-    size = len({entry.assignment.item for entry in ledger.entries} - ledger.retired)
+    test = {entry.assignment.item for entry in ledger.entries} - ledger.retired
+    scored = test.intersection(known_answers(study, ledger.round).index)
     scores = control_scores(study, ledger)
     done = ledger.standing.records["annotator"].astype(object).value_counts()
     return {
         name: name in scores.index
-        and passes(ledger.round, scores["controls"][name], scores["right"][name], size)
+        and passes(ledger.round, scores["controls"][name], scores["right"][name], len(scored))
         for name, handed_in in done.items()
-        if handed_in >= size or not ledger.round.is_open
+        if scored and (handed_in >= len(test) or not ledger.round.is_open)
     }
 
 
@@ -86,9 +99,12 @@ def flags(study: Study, ledger: Ledger) -> list[Flag]:
     texts = read_texts(study, work.records["item"][is_timed].unique())
     words = pd.Series({item: len(spaced_words(text)) for item, text in texts.items()}, dtype=float)
     length = words.reindex(work.records["item"].astype(object), fill_value=0).to_numpy()
+    # Varied wording must not hide the same clicks. It counts only where nothing else was asked.
+    clicked = work.answers[compared_questions(study.scheme)].dropna(axis=1, how="all")
+    said = work.answers if clicked.empty else clicked
     records = work.records[["item", "annotator", "reason", "seconds"]].assign(
         floor=_FASTEST_KEY_PRESS + length / _FASTEST_WORDS_A_SECOND,
-        pattern=joint_codes(work.answers, *work.answers),
+        pattern=joint_codes(said, *said),
     )
     found = []
     for name, own in records.groupby("annotator", observed=True):

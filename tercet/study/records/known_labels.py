@@ -103,7 +103,9 @@ def control_items(study: Study) -> set[str]:
 
 
 def read_controls(study: Study) -> pd.DataFrame:
-    """Return the controls' known answers, as ``item``, ``question`` and ``label``."""
+    """Return the known answers that are scored, as ``item``, ``question`` and ``label``."""
     rows = read_known_labels(study, "control").dropna(subset="label")
+    written = [one.name for one in study.scheme.questions if one.behaviour.is_written]
+    rows = rows[~rows["question"].isin(written)]  # other words can be just as right
     latest = rows.drop_duplicates(["item", "question"], keep="last")
     return latest[["item", "question", "label"]].reset_index(drop=True)

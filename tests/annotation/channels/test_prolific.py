@@ -15,7 +15,8 @@ from tercet.study.records.attributes import read_attributes
 from tercet.study.records.web import save_address
 from tercet.study.store import now
 from tests.annotation.channels.web.kit import Visitor, in_process
-from tests.annotation.kit import NO, YES, add_controls, add_sentences
+from tests.annotation.kit import NO, YES, add_controls, add_sentences, study_with_scheme
+from tests.annotation.rounds.test_other_kinds import CONTROL, SCHEME, answers
 
 CONSENT = "We keep your answers, and *publish* them under a pseudonym."
 
@@ -289,3 +290,16 @@ def test_only_people_who_worked_or_came_are_counted(small, tmp_path):
     assert "The work of 1 participant is" in " ".join(tercet.import_files(study, path).report)
     ages = tercet.import_attributes(study, path).attributes
     assert ages[["stated", "missing"]].to_numpy().tolist() == [[2, 0]]
+
+
+def test_the_test_forgives_an_edge_and_wording(tmp_path):
+    study = with_terms(study_with_scheme(tmp_path, SCHEME), batch=2, test=2)
+    add_controls(study, 2, answers(CONTROL))
+    add_sentences(study, 4)
+    offer = opened(study)
+    marks = {FINISHED: "[[0, 1, 0], [7, 7, 1]]", FAILED: "[[0, 7, 0]]"}  # "The baker" and "dawn"
+    with in_process(study) as client:
+        for number, (ending, words) in enumerate(marks.items()):
+            person = arrive(client, offer, number)
+            person.finish(lambda _, words=words: {"early": "yes", "words": words, "why": "Dawn."})
+            assert code_shown(person, offer) == ending

@@ -5,7 +5,7 @@ from urllib.parse import parse_qs
 
 from tercet.annotation.rounds.ledger import compared_questions
 from tercet.annotation.rounds.live import LiveRound
-from tercet.annotation.rounds.quality import known_answers, passes
+from tercet.annotation.rounds.quality import is_right, known_answers, passes
 from tercet.core.submissions import CONTROL
 from tercet.study.folder import Study
 from tercet.study.records.annotators import read_exclusions
@@ -37,7 +37,7 @@ class Crowd:
         self._study, self._live = study, live
         self.call = call_of(live.round)
         self.participants = read_participants(study, live.round)
-        self._known = known_answers(study, live.round).reindex(self.call.test)
+        self._known = known_answers(study, live.round).filter(self.call.test, axis=0)
 
     def admit(self, account: str, session: str) -> None:
         """Record somebody's consent, and give them the test or their batch."""
@@ -74,12 +74,12 @@ class Crowd:
 
     def _has_passed(self, account: str) -> bool:
         entries = [self._live.entries[uid] for uid in self._live.done[account]]
-        entries = [one for one in entries if one.assignment.item in self.call.test]
+        entries = [one for one in entries if one.assignment.item in self._known.index]
         questions, right = compared_questions(self._study.scheme), []
         for entry in (one for one in entries if one.state == "answered"):
             given = dict(zip(questions, entry.answers or (), strict=True))
-            known = self._known.loc[entry.assignment.item].dropna()
-            right.append(all(given.get(name, label) == label for name, label in known.items()))
+            known = self._known.loc[entry.assignment.item].to_dict()
+            right.append(is_right(self._study.scheme, given, known))
         share = sum(right) / len(right) if right else 0
         return not entries or passes(self._live.round, len(right), share, len(entries))
 

@@ -5,14 +5,22 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from tercet.core.errors import listing
 from tercet.core.files import StrPath
 from tercet.core.progress import progress_bar
-from tercet.core.scheme import Scheme
+from tercet.core.scheme import RETIRED, Scheme
 from tercet.formats.release.kinds import GOLD_COLUMNS
 from tercet.formats.release.layout import WITHDRAWN
 from tercet.formats.release.manifest import Agreed
 from tercet.formats.release.reading import Opened, open_release
-from tercet.release.score_changes import ScoreChange, Tested, score_change
+from tercet.release.score_changes import (
+    ScoreChange,
+    Tested,
+    answer_now,
+    label_now,
+    lost_labels,
+    score_change,
+)
 from tercet.release.scores import Result, read_results
 
 _RELABELLED = ["id", "question", "before", "after", "status", "text"]
@@ -39,8 +47,10 @@ class Difference:
         corrected: ``id``, the id that it ``replaces``, and ``text``.
         relabelled: ``id``, ``question``, ``before``, ``after``, ``status`` (how the new label
             was reached, or why there is none) and ``text``.
+        reworded: the same for lists of written answers, which are no labels. `counts` has it only
+            where there are some.
         moved: ``id``, and the split ``before`` and ``after``. Within one study it is empty.
-        scheme: a sentence for each question or label that was added or removed.
+        scheme: a sentence for each question or label that was added, renamed or removed.
         agreement: first-pass agreement, by question and coefficient.
         scores: test macro-F1, by task and run.
         score_changes: for runs that both have, the score on the test items that they share, and
@@ -55,6 +65,7 @@ class Difference:
     left_out: pd.DataFrame
     corrected: pd.DataFrame
     relabelled: pd.DataFrame
+    reworded: pd.DataFrame
     moved: pd.DataFrame
     scheme: list[str]
     agreement: list[FigureChange]
@@ -103,15 +114,20 @@ def compare(old: Side, new: Side) -> Difference:
     corrected = pd.DataFrame(
         {"replaces": list(replaced_by)}, index=pd.Index(replaced_by.values(), dtype=str)
     )
+    changed = _relabelled(earlier.loc[both], new.rows.loc[both], old.scheme, new.scheme)
+    written = [one.name for one in new.scheme.questions if one.behaviour.is_written]
     frames = {
         "added": new.rows.drop(both)[["split", "text"]],
         "withdrawn": gone[reasons == WITHDRAWN],
         "left_out": gone.assign(reason=reasons.fillna("not recorded"))[reasons != WITHDRAWN],
         "corrected": corrected.assign(text=new.rows["text"].reindex(corrected.index)),
-        "relabelled": _relabelled(earlier.loc[both], new.rows.loc[both], old.scheme, new.scheme),
+        "relabelled": changed[~changed["question"].isin(written)],
+        "reworded": changed[changed["question"].isin(written)],
         "moved": splits[splits["before"] != splits["after"]],
     }
     counts = {name: frame.index.nunique() for name, frame in frames.items()}
+    if not counts["reworded"]:
+        del counts["reworded"]
     tested = [set(rows.index[rows["split"] == "test"]) for rows in (earlier, new.rows)]
     runs = _runs(old, new), _runs(new, old)
     changes, warnings = _score_changes(old, new, runs, replaced_by)
@@ -163,7 +179,7 @@ def _relabelled(old: pd.DataFrame, new: pd.DataFrame, was: Scheme, now: Scheme) 
         labels = old[earlier.name]
         respelt = labels.dropna().unique() if earlier.labels else ()  # a written answer has none
         before = (
-            labels.map({one: target.canonical(one) for one in respelt})
+            labels.map({one: answer_now(one, earlier, target) for one in respelt})
             .astype(object)
             .fillna(labels)
         )
@@ -192,12 +208,15 @@ def _scheme_changes(was: Scheme, now: Scheme) -> list[str]:
         kept.add(target.name)
         if target.name != earlier.name:
             changes.append(f"{earlier.name} is now called {target.name}.")
-        for label in earlier.labels:
-            spelled = target.canonical(label)
-            if label not in target.labels:
-                fate = f"now counts as {spelled}" if spelled else "was removed"
-                changes.append(f"The label {label} of {target.name} {fate}.")
-        gained = [label for label in target.labels if label not in earlier.labels]
+        fates = {one: label_now(one, earlier, target) for one in earlier.labels}
+        gained = [one for one in target.labels if one not in fates and not one.endswith(RETIRED)]
+        for label in (one for one in fates if one not in target.labels):
+            spelled = fates[label]
+            fate = f"now counts as {spelled}" if spelled else "was removed"
+            if spelled in gained and list(fates.values()).count(spelled) == 1:
+                fate = f"is now called {spelled}"
+                gained.remove(spelled)
+            changes.append(f"The label {label} of {target.name} {fate}.")
         changes += [f"{target.name} gained the label {label}." for label in gained]
     return changes + [f"{one.name} was added." for one in now.targets if one.name not in kept]
 
@@ -236,7 +255,7 @@ def _scores(runs: Runs) -> Figures:
 def _score_changes(
     old: Side, new: Side, runs: tuple[Runs, Runs], replaced_by: dict[str, str]
 ) -> tuple[list[ScoreChange], list[str]]:
-    changes, lacking = list[ScoreChange](), dict[str, None]()
+    changes, lacking, left_out = list[ScoreChange](), dict[str, None](), []
     earlier = old.rows.rename(index=replaced_by)
     for (task, title), seeds in runs[0].items():
         was, now = old.scheme.find(task), new.scheme.find(task)
@@ -250,9 +269,15 @@ def _score_changes(
             lacking |= {} if results else {f"{title} on {side.version}": None}
         before = Tested.of(was, earlier, kept[0], replaced_by)
         after = Tested.of(now, new.rows, kept[1], {})
-        if before and after:
+        if before and after and (lost := lost_labels(before, after)):
+            left_out.append(
+                f"{title} is not compared on the shared test items for {now.name}: in "
+                f"{old.version} it gave {listing(lost)}, which {new.version} has neither as a "
+                "label nor among its `aliases`."
+            )
+        elif before and after:
             changes += filter(None, [score_change(title, before, after)])
-    return changes, [
+    return changes, left_out + [
         f"No predictions were kept for {one}, so it is not scored on the shared test items. "
         "Training it again keeps them."
         for one in lacking

@@ -1,6 +1,6 @@
 """Parts a change in score between two releases into its causes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -81,14 +81,35 @@ class Tested:
         return float(np.mean([macro_f1(gold, one) for one in said]))
 
 
+def label_now(label: str, was: Question | Rule, now: Question | Rule) -> str | None:
+    """Return a newer scheme's name for a label. After two renamings they share only an alias."""
+    by_alias = {now.spelled(one) for one in was.aliases.get(label, ())} - {None}
+    return now.spelled(label) or (by_alias.pop() if len(by_alias) == 1 else None)
+
+
+def answer_now(answer: str, was: Question | Rule, now: Question | Rule) -> str | None:
+    """Return an answer in a newer scheme's spelling, or None if one of its labels has none."""
+    return now.behaviour.parse(answer, lambda label: label_now(label, was, now))
+
+
+def lost_labels(old: Tested, new: Tested) -> list[str]:
+    """Return the labels that the older run gave, and that the newer one cannot be scored on."""
+    answers = {answer for said in old.said for answer in said}
+    given = {label for answer in answers for label in old.target.behaviour.chosen(answer)}
+    return sorted(one for one in given if label_now(one, old.target, new.target) is None)
+
+
 def score_change(run: str, old: Tested, new: Tested) -> ScoreChange | None:
+    """Compare two runs that have no `lost_labels`."""
     shared = old.rows.index.intersection(new.rows.index)
     if new.target.behaviour.marks_text:
         shared = shared[old.rows["text"][shared] == new.rows["text"][shared]]
     if shared.empty or old.target.kind != new.target.kind:
         return None
     rows = new.rows.loc[shared].assign(id=shared, gold=lambda frame: frame[new.target.name])
-    answers = [one[shared].map(_respelling(new.target)) for one in old.said]
+    answers = [
+        one[shared].map(lambda said: answer_now(said, old.target, new.target)) for one in old.said
+    ]
     answers += [one[shared] for one in new.said]
     units, (gold, *said) = scored_units(new.task, rows, rows["gold"], *answers)
     sides = said[: len(old.said)], said[len(old.said) :]
@@ -108,7 +129,3 @@ def score_change(run: str, old: Tested, new: Tested) -> ScoreChange | None:
         from_model=paired.difference,
         model_ci=paired.ci,
     )
-
-
-def _respelling(target: Question | Rule) -> Callable[[str], str]:
-    return lambda answer: target.canonical(answer) or answer

@@ -229,8 +229,10 @@ def test_changes_give_offsets_and_never_repeat_a_written_answer(small):
     rulings = {"words": marking(one.text, one.text.split()[1]), "target": "bakers"}
     add_rulings(small, [Ruling(one.item.id, *pair, TEAM[0], "Why.") for pair in rulings.items()])
     second = quick_release(small, "1.1.0").path
-    changed = diff_releases(first, second).relabelled.set_index("question")
-    assert changed["after"].to_dict() == {"words": "2-8 claim", "target": "1 answer"}
+    found = diff_releases(first, second)
+    assert found.relabelled[["question", "after"]].to_numpy().tolist() == [["words", "2-8 claim"]]
+    assert found.reworded[["question", "after"]].to_numpy().tolist() == [["target", "1 answer"]]
+    assert "1 relabelled, 1 reworded" in (second / "CHANGES.md").read_text()
     assert "poets" not in (second / "CHANGES.md").read_text()
     assert verify_release(second).passed
 

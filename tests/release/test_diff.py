@@ -1,14 +1,17 @@
 import json
+from dataclasses import replace
 
 import pytest
 
 from tercet.formats.release.layout import list_releases, version_key
+from tercet.formats.release.reading import open_release
 from tercet.modeling.training import train
-from tercet.release.diff import diff_releases
+from tercet.release.diff import Side, compare, diff_releases
 from tercet.release.scores import keep_scores, later_scores
 from tercet.study.records.revisions import correct_item, erase_items
 from tercet.study.records.rulings import Ruling, add_rulings
 from tercet.workflows.release import release_study
+from tests.release.explained import judge_all, new_study, reply
 from tests.release.studies import edit, key, label, quick_release, sentence
 
 pytestmark = pytest.mark.usefixtures("no_plots")
@@ -52,7 +55,7 @@ def test_a_renamed_label_relabels_nothing(study):
     study = edit(study, "scheme.toml", 'others = ["other"]', 'job = ["profession"]')
     found = diff_releases(first, quick_release(study, "2.0.0").path)
     assert found.relabelled.empty
-    assert "The label profession of category now counts as job." in found.scheme
+    assert "The label profession of category is now called job." in found.scheme
 
 
 @pytest.mark.slow
@@ -90,3 +93,26 @@ def test_an_item_that_awaits_votes_is_not_withdrawn(study):
     found = diff_releases(first, quick_release(study, "1.1.0").path)
     assert found.withdrawn.empty
     assert found.left_out[["id", "reason"]].to_numpy().tolist() == [[key(3), "unlabelled"]]
+
+
+@pytest.mark.slow
+def test_a_span_label_that_is_renamed_twice_is_followed_through_its_alias(tmp_path):
+    study = judge_all(new_study(tmp_path), [*map(reply, range(60))])
+    first = release_study(study, "1.0.0").path
+    study = edit(study, "scheme.toml", '["claim"]', '["cue"]\naliases.cue = ["claim"]')
+    second = release_study(study, "2.0.0").path
+    study = edit(study, "scheme.toml", '["cue"]\naliases.cue', '["sign"]\naliases.sign')
+    third = release_study(study, "3.0.0").path
+    for old, new, names in ((first, second, "claim cue"), (second, third, "cue sign")):
+        found = diff_releases(old, new)
+        assert found.scheme == ["The label {} of words is now called {}.".format(*names.split())]
+        assert found.relabelled.empty
+        (change,) = (one for one in found.score_changes if one.task == "words")
+        assert (change.shared_before, change.from_labels, change.from_model) == (1, 0, 0)
+
+    unrelated = edit(study, "scheme.toml", 'aliases.sign = ["claim"]', "").scheme
+    old, new = (Side.of(open_release(one)) for one in (second, third))
+    found = compare(old, replace(new, scheme=unrelated))
+    assert [one.task for one in found.score_changes] == ["biased"]
+    assert "is not compared on the shared test items for words" in found.warnings[0]
+    assert "The label cue of words was removed." in found.scheme

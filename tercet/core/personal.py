@@ -6,7 +6,8 @@ Names in prose are found only for people who are known: see `Names`.
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator
-from itertools import permutations
+from difflib import SequenceMatcher
+from itertools import groupby, permutations
 from typing import NamedTuple
 
 from tercet.core.text import Word, normalise, runs_on, words_in, words_of
@@ -293,6 +294,48 @@ def only_masks(before: str, after: str, names: Names | None = None) -> bool:
             return False
         start = end + len(rest)
     return True
+
+
+def mask_alike(text: str, before: str, after: str) -> str:
+    """Mask in `text` the words that stand in `before` where `after` has a mask.
+
+    Each is masked in any case, alone too, unless alone it tells nothing: an initial, a short
+    number, or the "of" in "Bank of Oslo".
+    """
+    old, new = _words_and_masks(before), _words_and_masks(after)
+    steps = SequenceMatcher(None, _keys(old), _keys(new), autojunk=False).get_opcodes()
+    for change, start, end, new_start, new_end in steps:
+        masks = [word.key for word in new[new_start:new_end] if _MASK.fullmatch(word.key)]
+        if change == "replace" and masks:
+            hidden = {word.key: before[word.start : word.end] for word in old[start:end]}
+            text = _without_words(text, hidden, masks[0])
+    return text
+
+
+def _words_and_masks(text: str) -> list[Word]:
+    masks = [Word(one[0], *one.span()) for one in _MASK.finditer(text)]
+    words = _words(_MASK.sub(lambda one: " " * len(one[0]), text))
+    return sorted(masks + words, key=lambda word: word.start)
+
+
+def _without_words(text: str, hidden: dict[str, str], mask: str) -> str:
+    """`hidden` has each word as it was written, by its key. A find's `kind` is its mask."""
+    capitals = {key for key, word in hidden.items() if word[0].isupper()}
+    telling = set(filter(_telling, capitals or hidden))
+    found = []
+    for is_hidden, words in groupby(_words_and_masks(text), lambda word: word.key in hidden):
+        run = list(words)
+        if is_hidden and (len(run) >= min(2, len(hidden)) or run[0].key in telling):
+            found.append(Personal(mask, run[0].start, run[-1].end))
+    # With only its first word masked, an address would no longer be found at the gate.
+    details = [
+        one._replace(kind=f"[{_MASKS.get(one.kind, one.kind)}]")
+        for one in find_personal(text)
+        if any(one.start < other.end and other.start < one.end for other in found)
+    ]
+    for kind, start, end in reversed(_joined(details + found)):
+        text = text[:start] + kind + text[end:]
+    return text
 
 
 def _matches(pattern: re.Pattern[str], text: str) -> list[Personal]:

@@ -134,14 +134,15 @@ def _draft(study: Study, version: str, options: Options) -> Draft:
         records = replace(records, placements=kept.assign(imported=False))
     records = words.with_details(records, options.details)
     withheld = reddit_items(records.origins) if options.reddit_ids else records.items.index[:0]
-    records = words.without_quotations(records, withheld, scheme)
+    records = words.without_private_words(study, records, withheld)
     chosen = _Selection(labelled := labelled_items(records, scheme), options)
     chosen.drop(OWED, _unsettled(records, labelled, scheme, wanted.min_votes))
 
     def check(gate: str, rows: pd.DataFrame) -> Failure | None:
         if gate == "personal":
             places = words.words_by_place(_public(rows, withheld, scheme), scheme)
-            return gates.personal_details(places, records.masker)
+            naming = words.naming_answers(rows, scheme, records.masker)
+            return gates.personal_details(places, naming, records.masker)
         if gate == "votes":
             return gates.too_few_votes(rows, scheme, wanted.min_votes)
         return gates.ties(rows, scheme)

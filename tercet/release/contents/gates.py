@@ -26,7 +26,8 @@ MENDS = {
     "personal": "Mask each with `tercet correct ITEM TEXT`, writing [email], [phone], [user], "
     "[name], [token] or [path] in its place, which keeps the votes. Or remove it with "
     "`tercet withdraw`. A context is masked with `correct --context NAME=TEXT`, a written answer "
-    "is replaced by a ruling, and a detail stays out unless --detail names it.",
+    "is replaced with `adjudicate --by NAME --item ITEM --ruling QUESTION=TEXT --reason WHY`, and "
+    "a detail stays out unless --detail names it.",
     "attributes": "Name fewer attributes with --attribute.",
 }
 GATES = tuple(MENDS)
@@ -120,19 +121,25 @@ def low_agreement(
     return Failure("agreement", message, gold.index[:0], mend) if unmeasured else None
 
 
-def personal_details(places: Mapping[str, pd.Series], masker: Masker) -> Failure | None:
-    """`places` is as `words_by_place` gives it."""
+def personal_details(
+    places: Mapping[str, pd.Series], naming: pd.Index, masker: Masker
+) -> Failure | None:
+    """`places` is as `words_by_place` gives it, and `naming` as `naming_answers` does."""
     found = {
         place: ids
         for place, texts in places.items()
         if len(ids := texts.index[masker.holding_details(texts.tolist())])
     }
-    items = pd.Index(sorted(set().union(*found.values())))
-    message = (
+    items = pd.Index(sorted(set().union(*found.values())), dtype=object)
+    said = [
         f"{counted(len(items), 'item')} with an e-mail address, a phone number, a user name, an "
         f"annotator's name, a token or a home folder in {' or '.join(found)}."
-    )
-    return Failure("personal", message, items) if found else None
+    ] * bool(found)
+    if number := len(naming.difference(items)):
+        said.append(
+            f"{counted(number, 'item')} with a word of an annotator's name in a written answer."
+        )
+    return Failure("personal", " ".join(said), items.union(naming)) if said else None
 
 
 def leaked(placed: Placed, ids: pd.Index) -> pd.DataFrame:

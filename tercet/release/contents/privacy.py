@@ -15,6 +15,7 @@ from tercet.core.errors import InputError, counted, listing
 from tercet.core.items import read_fields
 from tercet.core.personal import SECRETS, Names, find_personal, find_secrets, mask_document
 from tercet.core.scheme import Scheme
+from tercet.core.text import words_of
 from tercet.core.toml import read_prose
 from tercet.formats.release.layout import REPORT
 from tercet.formats.release.reading import open_release
@@ -145,6 +146,10 @@ class Masker:
     def holding_details(self, texts: list[str]) -> NDArray[np.bool_]:
         """Mark the texts that hold a personal detail, an annotator's full name among them."""
         return np.array([bool(find_personal(text, self._names)) for text in texts], dtype=bool)
+
+    def words_of_names(self, text: str) -> set[str]:
+        """Return the words that `prose` would take for parts of annotators' names."""
+        return {key for at, end in self._names.in_prose(text) for key in words_of(text[at:end])}
 
     def noted(self, before: str, after: str, place: str) -> str:
         """Return `after`, and note the place if it is not `before`."""

@@ -1,7 +1,7 @@
 """The words that a release holds beside its texts: context, details, answers, and the curator's."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,18 +9,23 @@ import pandas as pd
 
 from tercet.core.errors import InputError, listing, suggestion
 from tercet.core.items import Item, items_of, read_fields, write_fields
+from tercet.core.personal import mask_alike
 from tercet.core.scheme import Scheme
 from tercet.core.spans import Span, mark, read_marking
 from tercet.core.text import words_in, words_of
 from tercet.formats.release.kinds import marked_spans
-from tercet.formats.release.tables import field_columns, written_answers
+from tercet.formats.release.tables import field_columns, whole_items, written_answers
 from tercet.release.contents.privacy import Masker
 from tercet.release.contents.records import Records
 from tercet.study.folder import Study
+from tercet.study.records.items import read_whole_items
+from tercet.study.records.lineage import follow
+from tercet.study.records.placement import read_corrections
 
 CITATION = "the citation"
 _ALWAYS_IN_CARD = ("annotators", "pay", "limits")  # as every earlier manifest has them
 WITHHELD = "[withheld]"
+REPLACED = "[replaced by a ruling]"
 _QUOTING = "written answers and details"
 _QUOTED_WORDS = 5  # fewer are a name for a group, or a common phrase
 _FEWEST_IN_WHOLE_TEXT = 3
@@ -51,18 +56,54 @@ def field_counts(rows: pd.DataFrame, scheme: Scheme) -> dict[str, Any]:
     }
 
 
-def without_quotations(records: Records, withheld: pd.Index, scheme: Scheme) -> Records:
-    """Take what they quote of a withheld item out of its written answers and its details."""
-    written = [one.name for one in scheme.questions if one.behaviour.is_written]
-    items = records.items.copy(deep=False)
-    ids = withheld.intersection(items.index)
-    if ids.empty or not (written or "details" in items):
+def without_private_words(study: Study, records: Records, withheld: pd.Index) -> Records:
+    """Keep written answers and details from giving away what the release hides of their item.
+
+    That is what a correction masked, a text that is withheld, and wording that a ruling replaced.
+    """
+    written = [one.name for one in study.scheme.questions if one.behaviour.is_written]
+    if not (written or "details" in records.items):
         return records
-    secret = dict(zip(ids, items_of(items.loc[ids]), strict=True))
+    ids, corrected = withheld.intersection(records.items.index), _corrected_parts(study)
+    secret = dict(zip(ids, items_of(records.items.loc[ids]), strict=True))
 
     def cleared(key: str, words: str) -> str:
-        result = _unquoted(words, secret[key]) if key in secret else words
+        result = words
+        for before, after in corrected.get(key, ()):
+            result = mask_alike(result, before, after)
+        result = _unquoted(result, secret[key]) if key in secret else result
         return records.masker.noted(words, result, _QUOTING)
+
+    return _without_replaced(_edited(records, written, cleared), written)
+
+
+def _corrected_parts(study: Study) -> dict[str, list[tuple[str, str]]]:
+    """Return, by an item's present id, its text or context before and after each correction."""
+    links = dict(read_corrections(study).itertuples(index=False))
+    items = read_whole_items(study, {*links, *links.values()})
+    parts: dict[str, list[tuple[str, str]]] = defaultdict(list)
+    for old, end in sorted(follow(links).items()):
+        if (was := items.get(old)) and (now := items.get(links[old])):
+            fields = ((text, now.context.get(name, "")) for name, text in was.context.items())
+            parts[end] += [one for one in ((was.text, now.text), *fields) if one[0] != one[1]]
+    return parts
+
+
+def _without_replaced(records: Records, written: list[str]) -> Records:
+    """The rows stay, so that every count of votes holds."""
+    rulings = records.rulings[records.rulings["question"].isin(written)]
+    ruled = rulings.set_index(["item", "question"])["label"].to_dict()
+
+    def answers(table: pd.DataFrame) -> pd.DataFrame:
+        own = table.loc[table["item"].isin(rulings["item"]), ["item", "question", "label"]].dropna()
+        gone = [ruled.get((key, name), one) != one for key, name, one in own.to_numpy(dtype=object)]
+        return _with_labels(table, own.index[gone], [REPLACED] * sum(gone))
+
+    return replace(records, votes=answers(records.votes), known=answers(records.known))
+
+
+def _edited(records: Records, written: list[str], cleared: Callable[[str, str], str]) -> Records:
+    items = records.items.copy(deep=False)
 
     def answers(table: pd.DataFrame) -> pd.DataFrame:
         own = table[table["question"].isin(written) & table["label"].notna()]
@@ -112,7 +153,9 @@ def public_answers(
         gold = set(written_answers(rows, [question]))
         given = table.loc[own[table.index] & table["label"].notna(), ["item", "label"]]
         masked = (
-            answer if (key, answer) in gold else masker.prose(answer, _QUOTING)
+            answer
+            if (key, answer) in gold or answer == REPLACED
+            else masker.prose(answer, _QUOTING)
             for key, answer in given.to_numpy(dtype=object)
         )
         table = _with_labels(table, given.index, masked)
@@ -160,6 +203,20 @@ def words_by_place(rows: pd.DataFrame, scheme: Scheme) -> dict[str, pd.Series]:
     for question in (one for one in scheme.questions if one.behaviour.is_written):
         places[f"an answer to {question.name}"] = _joined(written_answers(rows, [question]))
     return places
+
+
+def naming_answers(rows: pd.DataFrame, scheme: Scheme, masker: Masker) -> pd.Index:
+    """Return the items with a part of an annotator's name in a written answer, and not in the item.
+
+    It is not masked, as it is in a document: Christian or White may be the answer itself.
+    """
+    found = set()
+    for key, answer in written_answers(rows, scheme.questions):
+        if named := masker.words_of_names(answer):
+            (item,) = whole_items(rows.loc[[key]], scheme)
+            if named.difference(*map(words_of, (item.text, *item.context.values()))):
+                found.add(key)
+    return pd.Index(sorted(found), dtype=object)
 
 
 def _field_values(cells: pd.Series) -> Iterator[tuple[str, str]]:

@@ -98,6 +98,10 @@ class Names:
         yield from self.full_names(text)
         yield from self._among(text, _words(text), any_case=False)
 
+    def words_in_prose(self, text: str) -> set[str]:
+        """Return the keys of the words that `in_prose` finds."""
+        return {key for at, end in self.in_prose(text) for key in words_of(text[at:end])}
+
     def in_file_name(self, text: str) -> Iterator[Span]:
         """Yield any word of a name, in any case, even where words are run together."""
         yield from self._unspaced_names(text)

@@ -4,11 +4,11 @@ import json
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import asdict, dataclass
-from functools import partial
+from functools import cache, partial
 from sqlite3 import Connection
 
 from tercet.core.personal import Names
-from tercet.core.text import digest, label_key, person_key
+from tercet.core.text import digest, label_key, person_key, words_of
 from tercet.study.folder import SETTINGS_FILE, Study
 from tercet.study.records.annotators import names_by_key, pseudonyms, stand_ins
 from tercet.study.store import now
@@ -89,8 +89,32 @@ def erase_forgotten(study: Study) -> list[str]:
         with rewriting_history(db):
             _replace_people(db, keys, erased)
             if names:
-                _erase_mentions(db, Mentions(names, study))
+                _erase_mentions(db, mentions := Mentions(names, study))
+                _remember_words_in_answers(study, db, mentions)
     return names
+
+
+def _remember_words_in_answers(study: Study, db: Connection, mentions: "Mentions") -> None:
+    """A lone surname may be the answer itself, so it stays. A release must still stop at it."""
+    if any(one.behaviour.is_written for one in study.scheme.questions):
+        query = (
+            "SELECT value FROM submissions, json_each(answers) UNION SELECT label FROM rulings "
+            "UNION SELECT labels FROM known_labels UNION SELECT label FROM model_answers"
+        )
+        words = {word for (answer,) in db.execute(query) for word in mentions.words(answer or "")}
+        hashes = zip(stand_ins(study, words).values())
+        db.executemany("INSERT OR IGNORE INTO forgotten_words VALUES (?)", hashes)
+
+
+def forgotten_words(study: Study) -> Callable[[str], set[str]]:
+    """Return a function that finds the words of forgotten people's names in a written answer."""
+    hashes = set(study.store.frame("SELECT hash FROM forgotten_words")["hash"])
+
+    @cache
+    def is_forgotten(word: str) -> bool:
+        return stand_ins(study, [word])[word] in hashes
+
+    return lambda answer: set(filter(is_forgotten, words_of(answer))) if hashes else set()
 
 
 def _replace_people(db: Connection, stand_in: Mapping[str, str], erased: Collection[str]) -> None:
@@ -147,6 +171,9 @@ class Mentions:
         while found := next(self._names.in_prose(text.replace(MASK, "#" * len(MASK))), None):
             text = text[: found[0]] + MASK + text[found[1] :]
         return text
+
+    def words(self, text: str) -> set[str]:
+        return self._names.words_in_prose(text)
 
     def from_file_name(self, text: str) -> str:
         return self._any.sub(MASK, text)

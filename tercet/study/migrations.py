@@ -348,6 +348,8 @@ CREATE TABLE attribute_erasures (
     id INTEGER PRIMARY KEY, annotator TEXT NOT NULL REFERENCES annotators,
     erased INTEGER NOT NULL,  -- 0 where the curator stored them again
     recorded_at INTEGER NOT NULL);
+-- Keyed hashes of the words of forgotten names that stand in other people's written answers.
+CREATE TABLE forgotten_words (hash TEXT PRIMARY KEY) WITHOUT ROWID;
 -- Where items were released that a restored backup does not have.
 CREATE TABLE lost_splits (
     item TEXT NOT NULL, split TEXT NOT NULL, version TEXT NOT NULL,

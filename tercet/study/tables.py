@@ -54,6 +54,7 @@ TABLES = {
     "withdrawn_hashes": Table("rows"),
     "withdrawals": Table("rows", remarks=("reason",)),
     "forgotten": Table("apart"),
+    "forgotten_words": Table("rows"),
     "imported_files": Table("rows"),
     "collections": Table(
         "events", identity=("source",), content=("filters", "read", "dropped", "kept")

@@ -10,6 +10,7 @@ from tercet.study.records.items import Candidate
 from tercet.study.records.known_labels import add_known_labels
 from tercet.study.records.revisions import correct_item
 from tercet.study.records.rulings import Ruling, add_rulings
+from tercet.workflows.forget import forget_annotator
 from tests.release.explained import (
     all_words,
     judge,
@@ -79,10 +80,13 @@ def test_wording_that_a_ruling_replaced_is_in_no_file_and_its_vote_stays(small):
     assert verify_release(folder).passed
 
 
-def test_an_annotators_surname_stops_a_release_unless_the_item_has_that_word(small):
+@pytest.mark.parametrize("is_forgotten", [False, True])
+def test_an_annotators_surname_stops_a_release_unless_the_item_has_that_word(small, is_forgotten):
     named = judge(small, reply(21), targets=("clerks", "clerks", "Okonkwo says poets"))
     novel = Candidate("In the novel, Okonkwo is often angry.", "own")
     about = judge(small, novel, targets=("Okonkwo", "Okonkwo", "men"))
+    if is_forgotten:
+        forget_annotator(small, TEAM[1], keep_votes=True)
     with pytest.raises(CheckFailed, match="a word of an annotator's name") as stop:
         quick_release(small)
     assert list(stop.value.items["personal"]) == [named]

@@ -1,7 +1,7 @@
 """Keeps names, contacts, secrets and withdrawn texts out of a release."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from itertools import chain, compress
 from pathlib import Path
 from typing import Any
@@ -15,12 +15,12 @@ from tercet.core.errors import InputError, counted, listing
 from tercet.core.items import read_fields
 from tercet.core.personal import SECRETS, Names, find_personal, find_secrets, mask_document
 from tercet.core.scheme import Scheme
-from tercet.core.text import words_of
 from tercet.core.toml import read_prose
 from tercet.formats.release.layout import REPORT
 from tercet.formats.release.reading import open_release
 from tercet.formats.release.tables import ANSWER_RECORDS, field_columns
 from tercet.study.folder import GUIDELINES_FILE, SCHEME_FILE, SETTINGS_FILE, Study
+from tercet.study.forgetting import forgotten_words
 from tercet.study.records.annotators import read_annotators
 from tercet.study.records.quotations import WithdrawnTexts, withdrawn_texts
 
@@ -95,7 +95,9 @@ def held_items(study: Study, release: Path, ids: Collection[str]) -> set[str]:
 def study_masker(study: Study) -> "Masker":
     names = {key: one.name for key, one in read_annotators(study).items() if one.kind == "person"}
     ordinary = (word for one in study.scheme.targets for word in (one.name, *one.labels))
-    return Masker([*names, *names.values()], ordinary, withdrawn_texts(study))
+    return Masker(
+        [*names, *names.values()], ordinary, withdrawn_texts(study), forgotten_words(study)
+    )
 
 
 class Masker:
@@ -106,8 +108,10 @@ class Masker:
         names: Iterable[str],
         ordinary: Iterable[str] = (),
         withdrawn: WithdrawnTexts | None = None,
+        forgotten: Callable[[str], set[str]] = lambda _: set(),
     ) -> None:
         """`ordinary` holds words that name nobody by themselves, such as the scheme's."""
+        self._forgotten = forgotten
         self._names, self._withdrawn = Names(names, ordinary), withdrawn or WithdrawnTexts()
         self.masked: dict[str, None] = {}
 
@@ -149,7 +153,7 @@ class Masker:
 
     def words_of_names(self, text: str) -> set[str]:
         """Return the words that `prose` would take for parts of annotators' names."""
-        return {key for at, end in self._names.in_prose(text) for key in words_of(text[at:end])}
+        return self._names.words_in_prose(text) | self._forgotten(text)
 
     def noted(self, before: str, after: str, place: str) -> str:
         """Return `after`, and note the place if it is not `before`."""

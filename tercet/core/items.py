@@ -91,6 +91,8 @@ def read_fields(cell: object) -> dict[str, str]:
         fields = json.loads(cell)
     except (ValueError, RecursionError):
         fields = None
+    if isinstance(fields, dict):  # a release gives every row every field, with null for none
+        fields = {name: text for name, text in fields.items() if text is not None}
     if not isinstance(fields, dict) or not all(isinstance(one, str) for one in fields.values()):
         raise InputError(
             f"A cell of context or details is no JSON object of texts: {cell[:60]!r}.",

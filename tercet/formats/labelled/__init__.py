@@ -33,7 +33,7 @@ from tercet.formats.labelled.texts import (
     refuse_lost_context,
     texts_of,
 )
-from tercet.formats.release.layout import SCHEME, data_checksum, is_release
+from tercet.formats.release.layout import SCHEME, data_checksum, is_release, release_around
 from tercet.formats.tables import Table
 from tercet.formats.tables.groups import NO_GROUPS, group_column
 from tercet.formats.tables.reading import FRAME
@@ -58,6 +58,7 @@ class Labelled:
         group_column: the one that gave ``group``.
         published_as: the name of a published data set that a reader in `sources` knows. Its
             first task is the usual one, and its rows have no ``file`` and ``row``.
+        numbered: a task's labels in the order of their numbers, where Parquet files give them.
     """
 
     path: Path
@@ -73,6 +74,7 @@ class Labelled:
     group_column: str | None = None
     published_as: str | None = None
     passed_over: list[str] = field(default_factory=list)
+    numbered: dict[str, list[str]] = field(default_factory=dict)
 
 
 def row_groups(rows: pd.DataFrame) -> "pd.Series[str]":
@@ -124,9 +126,12 @@ def read_labelled(
     path = Path(data) if isinstance(data, str | os.PathLike) else FRAME
     if path is not FRAME and not path.exists():
         raise InputError("There is no such file or folder.", "Check the name.", path=path)
+    around = None if path is FRAME else release_around(path)
+    if around and path.resolve() == around / "data":
+        path = around
     release = path is not FRAME and is_release(path)
-    if scheme is None and path is not FRAME and (path / SCHEME).is_file():
-        scheme = path / SCHEME
+    if scheme is None and path is not FRAME and ((around or path) / SCHEME).is_file():
+        scheme = (around or path) / SCHEME
     files, read = _release_rows(path) if release else _table_rows(data, text, context, blanks)
     rows, cells = read.rows.assign(split=_every_split(read)), read.cells.fillna("")
     if blanks and not release:
@@ -173,6 +178,7 @@ def read_labelled(
         notes=notes,
         group_column=grouping,
         passed_over=files.passed_over,
+        numbered=_numbered(files.tables, found, loaded),
     )
 
 
@@ -196,6 +202,21 @@ def _release_rows(path: Path) -> tuple[DataFiles, Rows]:
         rows = cells[["id", "text", *shown]]
         parts.append(Texts(Table(cells.drop(columns="id"), file, unit="row"), rows, "text", shown))
     return DataFiles([part.table for part in parts], paths), joined(parts)
+
+
+def _numbered(
+    tables: Sequence[Table], tasks: dict[str, Task], scheme: Scheme | None
+) -> dict[str, list[str]]:
+    """Predictions are made for the test split, which comes last, so its numbers stand."""
+    found = {}
+    for table in tables:
+        for column in table.numbered.keys() & tasks.keys():
+            task, names = tasks[column], table.numbered[column]
+            target = scheme.find(task.name) if scheme else None
+            own = {label_key(label): label for label in task.labels}
+            spelt = (target.spelled(one) if target else own.get(label_key(one)) for one in names)
+            found[task.name] = [new or old for new, old in zip(spelt, names, strict=True)]
+    return found
 
 
 def _every_split(read: Rows) -> "pd.Series[str]":

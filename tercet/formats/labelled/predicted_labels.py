@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -74,6 +74,8 @@ class TaskReader:
 
     def read(self, column: str, texts: "pd.Series[str]") -> tuple[pd.Series, pd.DataFrame | None]:
         """Return the stored answers in the rows of `texts`, and any probabilities behind them."""
+        if column in self.table.numbered and self.written_as != "names":  # the file names them
+            return replace(self, written_as="names").read(column, texts)
         cells = self.table.frame.loc[texts.index, column].str.strip()
         # A model that rules the question out has given no label for an item that has one.
         cells = cells[cells != ""].replace(NOT_APPLICABLE, NO_ANSWER)
@@ -91,7 +93,7 @@ class TaskReader:
             cell = next(cell for cell in distinct if whole[0][cell] != whole[-1][cell])
             raise self.table.error(
                 f"In {column!r}, {cell} could be the label {whole[0][cell]!r}, or the number that "
-                f"the release gives to {whole[-1][cell]!r}.",
+                f"the data gives to {whole[-1][cell]!r}.",
                 "Add --written-as names, or --written-as numbers.",
             )
         if whole:

@@ -107,7 +107,8 @@ class PredictionsFile:
 
     def _reader(self, task: Task) -> TaskReader:
         target = self.data.scheme and self.data.scheme.find(task.name)
-        numbered = target.labels if target and self.data.is_release else ()
+        in_files = self.data.numbered.get(task.name, ())
+        numbered = target.labels if target and self.data.is_release else in_files
         return TaskReader(
             self.table,
             task,

@@ -85,6 +85,13 @@ def is_release(path: Path) -> bool:
     return (path / SCHEME).is_file() and any((path / "data").glob("*.parquet"))
 
 
+def release_around(path: Path) -> Path | None:
+    """Return the release of which this is a table, or a folder of tables."""
+    folder = path.resolve() if path.is_dir() else path.absolute().parent.resolve()
+    is_own = folder.name in ("data", "jsonl", "records") and is_release(folder.parent)
+    return folder.parent if is_own else None
+
+
 def list_releases(folder: Path) -> list[Path]:
     """Return the releases in a study's ``releases`` folder, lowest version first."""
     found = [path.parent for path in folder.glob(f"*/{MANIFEST}")]

@@ -1,7 +1,6 @@
 """The one reader of a release's folder. It also checks the files against their checksums."""
 
 import hashlib
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,8 +15,9 @@ import pyarrow.parquet as pq
 from tercet.core.errors import InputError
 from tercet.core.files import StrPath
 from tercet.core.items import write_fields
+from tercet.core.kinds import encode_choices
 from tercet.core.scheme import Scheme, load_scheme
-from tercet.formats.release.kinds import GOLD_COLUMNS, LabelColumn, LabelSetColumn
+from tercet.formats.release.kinds import GOLD_COLUMNS, LabelColumn
 from tercet.formats.release.layout import (
     CARD,
     CHECKSUMS,
@@ -32,6 +32,7 @@ from tercet.formats.release.layout import (
 )
 from tercet.formats.release.manifest import Manifest, read_manifest
 from tercet.formats.release.tables import RECORD_COLUMNS, record_table
+from tercet.formats.tables.class_labels import with_label_names
 
 # What file managers, git and the Hub's client leave in a folder.
 _LITTER = frozenset(
@@ -136,19 +137,17 @@ def read_record(release: Path, name: str) -> pd.DataFrame:
 def read_split_as_text(file: Path) -> pd.DataFrame:
     """Read a split's file as text, with labels by the names that the file itself gives them."""
     with _reading(file):
-        table = pq.read_table(file)
-        about = json.loads((table.schema.metadata or {}).get(b"huggingface", "{}"))
-        features = about.get("info", {}).get("features", {})
+        table, numbered = with_label_names(pq.read_table(file), file)
         cells, fields = {}, _fields(table)
         # The kinds with no numbers for their labels are known by their types.
         by_type = {one.parquet_type: one for one in GOLD_COLUMNS.values() if not one.numbers_labels}
         for name in dict.fromkeys(("id", "text", *table.schema.names)):
-            feature = features.get(name, {})
-            labels = feature.get("feature", feature).get("names")
-            column = LabelSetColumn() if "feature" in feature else LabelColumn()
             own = next((one for t, one in by_type.items() if t.equals(table[name].type)), None)
-            if labels or own:
-                values = _answers(table, name, labels or (), own or column)
+            if name in numbered:
+                named = table[name].to_pylist()
+                values = [encode_choices(one) if isinstance(one, list) else one for one in named]
+            elif own:
+                values = _answers(table, name, (), own)
             else:
                 values = fields[name] if name in fields else table[name].to_pylist()
             cells[name] = ["" if value is None else str(value) for value in values]

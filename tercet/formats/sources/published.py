@@ -67,6 +67,12 @@ class Candidate:
 def mapped(table: Table, column: str, labels: Mapping[str, str | None]) -> "pd.Series[str]":
     """Turn a column into Tercet's labels. A blank, and what maps to None, is no label."""
     keys = table.frame[table.column(column)].map(label_key)
+    # The Hub's copies name the published numbers. A name that is not Tercet's goes by its number.
+    names = map(label_key, table.numbered.get(table.column(column), ()))
+    known = {**{label: label for label in labels.values() if label}, **labels}
+    for number, name in enumerate(names):
+        if (key := name if name in known else str(number)) in known:
+            labels = {**labels, name: known[key]}
     if (unknown := ~keys.isin([*labels, ""])).any():
         raise table.error(
             f"The column {column!r} holds {listing(keys[unknown].unique())}.",

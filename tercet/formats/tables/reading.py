@@ -17,6 +17,7 @@ from tercet.core.files import StrPath, existing_file
 from tercet.core.text import name_key
 from tercet.formats.tables import limits
 from tercet.formats.tables.cells import cell_text, new_table
+from tercet.formats.tables.class_labels import with_label_names
 from tercet.formats.tables.delimited import read_delimited
 from tercet.formats.tables.documents import read_records
 from tercet.formats.tables.header import column_names, usual_names
@@ -41,6 +42,7 @@ def read_parquet(path: Path) -> list[Table]:
         with pq.ParquetFile(path, metadata=about, read_dictionary=texts) as file:
             table = file.read()
         _check_unpacked(sum(map(_text_bytes, table.columns)), path)
+        table, numbered = with_label_names(table, path)
     except (pa.ArrowException, OSError) as error:
         raise InputError(
             "This is not a whole Parquet file.", "Save or download it again.", path=path
@@ -48,7 +50,8 @@ def read_parquet(path: Path) -> list[Table]:
     # pandas stores a row index that is not 0, 1, 2... under a name of its own.
     names = ["" if name.startswith("__index_level_") else name for name in table.column_names]
     columns = [_as_text(column) for column in table.columns]
-    return [new_table(column_names(names), columns, range(1, len(table) + 1), path, unit="row")]
+    read = new_table(column_names(names), columns, range(1, len(table) + 1), path, unit="row")
+    return [replace(read, numbered=numbered)]
 
 
 def _check_unpacked(size: int, path: Path) -> None:

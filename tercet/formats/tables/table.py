@@ -33,6 +33,7 @@ class Table:
         hidden: whether the worksheet is hidden.
         has_header: False where the first row is data. The columns are then named by position.
         captions: each column's question, where a survey's export has a second row of headings.
+        numbered: for each column that the file holds as numbers, its labels in their order.
     """
 
     frame: pd.DataFrame
@@ -43,6 +44,7 @@ class Table:
     hidden: bool = False
     has_header: bool = True
     captions: dict[str, str] = field(default_factory=dict)
+    numbered: dict[str, list[str]] = field(default_factory=dict)
 
     def find(self, *names: str) -> str | None:
         """Return the column for the first of these names that has one, whatever its spelling."""

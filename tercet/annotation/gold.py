@@ -61,7 +61,7 @@ def _with_listed(rows: pd.DataFrame, written: list[str], scheme: Scheme) -> pd.D
     listed = [
         (*named, scheme.question(named[1]).behaviour.settle(list(answers))[0])
         for named, answers in rows[is_written]
-        .drop_duplicates([*key, "label"])
+        .drop_duplicates([*key, *rows.columns.intersection(["label", "repeat"])])
         .groupby(key)["label"]
     ]
     added = pd.DataFrame(listed, columns=[*key, "label"], dtype=object)

@@ -164,6 +164,17 @@ def decode_choices(cell: str) -> list[str]:
     return labels
 
 
+def written_answers_in(cell: str) -> list[str]:
+    """Read finished written answers: a JSON or Python list of texts, or else one answer."""
+    if cell.lstrip().startswith("["):
+        for parse in (json.loads, ast.literal_eval):
+            with suppress(ValueError, SyntaxError, TypeError, RecursionError):
+                answers = parse(cell.strip())
+                if isinstance(answers, list) and all(isinstance(one, str) for one in answers):
+                    return answers
+    return [cell]
+
+
 def split_choices(cell: str) -> list[str]:
     """Read a set of labels as people write it: a JSON or Python list, or ``a; b``."""
     cell = cell.strip()

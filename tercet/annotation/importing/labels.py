@@ -1,7 +1,9 @@
 """Finished labels: published gold with its splits, weak labels, and controls."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -12,10 +14,10 @@ from tercet.audit.cells import against_condition, conflicts, long_labels
 from tercet.audit.leaks import context_keys, item_keys, twins_in_train, twins_in_validation
 from tercet.core.errors import InputError, counted, listing
 from tercet.core.items import Item, write_fields
-from tercet.core.kinds import KINDS
-from tercet.core.scheme import Scheme
+from tercet.core.kinds import KINDS, written_answers_in
+from tercet.core.scheme import Question, Rule, Scheme
 from tercet.core.spans import moved
-from tercet.core.text import label_key, name_key
+from tercet.core.text import label_key, name_key, normalise
 from tercet.formats.labelled.columns import passed_over_columns, scheme_columns
 from tercet.formats.labelled.files import Data, open_files
 from tercet.formats.labelled.spans import stored_spans
@@ -38,6 +40,12 @@ from tercet.study.records.rounds import read_assignments, read_rounds
 from tercet.study.records.submissions import read_all_submissions
 
 
+def _in_scheme(target: Question | Rule, cell: str) -> str | None:
+    if not target.behaviour.is_written:
+        return target.canonical(cell)
+    return cell if all(map(target.canonical, written_answers_in(cell))) else None
+
+
 def report_flaws(
     scheme: Scheme, rows: pd.DataFrame, cells: pd.DataFrame, outcome: Imported
 ) -> None:
@@ -53,7 +61,7 @@ def report_flaws(
     answers = pd.DataFrame(index=cells.index)
     for target in (one for one in scheme.targets if one.name in cells):
         column = cells[target.name].where(given[target.name])
-        answers[target.name] = column.map(target.canonical, na_action="ignore")
+        answers[target.name] = column.map(partial(_in_scheme, target), na_action="ignore")
         outside = column.notna() & answers[target.name].isna()
         what = f"a {target.name} outside the scheme, such as {listing(column[outside].unique(), 3)}"
         flag("outside_scheme", outside, f"{what}, which counts once the scheme has it as an alias")
@@ -99,6 +107,7 @@ def import_labels(study: Study, data: Data, options: Options) -> Imported:
     stored = _on_stored_texts(study.scheme, held, rows, cells).set_axis(rows["item"])
     labels = long_labels(stored).dropna(subset="label")
     labels["label"] = labels["label"].mask(labels["label"] == "")
+    labels = _with_lists_apart(study.scheme, labels)
     kind, source = LABEL_KINDS[outcome.kind], options.source or "imported"
     report_flaws(study.scheme, rows, cells, outcome)
     if not options.again and only_repeats_earlier_labels(study, labels, kind, source):
@@ -112,6 +121,18 @@ def import_labels(study: Study, data: Data, options: Options) -> Imported:
     if kind != "control":
         keep_splits(study, rows.dropna(subset="split"), outcome)
     return outcome
+
+
+def _with_lists_apart(scheme: Scheme, labels: pd.DataFrame) -> pd.DataFrame:
+    """Give a row to each written answer in a list. Two people may have written the same."""
+    written = [one.name for one in scheme.questions if one.behaviour.is_written]
+    lists = labels["question"].isin(written) & labels["label"].notna()
+    if not lists.any():
+        return labels
+    labels = labels.astype({"label": object})
+    labels.loc[lists, "label"] = labels["label"][lists].map(json.loads)
+    labels = labels.explode("label")
+    return labels.assign(repeat=labels.groupby([labels.index, "label"], dropna=False).cumcount())
 
 
 def _old_labels(options: Options, outcome: Imported) -> Imported:
@@ -188,6 +209,11 @@ def _labels(part: Texts, targets: dict[str, str], scheme: Scheme, given: Columns
         if target and KINDS[target.kind].marks_text:
             written = written.mask(written.map(label_key).isin(blanks), "")
             written = stored_spans(written, part.rows["text"], scheme.question(name), table.error)
+        if target and KINDS[target.kind].is_written:
+            cells[name] = [
+                _listed(cell) if label_key(cell) not in blanks else "" for cell in written
+            ]
+            continue
         filled = [cell for cell in written.unique() if label_key(cell) not in blanks]
         spelt = {cell: target and target.canonical(cell) for cell in filled}
         if target and filled and not any(spelt.values()):
@@ -200,6 +226,12 @@ def _labels(part: Texts, targets: dict[str, str], scheme: Scheme, given: Columns
     if (cells == "").all(axis=None):
         raise table.error("No row has a label.", "Add unlabelled texts with `tercet collect file`.")
     return cells
+
+
+def _listed(cell: str) -> str:
+    """Return a cell's written answers as a JSON list, or a blank where it has none."""
+    answers = [answer for answer in map(normalise, written_answers_in(cell)) if answer]
+    return json.dumps(answers) if answers else ""
 
 
 def _on_stored_texts(

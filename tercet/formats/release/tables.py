@@ -114,6 +114,7 @@ def record_table(name: str, frame: pd.DataFrame) -> pa.Table:
     marks = (*_MARKS, "trained_on")
     kinds = {one: pa.bool_() if one in marks else pa.string() for one in RECORD_COLUMNS[name]}
     kinds |= {"spans": MARKED_SPANS} if "spans" in frame else {}
+    kinds |= {"repeat": pa.int64()} if "repeat" in frame else {}
     return pa.table({column: _array(frame[column], kind) for column, kind in kinds.items()})
 
 

@@ -23,7 +23,8 @@ def add_known_labels(study: Study, labels: pd.DataFrame, kind: LabelKind, source
 
     Args:
         labels: the columns ``item``, ``question`` and ``label`` (missing where the source gives
-            none). Labels outside the scheme, and rows that contradict each other, are kept.
+            none). Labels outside the scheme, and rows that contradict each other, are kept. Equal
+            rows are one, unless a column ``repeat`` tells them apart.
         source: a later word from the same source replaces its earlier one.
     """
     with study.store.writing() as db:
@@ -56,16 +57,18 @@ def _said_before(study: Study, kind: LabelKind, source: str) -> list[tuple[str, 
 def _news(
     study: Study, labels: pd.DataFrame, before: list[tuple[str, str, str]]
 ) -> list[tuple[str, str, str]]:
-    said: dict[tuple[str, str], set[str]] = {}
+    said: dict[tuple[str, str], set[tuple[str, int]]] = {}
     blanked = answer_blanker(study)
-    for item, question, label in labels[["item", "question", "label"]].to_numpy(dtype=object):
-        given = [] if pd.isna(label) else [blanked(question, label)]
+    rows = labels.reindex(columns=["item", "question", "label", "repeat"], fill_value=0)
+    for item, question, label, repeat in rows.to_numpy(dtype=object):
+        given = [] if pd.isna(label) else [(blanked(question, label), repeat)]
         said.setdefault((item, question), set()).update(given)
     standing = {(item, question): cell for item, question, cell in before}
     return [
         (item, question, cell)
         for (item, question), values in sorted(said.items())
-        if (cell := json.dumps(sorted(values))) != standing.get((item, question), "[]")
+        if (cell := json.dumps(sorted(label for label, _ in values)))
+        != standing.get((item, question), "[]")
     ]
 
 
@@ -73,7 +76,8 @@ def read_known_labels(study: Study, *kinds: LabelKind) -> pd.DataFrame:
     """Return ``item``, ``question``, ``label``, ``kind``, ``source`` and ``as_given``.
 
     ``label`` is in the scheme's spelling, and is missing where the label as given is outside
-    the scheme. An item has several rows for a question where its sources differ.
+    the scheme. An item has several rows for a question where its sources differ. If a source
+    lists one written answer twice, a column ``repeat`` numbers such rows from 0.
     """
     with study.store.reading():
         rows = study.store.frame(_LATEST)
@@ -93,7 +97,10 @@ def read_known_labels(study: Study, *kinds: LabelKind) -> pd.DataFrame:
     pairs = list(zip(rows["question"], rows["as_given"], strict=True))
     spelling = {pair: current_target(study, pair[0]).canonical(pair[1]) for pair in set(pairs)}
     rows["label"] = pd.Series([spelling[pair] for pair in pairs], dtype=object)
-    return rows[["item", "question", "label", "kind", "source", "as_given"]].astype(object)
+    rows = rows[["item", "question", "label", "kind", "source", "as_given"]].astype(object)
+    if any(len(set(answers)) < len(answers) for answers in parsed.values()):
+        rows["repeat"] = rows.groupby(list(rows.columns), dropna=False).cumcount()
+    return rows
 
 
 def control_items(study: Study) -> set[str]:

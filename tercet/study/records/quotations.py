@@ -207,7 +207,7 @@ def _erase_from_answers(study: Study, withdrawn: WithdrawnTexts, erased: set[str
                 db.execute("UPDATE rulings SET label = ? WHERE id = ?", (ruled, key))
         query = "SELECT id, item, question, labels FROM known_labels"
         for key, item, question, cell in db.execute(query).fetchall():
-            labels = sorted({blanked(item, question, one) for one in json.loads(cell)})
+            labels = sorted(blanked(item, question, one) for one in json.loads(cell))
             if labels != json.loads(cell):
                 db.execute(
                     "UPDATE known_labels SET labels = ? WHERE id = ?", (json.dumps(labels), key)

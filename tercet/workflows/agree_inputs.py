@@ -21,36 +21,31 @@ from tercet.core.model_answers import as_model_answers, find_models, set_models_
 from tercet.core.scheme import Scheme, load_scheme
 from tercet.core.submissions import REVISIT, SECOND_LOOK, Submissions
 from tercet.core.votes import count_votes
+from tercet.formats.release.layout import SCHEME, release_around
 from tercet.formats.tables import reading_as
-from tercet.formats.tables.reading import data_sheets, may_have_column, read_tables
+from tercet.formats.tables.table import is_prose
 from tercet.formats.votes import Columns, read_votes
+from tercet.formats.votes.codes import coded
+from tercet.formats.votes.exports.answers import is_free_text
+from tercet.formats.votes.marked import NO_ANSWERS, is_set, read_marked
 
 if TYPE_CHECKING:
     from tercet.study.folder import Study
 
 Wanted = Literal["first-pass", "latest"]
 
-_SIGNATURE = {"annotator", "label", "first_pass"}
-_MARKS = ["first_pass", "whole_first_pass", "first", "latest", "excluded", "reason"]
+_MOST_WORDY_LABELS = 12
 
 
 def marked_table(source: pd.DataFrame | Sequence[StrPath]) -> pd.DataFrame | None:
     """Return the source as one frame if it has the marks, and otherwise None."""
     if isinstance(source, pd.DataFrame):
-        return source if set(source) >= _SIGNATURE else None
-    tables = {
-        Path(path).resolve(): data_sheets(read_tables(path))
-        for path in source
-        if may_have_column(path, "first_pass")
-    }
-    marked = {
-        path: sheets[0].frame
-        for path, sheets in tables.items()
-        if len(sheets) == 1 and set(sheets[0].frame) >= _SIGNATURE
-    }
+        return read_marked(source)
+    tables = {Path(path).resolve(): read_marked(path) for path in source}
+    marked = {path: table for path, table in tables.items() if table is not None}
     if not marked:
         return None
-    if len({Path(path).resolve() for path in source}) > 1:
+    if len(tables) > 1:
         raise InputError(
             "This table comes from a study, and marks which of its votes count.",
             "Name it alone, without other files.",
@@ -61,11 +56,11 @@ def marked_table(source: pd.DataFrame | Sequence[StrPath]) -> pd.DataFrame | Non
 
 def wanted_votes(table: pd.DataFrame, wanted: Wanted) -> tuple[pd.DataFrame, list[str]]:
     """Return the wanted rows without their marks, and a sentence on what was left out."""
-    first_pass = _is_set(table, "first_pass")
+    first_pass = is_set(table, "first_pass")
     if wanted == "latest":
         # A table that was cut down to the first pass has no later votes to prefer.
-        kept = _is_set(table, "latest", absent=True) | first_pass.all()
-        kept &= ~_is_set(table, "excluded")
+        kept = is_set(table, "latest", absent=True) | first_pass.all()
+        kept &= ~is_set(table, "excluded")
         why = "that a later vote replaced, or by excluded annotators"
         # Answers from different rounds now stand side by side, as one submission.
         table = table.drop(columns=["round", "submitted_at"], errors="ignore")
@@ -74,26 +69,19 @@ def wanted_votes(table: pd.DataFrame, wanted: Wanted) -> tuple[pd.DataFrame, lis
         kept, why = first_pass, "that are not marked 'first_pass'"
     left_out = int((~kept).sum())
     reading = [f"Left out: {counted(left_out, 'row')} {why}."] if left_out else []
-    return table[kept.to_numpy()].drop(columns=_MARKS, errors="ignore"), reading
-
-
-def _is_set(table: pd.DataFrame, mark: str, *, absent: bool = False) -> pd.Series[bool]:
-    if mark not in table:
-        return pd.Series(absent, table.index)
-    cells = table[mark]
-    return cells if cells.dtype == bool else cells.astype(str).str.lower().isin(["true", "1"])
+    return table[kept.to_numpy()].drop(columns=NO_ANSWERS, errors="ignore"), reading
 
 
 def _require_whole_first_pass(table: pd.DataFrame) -> None:
     """What is left of a first pass after revisits is its undisputed part, and flatters it."""
     # Where somebody answered twice, a whole table also has the answer that was replaced.
     if "first" in table or "reason" not in table:
-        repeated = ~_is_set(table, "first", absent=True)
+        repeated = ~is_set(table, "first", absent=True)
     else:
-        repeated = table["reason"].isin([REVISIT, SECOND_LOOK]) & ~_is_set(table, "first_pass")
-    cut_to_latest = repeated.any() and _is_set(table, "latest").all()
-    whole = _is_set(table, "whole_first_pass", absent=True).all()
-    if cut_to_latest or not whole or not _is_set(table, "first_pass").any():
+        repeated = table["reason"].isin([REVISIT, SECOND_LOOK]) & ~is_set(table, "first_pass")
+    cut_to_latest = repeated.any() and is_set(table, "latest").all()
+    whole = is_set(table, "whole_first_pass", absent=True).all()
+    if cut_to_latest or not whole or not is_set(table, "first_pass").any():
         raise InputError(
             "These are votes after second looks or exclusions. Agreement is measured on the first "
             "pass, which is not all here.",
@@ -153,6 +141,7 @@ def gather(
         if table is None:
             return _from_files(source, columns, scheme)
         votes, left_out = wanted_votes(table, wanted)
+        scheme = scheme or _own_scheme(source, votes)
         inputs = _from_files(votes, columns, scheme)
         return replace(inputs, name=_name(source), reading=[*inputs.reading, *left_out])
     if columns and (named := [*columns.models, *columns.persons]):
@@ -166,6 +155,22 @@ def gather(
             "Name the files to read, or leave out --scheme and the column options.",
         )
     return _from_study(source)
+
+
+def _own_scheme(source: pd.DataFrame | Sequence[StrPath], votes: pd.DataFrame) -> Scheme | None:
+    """Return the scheme of a marked table's release. Only a scheme says what is written."""
+    if not isinstance(source, pd.DataFrame) and (release := release_around(Path(source[0]))):
+        return load_scheme(release / SCHEME)
+    by_question = votes.groupby("question", observed=True)["label"] if "question" in votes else ()
+    for name, labels in by_question:
+        distinct = pd.Series(labels.dropna().unique()).astype(str)
+        typed = coded(labels[labels.isin(distinct[~distinct.str.match(r"[\[{]")])].astype(str))
+        if is_free_text(typed) or sum(map(is_prose, typed.categories)) > _MOST_WORDY_LABELS:
+            raise InputError(
+                f"The answers to {name!r} may be written ones, which have no κ and no majority.",
+                f"Give the {SCHEME} of their study or release with --scheme.",
+            )
+    return None
 
 
 def _name(source: pd.DataFrame | Sequence[StrPath]) -> str:

@@ -16,19 +16,21 @@ from tercet.annotation.importing.round_files import (
     store_work,
 )
 from tercet.annotation.importing.votes import import_votes
-from tercet.core.errors import InputError, listing
+from tercet.core.errors import InputError, counted, listing
 from tercet.core.files import existing_file
 from tercet.core.progress import progress_bar
 from tercet.core.submissions import Submissions
 from tercet.core.votes import by_excluded, why_no_vote
 from tercet.formats.labelled.files import Data, each_once, folder_files
-from tercet.formats.release.layout import file_checksum
+from tercet.formats.release.layout import file_checksum, release_around
 from tercet.formats.tables import reading_as
 from tercet.formats.votes import Columns, NoAnnotators, read_votes
+from tercet.formats.votes.marked import is_set, read_marked
 from tercet.formats.votes.unclear import flag_lines
 from tercet.study.folder import Study
 from tercet.study.records.annotators import read_exclusions
 from tercet.study.records.collections import known_files, remember_files
+from tercet.study.records.items import read_texts
 from tercet.study.records.lineage import with_current_items, withdrawn_items
 from tercet.study.records.submissions import read_all_submissions
 
@@ -127,6 +129,8 @@ def _import(
     study: Study, sources: Sequence[Path | pd.DataFrame], paths: Sequence[Path], options: Options
 ) -> Imported:
     if options.kind in (None, "votes"):
+        for source in paths or sources:
+            _check_marked(study, source)
         try:
             votes = read_votes(paths or sources[0], columns=options.columns, scheme=study.scheme)
         except NoAnnotators as doubt:
@@ -145,6 +149,34 @@ def _import(
         else:
             return import_votes(study, votes, options)
     return import_labels(study, sources, options)
+
+
+def _check_marked(study: Study, source: Path | pd.DataFrame) -> None:
+    """A table that Tercet wrote has no texts, and its marks would be lost on the way in."""
+    if (table := read_marked(source)) is None:
+        return
+    path = source if isinstance(source, Path) else None
+    plain = is_set(table, "first_pass") & is_set(table, "latest", absent=True)
+    plain &= is_set(table, "whole_first_pass", absent=True) & ~is_set(table, "excluded")
+    if not plain.all():
+        raise InputError(
+            "This table marks tie-breaks, second looks or excluded annotators. Imported, all its "
+            "votes would count as a first pass.",
+            "`tercet agree` measures it as it is, and a release's gold comes in by `tercet import "
+            "RELEASE`.",
+            path=path,
+        )
+    if not (path and (release := release_around(path))):
+        return
+    if lacking := set(table["id"]) - {*read_texts(study), *withdrawn_items(study)}:
+        raise InputError(
+            f"A release's votes have no texts, and the study lacks {counted(len(lacking), 'item')}"
+            f" of theirs: {listing(sorted(lacking), 3)}.",
+            f"`tercet import {release}` brings in the released items and their gold. If votes "
+            "on other items remain, import a copy of the table without their rows. `tercet "
+            "agree` measures it as it is.",
+            path=path,
+        )
 
 
 def _has_votes(study: Study, path: Path, options: Options) -> bool:

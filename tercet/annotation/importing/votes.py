@@ -28,6 +28,7 @@ from tercet.core.text import normalise, person_key
 from tercet.core.votes import count_non_votes, count_votes
 from tercet.formats.labelled.files import split_named
 from tercet.formats.labelled.texts import NO_CONTEXT
+from tercet.formats.tables.span_cells import fits
 from tercet.formats.votes import VoteFiles
 from tercet.formats.votes.codes import split_name
 from tercet.formats.votes.spans import on_item_texts
@@ -130,8 +131,17 @@ def _on_stored_texts(study: Study, files: VoteFiles, ids: pd.Series) -> pd.DataF
     answers = files.submissions.answers
     if not (marks := [name for name in answers if KINDS[files.kinds[name]].marks_text]):
         return answers
-    texts = files.submissions.records["item"].astype(object).map(files.items["text"])
+    given = files.items.reindex(columns=["text"])["text"]
+    texts = files.submissions.records["item"].astype(object).map(given)
     stored = ids.map(read_texts(study))
+    for name in marks:  # with no text in the file, there is nothing to carry an answer from
+        bare = texts.isna() & stored.notna() & answers[name].notna()
+        rows = set(zip(ids[bare], answers[name][bare], stored[bare], strict=True))
+        if others := sorted({item for item, answer, text in rows if not fits(answer, text)}):
+            raise InputError(
+                f"The spans under {name!r} were marked on another form of {listing(others, 5)}.",
+                "Add a column `text` with the texts as they were marked, or delete those rows.",
+            )
     return answers.assign(**{n: on_item_texts(answers[n].array, texts, stored) for n in marks})
 
 

@@ -7,8 +7,7 @@ import pandas as pd
 from tercet.core.errors import InputError, listing
 from tercet.core.kinds import SPANS
 from tercet.core.scheme import Question
-from tercet.core.spans import read_marking
-from tercet.formats.tables.span_cells import MENDED_FAULTS, WRITE_OFFSETS, read_cell
+from tercet.formats.tables.span_cells import MENDED_FAULTS, WRITE_OFFSETS, is_stored, read_cell
 
 
 def stored_spans(
@@ -24,7 +23,7 @@ def stored_spans(
     """
     name, answers = question.name, cells.str.strip()
     for row, cell, text in zip(cells.index, answers.tolist(), texts.tolist(), strict=True):
-        if not cell or _is_stored(cell):
+        if not cell or is_stored(cell):
             continue
         if not text:
             cause = f"The spans under {name!r} point into a text, and this row has none."
@@ -46,11 +45,3 @@ def stored_spans(
             )
         answers.loc[row] = answer
     return answers
-
-
-def _is_stored(cell: str) -> bool:
-    try:
-        read_marking(cell)
-    except ValueError:
-        return False
-    return True

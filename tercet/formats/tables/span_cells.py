@@ -1,7 +1,8 @@
 """Turns a cell of quoted words or of offsets into a stored answer of spans.
 
 A cell of offsets is a JSON list of ``[start, end]``, ``[start, end, label]``, or objects with
-``start``, ``end`` and perhaps ``label`` (or ``labels``) and ``text``. Any other cell quotes words.
+``start``, ``end`` and perhaps ``label`` (or ``labels``) and ``text``. Any other cell quotes words,
+unless it is a stored answer already.
 """
 
 import ast
@@ -12,7 +13,14 @@ from typing import Any, NamedTuple
 import orjson
 
 from tercet.core.kinds import split_choices
-from tercet.core.spans import LONGEST_MARKED_TEXT, Span, fault_of, mark, spans_of_quotations
+from tercet.core.spans import (
+    LONGEST_MARKED_TEXT,
+    Span,
+    fault_of,
+    mark,
+    read_marking,
+    spans_of_quotations,
+)
 from tercet.core.text import label_key
 
 NOTHING_MARKED = "[]"
@@ -89,6 +97,20 @@ def _found_again(span: Span, saved: str, text: str) -> tuple[Span | None, str]:
     if text.count(words := saved.strip()) == 1:
         return Span(text.index(words), text.index(words) + len(words), span.label), _ELSEWHERE
     return None, LOST
+
+
+def is_stored(cell: str) -> bool:
+    """Know an answer as a study or a release holds it, which needs no text."""
+    try:
+        return cell.startswith("{") and read_marking(cell) is not None
+    except ValueError:
+        return False
+
+
+def fits(answer: str, text: str) -> bool:
+    """Say whether a stored answer's words stand in this text where it says that they do."""
+    marking = read_marking(answer)
+    return mark(text, [Span(*one[:3]) for one in marking.spans])[0] == marking.stored()
 
 
 def read_cell(

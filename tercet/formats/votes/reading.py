@@ -137,7 +137,7 @@ def _read(sources: Sources, request: Request) -> VoteFiles:
     if stack.by_text:
         check_texts(stack, request, item, annotator)
     items = item_frame(stack, item)
-    for name in [name for name in kinds if KINDS[kinds[name]].marks_text]:
+    for name in [name for name in kinds if KINDS[kinds[name]].marks_text and "text" in items]:
         item_texts = items["text"].to_numpy()[item.codes]
         answers[name] = spans.on_item_texts(answers[name], stack.column("text"), item_texts)
     submissions = Submissions(records, pd.DataFrame(answers, index=records.index, copy=False))

@@ -22,6 +22,8 @@ from tercet.formats.tables.span_cells import (
     TOO_LONG,
     UNPLACED,
     WRITE_OFFSETS,
+    fits,
+    is_stored,
     read_cell,
 )
 from tercet.formats.votes.codes import coded, only, renamed
@@ -43,7 +45,8 @@ def read_spans(part: FileVotes, request: Request) -> None:
     for name in list(part.answers):
         question = request.scheme.question(name) if request.scheme else None
         kind = question.behaviour if question else KINDS[part.kinds.get(name, "single")]
-        if kind.marks_text or (not question and name_key(name) in named):
+        shows_it = name_key(name) in named or any(map(is_stored, part.answers[name].cat.categories))
+        if kind.marks_text or (not question and shows_it):
             part.answers[name] = _stored(part, name, _filled_in(part, name, request), question)
             part.kinds[name] = SPANS.name
         elif kind.is_written:
@@ -93,11 +96,13 @@ def _asked(part: FileVotes, name: str, request: Request) -> NDArray[np.bool_]:
 def _stored(
     part: FileVotes, name: str, cells: pd.Categorical, question: Question | None
 ) -> pd.Categorical:
-    if "text" not in part.rows:
+    values = cells.categories.tolist()
+    if "text" not in part.rows and not all(
+        map(is_stored, cells.remove_unused_categories().categories)
+    ):
         cause = f"The spans under {name!r} point into a text, and no column holds it."
         raise part.error(cause, "Name the text's column with --text COL.")
-    texts = part.rows["text"].astype(object).fillna("").tolist()
-    values = cells.categories.tolist()
+    texts = part.rows.reindex(columns=["text"])["text"].astype(object).fillna("").tolist()
     labels = question.labels if question else ()
     answers: list[str | None] = [None] * len(cells)
     faults: dict[str, list[tuple[int, str]]] = defaultdict(list)
@@ -105,7 +110,12 @@ def _stored(
     for row, (code, text) in enumerate(zip(cells.codes.tolist(), texts, strict=True)):
         if code < 0:
             continue
-        if (code, text) not in known:
+        if (code, text) not in known and is_stored(values[code]):
+            if text and not fits(values[code], text):
+                cause = f"The spans under {name!r} were marked on another text."
+                raise part.error(cause, "Put that text back, or delete the row.", row)
+            known[code, text] = values[code], []
+        elif (code, text) not in known:
             try:
                 known[code, text] = read_cell(values[code], text, labels)
             except ValueError:
@@ -169,7 +179,7 @@ def _leave_out_long_answers(part: FileVotes, name: str) -> None:
 def on_item_texts(answers: pd.Categorical, texts: Any, item_texts: Any) -> pd.Categorical:
     """Carry each row's answer from the text in that row to its item's form of the text."""
     old, new = np.asarray(texts, dtype=object), np.asarray(item_texts, dtype=object)
-    rows = np.flatnonzero(pd.notna(answers) & pd.notna(new) & (old != new))
+    rows = np.flatnonzero(pd.notna(answers) & pd.notna(old) & pd.notna(new) & (old != new))
     if not rows.size:
         return answers
     cells = np.asarray(answers, dtype=object).copy()

@@ -21,6 +21,7 @@ from tercet.formats.votes.codes import (
 )
 from tercet.formats.votes.file_votes import FileVotes, Request
 from tercet.formats.votes.layout import Layout
+from tercet.formats.votes.marked import NO_ANSWERS, is_marked
 from tercet.formats.votes.questions import find_questions, label_choices, reserve_questions
 from tercet.formats.votes.unclear import Choice
 
@@ -40,6 +41,8 @@ def read(table: Table, request: Request) -> FileVotes | None:
         return None
     layout = Layout(table, request)
     layout.code_ahead()
+    if is_marked(table.frame.columns):
+        layout.taken.update(NO_ANSWERS)
     given = request.columns.annotator
     layout.assign("annotator", table.column(given) if given else None)
     reserved = reserve_questions(layout)

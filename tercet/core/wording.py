@@ -188,6 +188,9 @@ class Wording(StrictModel):
         """Return what annotators see for the name of a question or a context field."""
         return self.names.get(name) or name
 
+    def context_heading(self, name: str) -> str:
+        return filled(self.context_field, name=self.name(name))
+
 
 def filled(phrase: str, **values: object) -> str:
     """Complete a phrase. Unlike `str.format`, it leaves every other brace as text."""

@@ -7,6 +7,7 @@ from dataclasses import replace
 import pandas as pd
 
 from tercet.annotation.importing.outcome import Imported, Options
+from tercet.annotation.rounds.briefing import shown_text
 from tercet.core.errors import InputError, counted, listing
 from tercet.core.items import Item, items_of
 from tercet.core.text import normalise
@@ -41,6 +42,7 @@ def study_ids(study: Study, rows: pd.DataFrame, options: Options, outcome: Impor
     rows = rows.reindex(columns=_COLUMNS)
     rows = rows.astype(object).where(rows.notna(), "")
     items = held_items(study, items_of(rows), mask=False)
+    items = _as_held(study, rows["key"].tolist(), items)
     if not options.columns.context:
         items = _in_known_context(study, rows["key"].tolist(), items)
     origins = read_origins(study)
@@ -82,6 +84,39 @@ def study_ids(study: Study, rows: pd.DataFrame, options: Options, outcome: Impor
         _refuse_restarted_numbers(study, rows.assign(item=result))
     add_group_values(study, zip(result, rows["group"], strict=True))
     return result
+
+
+def _as_held(study: Study, keys: list[str], items: list[Item]) -> list[Item]:
+    """A sheet masks ways to contact people, and heads the context in the scheme's wording."""
+    held, heading = read_whole_items(study), study.scheme.wording.context_heading
+
+    def on_a_sheet(item: Item) -> str:
+        shown = item.rewritten(shown_text)
+        return Item(shown.text, {heading(name): text for name, text in shown.context.items()}).id
+
+    unsure = {
+        number: on_a_sheet(item)
+        for number, item in enumerate(items if held else ())
+        if (item.context or "[" in item.text) and item.id not in held
+    }
+    alike = defaultdict(list)
+    for one in held.values() if unsure else ():
+        alike[on_a_sheet(one)].append(one.id)
+    found = list(items)
+    for number, shown in unsure.items():
+        if (item := items[number]) != item.rewritten(shown_text):
+            continue  # no sheet has this, and another address makes another item
+        # Its fields may still have the sheet's headings for their names.
+        ids = alike.get(shown) or alike.get(item.id, [])
+        ids = [keys[number]] if keys[number] in ids else ids
+        if len(ids) > 1:
+            raise InputError(
+                f"{item.text[:60]!r} could be any of the items {listing(ids)}, which look alike on "
+                "a sheet.",
+                "Add a column `id`, with the ids from `tercet items`.",
+            )
+        found[number] = held[ids[0]] if ids else item
+    return found
 
 
 def _in_known_context(study: Study, keys: list[str], items: list[Item]) -> list[Item]:

@@ -149,7 +149,7 @@ def _read(
     data: Data, scheme: Scheme, given: Columns, outcome: Imported
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the rows that name an item, and their labels, as the scheme spells them if it can."""
-    files = open_files(data, given.text, given.sheet)
+    files = open_files(data, given.text, given.sheet, scheme)
     parts, origins, labels, used = [], [], [], []
     for table in files.tables:
         key = _key_column(table, given)
@@ -208,7 +208,9 @@ def _labels(part: Texts, targets: dict[str, str], scheme: Scheme, given: Columns
         target, written = scheme.find(name), table.frame[column]
         if target and KINDS[target.kind].marks_text:
             written = written.mask(written.map(label_key).isin(blanks), "")
-            written = stored_spans(written, part.rows["text"], scheme.question(name), table.error)
+            written = stored_spans(
+                written, part.rows["text"], scheme.question(name), scheme.wording, table.error
+            )
         if target and KINDS[target.kind].is_written:
             cells[name] = [
                 _listed(cell) if label_key(cell) not in blanks else "" for cell in written

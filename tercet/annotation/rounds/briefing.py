@@ -131,7 +131,7 @@ def shown_label(label: str, wording: Wording) -> str:
 
 
 def context_heading(name: str, wording: Wording) -> str:
-    return filled(wording.context_field, name=wording.name(name))
+    return wording.context_heading(name)
 
 
 def shown_text(text: str) -> str:

@@ -7,8 +7,8 @@ from tercet.core.scheme import Question
 from tercet.core.spans import mark, read_marking, spans_of_quotations
 from tercet.core.text import label_key
 from tercet.core.wording import Wording
+from tercet.formats.tables.sheets import BETWEEN_QUOTATIONS
 
-_BETWEEN_QUOTATIONS = re.compile("[;\n\N{ARABIC SEMICOLON}\N{FULLWIDTH SEMICOLON}]")
 _AFTER_LABEL = re.compile("[:\N{FULLWIDTH COLON}]")
 _OFFSETS = re.compile(r"⟦(\d+):(\d+)⟧")
 
@@ -23,7 +23,7 @@ def read_quoted(question: Question, typed: str, text: str, wording: Wording) -> 
     """
     if label_key(typed) in (label_key(wording.nothing_marked), "[]"):
         return mark(text, [])[0]
-    parts = [part.strip() for part in _BETWEEN_QUOTATIONS.split(typed) if part.strip()] or [typed]
+    parts = [part.strip() for part in BETWEEN_QUOTATIONS.split(typed) if part.strip()] or [typed]
     quoted = [_with_label(question, part, text) for part in parts]
     return mark(text, set(spans_of_quotations(quoted, text)))[0]
 

@@ -132,12 +132,15 @@ def read_labelled(
     release = path is not FRAME and is_release(path)
     if scheme is None and path is not FRAME and ((around or path) / SCHEME).is_file():
         scheme = (around or path) / SCHEME
-    files, read = _release_rows(path) if release else _table_rows(data, text, context, blanks)
+    given = None if scheme is None else load_scheme(scheme)
+    files, read = (
+        _release_rows(path) if release else _table_rows(data, given, text, context, blanks)
+    )
     rows, cells = read.rows.assign(split=_every_split(read)), read.cells.fillna("")
     if blanks and not release:
         cells = _without(cells, blanks)
     notes = [f"{table.path.name}: {note}" for table in files.tables for note in table.notes]
-    loaded = load_scheme(scheme) if scheme is not None else recognise_scheme(cells)
+    loaded = given or recognise_scheme(cells)
     refuse_bookkeeping(cells, tasks, loaded, path, release=release)
     table = Table(cells, path, has_header=all(one.has_header for one in files.tables))
     named, in_scheme = set(map(name_key, tasks)), scheme_columns(table, loaded) if loaded else {}
@@ -155,7 +158,9 @@ def read_labelled(
     for column, task in found.items():
         if loaded and task.behaviour.marks_text and not release:
             question = loaded.question(task.name)
-            cells[column] = stored_spans(cells[column], rows["text"], question, read.error)
+            cells[column] = stored_spans(
+                cells[column], rows["text"], question, loaded.wording, read.error
+            )
     labels = {task.name: spell_labels(cells[c], task, loaded) for c, task in found.items()}
     spelt = pd.DataFrame(labels, index=rows.index, dtype=object)
     others = cells.drop(columns=list(found))
@@ -183,9 +188,13 @@ def read_labelled(
 
 
 def _table_rows(
-    data: Data, text: str | None, context: Sequence[str], blanks: Sequence[str]
+    data: Data,
+    scheme: Scheme | None,
+    text: str | None,
+    context: Sequence[str],
+    blanks: Sequence[str],
 ) -> tuple[DataFiles, Rows]:
-    files = open_files(data, text)
+    files = open_files(data, text, scheme=scheme)
     parts = [texts_of(one, find_text(one, text, context), context, blanks) for one in files.tables]
     return files, joined(parts)
 

@@ -10,10 +10,12 @@ import pandas as pd
 
 from tercet.core.errors import InputError, counted, listing
 from tercet.core.files import StrPath
+from tercet.core.scheme import Scheme
 from tercet.core.text import name_key
 from tercet.formats.release.layout import SCHEME, SPLITS
 from tercet.formats.tables import Table, TableSource, file_format, limits, read_table, read_text
 from tercet.formats.tables.header import usual_names
+from tercet.formats.tables.sheets import in_scheme_names
 from tercet.formats.tables.table import TEXT_NAMES, is_prose
 
 # A table, a folder of train, validation and test files, a frame, or several of these.
@@ -45,7 +47,9 @@ class DataFiles:
     passed_over: list[str] = field(default_factory=list)
 
 
-def open_files(data: Data, text: str | None = None, sheet: str | None = None) -> DataFiles:
+def open_files(
+    data: Data, text: str | None = None, sheet: str | None = None, scheme: Scheme | None = None
+) -> DataFiles:
     """Read each file that is named, and the files of each folder's splits."""
     opened = DataFiles()
     for source in each_once(data):
@@ -58,7 +62,9 @@ def open_files(data: Data, text: str | None = None, sheet: str | None = None) ->
             opened.paths.append(source)
     if not opened.tables:
         raise InputError("No file was named.", "Name a table, a text file or a folder of them.")
-    return replace(opened, tables=list(_headed_alike(opened.tables)))
+    return replace(
+        opened, tables=[in_scheme_names(one, scheme) for one in _headed_alike(opened.tables)]
+    )
 
 
 def _headed_alike(tables: Iterable[Table]) -> Iterator[Table]:

@@ -7,13 +7,22 @@ import pandas as pd
 from tercet.core.errors import InputError, listing
 from tercet.core.kinds import SPANS
 from tercet.core.scheme import Question
-from tercet.formats.tables.span_cells import MENDED_FAULTS, WRITE_OFFSETS, is_stored, read_cell
+from tercet.core.wording import Wording
+from tercet.formats.tables.span_cells import (
+    MENDED_FAULTS,
+    NOTHING_MARKED,
+    WRITE_OFFSETS,
+    is_stored,
+    read_cell,
+    says_nothing,
+)
 
 
 def stored_spans(
     cells: "pd.Series[str]",
     texts: "pd.Series[str]",
     question: Question,
+    wording: Wording,
     error: Callable[[str, str, int], InputError],
 ) -> "pd.Series[str]":
     """Return each cell as a stored answer. Gold is whole, so a span that would be lost stops it.
@@ -29,7 +38,8 @@ def stored_spans(
             cause = f"The spans under {name!r} point into a text, and this row has none."
             raise error(cause, "Add a column of texts.", row)
         try:
-            answer, faults = read_cell(cell, text, question.labels)
+            typed = NOTHING_MARKED if says_nothing(cell, wording) else cell
+            answer, faults = read_cell(typed, text, question.labels)
         except ValueError:
             cause = f"{cell[:60]!r} under {name!r} is neither quoted words nor offsets."
             raise error(cause, WRITE_OFFSETS, row) from None

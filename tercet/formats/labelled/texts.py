@@ -90,16 +90,17 @@ def named_fields(
 ) -> tuple[list[str], list[dict[str, str]]]:
     """Return the columns of the ``context`` or the ``details``, and each row's fields in them.
 
-    A column called `role` that holds JSON objects is Tercet's own, and needs no naming. With no
-    columns there are no rows.
+    A column called `role` that holds JSON objects is Tercet's own, and needs no naming. Nor does
+    one that a sheet heads as context. With no columns there are no rows.
     """
     own = table.find(role)
     own = own if own and _holds_fields(table.frame[own]) else None
-    columns = [name for name in dict.fromkeys(map(table.column, names)) if name != own]
+    headed = table.fields if role == "context" else {}
+    columns = [name for name in dict.fromkeys([*headed, *map(table.column, names)]) if name != own]
     empty = set(map(label_key, blanks))
     fields = [
         {
-            name: cell.strip()
+            headed.get(name, name): cell.strip()
             for name, cell in zip(columns, row, strict=True)
             if cell and not (empty and label_key(cell) in empty)
         }

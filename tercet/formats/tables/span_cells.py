@@ -22,9 +22,11 @@ from tercet.core.spans import (
     spans_of_quotations,
 )
 from tercet.core.text import label_key
+from tercet.core.wording import Wording
 
 NOTHING_MARKED = "[]"
 UNLABELLED = "marked"
+_USUAL_WORDING = Wording()
 WRITE_OFFSETS = 'Write offsets as [[0, 3], [8, 12, "label"]], each with its start and end.'
 _OFFSETS = re.compile(r"\[\s*([\[({]|\d+\s*[,\]])")
 
@@ -97,6 +99,16 @@ def _found_again(span: Span, saved: str, text: str) -> tuple[Span | None, str]:
     if text.count(words := saved.strip()) == 1:
         return Span(text.index(words), text.index(words) + len(words), span.label), _ELSEWHERE
     return None, LOST
+
+
+def says_nothing(cell: str, wording: Wording | None) -> bool:
+    """Know ``[]``, and the words that a sheet offers in its place."""
+    phrases = (
+        NOTHING_MARKED,
+        _USUAL_WORDING.nothing_marked,
+        (wording or _USUAL_WORDING).nothing_marked,
+    )
+    return label_key(cell) in map(label_key, phrases)
 
 
 def is_stored(cell: str) -> bool:

@@ -34,6 +34,9 @@ class Table:
         has_header: False where the first row is data. The columns are then named by position.
         captions: each column's question, where a survey's export has a second row of headings.
         numbered: for each column that the file holds as numbers, its labels in their order.
+        fields: the columns that a sheet heads as context, each with the name of its field.
+        aliases: other names by which a flag may ask for a column.
+        is_sheet: it has all the headings of a round's sheet, where a blank is no answer.
     """
 
     frame: pd.DataFrame
@@ -45,6 +48,9 @@ class Table:
     has_header: bool = True
     captions: dict[str, str] = field(default_factory=dict)
     numbered: dict[str, list[str]] = field(default_factory=dict)
+    fields: dict[str, str] = field(default_factory=dict)
+    aliases: dict[str, str] = field(default_factory=dict)
+    is_sheet: bool = False
 
     def find(self, *names: str) -> str | None:
         """Return the column for the first of these names that has one, whatever its spelling."""
@@ -59,7 +65,7 @@ class Table:
 
     def column(self, name: str) -> str:
         """Return the column of this name, or raise an error that lists the columns."""
-        if found := self.find(name):
+        if found := self.aliases.get(name) or self.find(name):
             return found
         why = "" if self.has_header else ": the first row looks like data, and not like a header"
         raise self.error(

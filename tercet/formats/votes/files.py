@@ -10,7 +10,9 @@ from tercet.core.files import Files, file_list
 from tercet.core.progress import tracked
 from tercet.core.text import person_key
 from tercet.formats.tables import Table
+from tercet.formats.tables.sheets import in_scheme_names
 from tercet.formats.votes import exports, plain, spans
+from tercet.formats.votes.column_names import is_annotator_column
 from tercet.formats.votes.doubts.lists import spread_lists
 from tercet.formats.votes.exports.label_studio_tasks import name_users, user_names
 from tercet.formats.votes.file_votes import FileVotes, Request, VoteFile, title_of
@@ -81,6 +83,12 @@ def _read_tables(
 ) -> tuple[list[FileVotes], list[Table]]:
     """Return a file's votes, and its tables that name no annotator."""
     given = request.columns
+    tables = [  # a sheet is one person's, and has no column that says whose
+        table
+        if any(map(is_annotator_column, table.frame))
+        else in_scheme_names(table, request.scheme)
+        for table in tables
+    ]
     wanted = [
         *given.item,
         *filter(None, (given.text, given.annotator)),

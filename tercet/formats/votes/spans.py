@@ -25,6 +25,7 @@ from tercet.formats.tables.span_cells import (
     fits,
     is_stored,
     read_cell,
+    says_nothing,
 )
 from tercet.formats.votes.codes import coded, only, renamed
 
@@ -57,7 +58,10 @@ def _filled_in(part: FileVotes, name: str, request: Request) -> pd.Categorical:
     """Tell "looked and marked nothing" from "did not look", and write the first as ``[]``."""
     blanks = set(map(label_key, request.columns.blanks))
     given = part.answers[name].array
-    cells = renamed(given, [cell.strip() for cell in given.categories.tolist()])
+    wording = request.scheme.wording if request.scheme else None
+    values = [cell.strip() for cell in given.categories.tolist()]
+    nothing = {c for c in values if says_nothing(c, wording) and label_key(c) not in blanks}
+    cells = renamed(given, [NOTHING_MARKED if c in nothing else c for c in values])
     asked = _asked(part, name, request)
     blank = pd.isna(cells) & asked & part.rows["status"].isin([ANSWERED, EMPTY]).to_numpy()
     cells = renamed(cells, [c if label_key(c) not in blanks else "" for c in cells.categories])

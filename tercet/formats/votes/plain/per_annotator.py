@@ -173,6 +173,8 @@ def _read_people(layouts: Sequence[Layout], people: Sequence[str]) -> list[FileV
         )
         layout.reading.append(f"all by {person!r}")
         part = submission_rows(layout, reserve_questions(layout), "one annotator's labels", person)
+        if layout.table.is_sheet and (scheme := layout.request.scheme):
+            part.kinds = {c: one.kind for c in part.answers if (one := scheme.find(c))}
         if not part.answers.notna().any(axis=None):
             part.warnings.append("There are no labels in it yet.")
         parts.append(part)
@@ -210,8 +212,8 @@ def _questions(layouts: Sequence[Layout], people: Sequence[str]) -> list[str]:
         frame = frame.loc[:, ~frame.columns.duplicated()]
         item = layout.table.frame[layout.roles[role]] if role in layout.roles else ""
         frames.append(frame.assign(**{"\0item": item, "\0annotator": person}))
-    table = replace(first.table, frame=pd.concat(frames, ignore_index=True).fillna(""))
-    columns = replace(first.request.columns, item=(), text=None, group=None)
+    table = replace(first.table, frame=pd.concat(frames, ignore_index=True).fillna(""), fields={})
+    columns = replace(first.request.columns, item=(), text=None, context=(), group=None)
     together = Layout(table, replace(first.request, columns=columns))
     together.assign("id", "\0item")
     together.assign("annotator", "\0annotator")

@@ -13,7 +13,14 @@ from tercet.annotation.rounds.follow_up import votes_on_offer
 from tercet.annotation.rounds.ledger import Ledger, read_ledger
 from tercet.annotation.rounds.progress import RoundStatus, describe_round
 from tercet.core.errors import CheckFailed, counted
-from tercet.core.submissions import ANSWERED, CONTROL, OVERWRITTEN, SKIPPED
+from tercet.core.submissions import (
+    CONTROL,
+    INVALID,
+    OVERWRITTEN,
+    RETRACTED,
+    SKIPPED,
+    standing_rows,
+)
 from tercet.formats.tables import write_table
 from tercet.study.folder import Study
 from tercet.study.records.deliveries import fix_pay_rate
@@ -44,16 +51,22 @@ def estimate(study: Study, plans: Sequence[Plan | Assignment]) -> pd.DataFrame:
     )
 
 
-def pay_sheet(ledger: Ledger, rate: float, currency: str) -> pd.DataFrame:
-    """Return what each person is owed.
+def work_done(ledger: Ledger) -> pd.DataFrame:
+    """Return one submission for each assignment that was done, whether or not it gives a vote.
 
-    Skips are paid, so that the right to skip costs nothing. So is work that a colleague
-    overwrote, and the work of excluded annotators, who are marked.
+    Skips are among them, so that the right to skip costs nothing. Work that a crowd's requester
+    rejected is not.
     """
-    standing, everything = ledger.standing.records, ledger.submissions.records
-    overwritten = everything[everything["status"] == OVERWRITTEN]
-    done = pd.concat([standing[standing["status"].isin([ANSWERED, SKIPPED])], overwritten])
-    done = done.drop_duplicates(["item", "annotator"])
+    records = ledger.submissions.records
+    records = records[records["status"] != RETRACTED]
+    # By account: a person with two names has one vote on an item, and may have done it twice.
+    last = records.iloc[standing_rows(records.assign(annotator=records["account"]))]
+    spoilt = records[records["status"].isin([OVERWRITTEN, INVALID])]
+    return pd.concat([last, spoilt]).drop_duplicates(["item", "account"])
+
+
+def pay_sheet(ledger: Ledger, rate: float, currency: str) -> pd.DataFrame:
+    """Return what each person is owed. Excluded annotators are paid too, and are marked."""
     rows = [
         (
             name,
@@ -65,7 +78,7 @@ def pay_sheet(ledger: Ledger, rate: float, currency: str) -> pd.DataFrame:
             currency,
             "excluded" if name in ledger.excluded else "",
         )
-        for name, own in done.groupby("annotator", observed=True)
+        for name, own in work_done(ledger).groupby("annotator", observed=True)
     ]
     columns = ["annotator", "answered", "skipped", "timed_hours", "rate", "pay", "currency", "note"]
     return pd.DataFrame(rows, columns=columns)

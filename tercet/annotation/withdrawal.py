@@ -4,13 +4,13 @@ from collections.abc import Collection
 
 from tercet.annotation.channels import channel_of
 from tercet.annotation.rounds.briefing import read_briefing
-from tercet.annotation.rounds.closing import COMMENTS_FILE, write_comments
+from tercet.annotation.rounds.closing import erase_withdrawn_comments
 from tercet.annotation.rounds.delivery import rounds_lock
 from tercet.annotation.rounds.ledger import read_ledger
-from tercet.core.errors import TercetError
+from tercet.core.errors import InputError, TercetError
 from tercet.study.folder import Study
 from tercet.study.records.quotations import WITHDRAWN
-from tercet.study.records.rounds import read_rounds, round_folder
+from tercet.study.records.rounds import read_rounds
 
 
 def withdraw_from_round_files(study: Study, item_ids: Collection[str]) -> None:
@@ -24,14 +24,19 @@ def withdraw_from_rounds(study: Study, item_ids: Collection[str]) -> tuple[list[
     """Remove items that the store has already erased from the rounds' other files and projects.
 
     Returns:
-        What is left to the curator, and the faults that kept it from Label Studio.
+        What is left to the curator, and the faults that kept it from a file or Label Studio.
     """
     ids, warnings, unreached = set(item_ids), [], []
     with rounds_lock(study):
         for round_ in (one for one in read_rounds(study) if one.kind.is_assigned):
-            ledger, folder = read_ledger(study, round_), round_folder(study, round_)
-            if not round_.is_open or (folder / COMMENTS_FILE).exists():
-                write_comments(study, ledger)
+            ledger = read_ledger(study, round_)
+            try:
+                erase_withdrawn_comments(study, ledger)
+            except InputError as error:
+                unreached.append(
+                    f"{error.path} may still quote the text. {error.cause} Save it as CSV UTF-8 "
+                    "with its columns item and comment, or delete it."
+                )
             is_quoted = WITHDRAWN in read_briefing(study, round_).guidelines
             if not is_quoted and not any(entry.assignment.item in ids for entry in ledger.entries):
                 continue

@@ -17,6 +17,7 @@ from tercet.annotation.rounds.channel import Returned
 from tercet.annotation.rounds.closing import COMMENTS_FILE, PAY_FILE
 from tercet.annotation.rounds.delivery import rounds_lock
 from tercet.annotation.rounds.intake import take_in
+from tercet.annotation.rounds.own_files import amend_own_table
 from tercet.core.errors import CheckFailed, InputError, counted, listing
 from tercet.core.files import rewriting
 from tercet.core.submissions import EMPTY
@@ -24,7 +25,7 @@ from tercet.core.text import person_key
 from tercet.core.toml import read_prose
 from tercet.formats.outputs import HTML_REPORT
 from tercet.formats.release.kinds import GOLD_COLUMNS
-from tercet.formats.tables import read_table, write_table
+from tercet.formats.tables import read_table
 from tercet.release.contents.erased import releases_with_votes
 from tercet.release.existing import only_release, partial_folder
 from tercet.study.backup import erase_from_backups
@@ -239,7 +240,7 @@ def erase_from_files(study: Study, names: Collection[str]) -> list[Path]:
     for path in deleted:
         path.unlink()
     for path, frame in tables.items():
-        write_table(frame, path, private=True, own_file=True)
+        amend_own_table(frame, path)
     forget_passwords(study, set(map(person_key, names)))
     changed, mentions = [*deleted, *tables], Mentions(names, study)
     # Other people's sheets hold the guidelines. An item's text stays, as it does in the store.

@@ -72,7 +72,7 @@ def replace(path, old, new):
     Path(path).write_text(text.replace(old, new), encoding="utf-8")
 
 
-ACTIONS = {"fill": fill, "copy": copy, "replace": replace}
+ACTIONS = {"fill": fill, "copy": copy, "move": shutil.move, "replace": replace}
 
 
 def cases():

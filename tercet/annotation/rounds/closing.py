@@ -11,8 +11,9 @@ from tercet.annotation.rounds.channel import Channel
 from tercet.annotation.rounds.delivery import advance, pull
 from tercet.annotation.rounds.follow_up import votes_on_offer
 from tercet.annotation.rounds.ledger import Ledger, read_ledger
+from tercet.annotation.rounds.own_files import amend_own_table, is_unedited, write_own_table
 from tercet.annotation.rounds.progress import RoundStatus, describe_round
-from tercet.core.errors import CheckFailed, counted
+from tercet.core.errors import CheckFailed, InputError, counted
 from tercet.core.submissions import (
     CONTROL,
     INVALID,
@@ -21,9 +22,11 @@ from tercet.core.submissions import (
     SKIPPED,
     standing_rows,
 )
-from tercet.formats.tables import write_table
+from tercet.formats.tables import read_table
 from tercet.study.folder import Study
 from tercet.study.records.deliveries import fix_pay_rate
+from tercet.study.records.lineage import withdrawn_items
+from tercet.study.records.quotations import withdrawn_texts
 from tercet.study.records.rounds import Assignment, Plan, Round, round_folder, set_closed
 
 
@@ -114,16 +117,21 @@ def close(
         if fetch:  # only now, as a failed closing must not turn anybody's answer away
             channel.set_open(study, read_ledger(study, round_), False)
             warnings += pull(study, round_, channel, full=False).notes
-    with study.store.writing():
-        round_ = set_closed(study, round_, True)
-        rate = fix_pay_rate(study, round_, pay_per_item(study), study.settings.rounds.currency)
-        ledger = read_ledger(study, round_)
-    pay = channel.settle_pay(study, ledger, pay_sheet(ledger, *rate))
     path = round_folder(study, round_) / PAY_FILE
-    write_table(pay, path, private=True, own_file=True)
-    write_comments(study, ledger)
+    try:
+        with study.store.writing():  # the round stays as it was if a file may not be replaced
+            closed = set_closed(study, round_, True)
+            rate = fix_pay_rate(study, closed, pay_per_item(study), study.settings.rounds.currency)
+            ledger = read_ledger(study, closed)
+            _write_comments(study, ledger)
+            pay = channel.settle_pay(study, ledger, pay_sheet(ledger, *rate))
+            write_own_table(pay, path)
+    except InputError:
+        if round_.is_open and fetch:
+            channel.set_open(study, read_ledger(study, round_), True)
+        raise
     return ClosedRound(
-        describe_round(study, round_, channel), pay, path, [*dict.fromkeys(warnings)]
+        describe_round(study, closed, channel), pay, path, [*dict.fromkeys(warnings)]
     )
 
 
@@ -143,9 +151,23 @@ def _require_finished(ledger: Ledger, channel: Channel) -> None:
         )
 
 
-def write_comments(study: Study, ledger: Ledger) -> None:
+def _write_comments(study: Study, ledger: Ledger) -> None:
     records = ledger.standing.records
     comments = records.loc[records["comment"] != "", ["item", "annotator", "status", "comment"]]
     path = round_folder(study, ledger.round) / COMMENTS_FILE
     if len(comments) or path.exists():
-        write_table(comments, path, private=True, own_file=True)
+        write_own_table(comments, path)
+
+
+def erase_withdrawn_comments(study: Study, ledger: Ledger) -> None:
+    """Take what is said of withdrawn texts out of the round's comments, and keep any edits."""
+    path = round_folder(study, ledger.round) / COMMENTS_FILE
+    if is_unedited(path):
+        _write_comments(study, ledger)
+    elif path.exists():
+        table = read_table(path)
+        item, comment = table.column("item"), table.column("comment")
+        after = table.frame.map(withdrawn_texts(study).blank)
+        after.loc[after[item].isin(withdrawn_items(study)), comment] = ""
+        if not after.astype(object).equals(table.frame.astype(object)):
+            amend_own_table(after, path)

@@ -150,6 +150,13 @@ def test_a_crowd_of_sixty_finishes_an_adaptive_round(study, tmp_path, cli, wait)
     assert len(tercet.study_annotators(study)) == 57
     assert "(vote" not in cli(*run, "round", "status").out
 
+    (folder / "bonuses.csv").write_text(typed := f"{lines[0]}\n")
+    assert "Rename it" in cli(*run, "round", "close", status=2).err
+    (folder / "bonuses.csv").rename(folder / "bonuses-paid.csv")
+    cli(*run, "round", "close")
+    assert (folder / "bonuses-paid.csv").read_text() == typed
+    assert (folder / "bonuses.csv").read_text().split() == lines
+
 
 @pytest.fixture
 def small(study):

@@ -1,7 +1,11 @@
+import pytest
+
 import tercet
 from tercet.annotation.rounds.intake import Work, take_in
+from tercet.core.errors import CheckFailed, InputError
 from tercet.study.records.rounds import find_round
-from tests.annotation.kit import NO, add_sentences, entries, work_through
+from tests.annotation.kit import NO, add_sentences, entries, sentence, work_through
+from tests.snapshots import dump
 
 
 def open_round(study, team=("ana", "ben", "dora"), votes=2):
@@ -33,3 +37,73 @@ def test_an_assignment_is_paid_once_whatever_became_of_its_vote(study):
         take_in(study, find_round(study, "r1"), rows)
     tercet.retract_votes(study, ids[0], "ana", reason="The wrong row.")
     assert paid(study) == {"ana": (2, 2, 0.33)}
+
+
+@pytest.fixture
+def closed(study):
+    """The folder of a closed round, in which every comment quotes the first text."""
+    open_round(study)
+    said = f"Like this one: {sentence(0)}"
+    work = [Work(e.assignment, e.annotator, "answered", NO, said) for e in entries(study)]
+    take_in(study, find_round(study, "r1"), work)
+    return tercet.close_round(study).pay_sheet.parent
+
+
+def type_in(path, old, new):
+    typed = path.read_bytes().replace(old.encode(), new.encode(), 1)
+    assert typed != path.read_bytes()
+    path.write_bytes(typed)
+    return typed
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("pay.csv", "USD,", "USD,paid 3 Jan"),
+        ("pay.csv", "4,0,,0.0833,0.33", "6,0,,0.0833,0.5"),
+        ("comments.csv", "Like", "(answered by mail) Like"),
+    ],
+)
+def test_closing_again_keeps_what_was_typed(study, closed, monkeypatch, name, old, new):
+    typed = type_in(closed / name, old, new)
+    tercet.reopen_round(study, "r1")
+    told, before = [], dump(study)
+    monkeypatch.setattr(
+        "tercet.annotation.channels.sheets.Sheets.set_open", lambda *given: told.append(given[-1])
+    )
+    with pytest.raises(InputError, match=rf"{name}.*Rename it"):
+        tercet.close_round(study)
+    assert ((closed / name).read_bytes(), dump(study), told[-1]) == (typed, before, True)
+    (closed / name).rename(closed / "mine.csv")
+    assert not tercet.close_round(study).status.is_open
+
+
+def test_files_that_only_tercet_changed_are_replaced(study, closed):
+    tercet.forget_annotator(study, "ben")
+    tercet.withdraw(study, tercet.item_id(sentence(0)))
+    tercet.alias_annotator(study, "dora", "ana")
+    assert paid(study) == {"ana": (8, 0, 0.67)}
+
+
+def test_edits_outlast_a_forgetting_and_a_withdrawal(study, closed):
+    type_in(closed / "pay.csv", "USD,", "USD,paid 3 Jan")
+    type_in(closed / "comments.csv", "comment", "comment,mine")
+    rows = (closed / "comments.csv").read_text().splitlines()
+    (closed / "comments.csv").write_text("\n".join([rows[0], *(f"{r},seen" for r in rows[1:])]))
+    tercet.forget_annotator(study, "ben")
+    tercet.withdraw(study, tercet.item_id(sentence(0)))
+    comments = (closed / "comments.csv").read_text()
+    assert (comments.count("seen"), "baker" in comments) == (8, False)
+    (closed / "comments.csv").unlink()
+    with pytest.raises(InputError, match=r"pay\.csv"):
+        tercet.close_round(study)
+    assert "paid 3 Jan" in (closed / "pay.csv").read_text()
+
+
+def test_a_withdrawal_names_edited_comments_that_it_cannot_read(study, closed):
+    type_in(closed / "comments.csv", "comment", "remark")
+    with pytest.raises(CheckFailed, match="columns item and comment"):
+        tercet.withdraw(study, tercet.item_id(sentence(0)))
+    type_in(closed / "comments.csv", "remark", "comment")
+    tercet.withdraw(study, tercet.item_id(sentence(0)))
+    assert sentence(0) not in (closed / "comments.csv").read_text()

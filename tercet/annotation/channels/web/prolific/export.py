@@ -53,8 +53,8 @@ def import_export(study: Study, rounds: Sequence[Round], path: Path) -> list[str
                     marked[status] += 1
                     _mark(study, round_, one, status, work.get(one.account, []))
             lines += _report(study, round_, marked)
-    for round_ in own:
-        lines += write_approvals(study, read_ledger(study, round_))
+        for round_ in own:
+            lines += write_approvals(study, read_ledger(study, round_))
     return [*lines, f"`tercet annotator import {path.name}` stores the attributes in this file."]
 
 

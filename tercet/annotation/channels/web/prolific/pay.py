@@ -1,14 +1,15 @@
 """What Prolific's participants are owed, and what their work came to an hour."""
 
 import math
+import re
 from collections import Counter
 
 import pandas as pd
 
 from tercet.annotation.rounds.follow_up import vacancies
 from tercet.annotation.rounds.ledger import Ledger
+from tercet.annotation.rounds.own_files import remove_unedited, replacing_unedited
 from tercet.core.errors import counted, listing
-from tercet.core.files import write_text
 from tercet.core.submissions import ANSWERED, SKIPPED
 from tercet.study.folder import Study
 from tercet.study.records.participants import (
@@ -50,12 +51,14 @@ def _is_to_approve(one: Participant) -> bool:
 def _write_lists(study: Study, round_: Round, name: str, lines: list[str], most: int) -> list[str]:
     """Write as many files as Prolific's limit calls for, in place of the earlier ones."""
     folder = round_folder(study, round_)
-    for old in folder.glob(f"{name}*.csv"):
-        old.unlink()
     paths = []
     for number, start in enumerate(range(0, len(lines), most), 1):
         paths.append(folder / f"{name}{f'-{number}' if start else ''}.csv")
-        write_text(paths[-1], "\n".join(lines[start : start + most]) + "\n", private=True)
+        with replacing_unedited(paths[-1]) as scratch:
+            scratch.write_bytes(("\n".join(lines[start : start + most]) + "\n").encode())
+    for old in sorted(set(folder.glob("*.csv")) - set(paths)):
+        if re.fullmatch(rf"{name}(-\d+)?", old.stem):
+            remove_unedited(old)
     return list(map(str, paths))
 
 

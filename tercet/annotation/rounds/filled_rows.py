@@ -1,13 +1,14 @@
 """Reads answers from the rows of a table that came back, matching each to its assignment by uid."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 
 from tercet.annotation.rounds.briefing import read_answer, read_briefing, read_written, shown_text
 from tercet.annotation.rounds.intake import Work
 from tercet.annotation.rounds.quoting import read_quoted
+from tercet.annotation.rounds.recovery import CATCH_UP, find_assignments
 from tercet.core.errors import listing
 from tercet.core.items import Item
 from tercet.core.scheme import Question
@@ -72,11 +73,20 @@ class RowReader:
     def items(self) -> dict[str, Item]:
         return read_whole_items(self._study)
 
+    def recover(self, cells: Iterable[str]) -> None:
+        """Accept those of these uids that another copy of the study handed out."""
+        uids = {cell.strip() for cell in cells if is_uid(cell)}
+        if unknown := [uid for uid in uids if uid not in self._assignments]:
+            self._assignments = {**self._assignments, **find_assignments(self._study, unknown)}
+
     def assignment(self, table: Table, row: int, uid: str) -> Assignment:
         if uid.strip() not in self._assignments:
             raise table.error(
                 f"The uid {uid!r} belongs to no round of this study.",
-                "Import the file into the study that made it, with its uid column unchanged.",
+                "Import the file into the study that made it, with its uid column unchanged. If "
+                f"this is that study, restored, {CATCH_UP}. Failing that, delete the uid column "
+                "and import the file with --by NAME, and with --revisit too if it holds "
+                "tie-breaks. Its votes then count outside the round and its pay sheet.",
                 row,
             )
         return self._assignments[uid.strip()]

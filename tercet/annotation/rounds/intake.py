@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
+from tercet.annotation.rounds.recovery import record_found
 from tercet.core.errors import InputError
 from tercet.core.submissions import ANSWERED, EMPTY, SKIPPED, Submissions, standing_rows
 from tercet.study.folder import Study
@@ -55,6 +56,9 @@ def take_in(
                 f"Round {round_.name} is closed, and this is new work for it.",
                 f"To accept it, run `tercet round reopen {round_.name}` first.",
             )
+        # A skip comes before the answer that took its place.
+        in_order = sorted(work, key=lambda one: one.status == ANSWERED)
+        record_found(study, round_, (one.assignment for one in in_order))
         if ruled is not None:
             appended.changed = 0  # an adjudicator may change a ruling at any time
             _record_rulings(study, ruled, _rulings_in(study, round_, items))

@@ -32,7 +32,7 @@ State = Literal[
     "answered",
     "skipped",
     "void",  # handed in, and no vote: such as empty, overwritten or retracted
-    "dropped",  # never answered, by someone who left or was excluded
+    "dropped",  # never answered, by someone who left or was excluded, or for whom another did it
     "excluded",  # answered by someone who is now excluded
     "retired",  # never answered, and the item was withdrawn or corrected
 ]
@@ -136,6 +136,12 @@ def read_ledger(study: Study, round_: Round) -> Ledger:
     workers = Counter(item for item, _ in handed_in)
     enough = round_.settings["votes_per_item"] if round_.kind.labels_items else 1
     by_account = {member.account: member for member in members}
+    taken_over = {
+        one.replaces
+        for one in assignments
+        if one.replaces is not None
+        and last_said.get((one.item, by_account[one.account].annotator), ("",))[0] == ANSWERED
+    }
     entries = []
     for assignment in assignments:
         member = by_account[assignment.account]
@@ -152,8 +158,10 @@ def read_ledger(study: Study, round_: Round) -> Ledger:
             state = "answered"
         elif assignment.item in retired:
             state = "retired"
+        elif member.has_left or member.annotator in excluded or assignment.id in taken_over:
+            state = "dropped"
         else:
-            state = "dropped" if member.has_left or member.annotator in excluded else "owed"
+            state = "owed"
         entries.append(Entry(assignment, member.annotator, state, answers))
     return Ledger(round_, members, entries, submissions, standing, excluded, retired, completes)
 

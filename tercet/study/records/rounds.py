@@ -1,8 +1,8 @@
 """The records of rounds: their documents, their members, and who was given what."""
 
+import hmac
 import json
-import secrets
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from tercet.core.errors import InputError, listing
 from tercet.core.scheme import Question, Scheme
 from tercet.core.toml import parse_toml
-from tercet.study.folder import Study, document_version
+from tercet.study.folder import Study, document_version, read_fact
 from tercet.study.records.annotators import names_by_key, register_people
 from tercet.study.records.quotations import withdrawn_texts
 from tercet.study.store import now
@@ -235,13 +235,27 @@ def read_members(study: Study, round_: Round) -> list[Member]:
         ]
 
 
-def add_assignments(study: Study, round_: Round, plans: Iterable[Plan]) -> None:
-    """Record assignments in the order in which their annotators will see them."""
+def uid_maker(study: Study, round_: Round) -> Callable[[str, str, str], str]:
+    """Return what gives an item, account and reason their uid, alike in every copy of the study."""
+    key = f"{read_fact(study, 'secret')} {round_.opened_at.isoformat()}".encode()
+    return lambda *parts: "u" + hmac.digest(key, "\0".join(parts).encode(), "sha256").hex()[:14]
+
+
+def add_assignments(
+    study: Study, round_: Round, plans: Iterable[Plan], *, restate: bool = False
+) -> None:
+    """Record assignments in the order in which their annotators will see them.
+
+    Args:
+        restate: where the account has the item already, it keeps its uid and takes the new reason.
+    """
+    update = " ON CONFLICT DO UPDATE SET reason = excluded.reason, replaces = excluded.replaces"
     with study.store.writing() as db:
+        uid_of = uid_maker(study, round_)
         db.executemany(
-            "INSERT INTO assignments VALUES (NULL, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO assignments VALUES (NULL, ?, ?, ?, ?, ?, ?)" + update * restate,
             (
-                (round_.id, item, account, reason, "u" + secrets.token_hex(7), replaces)
+                (round_.id, item, account, reason, uid_of(item, account, reason), replaces)
                 for item, account, reason, replaces in plans
             ),
         )

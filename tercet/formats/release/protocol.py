@@ -36,12 +36,14 @@ class RoundPlan(Record):
     """What one of Tercet's own labelling rounds asked for.
 
     Attributes:
-        tie_breaks: the items that had further votes because the first ones differed.
+        tie_breaks: the items on which the study holds a tie-break vote.
+        differed: the items that needed one. Earlier releases did not record it.
+        begun: the items of an adaptive round that had been begun, so that no vote was held back.
         asked: the questions, where it did not ask them all.
         chosen_by: the setting that chose its items, where they were no plain random sample.
         pay: the pay sheet's rate for an item, and its currency, once the round is closed.
         seconds: the median time for an item, where it was measured.
-        most_items: the most that one person handed in.
+        most_items: the most that one person handed in, controls included.
         blind: annotators were kept from each other's answers.
     """
 
@@ -58,6 +60,8 @@ class RoundPlan(Record):
     most_items: int = 0
     blind: bool = True
     crowd: Crowd | None = None
+    differed: int | None = None
+    begun: int = 0
 
 
 class AddedLabel(Record):
@@ -95,11 +99,18 @@ class Qualification(Record):
 
 
 class Revisits(Record):
-    """`changed` counts the latest votes that differ from the same person's first answer."""
+    """Revisits of released items. Votes that are `excluded` are in none of the other numbers.
+
+    Attributes:
+        changed: the latest votes that differ from the same person's first answer.
+        first_pass: the votes that count in first-pass agreement all the same.
+    """
 
     items: int
     votes: int
     changed: int
+    first_pass: int = 0
+    excluded: int = 0
 
 
 class Rulings(Record):
@@ -118,6 +129,8 @@ class Protocol(Record):
         rejected, retracted: the votes that were ended in these ways.
         replaced: the votes whose place the same person's later answers took, within a round.
         counted_votes: the votes that came as counts, with no annotator.
+        excluded_later: the `excluded_votes` that are no first-pass votes.
+        excluded_in_part: the excluded people whose votes in other rounds count.
     """
 
     collections: list[Collected]
@@ -138,3 +151,5 @@ class Protocol(Record):
     added_labels: list[AddedLabel] = []
     forgettings: list[Forgetting] = []
     counted_votes: int = 0
+    excluded_later: int = 0
+    excluded_in_part: int = 0

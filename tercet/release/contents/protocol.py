@@ -6,7 +6,9 @@ import pandas as pd
 
 from tercet.agreement.aggregation import aggregate_votes
 from tercet.annotation.channels import channel_of
-from tercet.annotation.rounds.ledger import compared_questions, read_ledger
+from tercet.annotation.rounds.closing import work_done
+from tercet.annotation.rounds.follow_up import vacancies
+from tercet.annotation.rounds.ledger import Ledger, compared_questions, read_ledger
 from tercet.annotation.rounds.quality import control_scores, qualifications
 from tercet.core.annotators import is_anonymous
 from tercet.core.submissions import (
@@ -68,6 +70,8 @@ def read_protocol(study: Study, version: str, records: Records, rows: pd.DataFra
         return int(sizes[ended][~work[ended].duplicated(keep="last")].sum())
 
     corrected = records.corrections["replaces"]
+    is_excluded = records.votes["excluded"]
+    excluded, others = records.votes[is_excluded], records.votes["annotator"][~is_excluded]
     return Protocol(
         collections=_collections(study, records),
         rounds=[
@@ -78,7 +82,9 @@ def read_protocol(study: Study, version: str, records: Records, rows: pd.DataFra
         items_by_votes=voters.value_counts().sort_index().to_dict(),
         controls=_controls(study, rounds),
         qualification=_qualification(study, rounds, counting(votes)),
-        excluded_votes=int(records.votes["excluded"].sum()),
+        excluded_votes=len(excluded),
+        excluded_later=int((~excluded["first_pass"]).sum()),
+        excluded_in_part=len(set(excluded["annotator"].unique()) & set(others.unique())),
         counted_votes=sum(
             n for name, n in records.votes["annotator"].value_counts().items() if is_anonymous(name)
         ),
@@ -114,22 +120,34 @@ def _plan(study: Study, round_: Round, records: Records, work: pd.DataFrame) -> 
     settings, name = round_.settings, records.masker.name(round_.name, "rounds' names")
     own = records.votes[records.votes["round"] == name]
     work = work[work["round"] == round_.name].drop_duplicates(["item", "annotator"], keep="last")
-    seconds = work["seconds"].median()
+    seconds, ledger = work["seconds"].median(), read_ledger(study, round_)
+    loads = work_done(ledger)["annotator"].value_counts()
+    tie_breaks = set(own["item"][own["reason"] == TIE_BREAK])
+    moved, voted_on = votes_moved_to(study), set(own["item"].unique())
     return RoundPlan(
         pay=read_pay_rates(study).get(round_.id) if channel_of(round_).knows_team else None,
         seconds=seconds if seconds > 0 else None,
-        most_items=int(work["annotator"].value_counts().max()) if len(work) else 0,
+        most_items=int(max(loads, default=0)),
         name=name,
         is_open=round_.is_open,
         votes_per_item=settings["votes_per_item"],
         adaptive=settings["adaptive"],
         full_share=settings["full_share"],
-        tie_breaks=own["item"][own["reason"] == TIE_BREAK].nunique(),
+        tie_breaks=len(tie_breaks),
+        differed=len(tie_breaks | {moved.get(item, item) for item in _needed_tie_break(ledger)}),
+        begun=len(ledger.completes & voted_on),
         asked=list(settings.get("ask") or ()),
         chosen_by=next((way for way in _CHOICES if settings.get(way)), ""),
         blind=channel_of(round_).was_blind(round_),
         crowd=_crowd(study, round_) if round_.is_open_call else None,
     )
+
+
+def _needed_tie_break(ledger: Ledger) -> set[str]:
+    """An assignment shows that the first votes differed, even once one of them is erased."""
+    assigned = {one.item for one in ledger.assignments if one.reason == TIE_BREAK}
+    waiting = {one.item for one in vacancies(ledger) if one.reason == TIE_BREAK}
+    return (assigned | waiting) - ledger.retired
 
 
 def _crowd(study: Study, round_: Round) -> Crowd:
@@ -178,12 +196,17 @@ def _qualification(study: Study, rounds: list[Round], votes: pd.DataFrame) -> Qu
 
 def _revisits(votes: pd.DataFrame, compared: list[str]) -> Revisits:
     again = votes[~votes["first"] | votes["reason"].isin([REVISIT, SECOND_LOOK])]
-    theirs = votes[votes["item"].isin(again["item"]) & votes["question"].isin(compared)]
-    both = theirs[theirs["first"]].merge(
-        theirs[theirs["latest"]], on=["item", "question", "annotator"]
+    kept = again[~again["excluded"]]
+    first = votes[votes["first"] & votes["item"].isin(kept["item"])]
+    first = first[first["question"].isin(compared)]
+    both = first.merge(counting(kept), on=["item", "question", "annotator"])
+    return Revisits(
+        items=kept["item"].nunique(),
+        votes=len(kept),
+        changed=int((both["label_x"] != both["label_y"]).sum()),
+        first_pass=int(kept["first_pass"].sum()),
+        excluded=len(again) - len(kept),
     )
-    changed = int((both["label_x"] != both["label_y"]).sum())
-    return Revisits(items=again["item"].nunique(), votes=len(again), changed=changed)
 
 
 def _rulings(study: Study, rulings: pd.DataFrame, votes: pd.DataFrame) -> Rulings:

@@ -205,13 +205,21 @@ def _round(plan: RoundPlan, size: str, person: str) -> Iterator[str]:
     most = plan.votes_per_item
     if plan.adaptive:
         first = most // 2 + 1
-        full = f"A random {plan.full_share:.0%} of its items went to all {most} from the start."
-        yield (
-            f"Round {plan.name} ({size}) was adaptive: each item went to {counted(first, person)}, "
-            f"and to {most - first} more only where those differed, which happened for "
-            f"{counted(plan.tie_breaks, 'item')}."
+        differed = plan.tie_breaks if plan.differed is None else plan.differed
+        new = "new " if plan.begun else ""
+        full = (
+            f"A random {plan.full_share:.0%} of its {new}items went to all {most} from the start."
         )
-        yield full if plan.full_share else ""
+        yield (
+            f"Round {plan.name} ({size}) was adaptive: each {new}item went to "
+            f"{counted(first, person)}, and was to go to {most - first} more only where those "
+            f"differed, which happened for {counted(differed, 'item')}."
+        )
+        if plan.tie_breaks != differed:
+            yield f"The study has a tie-break vote for {plan.tie_breaks:,} of those."
+        yield f"A random {full}" if plan.full_share else ""
+        if plan.begun:
+            yield f"No vote was held back on {counted(plan.begun, 'item')} begun in earlier rounds."
         yield f"So a unanimous label can rest on {first} votes, and tie-breaks are not independent."
     else:
         yield f"Round {plan.name} ({size}) asked for up to {counted(most, person)} an item."
@@ -247,10 +255,14 @@ def _checks(manifest: Manifest, protocol: Protocol, person: str) -> Iterator[str
     else:
         yield "No hidden controls are recorded."
     if excluded := manifest.process.excluded:
+        votes, later = protocol.excluded_votes, protocol.excluded_later
+        yield f"{_were(excluded, person)} excluded, with {counted(votes, 'vote')}."
         yield (
-            f"{_were(excluded, person)} excluded, with {counted(protocol.excluded_votes, 'vote')}. "
-            "Those count in first-pass agreement, and not in gold or soft labels."
+            "Those votes are not in gold or soft labels, and first-pass agreement counts "
+            + (f"{votes - later:,} of them: the first-pass votes alone." if later else "them.")
         )
+        if in_part := protocol.excluded_in_part:
+            yield f"For {counted(in_part, person)}, the exclusion covers only some rounds."
     else:
         yield f"No {person} with votes was excluded."
     if protocol.rejected:
@@ -261,11 +273,20 @@ def _changed_answers(protocol: Protocol, person: str) -> Iterator[str]:
     if (again := protocol.revisits).votes:
         yield (
             f"{_were(again.items, 'released item')} revisited, with {counted(again.votes, 'vote')}"
-            f", of which {again.changed:,} changed that {person}'s first answer. Gold uses the "
-            "latest answers, and first-pass agreement and soft labels do not."
+            f", of which {again.changed:,} changed that {person}'s first answer. Gold uses "
+            f"each {person}'s latest answer, and soft labels their first."
         )
-    else:
+        yield (
+            f"First-pass agreement counts {again.first_pass:,} of those votes, given the first "
+            "time that the question was put to that person unconditionally."
+            if again.first_pass
+            else "First-pass agreement counts none of those votes."
+        )
+    elif not again.excluded:
         yield "No released item was revisited."
+    if again.excluded:
+        further = "further vote" if again.votes else "vote"
+        yield f"{_were(again.excluded, further)} given on a revisit, and excluded."
     if protocol.replaced:
         yield (
             f"{_were(protocol.replaced, 'vote')} corrected or handed in again within a "
@@ -302,7 +323,7 @@ def _gold(manifest: Manifest, protocol: Protocol, scheme: Scheme) -> Iterator[st
             f"{ruled.against_votes:,} went against the most votes."
         )
     else:
-        yield "There were no rulings."
+        yield "No released item has a ruling."
 
 
 def _added_labels(protocol: Protocol) -> Iterator[str]:

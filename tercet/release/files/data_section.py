@@ -1,19 +1,16 @@
-"""How the data was made, in plain sentences: for the card, and as a paper's data section."""
+"""How the data was made, in plain sentences: the paragraphs that the card and a paper share."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from tercet.core.errors import counted
 from tercet.core.scheme import Scheme
-from tercet.core.text import in_latex, in_markdown
 from tercet.formats.release.kinds import GOLD_COLUMNS
 from tercet.formats.release.manifest import Manifest
 from tercet.formats.release.protocol import Protocol, RoundPlan
 from tercet.release.files.people_section import (
-    PEOPLE_TITLES,
     crowd_checks,
     forgettings,
-    people_sentences,
 )
 
 LEFT_OUT = {
@@ -46,7 +43,7 @@ class Paragraph(NamedTuple):
 
 
 def protocol_paragraphs(manifest: Manifest, scheme: Scheme) -> list[Paragraph]:
-    """Return the paragraphs that the card and the data section share."""
+    """Return the paragraphs on sources, votes, checks and gold."""
     protocol = manifest.protocol
     if protocol is None:  # format 1 did not record it
         return []
@@ -61,66 +58,21 @@ def protocol_paragraphs(manifest: Manifest, scheme: Scheme) -> list[Paragraph]:
     sentences["Withdrawn consent"] = forgettings(protocol)
     sentences["Gold labels"] = _gold(manifest, protocol, scheme)
     sentences["Added labels"] = _added_labels(protocol)
-    return _paragraphs(sentences)
+    return paragraphs(sentences)
 
 
-def markdown_section(manifest: Manifest, scheme: Scheme) -> str:
-    parts = [f"**{title}.** {in_markdown(text)}" for title, text in _section(manifest, scheme)]
-    return "\n\n".join(["## Data", *parts]) + "\n"
-
-
-def latex_section(manifest: Manifest, scheme: Scheme) -> str:
-    parts = [
-        rf"\paragraph{{{title}.}} {in_latex(text)}" for title, text in _section(manifest, scheme)
-    ]
-    return "\n\n".join([r"\section{Data}", *parts]) + "\n"
-
-
-def _section(manifest: Manifest, scheme: Scheme) -> list[Paragraph]:
-    curator, on_people = manifest.curator, people_sentences(manifest)
-    faults = [f"The {one.check} check was overridden. {one.message}" for one in manifest.overrides]
-    return [
-        *_paragraphs({"Overview": _overview(manifest, scheme)}),
-        *protocol_paragraphs(manifest, scheme),
-        *_paragraphs(
-            {
-                **{
-                    title: [curator.get(key, ""), on_people.get(key, "")]
-                    for key, title in PEOPLE_TITLES.items()
-                },
-                "Agreement": _agreement(manifest, scheme),
-                "Splits": _splits(manifest),
-                "Limits": [*faults, *(one.message for one in manifest.flaws), curator["limits"]],
-            }
-        ),
-    ]
-
-
-def _paragraphs(sentences: Mapping[str, Iterable[str]]) -> list[Paragraph]:
+def paragraphs(sentences: Mapping[str, Iterable[str]]) -> list[Paragraph]:
     texts = {title: " ".join(filter(None, parts)) for title, parts in sentences.items()}
     return [Paragraph(title, text) for title, text in texts.items() if text]
 
 
-def _listed(parts: Iterable[str]) -> str:
+def listed(parts: Iterable[str]) -> str:
     *others, last = parts
     return f"{', '.join(others)} and {last}" if others else last
 
 
-def _were(number: int, noun: str) -> str:
+def were(number: int, noun: str) -> str:
     return f"{counted(number, noun)} {'was' if number == 1 else 'were'}"
-
-
-def _overview(manifest: Manifest, scheme: Scheme) -> Iterator[str]:
-    yield manifest.notice
-    size, names = sum(manifest.splits.values()), (one.name for one in scheme.targets)
-    yield (
-        f"{manifest.name} {manifest.version} has {counted(size, 'item')}, labelled for "
-        f"{_listed(names)}."
-    )
-    if manifest.withheld:
-        yield f"{_were(manifest.withheld, 'item')} released as Reddit post ids, without the text."
-    if manifest.licence:
-        yield f"Its licence is {manifest.licence}, and each item also keeps that of its source."
 
 
 def _sources(manifest: Manifest, protocol: Protocol) -> Iterator[str]:
@@ -145,11 +97,11 @@ def _sources(manifest: Manifest, protocol: Protocol) -> Iterator[str]:
         yield "A text that several sources have is one item."
     if corrected := protocol.corrected_texts:
         yield (
-            f"{_were(corrected, 'text')} corrected or masked after collection, and earlier "
+            f"{were(corrected, 'text')} corrected or masked after collection, and earlier "
             f"answers still count for {protocol.corrected_keeping_votes:,} of those."
         )
     if protocol.withdrawn:
-        yield f"{_were(protocol.withdrawn, 'text')} withdrawn."
+        yield f"{were(protocol.withdrawn, 'text')} withdrawn."
 
 
 def _fields(manifest: Manifest) -> Iterator[str]:
@@ -159,12 +111,12 @@ def _fields(manifest: Manifest) -> Iterator[str]:
     )
     if context:
         yield (
-            f"A text is judged in its context, which is part of the item: {_listed(context)}. One "
+            f"A text is judged in its context, which is part of the item: {listed(context)}. One "
             "text in two contexts is two items, and items with the same context are one group."
         )
         yield "Where Reddit's text is withheld, so is its context." if manifest.withheld else ""
     if details:
-        yield f"Items have these details, which Tercet shows to no annotator: {_listed(details)}."
+        yield f"Items have these details, which Tercet shows to no annotator: {listed(details)}."
 
 
 def _votes(manifest: Manifest, protocol: Protocol, person: str) -> Iterator[str]:
@@ -181,7 +133,7 @@ def _votes(manifest: Manifest, protocol: Protocol, person: str) -> Iterator[str]
         )
     if spread := sorted(protocol.items_by_votes.items(), key=lambda pair: -pair[1]):
         parts = (f"{counted(n, person)} on {counted(items, 'item')}" for n, items in spread)
-        yield f"In this release, votes count from {_listed(parts)}."
+        yield f"In this release, votes count from {listed(parts)}."
     imported = []
     for one in process.rounds:
         size = counted(one.items, "item")
@@ -192,7 +144,7 @@ def _votes(manifest: Manifest, protocol: Protocol, person: str) -> Iterator[str]
             imported.append(f"round {one.name} ({size})")
     if imported:
         yield (
-            f"The votes of {_listed(imported)} were imported from files, which do not say how "
+            f"The votes of {listed(imported)} were imported from files, which do not say how "
             "they were gathered."
         )
     if protocol.rounds and not any(one.adaptive for one in protocol.rounds):
@@ -224,7 +176,7 @@ def _round(plan: RoundPlan, size: str, person: str) -> Iterator[str]:
     else:
         yield f"Round {plan.name} ({size}) asked for up to {counted(most, person)} an item."
     yield _CHOSEN_BY.get(plan.chosen_by, "")
-    yield f"It asked only about {_listed(plan.asked)}." if plan.asked else ""
+    yield f"It asked only about {listed(plan.asked)}." if plan.asked else ""
     if not plan.blind:
         yield (
             "It ran on a server where annotators could open each other's answers, so nothing "
@@ -247,7 +199,7 @@ def _checks(manifest: Manifest, protocol: Protocol, person: str) -> Iterator[str
     yield from crowd_checks(protocol)
     if (controls := protocol.controls).answers:
         yield (
-            f"{_were(controls.items, 'control')} hidden among the items. They were answered "
+            f"{were(controls.items, 'control')} hidden among the items. They were answered "
             f"{counted(controls.answers, 'time')}, and {controls.right:,} of those times "
             f"({controls.right / controls.answers:.0%}) with all the known answers. Controls are "
             "not released, and count in no other figure."
@@ -256,7 +208,7 @@ def _checks(manifest: Manifest, protocol: Protocol, person: str) -> Iterator[str
         yield "No hidden controls are recorded."
     if excluded := manifest.process.excluded:
         votes, later = protocol.excluded_votes, protocol.excluded_later
-        yield f"{_were(excluded, person)} excluded, with {counted(votes, 'vote')}."
+        yield f"{were(excluded, person)} excluded, with {counted(votes, 'vote')}."
         yield (
             "Those votes are not in gold or soft labels, and first-pass agreement counts "
             + (f"{votes - later:,} of them: the first-pass votes alone." if later else "them.")
@@ -266,13 +218,13 @@ def _checks(manifest: Manifest, protocol: Protocol, person: str) -> Iterator[str
     else:
         yield f"No {person} with votes was excluded."
     if protocol.rejected:
-        yield f"{_were(protocol.rejected, 'vote')} rejected by the requester."
+        yield f"{were(protocol.rejected, 'vote')} rejected by the requester."
 
 
 def _changed_answers(protocol: Protocol, person: str) -> Iterator[str]:
     if (again := protocol.revisits).votes:
         yield (
-            f"{_were(again.items, 'released item')} revisited, with {counted(again.votes, 'vote')}"
+            f"{were(again.items, 'released item')} revisited, with {counted(again.votes, 'vote')}"
             f", of which {again.changed:,} changed that {person}'s first answer. Gold uses "
             f"each {person}'s latest answer, and soft labels their first."
         )
@@ -286,14 +238,14 @@ def _changed_answers(protocol: Protocol, person: str) -> Iterator[str]:
         yield "No released item was revisited."
     if again.excluded:
         further = "further vote" if again.votes else "vote"
-        yield f"{_were(again.excluded, further)} given on a revisit, and excluded."
+        yield f"{were(again.excluded, further)} given on a revisit, and excluded."
     if protocol.replaced:
         yield (
-            f"{_were(protocol.replaced, 'vote')} corrected or handed in again within a "
+            f"{were(protocol.replaced, 'vote')} corrected or handed in again within a "
             "round, and only the last version counts in any figure."
         )
     if protocol.retracted:
-        yield f"{_were(protocol.retracted, 'vote')} retracted, and left out of every figure."
+        yield f"{were(protocol.retracted, 'vote')} retracted, and left out of every figure."
     if not protocol.replaced and not protocol.retracted:
         yield "No answer was corrected or retracted."
 
@@ -315,7 +267,7 @@ def _gold(manifest: Manifest, protocol: Protocol, scheme: Scheme) -> Iterator[st
     }.items():
         counts = {name: one.reached.get(status) for name, one in manifest.labels.items()}
         if parts := [f"{n:,} for {name}" for name, n in counts.items() if n]:
-            yield f"{words}: {_listed(parts)}."
+            yield f"{words}: {listed(parts)}."
     if (ruled := protocol.rulings).rulings:
         yield (
             f"{counted(ruled.adjudicators, 'adjudicator')} gave {counted(ruled.rulings, 'ruling')} "
@@ -337,38 +289,3 @@ def _added_labels(protocol: Protocol) -> Iterator[str]:
             )
         else:
             yield "No gold label predates it."
-
-
-def _agreement(manifest: Manifest, scheme: Scheme) -> Iterator[str]:
-    if manifest.agreement:
-        yield (
-            "Agreement is measured on first-pass votes, before any revisit, tie-break or "
-            "exclusion, on every item with votes. The 95% intervals come from resampling groups."
-        )
-    for name, one in manifest.agreement.items():
-        titles = GOLD_COLUMNS[scheme.question(name).kind].agreement
-        figures = " and ".join(f"{title} is {one.coefficients[k]}" for k, title in titles.items())
-        headline = next(iter(titles))
-        if reason := one.coefficients[headline].reason:
-            figures = f"{titles[headline].removeprefix('Fleiss’ ')} is undefined: {reason}"
-        yield f"For {name} ({counted(one.items, 'item')}), {figures}."
-        if {"imported", "weak"} & set(manifest.labels[name].reached):
-            yield "That says nothing of the labels that came with the data."
-
-
-def _splits(manifest: Manifest) -> Iterator[str]:
-    yield f"The splits are {_listed(f'{name} ({n:,})' for name, n in manifest.splits.items())}."
-    if manifest.imported_splits:
-        yield f"{counted(manifest.imported_splits, 'item')} kept the split of the imported data."
-    if manifest.settings.get("frozen_test"):
-        yield "The test split is frozen: later items go to train and validation only."
-    if manifest.settings["evaluation_only"]:
-        yield "The release is for evaluation only."
-    elif manifest.imported_splits < sum(manifest.splits.values()):
-        yield (
-            f"{'The others' if manifest.imported_splits else 'Items'} were split by group (a pair, "
-            "context or thread, with its near duplicates), stratified by label and source, with "
-            f"seed {manifest.seed}."
-        )
-    for reason, n in manifest.left_out.items():
-        yield f"{_were(n, 'further item')} {LEFT_OUT[reason]}."

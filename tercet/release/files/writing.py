@@ -26,7 +26,7 @@ from tercet.release.contents.records import counting, first_pass
 from tercet.release.diff import Side, compare
 from tercet.release.files.card import render_card, render_changes
 from tercet.release.files.croissant import render_croissant
-from tercet.release.files.data_section import latex_section, markdown_section
+from tercet.release.files.paper import latex_section, markdown_section
 from tercet.release.files.plots import draw_plots
 from tercet.release.scores import Result
 

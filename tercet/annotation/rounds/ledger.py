@@ -16,6 +16,7 @@ from tercet.core.submissions import (
     DRAFT,
     PREDICTION,
     SKIPPED,
+    TIE_BREAK,
     Submissions,
     joint_codes,
     standing_rows,
@@ -32,7 +33,7 @@ State = Literal[
     "answered",
     "skipped",
     "void",  # handed in, and no vote: such as empty, overwritten or retracted
-    "dropped",  # never answered, by someone who left or was excluded, or for whom another did it
+    "dropped",  # never answered, by someone who left or was excluded, or done by another
     "excluded",  # answered by someone who is now excluded
     "retired",  # never answered, and the item was withdrawn or corrected
 ]
@@ -136,12 +137,6 @@ def read_ledger(study: Study, round_: Round) -> Ledger:
     workers = Counter(item for item, _ in handed_in)
     enough = round_.settings["votes_per_item"] if round_.kind.labels_items else 1
     by_account = {member.account: member for member in members}
-    taken_over = {
-        one.replaces
-        for one in assignments
-        if one.replaces is not None
-        and last_said.get((one.item, by_account[one.account].annotator), ("",))[0] == ANSWERED
-    }
     entries = []
     for assignment in assignments:
         member = by_account[assignment.account]
@@ -158,12 +153,27 @@ def read_ledger(study: Study, round_: Round) -> Ledger:
             state = "answered"
         elif assignment.item in retired:
             state = "retired"
-        elif member.has_left or member.annotator in excluded or assignment.id in taken_over:
-            state = "dropped"
         else:
-            state = "owed"
+            state = "dropped" if member.has_left or member.annotator in excluded else "owed"
         entries.append(Entry(assignment, member.annotator, state, answers))
+    _drop_work_dealt_twice(entries)
     return Ledger(round_, members, entries, submissions, standing, excluded, retired, completes)
+
+
+def _drop_work_dealt_twice(entries: list[Entry]) -> None:
+    """Further work is not owed once another has done it, unless the item is short without it."""
+    done = {one.assignment.replaces for one in entries if one.state == "answered"}
+    twice = [n for n, e in enumerate(entries) if e.state == "owed" and e.assignment.id in done]
+    if not twice:
+        return
+    spare = Counter(one.assignment.item for one in entries if one.state in ("owed", "answered"))
+    spare.subtract(one.assignment.item for one in entries if one.assignment.replaces is None)
+    for place in twice:
+        one = entries[place].assignment
+        is_further = one.replaces is not None or one.reason == TIE_BREAK
+        if one.reason == CONTROL or (is_further and spare[one.item] > 0):
+            entries[place] = entries[place]._replace(state="dropped")
+            spare[one.item] -= 1
 
 
 def _pairs(records: pd.DataFrame) -> list[tuple[str, str]]:

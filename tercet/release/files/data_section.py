@@ -159,9 +159,7 @@ def _round(plan: RoundPlan, size: str, person: str) -> Iterator[str]:
         first = most // 2 + 1
         differed = plan.tie_breaks if plan.differed is None else plan.differed
         new = "new " if plan.begun else ""
-        full = (
-            f"A random {plan.full_share:.0%} of its {new}items went to all {most} from the start."
-        )
+        full = f"{plan.full_share:.0%} of its {new}items went to all {most} from the start."
         yield (
             f"Round {plan.name} ({size}) was adaptive: each {new}item went to "
             f"{counted(first, person)}, and was to go to {most - first} more only where those "

@@ -52,7 +52,7 @@ def remove_unedited(path: Path) -> None:
 
 def write_own_table(frame: pd.DataFrame, path: Path) -> None:
     with replacing_unedited(path) as scratch:
-        write_table(frame, scratch, own_file=True)
+        write_table(frame, scratch, private=True, own_file=True)
 
 
 def amend_own_table(frame: pd.DataFrame, path: Path) -> None:

@@ -14,14 +14,7 @@ from tercet.annotation.rounds.ledger import Ledger, read_ledger
 from tercet.annotation.rounds.own_files import amend_own_table, is_unedited, write_own_table
 from tercet.annotation.rounds.progress import RoundStatus, describe_round
 from tercet.core.errors import CheckFailed, InputError, counted
-from tercet.core.submissions import (
-    CONTROL,
-    INVALID,
-    OVERWRITTEN,
-    RETRACTED,
-    SKIPPED,
-    standing_rows,
-)
+from tercet.core.submissions import ANSWERED, CONTROL, OVERWRITTEN, SKIPPED, standing_rows
 from tercet.formats.tables import read_table
 from tercet.study.folder import Study
 from tercet.study.records.deliveries import fix_pay_rate
@@ -55,17 +48,17 @@ def estimate(study: Study, plans: Sequence[Plan | Assignment]) -> pd.DataFrame:
 
 
 def work_done(ledger: Ledger) -> pd.DataFrame:
-    """Return one submission for each assignment that was done, whether or not it gives a vote.
+    """Return one submission for each assignment that was done, and so is paid.
 
-    Skips are among them, so that the right to skip costs nothing. Work that a crowd's requester
-    rejected is not.
+    Skips are among them, so that the right to skip costs nothing, and so is work that a colleague
+    overwrote. A retracted answer was never that person's.
     """
     records = ledger.submissions.records
-    records = records[records["status"] != RETRACTED]
     # By account: a person with two names has one vote on an item, and may have done it twice.
     last = records.iloc[standing_rows(records.assign(annotator=records["account"]))]
-    spoilt = records[records["status"].isin([OVERWRITTEN, INVALID])]
-    return pd.concat([last, spoilt]).drop_duplicates(["item", "account"])
+    done = last[last["status"].isin([ANSWERED, SKIPPED])]
+    overwritten = records[records["status"] == OVERWRITTEN]
+    return pd.concat([done, overwritten]).drop_duplicates(["item", "account"])
 
 
 def pay_sheet(ledger: Ledger, rate: float, currency: str) -> pd.DataFrame:

@@ -26,7 +26,7 @@ def test_work_under_two_names_of_one_person_is_all_paid(study):
     assert paid(study) == {"ana": (8, 0, 0.67), "ben": (4, 0, 0.33)}
 
 
-def test_an_assignment_is_paid_once_whatever_became_of_its_vote(study):
+def test_an_assignment_is_paid_once_unless_it_is_void(study):
     ids = open_round(study, ["ana"], 1)
     work = {entry.assignment.item: entry.assignment for entry in entries(study)}
     for handed_in in (
@@ -36,7 +36,7 @@ def test_an_assignment_is_paid_once_whatever_became_of_its_vote(study):
         rows = [Work(work[ids[n]], "ana", s, NO if s == "answered" else {}) for n, s in handed_in]
         take_in(study, find_round(study, "r1"), rows)
     tercet.retract_votes(study, ids[0], "ana", reason="The wrong row.")
-    assert paid(study) == {"ana": (2, 2, 0.33)}
+    assert paid(study) == {"ana": (0, 2, 0.17)}
 
 
 @pytest.fixture

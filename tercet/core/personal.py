@@ -304,16 +304,30 @@ def mask_alike(text: str, before: str, after: str) -> str:
     """Mask in `text` the words that stand in `before` where `after` has a mask.
 
     Each is masked in any case, alone too, unless alone it tells nothing: an initial, a short
-    number, or the "of" in "Bank of Oslo".
+    number, the "of" in "Bank of Oslo", a piece of an address, or a word that `after` still has.
     """
     old, new = _words_and_masks(before), _words_and_masks(after)
     steps = SequenceMatcher(None, _keys(old), _keys(new), autojunk=False).get_opcodes()
     for change, start, end, new_start, new_end in steps:
         masks = [word.key for word in new[new_start:new_end] if _MASK.fullmatch(word.key)]
         if change == "replace" and masks:
-            hidden = {word.key: before[word.start : word.end] for word in old[start:end]}
-            text = _without_words(text, hidden, masks[0])
+            hidden = old[start:end]
+            telling = _telling_alone(hidden, before, len(masks) == new_end - new_start)
+            telling -= set(_keys(new))
+            text = _without_words(text, set(_keys(hidden)), telling, masks[0])
     return text
+
+
+def _telling_alone(hidden: list[Word], text: str, only_masked: bool) -> set[str]:
+    """Unless `only_masked`, a word at either end may just have been spelt anew."""
+    if len(hidden) == 1:
+        return {hidden[0].key}
+    addresses = find_personal(text, kinds=CONTACTS)
+    words = [w for w in hidden if not any(one.start <= w.start < one.end for one in addresses)]
+    if any(text[word.start].isupper() for word in words):
+        ends = (words[0], words[-1]) if only_masked else ()
+        words = [word for word in words if text[word.start].isupper() or word in ends]
+    return set(filter(_telling, _keys(words)))
 
 
 def _words_and_masks(text: str) -> list[Word]:
@@ -322,14 +336,12 @@ def _words_and_masks(text: str) -> list[Word]:
     return sorted(masks + words, key=lambda word: word.start)
 
 
-def _without_words(text: str, hidden: dict[str, str], mask: str) -> str:
-    """`hidden` has each word as it was written, by its key. A find's `kind` is its mask."""
-    capitals = {key for key, word in hidden.items() if word[0].isupper()}
-    telling = set(filter(_telling, capitals or hidden))
+def _without_words(text: str, hidden: set[str], telling: set[str], mask: str) -> str:
+    """Mask runs of `hidden` words, and `telling` ones alone. A find's `kind` is its mask."""
     found = []
     for is_hidden, words in groupby(_words_and_masks(text), lambda word: word.key in hidden):
         run = list(words)
-        if is_hidden and (len(run) >= min(2, len(hidden)) or run[0].key in telling):
+        if is_hidden and (len(run) > 1 or run[0].key in telling):
             found.append(Personal(mask, run[0].start, run[-1].end))
     # With only its first word masked, an address would no longer be found at the gate.
     details = [

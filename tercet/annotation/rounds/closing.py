@@ -14,8 +14,9 @@ from tercet.annotation.rounds.ledger import Ledger, read_ledger
 from tercet.annotation.rounds.own_files import amend_own_table, is_unedited, write_own_table
 from tercet.annotation.rounds.progress import RoundStatus, describe_round
 from tercet.core.errors import CheckFailed, InputError, counted
-from tercet.core.submissions import ANSWERED, CONTROL, OVERWRITTEN, SKIPPED, standing_rows
+from tercet.core.submissions import ANSWERED, CONTROL, OVERWRITTEN, SKIPPED, in_force, standing_rows
 from tercet.formats.tables import read_table
+from tercet.formats.tables.reading import read_tables
 from tercet.study.folder import Study
 from tercet.study.records.deliveries import fix_pay_rate
 from tercet.study.records.lineage import withdrawn_items
@@ -55,7 +56,8 @@ def work_done(ledger: Ledger) -> pd.DataFrame:
     """
     records = ledger.submissions.records
     # By account: a person with two names has one vote on an item, and may have done it twice.
-    last = records.iloc[standing_rows(records.assign(annotator=records["account"]))]
+    kept = records.iloc[in_force(records)]
+    last = kept.iloc[standing_rows(kept.assign(annotator=kept["account"]))]
     done = last[last["status"].isin([ANSWERED, SKIPPED])]
     overwritten = records[records["status"] == OVERWRITTEN]
     return pd.concat([done, overwritten]).drop_duplicates(["item", "account"])
@@ -157,7 +159,7 @@ def erase_withdrawn_comments(study: Study, ledger: Ledger) -> None:
     path = round_folder(study, ledger.round) / COMMENTS_FILE
     if is_unedited(path):
         _write_comments(study, ledger)
-    elif path.exists():
+    elif path.exists() and not read_tables(path)[0].frame.empty:
         table = read_table(path)
         item, comment = table.column("item"), table.column("comment")
         after = table.frame.map(withdrawn_texts(study).blank)

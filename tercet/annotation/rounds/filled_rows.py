@@ -73,11 +73,12 @@ class RowReader:
     def items(self) -> dict[str, Item]:
         return read_whole_items(self._study)
 
-    def recover(self, cells: Iterable[str]) -> None:
+    def recover(self, cells: Iterable[str], file: str) -> None:
         """Accept those of these uids that another copy of the study handed out."""
         uids = {cell.strip() for cell in cells if is_uid(cell)}
         if unknown := [uid for uid in uids if uid not in self._assignments]:
-            self._assignments = {**self._assignments, **find_assignments(self._study, unknown)}
+            found = find_assignments(self._study, unknown, file)
+            self._assignments = {**self._assignments, **found}
 
     def assignment(self, table: Table, row: int, uid: str) -> Assignment:
         if uid.strip() not in self._assignments:

@@ -10,6 +10,7 @@ from itertools import product
 from tercet.annotation.rounds.ledger import Ledger, read_ledger
 from tercet.core.errors import InputError
 from tercet.core.submissions import CONTROL, PLANNED, REOPENED, REVISIT, TIE_BREAK
+from tercet.core.text import name_key
 from tercet.study.folder import Study
 from tercet.study.records.known_labels import control_items
 from tercet.study.records.rounds import (
@@ -27,21 +28,24 @@ UNRECORDED = 0  # in place of an id
 CATCH_UP = "repeat each `tercet round reassign` and exclusion that was made since the backup"
 
 
-def find_assignments(study: Study, uids: Collection[str]) -> dict[str, Assignment]:
-    """Return what these uids stand for, of all that the study's rounds could have assigned."""
+def find_assignments(study: Study, uids: Collection[str], file: str) -> dict[str, Assignment]:
+    """Return what a file's uids stand for, of all that the study's rounds could have assigned."""
     wanted, found = set(uids), dict[str, Assignment]()
     for round_ in (one for one in reversed(read_rounds(study)) if one.kind.is_assigned):
-        if len(found) == len(wanted):
-            break
         items = {one.item for one in read_assignments(study, round_)}
         work = [
             *product(items, (PLANNED, TIE_BREAK, REVISIT, REOPENED)),
             *product(control_items(study), [CONTROL]),
         ]
         uid_of = uid_maker(study, round_)
-        for (account, *_), (item, reason) in product(read_members(study, round_), work):
+        # A sheet is named after its annotator, so the first try is nearly always the last.
+        accounts = [member.account for member in read_members(study, round_)]
+        accounts.sort(key=lambda account: not name_key(file).startswith(name_key(account)))
+        for account, (item, reason) in product(accounts, work):
             if (uid := uid_of(item, account, reason)) in wanted:
                 found[uid] = Assignment(UNRECORDED, round_.id, item, account, reason, uid, None)
+                if len(found) == len(wanted):
+                    return found
     return found
 
 

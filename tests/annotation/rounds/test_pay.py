@@ -26,6 +26,14 @@ def test_work_under_two_names_of_one_person_is_all_paid(study):
     assert paid(study) == {"ana": (8, 0, 0.67), "ben": (4, 0, 0.33)}
 
 
+def test_a_retraction_under_either_name_is_not_paid(study):
+    ids = open_round(study, ["dora"], 1)
+    work_through(study, "r1", lambda *_: NO)
+    tercet.alias_annotator(study, "dora", "ana")
+    tercet.retract_votes(study, ids[0], "ana", reason="The wrong row.")
+    assert paid(study) == {"ana": (5, 0, 0.42)}
+
+
 def test_an_assignment_is_paid_once_unless_it_is_void(study):
     ids = open_round(study, ["ana"], 1)
     work = {entry.assignment.item: entry.assignment for entry in entries(study)}
@@ -107,3 +115,8 @@ def test_a_withdrawal_names_edited_comments_that_it_cannot_read(study, closed):
     type_in(closed / "comments.csv", "remark", "comment")
     tercet.withdraw(study, tercet.item_id(sentence(0)))
     assert sentence(0) not in (closed / "comments.csv").read_text()
+
+
+def test_a_withdrawal_passes_over_comments_that_have_no_rows(study, closed):
+    (closed / "comments.csv").write_text("item,annotator,status,comment\n")
+    assert tercet.withdraw(study, tercet.item_id(sentence(0))).items

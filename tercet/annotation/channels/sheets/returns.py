@@ -56,7 +56,7 @@ def _rows(table: Table, reader: RowReader) -> Iterator[tuple[int, Work]]:
             "Use `tercet round pull`, or export the project as JSON.",
         )
     uid = table.column("uid")
-    reader.recover(table.frame[uid])
+    reader.recover(table.frame[uid], table.path.name)
     first = next(row for row, cell in table.frame[uid].items() if is_uid(cell))
     briefing = reader.briefings[reader.assignment(table, first, table.frame[uid][first]).round]
     text = table.column(briefing.wording.sheet_text)

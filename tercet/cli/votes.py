@@ -64,7 +64,7 @@ def import_(
             licence=licence, replace=replace, again=again,
         )  # fmt: skip
         about = people and import_attributes(
-            study, people, encoding=columns.encoding, blanks=columns.blanks, again=again
+            study, people, encoding=columns.encoding, blanks=columns.blanks
         )
     for line in (*done.reading, *(about.reading if about else ())):
         output.tell(line)

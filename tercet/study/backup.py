@@ -41,11 +41,16 @@ _HISTORY = {
     "labels": "SELECT item, recorded_at FROM known_labels",
     "aliases": "SELECT alias, recorded_at FROM aliases",
     "exclusions": "SELECT annotator, recorded_at FROM exclusions",
-    "rounds": "SELECT opened_at FROM rounds",
+    "rounds": "SELECT opened_at FROM rounds WHERE kind != 'imported'",
     "corrections": "SELECT old FROM corrections",
     "splits": "SELECT item, split FROM splits",
     "withdrawals": "SELECT id FROM items WHERE text IS NULL",
 }
+# Where two copies imported one file, a merge keeps only the earlier one's times.
+_SAME_VOTES = (
+    "SELECT item, annotator, status, answers, "
+    "row_number() OVER (PARTITION BY item, annotator, status, answers) FROM submissions"
+)
 _ERASED = (
     "SELECT item, length FROM withdrawn_hashes",
     "SELECT stand_in, pseudonym IS NULL FROM forgotten",
@@ -206,6 +211,10 @@ def _refuse_to_replace(study: Study, path: Path) -> None:
             for name, query in _HISTORY.items()
             if set(backup.execute(query)).difference(db.execute(query))
         ]
+        if "submissions" in lacking and set(backup.execute(_SAME_VOTES)) <= {
+            *db.execute(_SAME_VOTES)
+        }:
+            lacking.remove("submissions")
     if lacking:
         raise InputError(
             f"This backup holds {' and '.join(lacking)} that the study lacks. It is newer than "

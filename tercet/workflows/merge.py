@@ -25,7 +25,6 @@ from tercet.study.records.annotators import forgotten_with_votes_kept, names_by_
 from tercet.study.records.attributes import (
     apply_attribute_erasures,
     copy_attribute_erasures,
-    with_erased_attributes,
 )
 from tercet.study.records.items import link_near_duplicates, read_texts, read_whole_items
 from tercet.study.records.lineage import withdrawn_items
@@ -115,18 +114,17 @@ def merge_study(study: Study, backup: StrPath) -> Merged:
             _stop_at(scheme_conflicts(study.scheme, other.scheme))
             before, people = _counting(study), len(read_effects(study))
             ours, theirs = set(read_texts(study)), set(read_texts(other))
-            erased = with_erased_attributes(study)
             forget.refuse_to_lose_work(study, forgotten_with_votes_kept(other, names_by_key(study)))
             gone, names = withdrawn_items(study), _forget_in_both(study, other)
             copy_withdrawals(study, other)
             copy_attribute_erasures(study, other)
+            erased = copy_attribute_erasures(other, study)
             _stop_at(record_conflicts(study, other))
             warnings = _warnings(study, other)
             standings = [read_standing(one) for one in (study, other)]
             union = unite(study, other)
             _stop_at(alias_conflicts(study) or exclusion_conflicts(study, *standings))
-            apply_attribute_erasures(study)
-            erased = with_erased_attributes(study) - erased
+            erased += apply_attribute_erasures(study)
             going = _withdrawn_elsewhere(study, withdrawn_items(other), ours ^ theirs) - gone
             erasure = withdraw.erase_texts(study, going, "") if going else None
             link_near_duplicates(study, theirs - ours - going)

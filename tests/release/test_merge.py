@@ -241,9 +241,10 @@ def test_a_file_that_each_copy_made_a_round_for_counts_once(
     tercet.retract_votes(ours, key(20), TEAM[0], reason="Wrong row")
     tercet.import_files(ours, votes_file(tmp_path, "fix.csv", [21], "yes"), replace=True)
     tercet.import_files(theirs, file, round=their_round)
-    before = figures(ours)
+    before, backups = figures(ours), list(map(backup, copies))
     assert merge_both_ways(ours, theirs).rounds == {}
     assert figures(ours) == before
+    assert list(map(tercet.backup_study, copies, backups)) == backups
 
 
 def test_a_second_labelling_with_some_equal_answers_stays_a_round_of_its_own(copies, tmp_path):
@@ -277,6 +278,18 @@ def test_erased_attributes_stay_erased_until_they_are_stored_again(study, tmp_pa
     tercet.import_attributes(study, people, again=True)
     merge_both_ways(study, theirs)
     assert faiths(study) == faiths(theirs) == ["none", "quaxist"]
+
+
+def test_storing_one_attribute_again_brings_back_no_other(copies, tmp_path):
+    ours, theirs = copies
+    people = tmp_path / "people.csv"
+    people.write_text(f"annotator,faith,region\n{TEAM[0]},quaxist,north\n")
+    for one in copies:
+        tercet.import_attributes(one, people)
+    tercet.erase_attributes(ours, TEAM[0])
+    tercet.import_attributes(ours, people, attributes=["region"], again=True)
+    merge_both_ways(ours, theirs)
+    assert [list(tercet.read_attributes(one)["value"]) for one in copies] == [["north"]] * 2
 
 
 @pytest.mark.parametrize("remedy", ["undo the alias", "exclude both"])
@@ -317,7 +330,10 @@ def test_keeping_votes_deletes_no_sheet_whose_answers_are_not_in_yet(copies, thr
     assert not Path(sheet).exists()
 
 
-def test_a_study_restored_beside_the_live_one_keeps_its_versions_and_splits(study, tmp_path):
+@pytest.mark.parametrize("remedy", ["copy", "merge"])
+def test_a_study_restored_beside_the_live_one_keeps_its_versions_and_splits(
+    study, tmp_path, remedy
+):
     def splits(release):
         return open_release(release.path).rows["split"].to_dict()
 
@@ -327,9 +343,15 @@ def test_a_study_restored_beside_the_live_one_keeps_its_versions_and_splits(stud
     first = splits(quick_release(study))
     restored = tercet.restore_study(earlier, tmp_path / "restored")
     label(restored, range(45, 100))
-    with pytest.raises(tercet.InputError, match=r"already released 1\.0\.0"):
+    with pytest.raises(tercet.InputError, match=r"15 items.*Copy that release.*tercet merge"):
+        quick_release(restored, "1.1.0")
+    if remedy == "copy":
+        shutil.copytree(study.releases, restored.releases, dirs_exist_ok=True)
+    else:
+        tercet.merge_study(restored, backup(study))
+    with pytest.raises(tercet.InputError, match=r"already released|exists"):
         quick_release(restored)
     second = splits(quick_release(restored, "1.1.0"))
     both = first.keys() & second.keys()
-    assert len(both) == 45
+    assert len(both) == (45 if remedy == "copy" else 60)
     assert [one for one in both if first[one] != second[one]] == []

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from tercet.core.duplicates import related_pairs
-from tercet.core.errors import InputError
+from tercet.core.errors import InputError, counted, listing
 from tercet.formats.release import layout
 from tercet.formats.release.manifest import read_manifest
 from tercet.formats.release.reading import open_release, read_record, read_stored
@@ -63,11 +63,26 @@ def _rows(folder: Path, known: pd.Index) -> pd.DataFrame:
     return rows.assign(whole=rows["item"].map(whole), version=manifest.version)
 
 
+def _lost_with_a_backup(study: Study, seen: pd.Index) -> pd.DataFrame:
+    """An id alone shows no corrections or near duplicates, so each item must be `seen`."""
+    lost = read_lost_splits(study)
+    if len(unseen := lost[~lost["item"].isin(seen)]):
+        raise InputError(
+            f"This study was restored from a backup that lacks {counted(len(unseen), 'item')} of "
+            f"the release {listing(unseen['version'].unique())}. Texts like those could end up in "
+            "other splits.",
+            f"Copy that release into {study.releases}, or `tercet merge` a new backup of the study "
+            "that made it.",
+        )
+    return lost
+
+
 def read_earlier(study: Study, known: pd.Index) -> Earlier:
     """`known` holds the id of every item of the study, withdrawn ones too."""
     folders = release_folders(study)
     none = pd.DataFrame(columns=["item", "whole", "split", "version"], dtype=object)
-    rows = pd.concat([none, *(_rows(folder, known) for folder in folders), read_lost_splits(study)])
+    rows = pd.concat([none, *(_rows(folder, known) for folder in folders)])
+    rows = pd.concat([rows, _lost_with_a_backup(study, known.union(rows["item"].tolist()))])
     rows = rows.drop_duplicates(["item", "split"], ignore_index=True)
     lost = rows[~rows["item"].isin(known)].drop_duplicates("item").set_index("item")["whole"]
     pairs: list[tuple[str, str, bool]] = []

@@ -84,4 +84,7 @@ def copy_attribute_erasures(source: Study, target: Study) -> int:
         held, known = set(db.execute(query)), names_by_key(target)
         news = [one for one in theirs.execute(query) if one[0] in known and one not in held]
         db.executemany("INSERT INTO attribute_erasures VALUES (NULL, ?, ?, ?)", news)
-        return apply_attribute_erasures(target)
+        # What it holds of these people is from before, even if some was stored again since.
+        people = {known[key] for key, erased, _ in news if erased}
+        keys = [(key,) for key, name in known.items() if name in people]
+        return db.executemany("DELETE FROM attributes WHERE annotator = ?", keys).rowcount

@@ -141,6 +141,9 @@ def test_what_format_1_knew_of_label_studio_is_kept(folder):
 def test_a_closed_rounds_pay_rate_and_a_withdrawn_text_are_kept(study, tmp_path):
     settings = study.path / "study.toml"
     settings.write_text(settings.read_text().replace("pay_per_hour = 15", "pay_per_hour = 30"))
+    with pytest.raises(tercet.InputError, match="Rename it"):  # a retraction has changed the pay
+        tercet.close_round(tercet.open_study(study.path), "r1")
+    (study.path / "rounds/r1/pay.csv").rename(tmp_path / "paid.csv")
     assert set(tercet.close_round(tercet.open_study(study.path), "r1").pay["rate"]) == {0.0833}
     (tmp_path / "again.txt").write_text("The soup needs more pepper.\n")
     tercet.collect_file(study, tmp_path / "again.txt")

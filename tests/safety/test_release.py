@@ -112,7 +112,9 @@ def restored(cli, release, study, tmp_path, monkeypatch):
     label(study, range(100, 120))
     release()
     splits = rows_of()["split"]
+    away = study.path.rename(tmp_path / "away")  # or the restored study would learn from it
     cli("restore", tmp_path / "backup.db", tmp_path / "again")
+    away.rename(study.path)
     monkeypatch.chdir(tmp_path / "again")
     return label(open_study(), range(110, 160)), splits
 

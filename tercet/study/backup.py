@@ -206,14 +206,12 @@ def _refuse_to_replace(study: Study, path: Path) -> None:
     if not _is_of(study, path):
         raise InputError("This is the backup of another study.", mend, path=path)
     with _opened(path) as backup, study.store.connection() as db:
-        lacking = [
-            name
-            for name, query in _HISTORY.items()
-            if set(backup.execute(query)).difference(db.execute(query))
-        ]
-        if "submissions" in lacking and set(backup.execute(_SAME_VOTES)) <= {
-            *db.execute(_SAME_VOTES)
-        }:
+
+        def lacks(query: str) -> bool:
+            return bool(set(backup.execute(query)).difference(db.execute(query)))
+
+        lacking = [name for name, query in _HISTORY.items() if lacks(query)]
+        if "submissions" in lacking and not lacks(_SAME_VOTES):
             lacking.remove("submissions")
     if lacking:
         raise InputError(

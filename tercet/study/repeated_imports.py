@@ -1,7 +1,6 @@
 """Finds votes that were imported twice, into two rounds: in two copies of a study, or in one."""
 
 from collections import defaultdict
-from collections.abc import Mapping
 from sqlite3 import Connection
 from typing import NamedTuple
 
@@ -33,12 +32,14 @@ def _openings(db: Connection) -> set[int]:
     return {opened for (opened,) in db.execute(query, (IMPORTED.name,))}
 
 
-def _rounds(db: Connection, openings: set[int]) -> Mapping[int, _Round]:
+def _rounds(db: Connection, openings: set[int]) -> dict[int, _Round]:
     found = {}
     for number, name, opened in db.execute("SELECT id, name, opened_at FROM rounds").fetchall():
+        if opened not in openings:
+            continue
         imports: dict[int, Content] = defaultdict(set)
         query = f"SELECT recorded_at, {_CONTENT} FROM submissions WHERE round = ? ORDER BY id"
-        for moment, *row in db.execute(query, (number,)) if opened in openings else ():
+        for moment, *row in db.execute(query, (number,)):
             imports[moment].add(tuple(row))
         if imports:
             found[opened] = _Round(name, list(imports.values()))
@@ -54,7 +55,7 @@ def opened_twice(ours: Connection, theirs: Connection) -> dict[int, int]:
     here, there = _openings(ours), _openings(theirs)
     if here <= there or there <= here:
         return {}
-    pairs, unpaired = {}, dict(_rounds(theirs, there - here))
+    pairs, unpaired = {}, _rounds(theirs, there - here)
     for opened, round_ in _rounds(ours, here - there).items():
         if twin := next((at for at, one in unpaired.items() if round_.is_same(one)), None):
             pairs[max(opened, twin)] = min(opened, twin)

@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
 
 import pandas as pd
@@ -11,6 +12,7 @@ from tercet.annotation.rounds.briefing import shown_text
 from tercet.core.errors import InputError, counted, listing
 from tercet.core.items import Item, items_of
 from tercet.core.text import normalise
+from tercet.core.wording import Wording
 from tercet.formats.labelled.texts import NO_CONTEXT
 from tercet.formats.sources.registry import REDDIT, is_post_id, post_ids, public_sources
 from tercet.formats.tables.groups import NO_GROUPS
@@ -42,9 +44,10 @@ def study_ids(study: Study, rows: pd.DataFrame, options: Options, outcome: Impor
     rows = rows.reindex(columns=_COLUMNS)
     rows = rows.astype(object).where(rows.notna(), "")
     items = held_items(study, items_of(rows), mask=False)
-    items = _as_held(study, rows["key"].tolist(), items)
+    held, keys = read_whole_items(study), rows["key"].tolist()
+    items = _as_held(held, keys, items, study.scheme.wording)
     if not options.columns.context:
-        items = _in_known_context(study, rows["key"].tolist(), items)
+        items = _in_known_context(held, keys, items)
     origins = read_origins(study)
     has_text = [bool(text.strip()) for text in rows["text"]]
     by_key = {} if all(has_text) else _ids_by_key(study, origins)
@@ -86,9 +89,11 @@ def study_ids(study: Study, rows: pd.DataFrame, options: Options, outcome: Impor
     return result
 
 
-def _as_held(study: Study, keys: list[str], items: list[Item]) -> list[Item]:
+def _as_held(
+    held: Mapping[str, Item], keys: list[str], items: list[Item], wording: Wording
+) -> list[Item]:
     """A sheet masks ways to contact people, and heads the context in the scheme's wording."""
-    held, heading = read_whole_items(study), study.scheme.wording.context_heading
+    heading = wording.context_heading
 
     def on_a_sheet(item: Item) -> str:
         shown = item.rewritten(shown_text)
@@ -119,9 +124,8 @@ def _as_held(study: Study, keys: list[str], items: list[Item]) -> list[Item]:
     return found
 
 
-def _in_known_context(study: Study, keys: list[str], items: list[Item]) -> list[Item]:
+def _in_known_context(held: Mapping[str, Item], keys: list[str], items: list[Item]) -> list[Item]:
     """A bare text that the study has only in a context must name its item, by the study's id."""
-    held = read_whole_items(study)
     in_context = {normalise(one.text) for one in held.values() if one.context}
     found = list(items)
     for number, (key, item) in enumerate(zip(keys, items, strict=True) if in_context else ()):

@@ -164,8 +164,9 @@ def copy_releases(source: Study, target: Study) -> None:
             else:
                 row = (item, split, version)
                 db.execute("INSERT OR IGNORE INTO lost_splits VALUES (?, ?, ?)", row)
+        templates = held.intersection(read_templates(source))
         for version, splits in by_version.items():
-            remember_released(target, splits, version, held.intersection(read_templates(source)))
+            remember_released(target, splits, version, templates)
 
 
 def read_lost_splits(study: Study) -> pd.DataFrame:

@@ -192,7 +192,6 @@ def adjudicate(
 def _ask(study: "Study", by: str, split_votes: bool) -> int:
     """Each ruling is saved at once. One ruling can settle or raise another dispute."""
     from tercet.annotation.adjudication import add_ruling, disputes
-    from tercet.annotation.rounds.briefing import context_heading
     from tercet.core.items import read_fields
 
     parents = {
@@ -210,7 +209,7 @@ def _ask(study: "Study", by: str, split_votes: bool) -> int:
             for row in rows:
                 shown.add((row.item, row.question))
                 for name, text in read_fields(getattr(row, "context", "")).items():
-                    output.say(f"\n{context_heading(name, study.scheme.wording)}\n  {text}")
+                    output.say(f"\n{study.scheme.wording.context_heading(name)}\n  {text}")
                 output.say(f"\n{row.text}\n\nVotes on {row.question}: {row.votes}")
                 if (label := _ask_label(study, row.item, row.question)) is None:
                     continue

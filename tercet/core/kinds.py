@@ -8,7 +8,7 @@ import ast
 import json
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from typing import Literal
+from typing import Any, Literal
 
 from tercet.core.spans import majority, marks_match, read_marking, relabelled
 from tercet.core.text import normalise
@@ -166,22 +166,26 @@ def decode_choices(cell: str) -> list[str]:
 
 def written_answers_in(cell: str) -> list[str]:
     """Read finished written answers: a JSON or Python list of texts, or else one answer."""
-    if cell.lstrip().startswith("["):
-        for parse in (json.loads, ast.literal_eval):
-            with suppress(ValueError, SyntaxError, TypeError, RecursionError):
-                answers = parse(cell.strip())
-                if isinstance(answers, list) and all(isinstance(one, str) for one in answers):
-                    return answers
+    answers = _as_list(cell.strip())
+    if answers is not None and all(isinstance(one, str) for one in answers):
+        return answers
     return [cell]
 
 
 def split_choices(cell: str) -> list[str]:
     """Read a set of labels as people write it: a JSON or Python list, or ``a; b``."""
     cell = cell.strip()
+    if (labels := _as_list(cell)) is not None:
+        return [str(label) for label in labels]
+    separator = next((mark for mark in "|;\n" if mark in cell), ",")
+    return [part.strip() for part in cell.split(separator) if part.strip()]
+
+
+def _as_list(cell: str) -> list[Any] | None:
+    """Return the JSON or Python list in a cell, if it holds one."""
     if cell.startswith("["):
         for parse in (json.loads, ast.literal_eval):
             with suppress(ValueError, SyntaxError, TypeError, RecursionError):
-                if isinstance(labels := parse(cell), list):
-                    return [str(label) for label in labels]
-    separator = next((mark for mark in "|;\n" if mark in cell), ",")
-    return [part.strip() for part in cell.split(separator) if part.strip()]
+                if isinstance(values := parse(cell), list):
+                    return values
+    return None

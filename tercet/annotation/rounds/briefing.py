@@ -130,10 +130,6 @@ def shown_label(label: str, wording: Wording) -> str:
     return wording.none_of_these if label == NONE_OF_THESE else label
 
 
-def context_heading(name: str, wording: Wording) -> str:
-    return wording.context_heading(name)
-
-
 def shown_text(text: str) -> str:
     """Annotators never see a way to contact somebody, whatever way the text came in."""
     return mask_personal(text, kinds=("email", "phone"))

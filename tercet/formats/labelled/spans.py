@@ -4,8 +4,7 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from tercet.core.errors import InputError, listing
-from tercet.core.kinds import SPANS
+from tercet.core.errors import InputError
 from tercet.core.scheme import Question
 from tercet.core.wording import Wording
 from tercet.formats.tables.span_cells import (
@@ -13,6 +12,7 @@ from tercet.formats.tables.span_cells import (
     NOTHING_MARKED,
     WRITE_OFFSETS,
     is_stored,
+    other_labels,
     read_cell,
     says_nothing,
 )
@@ -47,11 +47,6 @@ def stored_spans(
             cause = f"A span under {name!r} does not fit its text: {lost[0]}."
             raise error(cause, "Mend the cell. Write [] where nothing is marked.", row)
         if question.canonical(str(answer)) is None:
-            raise error(
-                f"The spans here are labelled {listing(SPANS.chosen(str(answer)))}, and the labels "
-                f"of {name!r} are {listing(question.labels, 20)}.",
-                "Give each span one of those, or add its label to the scheme's aliases.",
-                row,
-            )
+            raise error(*other_labels(str(answer), question), row)
         answers.loc[row] = answer
     return answers

@@ -12,7 +12,9 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from tercet.core.errors import listing
 from tercet.core.kinds import split_choices
+from tercet.core.scheme import Question
 from tercet.core.spans import (
     LONGEST_MARKED_TEXT,
     Span,
@@ -109,6 +111,15 @@ def says_nothing(cell: str, wording: Wording | None) -> bool:
         (wording or _USUAL_WORDING).nothing_marked,
     )
     return label_key(cell) in map(label_key, phrases)
+
+
+def other_labels(answer: str, question: Question) -> tuple[str, str]:
+    """Return the cause and the remedy for an answer with a label that the question lacks."""
+    return (
+        f"The spans here are labelled {listing(question.chosen(answer))}, and the labels of "
+        f"{question.name!r} are {listing(question.labels, 20)}.",
+        "Give each span one of those, or add its label to the scheme's aliases.",
+    )
 
 
 def is_stored(cell: str) -> bool:

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tercet.core.conditions import asked_rows
-from tercet.core.errors import counted, listing
+from tercet.core.errors import counted
 from tercet.core.kinds import KINDS, LONGEST_WRITTEN_ANSWER, SPANS
 from tercet.core.spans import moved
 from tercet.core.submissions import ANSWERED, EMPTY
@@ -24,6 +24,7 @@ from tercet.formats.tables.span_cells import (
     WRITE_OFFSETS,
     fits,
     is_stored,
+    other_labels,
     read_cell,
     says_nothing,
 )
@@ -160,12 +161,8 @@ def _refuse_other_labels(part: FileVotes, answers: pd.Categorical, question: Que
     votes = only(answers, (part.rows["status"] == ANSWERED).to_numpy())
     for answer in votes.remove_unused_categories().categories.tolist():
         if question.canonical(answer) is None:
-            raise part.error(
-                f"The spans here are labelled {listing(SPANS.chosen(answer))}, and the labels of "
-                f"{question.name!r} are {listing(question.labels, 20)}.",
-                "Give each span one of those, or add its label to the scheme's aliases.",
-                int((votes == answer).argmax()),
-            )
+            row = int((votes == answer).argmax())
+            raise part.error(*other_labels(answer, question), row)
 
 
 def _leave_out_long_answers(part: FileVotes, name: str) -> None:

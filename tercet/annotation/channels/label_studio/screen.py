@@ -10,7 +10,6 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from tercet.annotation.rounds.briefing import (
     Briefing,
     condition_in_words,
-    context_heading,
     offered_labels,
     prompt,
     shown_label,
@@ -74,7 +73,7 @@ def _note(parent: Element, text: str) -> None:
 def task_data(fields: Mapping[str, Any], wording: Wording) -> dict[str, Any]:
     """Return a task's data for what `shown_fields` gives. No tag shows named texts in order."""
     context = "".join(
-        f'<div class="tercet-field"><small>{escape(context_heading(name, wording))}</small>'
+        f'<div class="tercet-field"><small>{escape(wording.context_heading(name))}</small>'
         f'<div dir="auto">{escape(text)}</div></div>'
         for name, text in fields.get("context", {}).items()
     )

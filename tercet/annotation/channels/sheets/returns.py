@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from tercet.annotation.channels.sheets.workbook import refuse_guidelines
-from tercet.annotation.rounds.briefing import Briefing, context_heading, shown_text
+from tercet.annotation.rounds.briefing import Briefing, shown_text
 from tercet.annotation.rounds.channel import Returned
 from tercet.annotation.rounds.filled_rows import RowReader, is_uid, tables_with_uids
 from tercet.annotation.rounds.intake import Work
@@ -102,7 +102,7 @@ def _check_shown(
 ) -> None:
     shown = [("text", text_column, item.text)]
     for name, text in item.context.items():
-        column = table.find(context_heading(name, briefing.wording))
+        column = table.find(briefing.wording.context_heading(name))
         if column and WITHDRAWN not in cells[column] + text:
             shown.append(("context", column, text))
     for what, column, text in shown:

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 from tercet.annotation.rounds.briefing import (
     Briefing,
     condition_in_words,
-    context_heading,
     markdown_parser,
     offered_labels,
     prompt,
@@ -121,7 +120,7 @@ def write_sheet(path: Path, briefing: Briefing, rows: Sequence[Mapping[str, Any]
 
 def _context_headings(contexts: Iterable[Mapping[str, str]], wording: Wording) -> dict[str, str]:
     names = dict.fromkeys(name for context in contexts for name in context)
-    return {name: context_heading(name, wording) for name in names}
+    return {name: wording.context_heading(name) for name in names}
 
 
 class _Style:

@@ -33,7 +33,6 @@ TEMPLATE_NAMES = {
     "LONGEST_COMMENT": LONGEST_COMMENT,
     "LONGEST_WRITTEN_ANSWER": LONGEST_WRITTEN_ANSWER,
     "condition_in_words": briefing.condition_in_words,
-    "context_heading": briefing.context_heading,
     "filled": filled,
     "offered_labels": briefing.offered_labels,
     "pieces_of": pieces_of,
